@@ -1,0 +1,37 @@
+use std::borrow::Cow;
+
+use crate::parse::utf8;
+use crate::tape::Tape;
+use crate::{ParseError, Parser, Value};
+
+/// One parsed JSON text, borrowed or owned. To parse many, a [`Parser`] is cheaper.
+#[derive(Debug, Clone)]
+pub struct Document<'a> {
+    text: Cow<'a, str>,
+    tape: Tape,
+}
+
+impl<'a> Document<'a> {
+    /// Parses a `&str` or a `String`, as [`Parser::parse`] does.
+    pub fn parse(text: impl Into<Cow<'a, str>>) -> Result<Self, ParseError> {
+        let text = text.into();
+        let mut parser = Parser::default();
+        parser.parse(&text)?;
+        Ok(Self { text, tape: parser.tape })
+    }
+
+    /// Parses bytes that must be UTF-8.
+    pub fn parse_bytes(bytes: &'a [u8]) -> Result<Self, ParseError> {
+        Self::parse(utf8(bytes)?)
+    }
+
+    /// The document of anything that serde can write as JSON.
+    pub fn of(value: &(impl serde::Serialize + ?Sized)) -> serde_json::Result<Self> {
+        Self::parse(serde_json::to_string(value)?).map_err(serde::ser::Error::custom)
+    }
+
+    /// The outermost value.
+    pub fn root(&self) -> Value<'_> {
+        Value::root(&self.text, &self.tape)
+    }
+}

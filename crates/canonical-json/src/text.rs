@@ -1,0 +1,97 @@
+use std::cmp::Ordering;
+use std::fmt;
+use std::ops::Deref;
+
+use serde::de::Error;
+use serde_json::value::RawValue;
+
+use crate::value::serialize_raw;
+use crate::{Document, string};
+
+/// A JavaScript string: it may hold lone surrogates, and it sorts in UTF-16 order.
+///
+/// It reads as a `str` with U+FFFD for each lone surrogate, and `serde_json` reads and writes it
+/// exactly. Honest logs hold such strings, because gateways clip in the middle of an emoji.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+pub struct Text {
+    lossy: String,
+    /// The canonical JSON, only where `lossy` has lost something.
+    exact: Option<Box<str>>,
+}
+
+impl Text {
+    pub(crate) fn new(lossy: String, exact: Option<String>) -> Self {
+        Self { lossy, exact: exact.map(Into::into) }
+    }
+
+    /// The text, with U+FFFD for each lone surrogate.
+    pub fn as_str(&self) -> &str {
+        &self.lossy
+    }
+
+    fn code_units(&self) -> Vec<u16> {
+        match &self.exact {
+            Some(json) => string::code_units(&json[1..json.len() - 1]).collect(),
+            None => self.lossy.encode_utf16().collect(),
+        }
+    }
+}
+
+impl Deref for Text {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.lossy
+    }
+}
+
+impl From<String> for Text {
+    fn from(text: String) -> Self {
+        Self::new(text, None)
+    }
+}
+
+impl From<&str> for Text {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.lossy.fmt(f)
+    }
+}
+
+impl Ord for Text {
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (&self.exact, &other.exact) {
+            (None, None) if self.is_ascii() || other.is_ascii() => self.lossy.cmp(&other.lossy),
+            (None, None) => self.encode_utf16().cmp(other.encode_utf16()),
+            _ => self.code_units().cmp(&other.code_units()),
+        }
+    }
+}
+
+impl PartialOrd for Text {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl serde::Serialize for Text {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.exact {
+            Some(json) => serialize_raw(json, serializer),
+            None => serializer.serialize_str(&self.lossy),
+        }
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Text {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        let document = Document::parse(raw.get()).map_err(D::Error::custom)?;
+        document.root().as_text().ok_or_else(|| D::Error::custom("expected a string"))
+    }
+}

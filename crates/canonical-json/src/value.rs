@@ -1,0 +1,178 @@
+use std::borrow::Cow;
+use std::fmt;
+
+use serde_json::value::RawValue;
+
+use crate::tape::{Escapes, Node, Tag, Tape, children};
+use crate::{Text, string};
+
+/// The largest integer below which a double holds every integer.
+const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+
+/// The six types of JSON.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[expect(missing_docs, reason = "the names are JSON's own")]
+pub enum Kind {
+    Null,
+    Bool,
+    Number,
+    String,
+    Array,
+    Object,
+}
+
+/// A cursor on one value of a parsed text.
+///
+/// Readers of the format accept missing and null fields alike, so [`field`](Self::field) gives
+/// null for a missing member and every accessor gives `None`, or nothing, for the wrong type.
+/// It serializes, with `serde_json`, as its source text.
+#[derive(Clone, Copy)]
+pub struct Value<'a> {
+    pub(crate) text: &'a str,
+    pub(crate) tape: &'a Tape,
+    pub(crate) at: u32,
+}
+
+static NO_TAPE: Tape = Tape { nodes: Vec::new(), sorted_keys: Vec::new() };
+static NULL_NODE: Node = Node { tag: Tag::Null, start: 0, end: 4, next: 1, keys: (0, 0) };
+
+impl<'a> Value<'a> {
+    /// The value `null`.
+    pub fn null() -> Self {
+        Self::root("null", &NO_TAPE)
+    }
+
+    pub(crate) fn root(text: &'a str, tape: &'a Tape) -> Self {
+        Self { text, tape, at: 0 }
+    }
+
+    pub(crate) fn node(self) -> &'a Node {
+        self.tape.nodes.get(self.at as usize).unwrap_or(&NULL_NODE)
+    }
+
+    pub(crate) fn moved_to(self, at: u32) -> Self {
+        Self { at, ..self }
+    }
+
+    /// Which of JSON's types this is.
+    pub fn kind(self) -> Kind {
+        match self.node().tag {
+            Tag::Null => Kind::Null,
+            Tag::True | Tag::False => Kind::Bool,
+            Tag::Integer | Tag::Number => Kind::Number,
+            Tag::String(_) => Kind::String,
+            Tag::Array => Kind::Array,
+            Tag::Object => Kind::Object,
+        }
+    }
+
+    /// The value's text as it was written.
+    pub fn source(self) -> &'a str {
+        &self.text[self.node().span()]
+    }
+
+    /// Whether this is `null`.
+    pub fn is_null(self) -> bool {
+        self.kind() == Kind::Null
+    }
+
+    /// Whether this is `true`.
+    pub fn is_true(self) -> bool {
+        self.node().tag == Tag::True
+    }
+
+    /// The value of a boolean.
+    pub fn as_bool(self) -> Option<bool> {
+        (self.kind() == Kind::Bool).then(|| self.is_true())
+    }
+
+    /// The value of a number.
+    pub fn as_f64(self) -> Option<f64> {
+        (self.kind() == Kind::Number).then(|| self.source().parse().ok())?
+    }
+
+    /// The value of a whole number from 0 to 2⁵³ − 1, however it is spelt.
+    pub fn as_u64(self) -> Option<u64> {
+        if self.node().tag == Tag::Integer {
+            return self.source().parse().ok();
+        }
+        let number = self.as_f64()?;
+        #[expect(clippy::cast_possible_truncation, reason = "the range is checked")]
+        (number.fract() == 0.0 && (0.0..=MAX_SAFE_INTEGER).contains(&number))
+            .then_some(number as u64)
+    }
+
+    /// The text of a string, with U+FFFD for each lone surrogate.
+    pub fn as_str(self) -> Option<Cow<'a, str>> {
+        let node = self.node();
+        match node.tag {
+            Tag::String(Escapes::None) => Some(node.contents(self.text).into()),
+            Tag::String(_) => Some(string::unescape(node.contents(self.text)).into()),
+            _ => None,
+        }
+    }
+
+    /// The text of a string, owned and with its lone surrogates.
+    pub fn as_text(self) -> Option<Text> {
+        let lossy = self.as_str()?.into_owned();
+        let node = self.node();
+        let inexact = node.tag == Tag::String(Escapes::Other)
+            && string::has_lone_surrogate(node.contents(self.text));
+        Some(Text::new(lossy, inexact.then(|| self.canonical())))
+    }
+
+    /// Whether this is a string that says `text`.
+    pub fn is_str(self, text: &str) -> bool {
+        let node = self.node();
+        match node.tag {
+            Tag::String(Escapes::None) => {
+                node.span().len() == text.len() + 2 && node.contents(self.text) == text
+            }
+            Tag::String(_) => string::code_units(node.contents(self.text)).eq(text.encode_utf16()),
+            _ => false,
+        }
+    }
+
+    /// An object's member, if it has one of this name.
+    pub fn get(self, name: &str) -> Option<Self> {
+        let keys = self.tape.sorted_keys_of(self.node());
+        keys.iter().find(|&&key| self.moved_to(key).is_str(name)).map(|key| self.moved_to(key + 1))
+    }
+
+    /// An object's member, or null.
+    pub fn field(self, name: &str) -> Self {
+        self.get(name).unwrap_or_else(Self::null)
+    }
+
+    /// An object's keys and values, in the order written.
+    pub fn members(self) -> impl Iterator<Item = (Self, Self)> + Clone {
+        self.children_if(Tag::Object).step_by(2).map(|key| (key, key.moved_to(key.at + 1)))
+    }
+
+    /// An array's items.
+    pub fn items(self) -> impl Iterator<Item = Self> + Clone {
+        self.children_if(Tag::Array)
+    }
+
+    fn children_if(self, tag: Tag) -> impl Iterator<Item = Self> + Clone {
+        let inside = (self.node().tag == tag).then(|| children(&self.tape.nodes, self.at));
+        inside.into_iter().flatten().map(move |at| self.moved_to(at))
+    }
+}
+
+impl fmt::Debug for Value<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.source())
+    }
+}
+
+impl serde::Serialize for Value<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serialize_raw(self.source(), serializer)
+    }
+}
+
+pub(crate) fn serialize_raw<S: serde::Serializer>(json: &str, to: S) -> Result<S::Ok, S::Error> {
+    let raw: &RawValue = serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
+    serde::Serialize::serialize(raw, to)
+}
