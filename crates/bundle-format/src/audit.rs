@@ -1,0 +1,37 @@
+use std::borrow::Cow;
+
+use evidence_canonical_json::Value;
+use evidence_chain::Digest;
+
+use crate::event::{Fields, ShapeError};
+
+/// One line of the audit log, borrowed from its parsed text.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct AuditEntry<'a> {
+    /// The entry's number, from 1 and across months.
+    pub seq: u64,
+    /// When it was written, as written.
+    pub ts: Cow<'a, str>,
+    /// The digest of the whole line before.
+    pub prev: Digest,
+    /// The hash that it gives for itself.
+    pub hash: Digest,
+    /// The whole line, with `action`, `outcome`, `scope`, `detail` and the rest.
+    pub line: Value<'a>,
+}
+
+impl<'a> AuditEntry<'a> {
+    /// Reads a parsed line. Its hash is not checked: [`evidence_chain::audit_line`] gives both the
+    /// hash and the bytes that the line must have.
+    pub fn read(line: Value<'a>) -> Result<Self, ShapeError> {
+        let fields = Fields::of(line)?;
+        Ok(Self {
+            seq: fields.seq()?,
+            ts: fields.text("ts")?,
+            prev: fields.digest("prev")?,
+            hash: fields.digest("hash")?,
+            line,
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! The names of a bundle's files.
+
+use evidence_chain::Digest;
+
+/// The signed list of everything else.
+pub const MANIFEST: &str = "manifest.json";
+/// The job's log.
+pub const EVENTS: &str = "events.jsonl";
+/// The audit entries that concern the job.
+pub const AUDIT_SLICE: &str = "audit-slice.jsonl";
+/// Which pre-edit contents the bundle holds.
+pub const SNAPSHOT_INDEX: &str = "snapshots/index.json";
+/// The prefix of each pre-edit content, which its digest completes.
+pub const SNAPSHOT_OBJECTS: &str = "snapshots/objects/";
+/// The account for people.
+pub const REPORT: &str = "REPORT.md";
+
+/// The name of the pre-edit content with this digest.
+pub fn snapshot_object(hash: &Digest) -> String {
+    format!("{SNAPSHOT_OBJECTS}{hash}")
+}

@@ -1,0 +1,37 @@
+use std::borrow::Cow;
+
+use evidence_canonical_json::Value;
+
+/// The text of a tool's result, which is what `resultDigest` covers.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum ResultText<'a> {
+    /// The result is a text, or carries one.
+    Text(Cow<'a, str>),
+    /// The result carries no text, so this is its compact JSON.
+    Json(String),
+}
+
+impl ResultText<'_> {
+    /// The text, of either kind.
+    pub fn as_str(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            Self::Json(json) => json,
+        }
+    }
+}
+
+/// A result's text: itself, else its `text`, else the `text` parts of its `content` joined by
+/// newlines, else its compact JSON. No result at all is the empty text.
+pub fn result_text(result: Value<'_>) -> ResultText<'_> {
+    if result.is_null() {
+        return ResultText::Text("".into());
+    }
+    if let Some(text) = result.as_str().or_else(|| result.field("text").as_str()) {
+        return ResultText::Text(text);
+    }
+    let parts = result.field("content").items().filter_map(|part| part.field("text").as_str());
+    parts
+        .reduce(|text, part| text + "\n" + part)
+        .map_or_else(|| ResultText::Json(result.compact()), ResultText::Text)
+}

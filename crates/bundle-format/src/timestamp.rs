@@ -1,0 +1,85 @@
+use std::fmt;
+use std::str::FromStr;
+use std::time::SystemTime;
+
+use time::format_description::well_known::Rfc3339;
+use time::macros::format_description;
+use time::{OffsetDateTime, UtcDateTime};
+
+const NANOS_PER_MILLI: i128 = 1_000_000;
+
+/// A moment, to the millisecond, written as `2027-01-02T03:04:05.678Z`.
+///
+/// It serves to write and compare times. What is hashed or signed stays text, as written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Timestamp(i64);
+
+/// A text is not a time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("expected a time such as 2027-01-02T03:04:05.678Z")]
+pub struct InvalidTimestamp;
+
+impl Timestamp {
+    /// The last moment of the year 9999, beyond which the format cannot write.
+    const MAX_MILLIS: i64 = 253_402_300_799_999;
+
+    /// The moment this many milliseconds after 1970 began, held within the years 1970 to 9999.
+    pub fn from_millis(millis: i64) -> Self {
+        Self(millis.clamp(0, Self::MAX_MILLIS))
+    }
+
+    /// The system clock's time.
+    pub fn now() -> Self {
+        SystemTime::now().into()
+    }
+
+    /// Milliseconds since 1970 began.
+    pub fn millis(self) -> i64 {
+        self.0
+    }
+
+    /// The moment this many milliseconds later, or earlier if negative.
+    pub fn plus_millis(self, millis: i64) -> Self {
+        Self::from_millis(self.0.saturating_add(millis))
+    }
+
+    /// The UTC day, as `2027-01-02`.
+    pub fn day(self) -> String {
+        format!("{self:.10}")
+    }
+
+    /// The UTC month, as `2027-01`.
+    pub fn month(self) -> String {
+        format!("{self:.7}")
+    }
+}
+
+impl From<SystemTime> for Timestamp {
+    fn from(time: SystemTime) -> Self {
+        let millis = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis();
+        Self::from_millis(millis.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl FromStr for Timestamp {
+    type Err = InvalidTimestamp;
+
+    /// Reads any RFC 3339 time.
+    fn from_str(text: &str) -> Result<Self, InvalidTimestamp> {
+        let time = OffsetDateTime::parse(text, &Rfc3339).map_err(|_| InvalidTimestamp)?;
+        let millis = time.unix_timestamp_nanos() / NANOS_PER_MILLI;
+        millis.try_into().map(Self::from_millis).map_err(|_| InvalidTimestamp)
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let format = format_description!(
+            "[year]-[month]-[day]T[hour]:[minute]:[second].[subsecond digits:3]Z"
+        );
+        let time = UtcDateTime::from_unix_timestamp_nanos(i128::from(self.0) * NANOS_PER_MILLI);
+        f.pad(&time.ok().and_then(|time| time.format(format).ok()).ok_or(fmt::Error)?)
+    }
+}
+
+evidence_chain::serde_as_text!(Timestamp);
