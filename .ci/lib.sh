@@ -1,0 +1,20 @@
+# shellcheck shell=bash
+# Installs what the checks need. Each function does nothing if its tool is there already.
+
+tools=${CI_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/evidence-ci}
+
+# debian PACKAGE...
+debian() {
+  dpkg -s "$@" >/dev/null 2>&1 && return
+  local sudo=()
+  [ "$(id -u)" = 0 ] || sudo=(sudo)
+  "${sudo[@]}" apt-get update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >/dev/null
+}
+
+# conda NAME PACKAGE...: installs from conda-forge into $tools/NAME.
+conda() {
+  local prefix=$tools/$1
+  shift
+  [ -d "$prefix/bin" ] || micromamba create -q -y -p "$prefix" -c conda-forge "$@"
+}

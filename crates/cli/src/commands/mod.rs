@@ -1,0 +1,58 @@
+//! The table of commands. Each has a module with its `Args` and their `run`.
+
+mod completions;
+
+use anyhow::Result;
+
+use crate::context::{Context, Outcome};
+
+/// Record what an AI agent did, and prove offline that the record is unchanged
+#[derive(Debug, clap::Parser)]
+#[command(
+    name = "kurahi",
+    version,
+    after_help = "\
+Examples:
+  kurahi evidence record job.jsonl --out job.zip
+  kurahi evidence verify job.zip --trust-key KEYID
+  kurahi evidence list --file billing/config.yaml --since 7d --denied
+
+Exit codes: 0 success, 1 a failed check or something missing or unreadable, 2 a usage error."
+)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    pub(crate) context: Context,
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+/// Declares a set of subcommands, each of which is run by its arguments' own `run`.
+macro_rules! subcommands {
+    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident($arguments:ty) $(if $feature:literal)?,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, clap::Subcommand)]
+        pub(crate) enum $name {
+            $($(#[cfg(feature = $feature)])? $(#[$attribute])* $variant($arguments),)*
+        }
+
+        impl $name {
+            pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
+                match self {
+                    $($(#[cfg(feature = $feature)])? Self::$variant(arguments) => arguments.run(context),)*
+                }
+            }
+        }
+    };
+}
+pub(crate) use subcommands;
+
+subcommands!(Command {
+    /// Record, export, verify and look into jobs
+    #[command(subcommand)]
+    Evidence(Evidence),
+    Completions(completions::Args),
+});
+
+subcommands!(Evidence {
+    Completions(completions::Args),
+});

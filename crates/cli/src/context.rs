@@ -1,0 +1,62 @@
+//! What every command is given, and what it gives back.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::output;
+
+/// How a command that ran to its end turned out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Success,
+    /// A check failed. The command has said why.
+    Failure,
+    /// The exit code of a program that the command stood in for.
+    Exit(u8),
+}
+
+impl Outcome {
+    pub(crate) fn success_if(passed: bool) -> Self {
+        if passed { Self::Success } else { Self::Failure }
+    }
+}
+
+/// The options that every command takes.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Global options")]
+pub(crate) struct Context {
+    /// The state folder [default: KOLO_HOME, else ~/.kolo]
+    #[arg(long, global = true, value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// Print JSON on standard output
+    #[arg(long, global = true)]
+    pub(crate) json: bool,
+}
+
+impl Context {
+    /// Prints one result: `value` as a line of JSON with `--json`, else `text` for people.
+    pub(crate) fn print(
+        &self,
+        value: &impl Serialize,
+        text: impl FnOnce() -> String,
+    ) -> Result<()> {
+        if self.json { output::json(value) } else { output::line(text()) }
+    }
+
+    /// Reports the error that ended a command.
+    pub(crate) fn report(&self, error: &anyhow::Error) {
+        let message = format!("{error:#}");
+        output::error(&message);
+        if self.json {
+            // The error is on standard error already, and there is nowhere to report a second one.
+            let _ = output::json(&serde_json::json!({ "ok": false, "error": message }));
+        }
+    }
+}
+
+/// An error in the arguments that clap cannot see. It exits with 2.
+pub(crate) fn usage_error(message: &str) -> anyhow::Error {
+    clap::Error::raw(clap::error::ErrorKind::ArgumentConflict, format!("{message}\n")).into()
+}

@@ -1,0 +1,72 @@
+//! All printing. Colour is dropped off a terminal and under `NO_COLOR`.
+//!
+//! Recorded text must pass through [`printable`] before it reaches [`line()`].
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use evidence_bundle_format::printable;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
+pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
+pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
+
+/// Prints to standard output, with a newline.
+pub(crate) fn line(text: impl Display) -> Result<()> {
+    write(anstream::stdout(), &format!("{text}\n"))
+}
+
+/// Prints one line of JSON.
+pub(crate) fn json(value: &impl Serialize) -> Result<()> {
+    write(std::io::stdout(), &(serde_json::to_string(value)? + "\n"))
+}
+
+/// A closed pipe is no error, and must not stop a command: a recording has to go on, and a FAIL
+/// has to reach the exit code.
+fn write(mut stream: impl Write, text: &str) -> Result<()> {
+    match stream.write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn error(message: impl Display) {
+    diagnose(BAD, "error", message);
+}
+
+pub(crate) fn warn(message: impl Display) {
+    diagnose(CAUTION, "warning", message);
+}
+
+fn diagnose(style: Style, label: &str, message: impl Display) {
+    let text = format!("{style}{label}:{style:#} {}\n", printable(&message.to_string()));
+    // There is nowhere left to report a broken standard error.
+    let _ = write(anstream::stderr(), &text);
+}
+
+/// Aligned columns, with every cell made printable. An empty `header` gives no header row.
+pub(crate) fn table<Row>(header: &[&str], rows: impl IntoIterator<Item = Row>) -> String
+where
+    Row: IntoIterator<Item = String>,
+{
+    let mut table = comfy_table::Table::new();
+    table.load_preset(comfy_table::presets::NOTHING);
+    if !header.is_empty() {
+        table.set_header(header);
+    }
+    for row in rows {
+        table.add_row(row.into_iter().map(|cell| printable(&cell).into_owned()));
+    }
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.trim_fmt()
+}
+
+/// A progress bar on standard error, drawn only on a terminal.
+pub(crate) fn progress(total: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} ({eta} left)");
+    ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}

@@ -1,0 +1,54 @@
+//! Benchmarks. Each group times the product beside something to compare it with, in one run.
+
+mod harness;
+mod inputs;
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use xshell::cmd;
+
+use self::harness::Bench;
+use crate::workspace;
+
+type Group = fn(&Bench) -> Result<()>;
+
+const GROUPS: &[(&str, Group)] = &[
+    // One line a group.
+];
+
+/// Time every feature, on inputs made for the purpose
+#[derive(Debug, clap::Args)]
+pub(crate) struct Args {
+    /// The groups to run [default: all]
+    #[arg(value_parser = GROUPS.iter().map(|(name, _)| *name).collect::<Vec<_>>())]
+    groups: Vec<String>,
+    /// A folder with real job scripts in `runs/` and the Node implementation in `tools/`
+    #[arg(long, value_name = "DIR")]
+    reference: Option<PathBuf>,
+}
+
+impl Args {
+    pub(crate) fn run(self) -> Result<()> {
+        if cfg!(debug_assertions) {
+            // Library calls are timed inside this process, so it must be optimised too.
+            let (shell, arguments) = (xshell::Shell::new()?, std::env::args_os().skip(1));
+            return Ok(cmd!(shell, "cargo run -q --release -p xtask -- {arguments...}")
+                .quiet()
+                .run()?);
+        }
+        let reference = self.reference.map(std::path::absolute).transpose()?;
+        ensure!(
+            reference.as_ref().is_none_or(|folder| folder.is_dir()),
+            "no such reference folder"
+        );
+        let bench = Bench::new(workspace::kurahi("release")?, reference)?;
+        for (name, group) in GROUPS {
+            if self.groups.is_empty() || self.groups.iter().any(|wanted| wanted == name) {
+                println!("\n## {name}\n\n| What | Measured | Beside | Ratio |\n|---|---|---|---|");
+                group(&bench)?;
+            }
+        }
+        Ok(())
+    }
+}
