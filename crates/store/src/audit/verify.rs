@@ -1,0 +1,142 @@
+use std::collections::BTreeMap;
+use std::ops::ControlFlow::{Break, Continue};
+
+use evidence_canonical_json::Parser;
+use evidence_chain::Digest;
+use serde::Serialize;
+
+use super::month::{MonthFile, month_of};
+use super::{AuditHead, AuditLog, sound_entry};
+use crate::{StoreError, disk};
+
+/// Whether the audit log is one unbroken chain.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AuditReport {
+    /// Whether it is.
+    pub verified: bool,
+    /// How many entries were found sound.
+    pub entries: u64,
+    /// The oldest entry present. Above 1, older months have been removed.
+    pub first_seq: Option<u64>,
+    /// The newest sound entry.
+    pub last_seq: Option<u64>,
+    /// The months present.
+    pub months: Vec<String>,
+    /// Where the chain first fails.
+    pub first_break: Option<AuditBreak>,
+}
+
+/// A place where the audit chain fails.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{file}{}: {reason}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+#[non_exhaustive]
+pub struct AuditBreak {
+    /// The file's name.
+    pub file: String,
+    /// The line in it, from 1.
+    pub line: Option<u64>,
+    /// The entry that should be there.
+    pub seq: Option<u64>,
+    /// What is wrong.
+    pub reason: String,
+}
+
+#[derive(Default)]
+struct Walk {
+    report: AuditReport,
+    parser: Parser,
+    heads: BTreeMap<u64, AuditHead>,
+    line_hash: Option<Digest>,
+}
+
+impl Walk {
+    fn follow(&mut self, line: &[u8], month: &str) -> Result<(), String> {
+        let entry = sound_entry(&mut self.parser, line)?;
+        let (seq, line_hash) = (entry.seq, Digest::of(line));
+        let prev = self.line_hash.or((seq == 1).then_some(Digest::GENESIS));
+        if let Some(last) = self.report.last_seq
+            && last + 1 != seq
+        {
+            return Err(format!("expected seq {}, found {seq}", last + 1));
+        }
+        if let Some(prev) = prev
+            && prev != entry.prev
+        {
+            return Err(format!("expected prev {prev}, found {}", entry.prev));
+        }
+        if self.heads.get(&seq).is_some_and(|head| head.line_hash != line_hash) {
+            return Err(format!("entry {seq} is not the one that HEAD or HEADS.jsonl noted"));
+        }
+        // Whole months may be removed, but not the start of one.
+        if self.report.first_seq.is_none()
+            && self.heads.range(..seq).any(|(_, head)| *head.month >= *month)
+        {
+            return Err(format!("this month's entries before {seq} have been removed"));
+        }
+        self.report.first_seq.get_or_insert(seq);
+        (self.report.last_seq, self.line_hash) = (Some(seq), Some(line_hash));
+        self.report.entries += 1;
+        Ok(())
+    }
+
+    fn broken(&self, file: &str, line: Option<u64>, reason: String) -> AuditBreak {
+        AuditBreak {
+            file: file.to_owned(),
+            line,
+            seq: self.report.last_seq.map(|seq| seq + 1),
+            reason,
+        }
+    }
+}
+
+impl AuditLog {
+    /// Checks the whole chain, and that it holds every line that `HEAD` and `HEADS.jsonl` noted.
+    ///
+    /// Bytes after the last newline are an append in progress or one that a crash tore, and no fault.
+    pub fn verify(&self) -> Result<AuditReport, StoreError> {
+        let mut walk = Walk::default();
+        walk.report.first_break = match self.first_break(&mut walk) {
+            Err(StoreError::DamagedAudit { path, problem }) => {
+                Some(walk.broken(disk::name(&path), None, problem))
+            }
+            other => other?,
+        };
+        Ok(AuditReport { verified: walk.report.first_break.is_none(), ..walk.report })
+    }
+
+    fn first_break(&self, walk: &mut Walk) -> Result<Option<AuditBreak>, StoreError> {
+        // Heads are read first, so that a writer at work can only make the log longer than they say.
+        let heads = self.head()?.into_iter().chain(self.past_heads()?);
+        walk.heads = heads.map(|head| (head.seq, head)).collect();
+        let files = self.month_files()?;
+        walk.report.months =
+            files.iter().filter_map(|path| month_of(path)).map(Into::into).collect();
+        for path in &files {
+            let (mut file, month) = (MonthFile::open(path)?, month_of(path).unwrap_or_default());
+            let (mut number, unfinished) = (0, file.end(0)?.1);
+            let mut fault = file.lines_from(0, |line| {
+                number += 1;
+                walk.follow(line, month).map_or_else(Break, Continue)
+            })?;
+            let is_newest = Some(path) == files.last();
+            if fault.is_none() && !unfinished.is_empty() {
+                number += 1;
+                fault = walk.follow(&unfinished, month).err().filter(|_| !is_newest);
+            }
+            if let Some(reason) = fault {
+                return Ok(Some(walk.broken(disk::name(path), Some(number), reason)));
+            }
+        }
+        let last = walk.report.last_seq.unwrap_or(0);
+        let cut = walk.heads.keys().next_back().filter(|&&noted| noted > last);
+        Ok(cut.map(|noted| {
+            walk.broken(
+                "HEAD",
+                None,
+                format!("the log ends at entry {last}, but had reached {noted}"),
+            )
+        }))
+    }
+}

@@ -1,0 +1,139 @@
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tempfile::TempPath;
+
+use crate::error::{AtPath, StoreError};
+use crate::platform::{self, private_file, private_folder};
+
+/// The calls on which durability rests.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DiskOperation {
+    /// Writing to a file. An injected failure writes half, as a full disk may.
+    Write,
+    /// Syncing a file or a folder.
+    Sync,
+    /// Moving a file or a folder into place.
+    Rename,
+}
+
+type Faults = dyn Fn(DiskOperation, &Path) -> io::Result<()> + Send + Sync;
+
+/// Private, durable writing. Every write, sync and rename in the state folder goes through here.
+#[derive(Clone, Default)]
+pub struct Disk {
+    faults: Option<Arc<Faults>>,
+}
+
+impl Disk {
+    /// A disk that asks `faults` before each operation, to test what happens when one fails.
+    pub fn with_faults(
+        faults: impl Fn(DiskOperation, &Path) -> io::Result<()> + Send + Sync + 'static,
+    ) -> Self {
+        Self { faults: Some(Arc::new(faults)) }
+    }
+
+    fn allow(&self, operation: DiskOperation, path: &Path) -> io::Result<()> {
+        self.faults.as_ref().map_or(Ok(()), |faults| faults(operation, path))
+    }
+
+    /// Makes a folder and its missing parents, durably.
+    pub fn make_folder(&self, path: &Path) -> Result<(), StoreError> {
+        if path.is_dir() {
+            return Ok(());
+        }
+        self.make_folder(parent(path))?;
+        private_folder().recursive(true).create(path).at(path)?;
+        self.sync_folder(parent(path))
+    }
+
+    /// Opens a file, making its folder first if that is missing.
+    pub fn open(&self, path: &Path, options: &OpenOptions) -> Result<File, StoreError> {
+        if let Some(file) = options.open(path).if_present(path)? {
+            return Ok(file);
+        }
+        self.make_folder(parent(path))?;
+        options.open(path).at(path)
+    }
+
+    /// Waits for the lock that the file at `path` stands for. It is held until the file is dropped.
+    pub fn lock(&self, path: &Path) -> Result<File, StoreError> {
+        let file = self.open(path, private_file().create(true))?;
+        file.lock().at(path)?;
+        Ok(file)
+    }
+
+    /// Writes to `file`, which is at `path`.
+    pub fn write(&self, mut file: &File, path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
+        match self.allow(DiskOperation::Write, path) {
+            Ok(()) => file.write_all(bytes),
+            Err(fault) => file.write_all(&bytes[..bytes.len() / 2]).and(Err(fault)),
+        }
+        .at(path)
+    }
+
+    /// Makes the contents of `file`, which is at `path`, durable.
+    pub fn sync(&self, file: &File, path: &Path) -> Result<(), StoreError> {
+        self.allow(DiskOperation::Sync, path).and_then(|()| file.sync_data()).at(path)
+    }
+
+    /// Makes a folder's entries durable.
+    pub fn sync_folder(&self, path: &Path) -> Result<(), StoreError> {
+        self.allow(DiskOperation::Sync, path).and_then(|()| platform::sync_folder(path)).at(path)
+    }
+
+    /// Renames a file or a folder, replacing a file at `to`.
+    pub fn rename(&self, from: &Path, to: &Path) -> Result<(), StoreError> {
+        self.allow(DiskOperation::Rename, to).and_then(|()| fs::rename(from, to)).at(to)
+    }
+
+    /// Renames a file unless `to` exists, and says whether it did. Either way `from` is gone.
+    pub fn rename_new(&self, from: &Path, to: &Path) -> Result<bool, StoreError> {
+        let from = TempPath::try_from_path(from).at(from)?;
+        self.allow(DiskOperation::Rename, to).at(to)?;
+        match from.persist_noclobber(to) {
+            Err(failure) if failure.error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            other => other.map(|()| true).map_err(io::Error::from).at(to),
+        }
+    }
+
+    /// Writes a whole file, without syncing it.
+    pub fn create(&self, path: &Path, bytes: &[u8]) -> Result<File, StoreError> {
+        let file = self.open(path, private_file().create(true).truncate(true))?;
+        self.write(&file, path, bytes)?;
+        Ok(file)
+    }
+
+    /// Replaces a file so that readers, and a crash, see the old contents or the new. The caller
+    /// must be the file's only writer, and syncs the folder if the new contents must last.
+    pub fn replace(&self, path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
+        self.replace_from(&path.with_added_extension("tmp"), path, bytes)
+    }
+
+    pub(crate) fn replace_from(
+        &self,
+        draft: &Path,
+        path: &Path,
+        bytes: &[u8],
+    ) -> Result<(), StoreError> {
+        self.sync(&self.create(draft, bytes)?, draft)?;
+        self.rename(draft, path)
+    }
+}
+
+pub(crate) fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The entries of a folder, which has none if it is missing.
+pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
+    let entries = fs::read_dir(folder).if_present(folder)?.into_iter().flatten();
+    entries.map(|entry| Ok(entry.at(folder)?.path())).collect()
+}
+
+/// A path's last part, or nothing if that is not Unicode.
+pub(crate) fn name(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}

@@ -1,0 +1,107 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+use evidence_bundle_format::{JobId, ManifestError};
+use evidence_signing::KeyError;
+
+/// Something in the state folder could not be read or written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StoreError {
+    /// The operating system refused.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// The file or folder.
+        path: PathBuf,
+        /// What it said.
+        cause: io::Error,
+    },
+    /// There is no default place for the state folder.
+    #[error("found no home folder; set KOLO_HOME")]
+    NoHome,
+    /// A file that a person wrote, such as `kolo.json`, has a mistake.
+    #[error("{}: {problem}", path.display())]
+    Invalid {
+        /// The file.
+        path: PathBuf,
+        /// The key, and what is wrong with it.
+        problem: String,
+    },
+    /// A setting is out of range.
+    #[error("the setting `evidence.{name}` must be {expected}")]
+    Setting {
+        /// Its name in `kolo.json`.
+        name: &'static str,
+        /// What it may be.
+        expected: &'static str,
+    },
+    /// The key file is there but unusable. It is never replaced.
+    #[error(
+        "the key file {} is damaged ({problem}); restore it from a backup, or move it away to start with a new key",
+        path.display()
+    )]
+    DamagedKey {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A new key could not be made.
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    /// The audit log cannot be continued.
+    #[error("the audit log {} is damaged ({problem}); restore it from a backup", path.display())]
+    DamagedAudit {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// No job has this id or prefix.
+    #[error("there is no job `{0}`")]
+    NoSuchJob(String),
+    /// Several jobs have this prefix.
+    #[error("`{prefix}` starts the ids of {count} jobs; give more of the id")]
+    AmbiguousPrefix {
+        /// What was asked for.
+        prefix: String,
+        /// How many match.
+        count: usize,
+    },
+    /// A job has, or once had, this id.
+    #[error("the job id `{0}` has been used; choose another or leave it out")]
+    IdUsed(JobId),
+    /// A job's manifest could not be read or written.
+    #[error("the manifest of job {job}: {cause}")]
+    Manifest {
+        /// The job.
+        job: JobId,
+        /// What is wrong with it.
+        cause: ManifestError,
+    },
+    /// Something of ours could not be written as JSON.
+    #[error(transparent)]
+    Json(#[from] serde_json::Error),
+}
+
+/// Says which file an I/O error is about.
+pub trait AtPath<T>: Sized {
+    /// Adds the path to the error.
+    fn at(self, path: &Path) -> Result<T, StoreError>;
+
+    /// Like [`at`](Self::at), but a file that is not there is `None`.
+    fn if_present(self, path: &Path) -> Result<Option<T>, StoreError> {
+        match self.at(path) {
+            Err(StoreError::Io { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+}
+
+impl<T> AtPath<T> for io::Result<T> {
+    fn at(self, path: &Path) -> Result<T, StoreError> {
+        self.map_err(|cause| StoreError::Io { path: path.to_owned(), cause })
+    }
+}

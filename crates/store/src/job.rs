@@ -1,0 +1,114 @@
+use std::fs;
+use std::path::PathBuf;
+
+use evidence_bundle_format::{JobId, Manifest, layout};
+
+use crate::error::{AtPath, StoreError};
+use crate::{Owner, Store};
+
+/// One job's place in a store. Making one touches nothing on disk.
+#[derive(Debug, Clone)]
+pub struct StoredJob {
+    store: Store,
+    id: JobId,
+}
+
+/// How far a job has got.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum JobState {
+    /// It has a manifest, which may or may not verify.
+    Finished,
+    /// Its recorder is at work.
+    Running,
+    /// Its recorder is gone, so it can be sealed.
+    Dead,
+    /// Another program records it, and may still be running.
+    InDoubt(Owner),
+    /// Its log has no readable first line: it is just starting, or nothing was ever recorded.
+    Unstarted,
+}
+
+/// Our notes on a job. Each is a file named after the job, kept out of the job's own folder, which
+/// must stay a bundle.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Mark {
+    /// Locked by whoever writes the job.
+    Open,
+    /// What the open mark becomes. It outlives the job, so that the id is never used again.
+    Ended,
+    Held,
+    Archived,
+}
+
+impl Mark {
+    pub(crate) fn folder(self, store: &Store) -> PathBuf {
+        store.state_path(match self {
+            Self::Open => "open",
+            Self::Ended => "ended",
+            Self::Held => "held",
+            Self::Archived => "archived",
+        })
+    }
+}
+
+impl StoredJob {
+    pub(crate) fn new(store: Store, id: JobId) -> Self {
+        Self { store, id }
+    }
+
+    /// The job's id.
+    pub fn id(&self) -> &JobId {
+        &self.id
+    }
+
+    /// The store that it is in.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Its folder, which is a bundle once the job has ended.
+    pub fn folder(&self) -> PathBuf {
+        self.store.jobs_folder().join(self.id.as_str())
+    }
+
+    /// Its log.
+    pub fn log_path(&self) -> PathBuf {
+        self.folder().join(layout::EVENTS)
+    }
+
+    pub(crate) fn manifest_path(&self) -> PathBuf {
+        self.folder().join(layout::MANIFEST)
+    }
+
+    pub(crate) fn mark(&self, mark: Mark) -> PathBuf {
+        mark.folder(&self.store).join(self.id.as_str())
+    }
+
+    /// A path beside the job's folder that no program takes for a job.
+    pub(crate) fn aside(&self, suffix: &str) -> PathBuf {
+        self.store.jobs_folder().join(format!(".{}{suffix}", self.id))
+    }
+
+    /// Whether it has a log or a manifest. A folder with neither is somebody else's.
+    pub fn exists(&self) -> bool {
+        self.log_path().exists() || self.is_finished()
+    }
+
+    /// Whether it has a manifest.
+    pub fn is_finished(&self) -> bool {
+        self.manifest_path().exists()
+    }
+
+    /// Its manifest, unverified, or `None` if it has not ended.
+    pub fn manifest(&self) -> Result<Option<Manifest>, StoreError> {
+        let path = self.manifest_path();
+        let manifest = fs::read(&path).if_present(&path)?.map(|bytes| Manifest::parse(&bytes));
+        manifest.transpose().map_err(|cause| StoreError::Manifest { job: self.id.clone(), cause })
+    }
+
+    /// The size of its log and manifest together.
+    pub fn bytes(&self) -> u64 {
+        let files = [self.log_path(), self.manifest_path()];
+        files.iter().filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
+    }
+}

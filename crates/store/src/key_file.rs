@@ -1,0 +1,77 @@
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use evidence_signing::{KeyId, PrivateKey, Signer};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{AtPath, StoreError};
+use crate::{Store, disk};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct KeyFile {
+    version: u32,
+    device_id: KeyId,
+    public_key_pem: String,
+    private_key_pem: String,
+    #[serde(default)]
+    created_at_ms: i64,
+}
+
+impl Store {
+    /// Where the signing key is kept.
+    pub fn key_path(&self) -> PathBuf {
+        self.home().join("identity").join("continuity-signing.json")
+    }
+
+    /// The signing key, which is made on first use. A damaged key file is an error.
+    pub fn key(&self) -> Result<PrivateKey, StoreError> {
+        let path = self.key_path();
+        if let Some(key) = read_key(&path)? {
+            return Ok(key);
+        }
+        // The lock keeps our own processes from sharing the draft. A gateway may still get there
+        // first, so the draft never replaces anything.
+        let _only_maker = self.disk().lock(&self.state_path("key.lock"))?;
+        let (key, draft) = (PrivateKey::generate()?, path.with_added_extension("tmp"));
+        self.disk().sync(&self.disk().create(&draft, self.key_file(&key)?.as_bytes())?, &draft)?;
+        self.disk().rename_new(&draft, &path)?;
+        self.disk().sync_folder(disk::parent(&path))?;
+        read_key(&path)?.ok_or_else(|| damaged(&path, "it is a link to nothing"))
+    }
+
+    fn key_file(&self, key: &PrivateKey) -> Result<String, StoreError> {
+        let file = KeyFile {
+            version: VERSION,
+            device_id: key.public_key().id(),
+            public_key_pem: key.public_pem()?,
+            private_key_pem: key.to_pem()?,
+            created_at_ms: self.now().millis(),
+        };
+        Ok(serde_json::to_string_pretty(&file)? + "\n")
+    }
+}
+
+fn read_key(path: &Path) -> Result<Option<PrivateKey>, StoreError> {
+    let Some(bytes) = fs::read(path).if_present(path)? else { return Ok(None) };
+    // serde's own message could quote the secret key.
+    let file: KeyFile = serde_json::from_slice(&bytes)
+        .map_err(|error| damaged(path, &format!("unreadable at line {}", error.line())))?;
+    let key = PrivateKey::from_pem(&file.private_key_pem)
+        .map_err(|error| damaged(path, &error.to_string()))?;
+    if file.version != VERSION {
+        Err(damaged(path, "its version is unknown"))
+    } else if file.device_id != key.public_key().id()
+        || !file.public_key_pem.split_whitespace().eq(key.public_pem()?.split_whitespace())
+    {
+        Err(damaged(path, "its private key does not match its public key and id"))
+    } else {
+        Ok(Some(key))
+    }
+}
+
+fn damaged(path: &Path, problem: &str) -> StoreError {
+    StoreError::DamagedKey { path: path.to_owned(), problem: problem.to_owned() }
+}

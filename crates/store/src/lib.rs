@@ -1,0 +1,45 @@
+//! The state folder that a recorder shares with the operator, and perhaps with other gateways.
+//!
+//! A [`Store`] is a cheap handle on that folder. It gives the [`Settings`], the signing key, each
+//! [`StoredJob`] and the [`AuditLog`]. Files are the truth: nothing is cached, and any number of
+//! threads and processes may use one folder at once.
+//!
+//! ```
+//! use evidence_store::{NewEntry, Store};
+//!
+//! let home = tempfile::tempdir()?;
+//! let store = Store::at(home.path());
+//! assert_eq!(store.settings()?.retention_days, 30);
+//! store.audit().append(&NewEntry::new("policy.reload", "ok"))?;
+//! assert!(store.audit().verify()?.verified);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod audit;
+mod disk;
+mod error;
+mod job;
+mod key_file;
+mod liveness;
+mod objects;
+mod open_job;
+pub mod platform;
+mod retention;
+mod settings;
+mod store;
+mod trace;
+mod user_file;
+
+pub use audit::{
+    AuditBreak, AuditHead, AuditLink, AuditLog, AuditReport, AuditSlice, NewEntry, SliceQuery,
+};
+pub use disk::{Disk, DiskOperation};
+pub use error::{AtPath, StoreError};
+pub use job::{JobState, StoredJob};
+pub use liveness::Owner;
+pub use open_job::OpenJob;
+pub use retention::{Expired, Prune, PruneReport};
+pub use settings::Settings;
+pub use store::Store;
+pub use trace::{Trace, TracedSpan};
+pub use user_file::{decoded, read_json5};

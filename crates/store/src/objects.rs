@@ -1,0 +1,60 @@
+//! The contents of files as they were before a job edited them.
+
+use std::fs;
+use std::path::PathBuf;
+
+use evidence_chain::Digest;
+
+use crate::error::{AtPath, StoreError};
+use crate::platform::private_file;
+use crate::{StoredJob, disk};
+
+const SESSION_NAME_LENGTH: usize = 48;
+
+impl StoredJob {
+    pub(crate) fn objects_folder(&self) -> PathBuf {
+        self.store().home().join("evidence-objects").join(self.id().as_str())
+    }
+
+    /// Keeps contents, whose digest is `hash`, for as long as the job is kept.
+    pub fn put_object(&self, hash: &Digest, contents: &[u8]) -> Result<(), StoreError> {
+        let path = self.objects_folder().join(hash.to_string());
+        if path.metadata().is_ok_and(|file| file.len() == contents.len() as u64) {
+            return Ok(());
+        }
+        self.store().disk().create(&path, contents).map(drop)
+    }
+
+    /// The contents with this digest, from our own objects or else from those that a gateway keeps
+    /// for the session. A file that does not match its name counts as missing.
+    pub fn object(&self, hash: &Digest, session_key: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        let gateways = self.store().home().join("snapshots").join(session_folder(session_key));
+        for folder in [self.objects_folder(), gateways.join("objects")] {
+            let path = folder.join(hash.to_string());
+            let contents = fs::read(&path).if_present(&path)?;
+            if contents.as_ref().is_some_and(|contents| Digest::of(contents) == *hash) {
+                return Ok(contents);
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn sync_objects(&self) -> Result<(), StoreError> {
+        let (disk, folder) = (self.store().disk(), self.objects_folder());
+        let objects = disk::entries(&folder)?;
+        for path in &objects {
+            disk.sync(&private_file().open(path).at(path)?, path)?;
+        }
+        if objects.is_empty() { Ok(()) } else { disk.sync_folder(&folder) }
+    }
+}
+
+/// The name that gateways give a session's folder.
+fn session_folder(session_key: &str) -> String {
+    let is_kept = |character: char| character.is_ascii_alphanumeric() || "._-".contains(character);
+    let runs: Vec<_> =
+        session_key.split(|character| !is_kept(character)).filter(|run| !run.is_empty()).collect();
+    let joined = runs.join("_");
+    let name = Some(joined.trim_matches('_')).filter(|name| !name.is_empty()).unwrap_or("session");
+    format!("{name:.SESSION_NAME_LENGTH$}-{:.8}", Digest::of(session_key))
+}

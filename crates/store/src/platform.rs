@@ -1,0 +1,49 @@
+//! Everything that the state folder does differently on Unix.
+
+use std::fs::{DirBuilder, OpenOptions};
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// Options under which a new file can be read by its owner alone.
+pub fn private_file() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.write(true);
+    options
+}
+
+/// A builder whose folders can be entered by their owner alone.
+pub fn private_folder() -> DirBuilder {
+    let mut builder = DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(false);
+    builder
+}
+
+/// Makes a folder's entries durable. Only Unix can open a folder in order to ask.
+pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { std::fs::File::open(path)?.sync_all() } else { Ok(()) }
+}
+
+/// Whether it is certain that no process of this machine has this id.
+#[cfg(unix)]
+pub(crate) fn process_is_gone(pid: u64) -> bool {
+    use rustix::process::{Pid, test_kill_process};
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+    pid.is_some_and(|pid| test_kill_process(pid) == Err(rustix::io::Errno::SRCH))
+}
+
+#[cfg(not(unix))]
+pub(crate) fn process_is_gone(_: u64) -> bool {
+    false
+}
+
+pub(crate) fn default_home() -> Option<PathBuf> {
+    if cfg!(windows) {
+        Some(PathBuf::from(std::env::var_os("LOCALAPPDATA")?).join("KoLo"))
+    } else {
+        Some(std::env::home_dir()?.join(".kolo"))
+    }
+}

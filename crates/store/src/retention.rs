@@ -1,0 +1,251 @@
+//! Removing old jobs, and the reasons for which one stays.
+
+use std::fs::{self, File};
+
+use evidence_bundle_format::{Events, JobId, Manifest, Timestamp};
+use evidence_chain::Digest;
+use serde::Serialize;
+
+use crate::error::{AtPath, StoreError};
+use crate::job::Mark;
+use crate::platform::private_file;
+use crate::{Settings, Store, StoredJob, Trace, disk};
+
+const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
+/// Gateways keep jobs with such ids for good.
+const GOVERNANCE_PREFIX: &str = "gov-";
+/// How many jobs share one sync of the audit log, and one wait for a `hold`.
+const BATCH: usize = 256;
+const HALF_REMOVED: &str = ".pruned";
+
+/// What to prune.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Prune {
+    /// Remove jobs that ended more than this many days ago.
+    pub days: u32,
+    /// Only report what would go.
+    pub dry_run: bool,
+    /// Also remove jobs that another program recorded, whose holds we cannot see.
+    pub include_foreign: bool,
+    /// Remove only jobs that are confirmed to be in the archive.
+    pub only_archived: bool,
+}
+
+impl From<&Settings> for Prune {
+    fn from(settings: &Settings) -> Self {
+        let only_archived = settings.archive.is_some();
+        Self {
+            days: settings.retention_days,
+            dry_run: false,
+            include_foreign: false,
+            only_archived,
+        }
+    }
+}
+
+/// What a prune did. It serializes as the JSON of the `prune` command.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PruneReport {
+    /// The retention period.
+    pub days: u32,
+    /// Whether nothing was really removed.
+    pub dry_run: bool,
+    /// Jobs that ended before this were old enough.
+    pub cutoff: Timestamp,
+    /// The jobs that went, or would go.
+    pub removed: Vec<Expired>,
+    /// How many jobs stay, for any reason.
+    pub kept: usize,
+    /// How many old jobs stay for a legal hold, or for being named `gov-…`.
+    pub held: usize,
+    /// How many old jobs stay because another program recorded them.
+    pub foreign: usize,
+    /// How many old jobs stay because they are not in the archive yet.
+    pub unarchived: usize,
+    /// Jobs that stay because their age cannot be known.
+    pub damaged: Vec<JobId>,
+}
+
+/// A job past its retention.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Expired {
+    /// The job.
+    pub job_id: JobId,
+    /// When it ended.
+    pub ended_at: Timestamp,
+    /// The size of its log and manifest.
+    pub bytes: u64,
+    /// False in a dry run.
+    pub removed: bool,
+}
+
+enum Fate {
+    Stays,
+    Held,
+    Foreign,
+    Unarchived,
+    Damaged,
+    Goes(Timestamp, Events),
+}
+
+impl Store {
+    /// Removes old jobs with their objects. Each is noted in the audit log before it goes.
+    pub fn prune(&self, options: Prune) -> Result<PruneReport, StoreError> {
+        let Prune { days, dry_run, .. } = options;
+        let cutoff = self.now().plus_millis(-i64::from(days) * DAY_MILLIS);
+        let mut report = PruneReport {
+            days,
+            dry_run,
+            cutoff,
+            removed: Vec::new(),
+            kept: 0,
+            held: 0,
+            foreign: 0,
+            unarchived: 0,
+            damaged: Vec::new(),
+        };
+        let jobs = self.jobs()?;
+        for batch in jobs.chunks(BATCH) {
+            let _no_new_holds = (!dry_run).then(|| self.retention_lock()).transpose()?;
+            let mut going = Vec::new();
+            for job in batch {
+                match job.fate(cutoff, options) {
+                    Fate::Stays => {}
+                    Fate::Held => report.held += 1,
+                    Fate::Foreign => report.foreign += 1,
+                    Fate::Unarchived => report.unarchived += 1,
+                    Fate::Damaged => report.damaged.push(job.id().clone()),
+                    Fate::Goes(ended_at, events) => {
+                        let job_id = job.id().clone();
+                        report.removed.push(Expired {
+                            job_id,
+                            ended_at,
+                            bytes: job.bytes(),
+                            removed: !dry_run,
+                        });
+                        going.push((job, Trace::Pruned(events)));
+                    }
+                }
+            }
+            if !dry_run {
+                self.trace_all(going.iter().map(|(job, trace)| (job.id(), *trace)))?;
+                going.iter().try_for_each(|(job, _)| job.take_out())?;
+            }
+        }
+        if !dry_run {
+            self.delete_taken_out()?;
+        }
+        report.kept = jobs.len() - report.removed.len();
+        Ok(report)
+    }
+
+    fn retention_lock(&self) -> Result<File, StoreError> {
+        self.disk().lock(&self.state_path("retention.lock"))
+    }
+
+    /// This also finishes what an interrupted prune began.
+    fn delete_taken_out(&self) -> Result<(), StoreError> {
+        for path in disk::entries(&self.jobs_folder())? {
+            let id = disk::name(&path)
+                .strip_prefix('.')
+                .and_then(|name| name.strip_suffix(HALF_REMOVED));
+            if let Some(job) = id.and_then(|id| id.parse().ok()).map(|id| self.job(id)) {
+                for folder in [job.objects_folder(), path] {
+                    fs::remove_dir_all(&folder).if_present(&folder)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl StoredJob {
+    fn fate(&self, cutoff: Timestamp, options: Prune) -> Fate {
+        let manifest = match self.manifest() {
+            Ok(Some(manifest)) => manifest,
+            Ok(None) => return Fate::Stays,
+            Err(_) => return Fate::Damaged,
+        };
+        match manifest.ended_at.parse() {
+            Ok(ended_at) if ended_at > cutoff => Fate::Stays,
+            _ if self.is_held() || self.id().as_str().starts_with(GOVERNANCE_PREFIX) => Fate::Held,
+            _ if !options.include_foreign && !self.is_ours() => Fate::Foreign,
+            _ if options.only_archived && self.archived_root() != Some(manifest.events.root) => {
+                Fate::Unarchived
+            }
+            // Or a date edited by hand would have a job removed with a clean trace.
+            Ok(ended_at) if self.is_signed_by(&manifest) => Fate::Goes(ended_at, manifest.events),
+            _ => Fate::Damaged,
+        }
+    }
+
+    fn is_ours(&self) -> bool {
+        matches!(self.owner(), Ok(Some(owner)) if owner.is_ours())
+    }
+
+    fn is_signed_by(&self, manifest: &Manifest) -> bool {
+        let signs = |text: String| {
+            manifest.signer.public_key.verifies(text.as_bytes(), &manifest.signature)
+        };
+        manifest.job_id == *self.id() && manifest.signed_text().is_ok_and(signs)
+    }
+
+    /// Makes the job vanish in one step, so that a crash never leaves half of it.
+    fn take_out(&self) -> Result<(), StoreError> {
+        let disk = self.store().disk();
+        disk.open(&self.mark(Mark::Ended), private_file().create(true))?;
+        disk.rename(&self.folder(), &self.aside(HALF_REMOVED))?;
+        [Mark::Open, Mark::Archived].into_iter().try_for_each(|mark| self.unmark(mark))
+    }
+
+    fn unmark(&self, mark: Mark) -> Result<(), StoreError> {
+        let path = self.mark(mark);
+        fs::remove_file(&path).if_present(&path).map(drop)
+    }
+
+    /// Whether the job is under a legal hold. In doubt, it is.
+    pub fn is_held(&self) -> bool {
+        self.mark(Mark::Held).try_exists().unwrap_or(true)
+    }
+
+    /// Puts the job under a legal hold, or releases it. Says whether that changed anything.
+    pub fn set_held(&self, held: bool) -> Result<bool, StoreError> {
+        let store = self.store();
+        let _no_pruning = store.retention_lock()?;
+        if !self.exists() {
+            return Err(StoreError::NoSuchJob(self.id().to_string()));
+        }
+        if self.is_held() == held {
+            return Ok(false);
+        }
+        self.trace(if held { &Trace::Held } else { &Trace::Released })?;
+        if held {
+            store.disk().create(&self.mark(Mark::Held), b"")?;
+        } else {
+            self.unmark(Mark::Held)?;
+        }
+        store.disk().sync_folder(&Mark::Held.folder(store)).map(|()| true)
+    }
+
+    /// Notes that the archive is confirmed to hold this job, with this root, at `location`.
+    pub fn mark_archived(&self, root: Digest, location: &str) -> Result<(), StoreError> {
+        let note = format!("{root} {location}\n");
+        self.store().disk().create(&self.mark(Mark::Archived), note.as_bytes()).map(drop)
+    }
+
+    /// The root and the location last given to [`mark_archived`](Self::mark_archived).
+    pub fn archived(&self) -> Option<(Digest, String)> {
+        let note = fs::read_to_string(self.mark(Mark::Archived)).ok()?;
+        let (root, location) = note.strip_suffix('\n')?.split_once(' ')?;
+        Some((root.parse().ok()?, location.to_owned()))
+    }
+
+    fn archived_root(&self) -> Option<Digest> {
+        self.archived().map(|(root, _)| root)
+    }
+}

@@ -1,0 +1,106 @@
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::error::{AtPath, StoreError};
+use crate::{Store, read_json5};
+
+/// Keeps the longest line that a recorder can write within a verifier's default limit.
+const MAX_EVENT_BYTES: usize = 1 << 20;
+
+/// The settings under `evidence` in `kolo.json`, which spells them in camel case.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Settings {
+    /// When false, nothing is recorded and nothing is written.
+    pub enabled: bool,
+    /// Store prompts and whole replies, redacted and bounded, besides their digests.
+    pub include_prompts: bool,
+    /// Store the model's reasoning, redacted and bounded.
+    pub include_reasoning: bool,
+    /// The most events in one job, not counting `truncated` and `job.end`.
+    pub max_events: u64,
+    /// The most bytes stored of one prompt, text, argument set or result.
+    pub max_event_bytes: usize,
+    /// The size at which a job's log takes no more events.
+    pub max_bytes_per_job: u64,
+    /// How long a job is kept after it ends.
+    pub retention_days: u32,
+    /// The file of model prices. In `kolo.json` it is relative to the state folder.
+    pub price_catalogue: Option<PathBuf>,
+    /// Sync each event, so that even a running job survives a power loss.
+    pub sync_every_event: bool,
+    /// Regular expressions for further secrets to mask.
+    pub redact_patterns: Vec<String>,
+    /// The URL of an RFC 3161 authority that timestamps checkpoints.
+    pub timestamp_authority: Option<String>,
+    /// The URL of the archive. With one, retention removes only jobs that are in it.
+    pub archive: Option<String>,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            include_prompts: false,
+            include_reasoning: false,
+            max_events: 5000,
+            max_event_bytes: 8192,
+            max_bytes_per_job: 16 << 20,
+            retention_days: 30,
+            price_catalogue: None,
+            sync_every_event: false,
+            redact_patterns: Vec::new(),
+            timestamp_authority: None,
+            archive: None,
+        }
+    }
+}
+
+impl Settings {
+    /// Checks that each setting is in range.
+    pub fn validate(&self) -> Result<(), StoreError> {
+        let rules = [
+            ("maxEvents", self.max_events > 0, "at least 1"),
+            (
+                "maxEventBytes",
+                (1..=MAX_EVENT_BYTES).contains(&self.max_event_bytes),
+                "1 to 1048576",
+            ),
+            ("maxBytesPerJob", self.max_bytes_per_job > 0, "at least 1"),
+            // Elsewhere 0 often means "for ever". Here it would remove every job.
+            (
+                "retentionDays",
+                self.retention_days > 0,
+                "at least 1; a large number keeps jobs for good",
+            ),
+        ];
+        match rules.into_iter().find(|(_, holds, _)| !holds) {
+            Some((name, _, expected)) => Err(StoreError::Setting { name, expected }),
+            None => Ok(()),
+        }
+    }
+}
+
+/// `kolo.json`, whose other keys belong to the gateway.
+#[derive(Deserialize)]
+struct SettingsFile {
+    evidence: Option<Settings>,
+}
+
+impl Store {
+    /// Reads the settings. Without a `kolo.json` they are the defaults.
+    pub fn settings(&self) -> Result<Settings, StoreError> {
+        let path = self.home().join("kolo.json");
+        if !path.try_exists().at(&path)? {
+            return Ok(Settings::default());
+        }
+        let mut settings = read_json5::<SettingsFile>(&path)?.evidence.unwrap_or_default();
+        settings.price_catalogue = settings.price_catalogue.map(|file| self.home().join(file));
+        match settings.validate() {
+            Ok(()) => Ok(settings),
+            Err(error) => Err(StoreError::Invalid { path, problem: error.to_string() }),
+        }
+    }
+}

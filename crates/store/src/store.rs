@@ -1,0 +1,116 @@
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use evidence_bundle_format::{JobId, Timestamp};
+
+use crate::disk::{self, Disk};
+use crate::{StoreError, StoredJob, platform};
+
+/// A handle on one state folder. Making one touches nothing on disk.
+#[derive(Clone)]
+pub struct Store {
+    home: Arc<Path>,
+    clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    disk: Disk,
+}
+
+impl Store {
+    /// The store in this folder, which is made when something is first written.
+    pub fn at(home: impl AsRef<Path>) -> Self {
+        // Absolute, so that a host may change its working folder while jobs run.
+        let home = std::path::absolute(&home).unwrap_or_else(|_| home.as_ref().to_owned());
+        Self { home: home.into(), clock: Arc::new(Timestamp::now), disk: Disk::default() }
+    }
+
+    /// The store at `KOLO_HOME`, else at `~/.kolo` (`%LOCALAPPDATA%\KoLo` on Windows).
+    pub fn from_env() -> Result<Self, StoreError> {
+        let named = std::env::var_os("KOLO_HOME").filter(|home| !home.is_empty());
+        named
+            .map(PathBuf::from)
+            .or_else(platform::default_home)
+            .map(Self::at)
+            .ok_or(StoreError::NoHome)
+    }
+
+    /// The same store, telling the time by `clock`.
+    #[must_use]
+    pub fn with_clock(self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// The same store, writing through `disk`.
+    #[must_use]
+    pub fn with_disk(self, disk: Disk) -> Self {
+        Self { disk, ..self }
+    }
+
+    /// The state folder.
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    /// The time by the store's clock.
+    pub fn now(&self) -> Timestamp {
+        (self.clock)()
+    }
+
+    /// How the store writes.
+    pub fn disk(&self) -> &Disk {
+        &self.disk
+    }
+
+    /// The folder that holds one folder for each job.
+    pub fn jobs_folder(&self) -> PathBuf {
+        self.home.join("evidence")
+    }
+
+    /// A path among our own bookkeeping, which other gateways know nothing of.
+    pub fn state_path(&self, name: &str) -> PathBuf {
+        self.home.join("evidence-state").join(name)
+    }
+
+    /// The job with this id, whether or not it exists.
+    pub fn job(&self, id: JobId) -> StoredJob {
+        StoredJob::new(self.clone(), id)
+    }
+
+    /// Every job, in order of id.
+    pub fn jobs(&self) -> Result<Vec<StoredJob>, StoreError> {
+        self.jobs_starting_with("")
+    }
+
+    /// The job with this id, or the only one whose id starts so.
+    pub fn find_job(&self, id_or_prefix: &str) -> Result<StoredJob, StoreError> {
+        let missing = || StoreError::NoSuchJob(id_or_prefix.to_owned());
+        let exact = self.job(id_or_prefix.parse().map_err(|_| missing())?);
+        if exact.exists() {
+            return Ok(exact);
+        }
+        let mut matches = self.jobs_starting_with(id_or_prefix)?;
+        match matches.len() {
+            ..=1 => matches.pop().ok_or_else(missing),
+            count => Err(StoreError::AmbiguousPrefix { prefix: id_or_prefix.to_owned(), count }),
+        }
+    }
+
+    fn jobs_starting_with(&self, prefix: &str) -> Result<Vec<StoredJob>, StoreError> {
+        let mut jobs = self.jobs_named_in(&self.jobs_folder())?;
+        jobs.retain(|job| job.id().as_str().starts_with(prefix) && job.exists());
+        Ok(jobs)
+    }
+
+    pub(crate) fn jobs_named_in(&self, folder: &Path) -> Result<Vec<StoredJob>, StoreError> {
+        let entries = disk::entries(folder)?;
+        let mut ids: Vec<JobId> =
+            entries.iter().filter_map(|path| disk::name(path).parse().ok()).collect();
+        ids.sort_unstable();
+        Ok(ids.into_iter().map(|id| self.job(id)).collect())
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Store").field(&self.home).finish()
+    }
+}
