@@ -1,0 +1,112 @@
+//! What operators and hosts add to the built-in rules: patterns and literal values.
+
+use std::collections::BTreeSet;
+use std::sync::OnceLock;
+
+use aho_corasick::AhoCorasick;
+use regex::bytes::Regex;
+
+use crate::mask::Secret;
+
+/// Masking anything shorter would shred ordinary text, and the gaps would spell the value out.
+const MIN_LITERAL_BYTES: usize = 4;
+/// Every clipped text is read this much further, so a literal cannot be of any size.
+const MAX_LITERAL_BYTES: usize = 64 * 1024;
+
+/// An operator's pattern cannot be used.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum PatternError {
+    /// It is not a regular expression, or is too big to compile.
+    #[error("redaction pattern `{pattern}` is not valid: {reason}")]
+    Invalid {
+        /// The pattern as given.
+        pattern: String,
+        /// What the regex compiler said.
+        reason: String,
+    },
+    /// It can match without consuming a character.
+    #[error(
+        "redaction pattern `{pattern}` can match empty text; make it need at least one character"
+    )]
+    MatchesEmpty {
+        /// The pattern as given.
+        pattern: String,
+    },
+}
+
+/// A literal secret is too short or too long to register. The error does not hold the value.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("a literal secret must be {MIN_LITERAL_BYTES} to {MAX_LITERAL_BYTES} bytes long")]
+#[non_exhaustive]
+pub struct LiteralError;
+
+/// An operator's regular expression.
+pub(crate) struct Pattern(Regex);
+
+impl Pattern {
+    pub(crate) fn new(pattern: &str) -> Result<Self, PatternError> {
+        let regex = Regex::new(pattern).map_err(|error| PatternError::Invalid {
+            pattern: pattern.to_owned(),
+            reason: error.to_string(),
+        })?;
+        // Trying it on "" would miss patterns such as `\b`, which match nothing only beside text.
+        let syntax = regex_syntax::ParserBuilder::new().utf8(false).build().parse(pattern);
+        if syntax.is_ok_and(|syntax| syntax.properties().minimum_len() == Some(0)) {
+            return Err(PatternError::MatchesEmpty { pattern: pattern.to_owned() });
+        }
+        Ok(Self(regex))
+    }
+
+    /// Finds each match, or only its group named `secret` if it has one.
+    pub(crate) fn find(&self, text: &[u8], found: &mut Vec<Secret>) {
+        let matches =
+            self.0.captures_iter(text).filter_map(|all| all.name("secret").or(all.get(0)));
+        found.extend(matches.map(|secret| Secret::guessable(secret.range())));
+    }
+}
+
+/// The values that a host has registered.
+#[derive(Default)]
+pub(crate) struct Literals {
+    values: BTreeSet<String>,
+    longest: usize,
+    /// Built on first use, so that registering many values in a row stays linear.
+    matcher: OnceLock<Option<AhoCorasick>>,
+}
+
+impl Literals {
+    pub(crate) fn add(&mut self, literal: &str) -> Result<(), LiteralError> {
+        // A value read from a file often ends in a newline that it lacks when it is used.
+        let literal = literal.trim();
+        if !(MIN_LITERAL_BYTES..=MAX_LITERAL_BYTES).contains(&literal.len()) {
+            return Err(LiteralError);
+        }
+        if self.values.insert(literal.to_owned()) {
+            self.longest = self.longest.max(literal.len());
+            self.matcher.take();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    pub(crate) fn longest(&self) -> usize {
+        self.longest
+    }
+
+    pub(crate) fn find(&self, text: &[u8], found: &mut Vec<Secret>) {
+        if self.values.is_empty() {
+            return;
+        }
+        match self.matcher.get_or_init(|| AhoCorasick::new(&self.values).ok()) {
+            Some(matcher) => found.extend(
+                matcher.find_overlapping_iter(text).map(|value| Secret::guessable(value.range())),
+            ),
+            // Gigabytes of literals overflow the automaton. Hide everything rather than leak.
+            None => found.push(Secret::guessable(0..text.len())),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+//! Finds and masks secrets in text and JSON, then clips the result.
+//!
+//! A [`Redactor`] turns text into [`Redacted`]. Nothing else can make one, so code that accepts
+//! only that type cannot be handed a raw string.
+//!
+//! ```
+//! let redactor = evidence_redact::Redactor::default();
+//! let text = redactor.text("DB_PASSWORD=hunter22\nmax_tokens=4096", 1024);
+//! assert_eq!(text.as_str(), "DB_PASSWORD=[redacted]\nmax_tokens=4096");
+//! assert!(text.guessable() && !text.clipped());
+//! ```
+
+mod custom;
+mod mask;
+mod redactor;
+mod scan;
+mod view;
+
+pub use custom::{LiteralError, PatternError};
+pub use mask::Redacted;
+pub use redactor::Redactor;

@@ -1,0 +1,98 @@
+//! Replaces the secrets found in a text with masks, and clips what is left.
+
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::ops::Range;
+
+/// The mask of a secret that only its surroundings gave away.
+pub(crate) const MASK: &str = "[redacted]";
+
+/// Where a secret lies in a text.
+#[derive(Debug, Clone)]
+pub(crate) struct Secret {
+    pub(crate) range: Range<usize>,
+    /// Set for tokens and keys that a machine drew at random. Anything else may be guessable.
+    pub(crate) kind: Option<&'static str>,
+}
+
+impl Secret {
+    pub(crate) fn guessable(range: Range<usize>) -> Self {
+        Self { range, kind: None }
+    }
+}
+
+/// Text with its secrets masked, within a size limit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Redacted<'a> {
+    text: Cow<'a, str>,
+    clipped: bool,
+    guessable: bool,
+}
+
+impl<'a> Redacted<'a> {
+    /// The text to store.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether the end of the text was cut off.
+    pub fn clipped(&self) -> bool {
+        self.clipped
+    }
+
+    /// Whether a mask may hide a guessable password, which a digest of the raw text would let a
+    /// reader confirm. Provider tokens and key blocks are too random for that.
+    pub fn guessable(&self) -> bool {
+        self.guessable
+    }
+
+    /// Masks `secrets` in `text`, reading no further than `end` and writing at most `max_bytes`.
+    /// Also returns whether it was `max_bytes` that stopped it.
+    pub(crate) fn new(
+        text: &'a str,
+        secrets: Vec<Secret>,
+        end: usize,
+        max_bytes: usize,
+    ) -> (Self, bool) {
+        let (mut masked, mut read, mut guessable) = (String::new(), 0, false);
+        let mut room = max_bytes;
+        let mut end = end;
+        let mut full = false;
+        for Secret { range, kind } in merge(secrets) {
+            let start = text.floor_char_boundary(range.start).max(read);
+            if start >= end || start - read > room {
+                break;
+            }
+            guessable |= kind.is_none();
+            let mask = kind.map_or(Cow::Borrowed(MASK), |kind| format!("[redacted:{kind}]").into());
+            // A mask is written whole or not at all, so that readers can always recognise it.
+            if start - read + mask.len() > room {
+                (end, full) = (start, true);
+                break;
+            }
+            masked.extend([&text[read..start], &mask]);
+            room = max_bytes - masked.len();
+            read = text.ceil_char_boundary(range.end);
+        }
+        full |= end.saturating_sub(read) > room;
+        let end = text.floor_char_boundary(end.clamp(read, read.saturating_add(room)));
+        let rest = &text[read..end];
+        let kept = if masked.is_empty() { rest.into() } else { (masked + rest).into() };
+        (Self { text: kept, clipped: end < text.len(), guessable }, full)
+    }
+}
+
+/// Sorts secrets and joins those that overlap. A kind survives only if it covers the whole.
+fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
+    secrets.retain(|secret| !secret.range.is_empty());
+    secrets.sort_by_key(|Secret { range, kind }| (range.start, Reverse(range.end), kind.is_none()));
+    secrets.dedup_by(|next, last| {
+        let overlaps = next.range.start < last.range.end;
+        if overlaps && next.range.end > last.range.end {
+            last.range.end = next.range.end;
+            last.kind = next.kind.and(last.kind);
+        }
+        overlaps
+    });
+    secrets
+}
