@@ -1,0 +1,85 @@
+//! Whom the auditor trusts to tell the time.
+
+use std::time::Duration;
+
+use der::Decode;
+use der::oid::ObjectIdentifier;
+use der::oid::db::rfc5280;
+use evidence_bundle_format::Timestamp;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, UnixTime};
+use webpki::{ALL_VERIFICATION_ALGS, EndEntityCert, KeyUsage, anchor_from_trusted_cert};
+use x509_cert::ext::pkix::BasicConstraints;
+use x509_cert::{Certificate, Version};
+
+use crate::token::{Token, TokenError, is_valid_at};
+
+static TIME_STAMPING: ObjectIdentifier = rfc5280::ID_KP_TIME_STAMPING;
+
+/// Certificates that the auditor trusts: of timestamp authorities, or of those who certify them.
+#[derive(Debug, Clone, Default)]
+pub struct Authorities(Vec<CertificateDer<'static>>);
+
+/// A file holds no certificate, or a damaged one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("expected X.509 certificates, as PEM text in UTF-8 or as DER")]
+pub struct CertificateError;
+
+impl Authorities {
+    /// Trusts each certificate in a PEM or DER file.
+    pub fn add(&mut self, file: &[u8]) -> Result<(), CertificateError> {
+        let pem =
+            CertificateDer::pem_slice_iter(file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file));
+        let mut found = pem.collect::<Result<Vec<_>, _>>().map_err(|_| CertificateError)?;
+        if found.is_empty() {
+            found.push(file.to_vec().into());
+        }
+        if found.iter().any(|der| Certificate::from_der(der).is_err()) {
+            return Err(CertificateError);
+        }
+        self.0.append(&mut found);
+        Ok(())
+    }
+
+    /// Checks a `TimeStampResp`, and gives the time by which `data` existed.
+    ///
+    /// The token must stamp `data`, and be signed by the certificate that it names. That must be
+    /// for timestamping alone, and be one of these or lead to one. Each certificate must have been
+    /// valid at the stamped time, so a token outlives them. Revocation is not checked.
+    pub fn verify(&self, data: &[u8], response: &[u8]) -> Result<Timestamp, TokenError> {
+        let token = Token::check(data, response, &self.0)?;
+        if !self.0.contains(&token.signer) {
+            self.check_chain(&token).map_err(TokenError::Untrusted)?;
+        }
+        Ok(token.time)
+    }
+
+    fn check_chain(&self, token: &Token) -> Result<(), webpki::Error> {
+        let issuers = self.0.iter().filter(|der| could_issue_at(der, token.time));
+        let anchors = issuers.map(anchor_from_trusted_cert).collect::<Result<Vec<_>, _>>()?;
+        let since_epoch = Duration::from_millis(token.time.millis().unsigned_abs());
+        EndEntityCert::try_from(&token.signer)?.verify_for_usage(
+            ALL_VERIFICATION_ALGS,
+            &anchors,
+            &token.certificates,
+            UnixTime::since_unix_epoch(since_epoch),
+            // This is asked of the issuers too. The signer's own usage has been checked strictly.
+            KeyUsage::required_if_present(TIME_STAMPING.as_bytes()),
+            None,
+            None,
+        )?;
+        Ok(())
+    }
+}
+
+/// `webpki` takes any anchor as an issuer for all time.
+fn could_issue_at(der: &[u8], time: Timestamp) -> bool {
+    Certificate::from_der(der).is_ok_and(|certificate| {
+        let fields = &certificate.tbs_certificate;
+        let is_issuer = match fields.get::<BasicConstraints>() {
+            Ok(Some((_, constraints))) => constraints.ca,
+            _ => fields.version == Version::V1,
+        };
+        is_issuer && is_valid_at(&certificate, time)
+    })
+}
