@@ -1,0 +1,212 @@
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use evidence_bundle_format::{Event, EventKind, SnapshotFile};
+use evidence_canonical_json::{Text, Value};
+
+use crate::ending::model_name;
+use crate::{Call, Ending, Summary, touched_paths, words};
+
+/// What a job did, without the bulk of its log: the prompt, each call, decision and file, the end.
+///
+/// Steps count events from 1. All texts are recorded ones, and so untrusted.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Account {
+    /// The counts.
+    pub summary: Summary,
+    /// The model that the job started with, as `provider/model`.
+    pub model: Option<String>,
+    /// The prompt, if its text was recorded.
+    pub prompt: Option<Message>,
+    /// The user's later messages whose text was recorded.
+    pub follow_ups: Vec<Message>,
+    /// The model's last reply that had any text.
+    pub last_reply: Option<Message>,
+    /// Every tool call.
+    pub calls: Vec<Call>,
+    /// Every permission, approval and loop stop.
+    pub decisions: Vec<Decision>,
+    /// Every file touched.
+    pub files: BTreeMap<Text, TouchedFile>,
+    /// The end, if the log has one.
+    pub ending: Option<Ending>,
+    steps: usize,
+    truncated_at: Option<usize>,
+    /// The calls that await a result, as places in `calls`.
+    pub(crate) open_calls: BTreeSet<usize>,
+    open_by_id: HashMap<Option<Text>, usize>,
+}
+
+/// Something that the user or the model said.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Message {
+    /// Its step.
+    pub step: usize,
+    /// Its text, redacted.
+    pub text: Text,
+    /// Whether that is only the start.
+    pub clipped: bool,
+}
+
+/// A yes or no from a policy, a person or the loop guard.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Decision {
+    /// Its step.
+    pub step: usize,
+    /// `permission`, `approval` or `loop guard`.
+    pub source: &'static str,
+    /// `allowed`, `denied` or `stopped`, else the decision as written.
+    pub answer: String,
+    /// Whether it was a denial or a stop.
+    pub refused: bool,
+    /// The tool and its target, or what the loop guard saw.
+    pub subject: String,
+    /// The rule, the approver and the reason.
+    pub grounds: String,
+}
+
+/// A file that was snapshotted, or that an editing tool was called on.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TouchedFile {
+    /// The first step that names it.
+    pub step: usize,
+    /// Its first snapshot.
+    pub snapshot: Option<SnapshotFile>,
+    /// The editing calls that name it, as places in [`Account::calls`].
+    calls: Vec<usize>,
+}
+
+impl Account {
+    /// Takes in the log's next event.
+    pub fn observe(&mut self, event: &Event<'_>) {
+        self.summary.observe(event);
+        self.steps += 1;
+        let (step, data) = (self.steps, event.data);
+        match event.kind {
+            EventKind::JobStart => {
+                self.model = model_name(data);
+                self.prompt = Message::read(step, data, "prompt", "promptClipped");
+            }
+            EventKind::UserTurn => {
+                self.follow_ups.extend(Message::read(step, data, "text", "textClipped"));
+            }
+            EventKind::ModelTurn => {
+                self.last_reply = Message::read(step, data, "text", "textClipped")
+                    .or_else(|| Message::read(step, data, "excerpt", "excerptClipped"))
+                    .or(self.last_reply.take());
+            }
+            EventKind::ToolCall => self.open_call(event),
+            EventKind::ToolResult => {
+                if let Some(call) = self.close_call(&data.field("toolCallId").as_text()) {
+                    call.answer(data);
+                }
+            }
+            EventKind::Snapshot => {
+                for file in data.field("files").items().map(SnapshotFile::read) {
+                    if let Some(path) = file.path.clone() {
+                        self.touch(path).snapshot.get_or_insert(file);
+                    }
+                }
+            }
+            EventKind::Truncated => self.truncated_at = Some(step),
+            EventKind::JobEnd => self.ending = Some(Ending::read(data)),
+            _ => self.decisions.extend(Decision::read(step, event)),
+        }
+    }
+
+    fn open_call(&mut self, event: &Event<'_>) {
+        let (call, place) = (Call::open(self.steps, event.data), self.calls.len());
+        self.close_call(&call.id);
+        self.open_by_id.insert(call.id.clone(), place);
+        self.open_calls.insert(place);
+        self.calls.push(call);
+        for path in touched_paths(event) {
+            self.touch(path).calls.push(place);
+        }
+    }
+
+    fn close_call(&mut self, id: &Option<Text>) -> Option<&mut Call> {
+        let place = self.open_by_id.remove(id)?;
+        self.open_calls.remove(&place);
+        let call = self.calls.get_mut(place)?;
+        call.closed_at = Some(self.steps);
+        Some(call)
+    }
+
+    fn touch(&mut self, path: Text) -> &mut TouchedFile {
+        self.files.entry(path).or_insert(TouchedFile { step: self.steps, ..TouchedFile::default() })
+    }
+
+    /// What the log itself says that it lacks, in sentences that hold no recorded text.
+    pub fn gaps(&self) -> Vec<String> {
+        let truncated = self.truncated_at.map(|step| {
+            format!("The log reached its size cap at step {step}. What the job did after that is not recorded.")
+        });
+        truncated.into_iter().chain(self.ending.iter().flat_map(|end| end.gaps.clone())).collect()
+    }
+
+    /// How the editing calls on a file turned out: `2 ok, 1 failed`. `None` if no call names it.
+    pub fn edits(&self, file: &TouchedFile) -> Option<String> {
+        let mut outcomes = BTreeMap::new();
+        for call in file.calls.iter().filter_map(|place| self.calls.get(*place)) {
+            *outcomes.entry(call.outcome).or_default() += 1;
+        }
+        words::nonzero(outcomes.into_iter().map(|(outcome, count)| (count, outcome.name())))
+    }
+}
+
+impl Message {
+    fn read(step: usize, data: Value<'_>, text: &str, clipped: &str) -> Option<Self> {
+        let text = data.field(text).as_text().filter(|text| !text.is_empty())?;
+        Some(Self { step, text, clipped: data.field(clipped).is_true() })
+    }
+}
+
+impl Decision {
+    pub(crate) fn read(step: usize, event: &Event<'_>) -> Option<Self> {
+        let joined = |fields: &[(&str, &str)], separator| {
+            let labelled = |(label, name): &(&str, &str)| {
+                Some(format!("{label}{}", event.data.field(name).as_str()?))
+            };
+            fields.iter().filter_map(labelled).collect::<Vec<_>>().join(separator)
+        };
+        let (source, subject, grounds): (_, &[_], &[_]) = match event.kind {
+            EventKind::Permission => (
+                "permission",
+                &[("", "tool"), ("", "target")],
+                &[("rule ", "rule"), ("", "reason")],
+            ),
+            EventKind::Approval => {
+                ("approval", &[("", "tool")], &[("by ", "approver"), ("rule ", "ruleId")])
+            }
+            EventKind::LoopGuard => ("loop guard", &[("", "summary")], &[("", "reason")]),
+            _ => return None,
+        };
+        let stopped = event.kind == EventKind::LoopGuard;
+        let answer = match event.data.field("decision").as_str().as_deref() {
+            _ if stopped => "stopped".to_owned(),
+            Some("allow") => "allowed".to_owned(),
+            Some("deny") => "denied".to_owned(),
+            other => format!("\"{}\"", other.unwrap_or_default()),
+        };
+        let (subject, grounds) = (joined(subject, ": "), joined(grounds, "; "));
+        Some(Self { step, source, answer, refused: stopped || event.is_denial(), subject, grounds })
+    }
+}
+
+impl TouchedFile {
+    /// What the file was before the job touched it, in words that hold no recorded text.
+    pub fn before(&self) -> String {
+        let Some(file) = &self.snapshot else { return "no snapshot".to_owned() };
+        let size = words::count(file.size.unwrap_or(0), "byte");
+        match (file.hash, file.skipped.as_deref()) {
+            (Some(hash), _) => format!("{size}, SHA-256 {:.12}…", hash.to_string()),
+            (None, Some("too-large")) => format!("{size}, too large to keep"),
+            (None, None) if !file.existed => "did not exist".to_owned(),
+            (None, _) => "could not be read".to_owned(),
+        }
+    }
+}

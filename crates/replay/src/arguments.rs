@@ -1,0 +1,72 @@
+//! What a tool call's arguments say it is about.
+
+use evidence_bundle_format::{Event, EventKind};
+use evidence_canonical_json::{Text, Value};
+
+use crate::words;
+
+const EDITING_TOOLS: [&str; 3] = ["write", "edit", "apply_patch"];
+const PATH_ARGUMENTS: [&str; 3] = ["path", "file_path", "filePath"];
+const PATCH_ARGUMENTS: [&str; 2] = ["input", "patch"];
+const PATCH_HEADERS: [&str; 3] = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
+
+/// The files that an event touches: those of a snapshot, or of a call to an editing tool.
+pub fn touched_paths(event: &Event<'_>) -> Vec<Text> {
+    let data = event.data;
+    match event.kind {
+        EventKind::Snapshot => {
+            data.field("files").items().filter_map(|file| file.field("path").as_text()).collect()
+        }
+        EventKind::ToolCall if EDITING_TOOLS.iter().any(|tool| data.field("name").is_str(tool)) => {
+            edited_paths(data.field("args"))
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn edited_paths(args: Value<'_>) -> Vec<Text> {
+    if let Some(path) = PATH_ARGUMENTS.iter().find_map(|name| trimmed(args.field(name).as_text()?))
+    {
+        return vec![path];
+    }
+    let patch = PATCH_ARGUMENTS.iter().find_map(|name| args.field(name).as_str());
+    let named = |line: &str| {
+        trimmed(PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header))?.into())
+    };
+    patch.unwrap_or_default().lines().filter_map(named).collect()
+}
+
+/// Trims as JavaScript does, whose white space has the byte-order mark and lacks U+0085.
+fn trimmed(path: Text) -> Option<Text> {
+    match path.trim_matches(|c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}')) {
+        "" => None,
+        whole if whole.len() == path.len() => Some(path),
+        part => Some(part.into()),
+    }
+}
+
+/// A call's arguments on one short line: the caller's own label, else the values themselves.
+pub(crate) fn gist(call: Value<'_>) -> String {
+    let args = call.field("args");
+    if let Some(label) = call.field("meta").as_str().filter(|label| !label.is_empty()) {
+        return words::brief(&label);
+    }
+    let mut members: Vec<_> = args.members().filter(|(_, value)| !value.is_null()).collect();
+    match members[..] {
+        [] if args.is_null() || args.source() == "{}" => String::new(),
+        [] => words::brief(&words::plain(args)),
+        [(_, only)] => words::brief(&words::plain(only)),
+        _ => {
+            // Short values first, so that a path is not pushed out of sight by a file's contents.
+            members.sort_by_key(|(_, value)| value.source().len() > words::BRIEF_CHARS);
+            let mut line = String::new();
+            for (name, value) in members {
+                if line.len() > words::BRIEF_CHARS {
+                    return words::brief(&(line + "…"));
+                }
+                line += &format!("{}={} ", words::plain(name), words::brief(&words::plain(value)));
+            }
+            words::brief(&line)
+        }
+    }
+}

@@ -1,0 +1,121 @@
+use std::collections::BTreeMap;
+
+use evidence_canonical_json::{Text, Value};
+
+use crate::summary::tool_name;
+use crate::{arguments, words};
+
+/// A tool call together with its result.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Call {
+    /// The step that made it.
+    pub step: usize,
+    /// The id that ties it to its result.
+    pub id: Option<Text>,
+    /// The tool.
+    pub name: String,
+    /// Its arguments, on one short line.
+    pub gist: String,
+    /// How it turned out.
+    pub outcome: Outcome,
+    /// The start of the error that it returned.
+    pub error: Option<String>,
+    /// How long it took.
+    pub duration_ms: Option<u64>,
+    /// The step of its result, or of a later call that took over its id.
+    pub closed_at: Option<usize>,
+}
+
+/// How a tool call turned out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    /// It returned without an error.
+    Succeeded,
+    /// It returned an error.
+    Failed,
+    /// The recorder stopped waiting, as for a cancelled call. It may have taken effect.
+    Unknown,
+    /// The log has no result for it. It may have taken effect.
+    Unanswered,
+}
+
+/// All the calls of one tool.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ToolTotals<'a> {
+    /// The tool.
+    pub name: &'a str,
+    /// Its calls.
+    pub calls: u64,
+    /// Those that failed.
+    pub failed: u64,
+    /// Those with no result, or with an unknown one.
+    pub unknown: u64,
+    /// The time of those that were timed.
+    pub duration_ms: Option<u64>,
+}
+
+impl Call {
+    pub(crate) fn open(step: usize, call: Value<'_>) -> Self {
+        Self {
+            step,
+            id: call.field("toolCallId").as_text(),
+            name: tool_name(call),
+            gist: arguments::gist(call),
+            outcome: Outcome::Unanswered,
+            error: None,
+            duration_ms: None,
+            closed_at: None,
+        }
+    }
+
+    pub(crate) fn answer(&mut self, result: Value<'_>) {
+        self.outcome = Outcome::of_result(result);
+        self.error = result.field("error").as_str().map(|error| words::brief(&error));
+        self.duration_ms = result.field("durationMs").as_u64();
+    }
+}
+
+impl Outcome {
+    pub(crate) fn of_result(result: Value<'_>) -> Self {
+        if result.field("outcome").is_str("unknown") {
+            Self::Unknown
+        } else if result.field("isError").is_true() {
+            Self::Failed
+        } else {
+            Self::Succeeded
+        }
+    }
+
+    /// The outcome in a word or two.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Succeeded => "ok",
+            Self::Failed => "failed",
+            Self::Unknown => "outcome unknown",
+            Self::Unanswered => "no result recorded",
+        }
+    }
+}
+
+impl<'a> ToolTotals<'a> {
+    /// The totals of each tool, the most used first.
+    pub fn of(calls: &'a [Call]) -> Vec<Self> {
+        let mut tools = BTreeMap::new();
+        for call in calls {
+            let tool =
+                tools.entry(&call.name).or_insert(Self { name: &call.name, ..Self::default() });
+            tool.calls += 1;
+            tool.failed += u64::from(call.outcome == Outcome::Failed);
+            tool.unknown +=
+                u64::from(matches!(call.outcome, Outcome::Unknown | Outcome::Unanswered));
+            if let Some(millis) = call.duration_ms {
+                tool.duration_ms = Some(tool.duration_ms.unwrap_or(0).saturating_add(millis));
+            }
+        }
+        let mut tools: Vec<_> = tools.into_values().collect();
+        tools.sort_by_key(|tool| std::cmp::Reverse(tool.calls));
+        tools
+    }
+}

@@ -1,0 +1,45 @@
+//! What a job's log says, as pure folds over its events.
+//!
+//! Each fold starts from `default()` and takes one event at a time through `observe`. Each holds
+//! the one before it, so take the cheapest that answers the question:
+//!
+//! - [`Summary`]: the counts.
+//! - [`Account`]: also every tool call, decision and file. It writes an export's `REPORT.md`.
+//! - [`Replay`]: also the log itself, and so the [`State`] after any step.
+//!
+//! ```
+//! use evidence_bundle_format::Event;
+//! use evidence_canonical_json::Document;
+//! use evidence_replay::Replay;
+//!
+//! let zeros = "0".repeat(64);
+//! let line = Document::parse(format!(
+//!     r#"{{"seq":1,"ts":"2027-01-02T03:04:05.678Z","type":"tool.call","jobId":"j",
+//!         "data":{{"name":"edit","args":{{"path":"a.txt"}}}},"prev":"{zeros}","hash":"{zeros}"}}"#
+//! ))?;
+//! let mut replay = Replay::default();
+//! replay.observe(&Event::read(line.root())?);
+//! assert_eq!(replay.state(0).tally.tool_calls, 0);
+//! assert_eq!(replay.state(1).files_touched[0].as_str(), "a.txt");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod account;
+mod arguments;
+mod call;
+mod ending;
+mod markdown;
+mod replay;
+mod report;
+mod summary;
+mod tally;
+pub mod words;
+
+pub use account::{Account, Decision, Message, TouchedFile};
+pub use arguments::touched_paths;
+pub use call::{Call, Outcome, ToolTotals};
+pub use ending::{CostLine, Ending, Output};
+pub use replay::{OpenTool, Replay, State};
+pub use report::ExportFacts;
+pub use summary::Summary;
+pub use tally::{Decisions, Tally, Usage};

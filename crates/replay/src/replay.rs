@@ -1,0 +1,170 @@
+use evidence_bundle_format::{Event, EventKind, Timestamp};
+use evidence_canonical_json::{Document, Text};
+use serde::Serialize;
+
+use crate::summary::RUNNING;
+use crate::{Account, Tally};
+
+/// A whole log, with the [`State`] after any step.
+///
+/// Nothing is replayed on a jump. Each fact is stored once with the step from which it holds, so
+/// memory is linear in the log and a state costs about as much as it takes to print.
+#[derive(Debug, Clone, Default)]
+pub struct Replay {
+    account: Account,
+    steps: Vec<Step>,
+    /// For each call, the newest one that was open when it was made.
+    open_before: Vec<Option<usize>>,
+    replies: History,
+    statuses: History,
+}
+
+#[derive(Debug, Clone)]
+struct Step {
+    line: Box<str>,
+    time: Option<Timestamp>,
+    tally: Tally,
+    audit_links: usize,
+    open_calls: usize,
+    newest_open_call: Option<usize>,
+}
+
+/// The values that a text has had, each with the step that set it.
+#[derive(Debug, Clone, Default)]
+struct History(Vec<(usize, Text)>);
+
+/// A job as it stood after one step. It serializes as the state of `replay --json`.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct State<'a> {
+    /// The number of events so far.
+    pub step: usize,
+    /// The number of events in the log.
+    pub total: usize,
+    /// This step's line of the log. Step 0 has none.
+    #[serde(serialize_with = "serialize_line")]
+    pub event: Option<Document<'a>>,
+    /// The time since the job started, or 0 if the clock ran backwards.
+    pub elapsed_ms: Option<u64>,
+    /// `not started`, `running`, or how the job ended.
+    pub status: Text,
+    /// Turns, calls, tokens and decisions so far.
+    #[serde(flatten)]
+    pub tally: Tally,
+    /// The calls that await a result, oldest first.
+    pub open_tools: Vec<OpenTool<'a>>,
+    /// The files touched so far, in UTF-16 order.
+    pub files_touched: Vec<&'a Text>,
+    /// The audit entries linked so far.
+    pub audit_seqs: &'a [u64],
+    /// The model's last reply that had any text.
+    pub last_text: Option<&'a Text>,
+}
+
+/// A call that awaits its result.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OpenTool<'a> {
+    /// The call's id.
+    pub tool_call_id: Option<&'a Text>,
+    /// The tool.
+    pub name: &'a str,
+}
+
+impl Replay {
+    /// Takes in the log's next event.
+    pub fn observe(&mut self, event: &Event<'_>) {
+        self.account.observe(event);
+        let (step, account) = (self.steps.len() + 1, &self.account);
+        let mut open = account.open_calls.iter().rev().copied();
+        let newest_open_call = open.next();
+        match event.kind {
+            EventKind::ToolCall => self.open_before.push(open.next()),
+            EventKind::ModelTurn => {
+                let reply = account.last_reply.as_ref().filter(|reply| reply.step == step);
+                self.replies.set(step, reply.map(|reply| &reply.text));
+            }
+            EventKind::JobEnd => self.statuses.set(step, account.summary.status.as_ref()),
+            _ => {}
+        }
+        self.steps.push(Step {
+            line: event.line.source().into(),
+            time: event.time(),
+            tally: account.summary.tally,
+            audit_links: account.summary.audit_seqs.len(),
+            open_calls: account.open_calls.len(),
+            newest_open_call,
+        });
+    }
+
+    /// The number of events, which is also the last step.
+    pub fn total(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// What the whole job did.
+    pub fn account(&self) -> &Account {
+        &self.account
+    }
+
+    /// The state after `step` events. A step past the end gives the last state.
+    pub fn state(&self, step: usize) -> State<'_> {
+        let step = step.min(self.total());
+        let at = self.step(step);
+        let unfinished = || if step == 0 { "not started" } else { RUNNING }.into();
+        let files = self.account.files.iter().filter(|(_, file)| file.step <= step);
+        State {
+            step,
+            total: self.total(),
+            event: at.and_then(|at| Document::parse(&*at.line).ok()),
+            elapsed_ms: self.elapsed_ms(step),
+            status: self.statuses.at(step).cloned().unwrap_or_else(unfinished),
+            tally: at.map(|at| at.tally).unwrap_or_default(),
+            open_tools: at.map(|at| self.open_tools(step, at)).unwrap_or_default(),
+            files_touched: files.map(|(path, _)| path).collect(),
+            audit_seqs: &self.account.summary.audit_seqs[..at.map_or(0, |at| at.audit_links)],
+            last_text: self.replies.at(step),
+        }
+    }
+
+    /// The time from the job's start to a step, or 0 if the clock ran backwards.
+    pub fn elapsed_ms(&self, step: usize) -> Option<u64> {
+        let start: Timestamp = self.account.summary.started_at.as_ref()?.parse().ok()?;
+        Some((self.step(step)?.time?.millis() - start.millis()).try_into().unwrap_or(0))
+    }
+
+    fn step(&self, step: usize) -> Option<&Step> {
+        self.steps.get(step.checked_sub(1)?)
+    }
+
+    /// A call that is open now was open when each newer one was made, so it is on their chain.
+    fn open_tools(&self, step: usize, at: &Step) -> Vec<OpenTool<'_>> {
+        let chain = std::iter::successors(at.newest_open_call, |call| self.open_before[*call]);
+        let mut open: Vec<_> = chain
+            .map(|call| &self.account.calls[call])
+            .filter(|call| call.closed_at.is_none_or(|closed| closed > step))
+            .take(at.open_calls)
+            .map(|call| OpenTool { tool_call_id: call.id.as_ref(), name: &call.name })
+            .collect();
+        open.reverse();
+        open
+    }
+}
+
+impl History {
+    fn set(&mut self, step: usize, text: Option<&Text>) {
+        self.0.extend(text.map(|text| (step, text.clone())));
+    }
+
+    fn at(&self, step: usize) -> Option<&Text> {
+        self.0[..self.0.partition_point(|(set_at, _)| *set_at <= step)].last().map(|(_, text)| text)
+    }
+}
+
+fn serialize_line<S: serde::Serializer>(
+    line: &Option<Document<'_>>,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
+    line.as_ref().map(Document::root).serialize(serializer)
+}

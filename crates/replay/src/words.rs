@@ -1,0 +1,61 @@
+//! Numbers and texts as every surface words them.
+
+use std::borrow::Cow;
+
+use evidence_canonical_json::Value;
+
+/// The most characters that [`brief`] keeps.
+pub(crate) const BRIEF_CHARS: usize = 120;
+
+/// `12,345`.
+pub fn number(number: u64) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", self::number(number / 1000), number % 1000),
+    }
+}
+
+/// `1 file`, `2 files`.
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+/// `829 ms`, `7.0 s`, `3 min 5 s`, `2 h 10 min`.
+pub fn duration(millis: u64) -> String {
+    let seconds = millis / 1000;
+    match seconds {
+        0 => format!("{millis} ms"),
+        1..60 => format!("{seconds}.{} s", millis % 1000 / 100),
+        60..3600 => format!("{} min {} s", seconds / 60, seconds % 60),
+        _ => format!("{} h {} min", number(seconds / 3600), seconds % 3600 / 60),
+    }
+}
+
+/// `12.50 USD`, with more places for small amounts.
+pub fn money(amount: f64, currency: &str) -> String {
+    let places = match amount.abs() {
+        0.0 | 1.0.. => 2,
+        0.001.. => 4,
+        _ => 6,
+    };
+    format!("{amount:.places$} {currency}")
+}
+
+/// `4 allowed, 1 denied`, without the zeros. `None` if all are zero.
+pub(crate) fn nonzero<'a>(counts: impl IntoIterator<Item = (u64, &'a str)>) -> Option<String> {
+    let counts = counts.into_iter().filter(|(count, _)| *count > 0);
+    let parts: Vec<_> = counts.map(|(count, what)| format!("{} {what}", number(count))).collect();
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+/// The start of a text, with each run of white space as one space. It is still untrusted.
+pub(crate) fn brief(text: &str) -> String {
+    let mut spaced = text.split_ascii_whitespace().flat_map(|word| " ".chars().chain(word.chars()));
+    let start: String = spaced.by_ref().skip(1).take(BRIEF_CHARS).collect();
+    if spaced.next().is_some() { start + "…" } else { start }
+}
+
+/// A string's text, and the JSON of any other value.
+pub(crate) fn plain(value: Value<'_>) -> Cow<'_, str> {
+    value.as_str().unwrap_or(value.source().into())
+}
