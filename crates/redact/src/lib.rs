@@ -1,7 +1,7 @@
 //! Finds and masks secrets in text and JSON, then clips the result.
 //!
-//! A [`Redactor`] turns text into [`Redacted`]. Nothing else can make one, so code that accepts
-//! only that type cannot be handed a raw string.
+//! A [`Redactor`] turns text into [`Redacted`], and JSON into [`RedactedJson`]. Nothing else can
+//! make either, so code that accepts only those types cannot be handed a raw string.
 //!
 //! ```
 //! let redactor = evidence_redact::Redactor::default();
@@ -11,11 +11,16 @@
 //! ```
 
 mod custom;
+mod json;
+mod lines;
 mod mask;
 mod redactor;
-mod scan;
+mod role;
+mod rules;
 mod view;
+mod words;
 
 pub use custom::{LiteralError, PatternError};
+pub use json::RedactedJson;
 pub use mask::Redacted;
 pub use redactor::Redactor;

@@ -82,6 +82,14 @@ impl<'a> Redacted<'a> {
     }
 }
 
+/// At most `max_bytes` of masked text, ending inside neither a character nor a mask.
+pub(crate) fn cut(text: &str, max_bytes: usize) -> &str {
+    let kept = &text[..text.floor_char_boundary(max_bytes)];
+    let is_open_mask =
+        |at: &usize| text[*at..].starts_with("[redacted") && !kept[*at..].contains(']');
+    kept.rfind('[').filter(is_open_mask).map_or(kept, |at| &kept[..at])
+}
+
 /// Sorts secrets and joins those that overlap. A kind survives only if it covers the whole.
 fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
     secrets.retain(|secret| !secret.range.is_empty());

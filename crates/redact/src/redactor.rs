@@ -5,7 +5,8 @@ use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
 use crate::custom::{LiteralError, Literals, Pattern, PatternError};
 use crate::mask::{Redacted, Secret};
-use crate::scan;
+use crate::role::Role;
+use crate::rules;
 use crate::view::View;
 
 /// How far past a cut the rules read. What marks a secret can come after it: the `@` of a URL, or
@@ -49,19 +50,25 @@ impl Redactor {
     ///
     /// The cost follows `max_bytes`, not the length of `text`.
     pub fn text<'a>(&self, text: &'a str, max_bytes: usize) -> Redacted<'a> {
-        let lookahead = LOOKAHEAD + MAX_ESCAPE_BYTES * self.literals().longest();
+        self.text_as(text, Role::Plain, max_bytes)
+    }
+
+    /// As [`text`](Self::text), for a string whose place in a document says something about it.
+    pub(crate) fn text_as<'a>(&self, text: &'a str, role: Role, max_bytes: usize) -> Redacted<'a> {
+        let lookahead = self.lookahead();
         let mut reach = max_bytes;
         loop {
             let window = text.len().min(reach.saturating_add(lookahead));
             let end = if window == text.len() { window } else { reach };
-            let secrets = self.find(&text.as_bytes()[..window]);
+            let mut secrets = self.find(&text.as_bytes()[..window]);
+            role.find(&text.as_bytes()[..window], &mut secrets);
             // Clean text is full after `max_bytes`; only masks can make room for more.
             let clean = secrets.is_empty();
             let (redacted, full) = Redacted::new(text, secrets, end, max_bytes);
             if clean || full || !redacted.clipped() || reach - max_bytes >= MAX_SHRINKAGE {
                 return redacted;
             }
-            reach = reach.saturating_mul(2).saturating_add(LOOKAHEAD);
+            reach += (reach - max_bytes).max(LOOKAHEAD);
         }
     }
 
@@ -69,6 +76,22 @@ impl Redactor {
     pub fn finds_secret(&self, bytes: &[u8]) -> bool {
         !self.find(bytes).is_empty()
             || narrow(bytes).is_some_and(|text| !self.find(&text).is_empty())
+    }
+
+    /// The most of a text that is read to fill `max_bytes`.
+    pub(crate) fn max_read(&self, max_bytes: usize) -> usize {
+        max_bytes.saturating_add(MAX_SHRINKAGE + self.lookahead())
+    }
+
+    /// Whether a pattern or a literal matches.
+    pub(crate) fn finds_custom(&self, text: &[u8]) -> bool {
+        let mut found = Vec::new();
+        self.find_custom(text, &mut found);
+        !found.is_empty()
+    }
+
+    fn lookahead(&self) -> usize {
+        LOOKAHEAD + MAX_ESCAPE_BYTES * self.literals().longest()
     }
 
     fn find(&self, raw: &[u8]) -> Vec<Secret> {
@@ -87,7 +110,7 @@ impl Redactor {
     }
 
     fn find_in(&self, view: &View<'_>) -> Vec<Secret> {
-        let mut found = scan::find(view);
+        let mut found = rules::find(view);
         self.find_custom(view.text(), &mut found);
         found
     }

@@ -86,6 +86,16 @@ impl<'a> View<'a> {
         Secret { range: self.raw_range(secret.range), ..secret }
     }
 
+    /// How many bytes spell the character at `at`: more with each round of quoting.
+    pub(crate) fn width(&self, at: usize) -> usize {
+        self.raw_range(at..at + 1).len()
+    }
+
+    /// Whether an escape or a colour code, which may have parted two words, ends at `at`.
+    pub(crate) fn is_seam(&self, at: usize) -> bool {
+        self.edits.binary_search_by_key(&at, |edit| edit.end).is_ok()
+    }
+
     fn raw_range(&self, range: Range<usize>) -> Range<usize> {
         let after = |edits: usize, at: usize| match self.edits[..edits].last() {
             Some(edit) => edit.raw_end + at.saturating_sub(edit.end),

@@ -1,0 +1,152 @@
+//! What the place of a JSON value says about it: its key, its parent and its neighbours.
+
+use evidence_canonical_json::{Kind, Value};
+
+use crate::mask::Secret;
+use crate::rules::commands::Command;
+use crate::rules::names::{self, Hint};
+use crate::rules::{nested, values};
+use crate::words::{WordList, words};
+
+/// The private members of a JSON Web Key.
+const JWK_PRIVATE: WordList = WordList("d p q dp dq qi k");
+/// Strings longer than this are not names, flags or programs.
+const MAX_NAME_BYTES: usize = 256;
+
+/// What is known about a value before reading it.
+#[derive(Clone, Copy)]
+pub(crate) enum Role {
+    Plain,
+    /// It stands under a telling name.
+    Named(Hint),
+    /// Its name is vague, so a hash or a UUID in it is only an id.
+    Vague,
+    /// It is a secret from this byte on, whatever it looks like.
+    SecretFrom(usize),
+}
+
+impl Role {
+    /// The secrets in a string that has this role.
+    pub(crate) fn find(self, text: &[u8], found: &mut Vec<Secret>) {
+        let mut mask = |range| found.push(Secret::guessable(range));
+        match self {
+            Self::Plain => {}
+            Self::Named(hint) => values::secrets_in(text, hint, mask),
+            Self::Vague if values::is_hex_id(text) => {}
+            Self::Vague => values::secrets_in(text, Hint::Weak, mask),
+            Self::SecretFrom(start) => mask(start..text.len()),
+        }
+    }
+
+    pub(crate) fn hides_number(self, digits: &str) -> bool {
+        match self {
+            Self::Named(Hint::Sure) | Self::SecretFrom(_) => true,
+            // A count or an index is shorter.
+            Self::Named(hint) => hint > Hint::Weak && digits.len() >= 6,
+            Self::Plain | Self::Vague => false,
+        }
+    }
+
+    /// The role of a container that is stored as its text, where its strings cannot be told apart.
+    pub(crate) fn flattened(self) -> Self {
+        match self {
+            Self::Named(Hint::Weak) | Self::Plain | Self::Vague => Self::Plain,
+            Self::Named(_) | Self::SecretFrom(_) => Self::SecretFrom(0),
+        }
+    }
+
+    fn named(name: &[u8]) -> Option<Self> {
+        Some(match names::hint(name)? {
+            Hint::Weak if names::is_vague(name) => Self::Vague,
+            hint => Self::Named(hint),
+        })
+    }
+}
+
+/// Gives the children of one container their roles, in order.
+pub(crate) struct Siblings<'a> {
+    parent: Value<'a>,
+    inherited: Role,
+    /// What a record's `name` says about its `value`, or one item about the next.
+    labelled: Option<Role>,
+    is_jwk: bool,
+    is_manifest: bool,
+    command: Command,
+}
+
+impl<'a> Siblings<'a> {
+    pub(crate) fn of(parent: Value<'a>, inherited: Role) -> Self {
+        let (mut labelled, mut is_jwk, mut is_manifest) = (None, false, false);
+        for (key, value) in parent.members() {
+            is_jwk |= key.is_str("kty");
+            is_manifest |= key.is_str("kind") && value.is_str("Secret");
+            if labelled.is_none() && ends_in(key, &nested::LABELS) {
+                labelled = short_text(value).and_then(|name| Role::named(name.as_bytes()));
+            }
+        }
+        Self { parent, inherited, labelled, is_jwk, is_manifest, command: Command::default() }
+    }
+
+    /// The role of the next child, which has a key if the parent is an object.
+    pub(crate) fn role_of(&mut self, key: Option<Value<'_>>, value: Value<'_>) -> Role {
+        match key {
+            Some(key) => self.member(key, value),
+            None => self.item(value),
+        }
+    }
+
+    fn member(&self, key: Value<'_>, value: Value<'_>) -> Role {
+        let text = key.as_str().unwrap_or_default();
+        let name = text.as_bytes();
+        let is_data = self.is_manifest && matches!(name, b"data" | b"stringData");
+        if is_data || (self.is_jwk && JWK_PRIVATE.has(name)) {
+            return Role::SecretFrom(0);
+        }
+        let labelled = self.labelled.filter(|_| ends_in(key, &nested::CONTENTS));
+        let repeats =
+            || short_text(value).is_some_and(|text| values::repeats(name, text.as_bytes()));
+        match (self.inherited, labelled.or_else(|| Role::named(name))) {
+            (Role::SecretFrom(_), _) => self.inherited,
+            (_, Some(_)) if repeats() => Role::Plain,
+            (Role::Named(outer), Some(Role::Named(inner))) => Role::Named(outer.max(inner)),
+            (_, Some(role)) => role,
+            (Role::Named(Hint::Weak) | Role::Vague, None) => Role::Plain,
+            (Role::Named(_), None) if nested::is_about(name) => Role::Plain,
+            (inherited, None) => inherited,
+        }
+    }
+
+    fn item(&mut self, value: Value<'_>) -> Role {
+        let labelled = self.labelled.take();
+        if !matches!(value.kind(), Kind::String | Kind::Number) {
+            return labelled.unwrap_or(self.inherited);
+        }
+        let text = value.as_str().unwrap_or(value.source().into());
+        let word = text.as_bytes();
+        if let Some(start) = self.command.read(word) {
+            return Role::SecretFrom(start);
+        }
+        let is_flag = word.starts_with(b"-");
+        let is_name =
+            word.len() <= MAX_NAME_BYTES && !word.iter().any(|byte| b" =:/".contains(byte));
+        if is_name && (labelled.is_none() || is_flag) {
+            let is_pair = self.parent.items().nth(2).is_none();
+            self.labelled = Role::named(word).map(|role| match role {
+                // In a list of field names, the one after `password` is no secret.
+                Role::Named(Hint::Sure) if !is_flag && !is_pair => Role::Named(Hint::Likely),
+                role => role,
+            });
+        }
+        labelled.filter(|_| !word.starts_with(b"--")).unwrap_or(self.inherited)
+    }
+}
+
+fn short_text(value: Value<'_>) -> Option<std::borrow::Cow<'_, str>> {
+    (value.source().len() <= MAX_NAME_BYTES).then(|| value.as_str()).flatten()
+}
+
+/// Whether the last word of a key is listed.
+fn ends_in(key: Value<'_>, list: &WordList) -> bool {
+    short_text(key)
+        .is_some_and(|key| words(key.as_bytes()).last().is_some_and(|word| list.has(word)))
+}

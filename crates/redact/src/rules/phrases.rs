@@ -1,0 +1,104 @@
+//! Syntax that is rare enough to be written as regular expressions.
+//!
+//! Each is compiled when one of its triggers is first seen, so most processes compile none.
+
+use std::sync::OnceLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+use super::Scan;
+use super::values::is_stand_in;
+use crate::lines::{line_end, line_start};
+use crate::mask::Secret;
+
+pub(super) struct Phrase {
+    /// Separated by `|`.
+    pub(super) triggers: &'static str,
+    /// Each group is a secret. `QUOTED` stands for a string in either kind of quotes.
+    pattern: &'static str,
+    /// How many bytes on either side of the trigger's line are searched too.
+    reach: usize,
+    kind: Option<&'static str>,
+}
+
+const fn password(triggers: &'static str, pattern: &'static str) -> Phrase {
+    Phrase { triggers, pattern, reach: 0, kind: None }
+}
+
+const fn webhook(triggers: &'static str, pattern: &'static str) -> Phrase {
+    Phrase { triggers, pattern, reach: 0, kind: Some("webhook") }
+}
+
+const QUOTED: &str = r#"(?:'((?:[^'\n]|'')+)'|"([^"\n]+)")"#;
+
+#[rustfmt::skip]
+pub(super) const PHRASES: &[Phrase] = &[
+    // URLs that are their own credential
+    webhook("hooks.slack.com/", r"hooks\.slack\.com/\w+/(?:\w+/){2,3}(\w{16,})"),
+    webhook("/api/webhooks/", r"/api/webhooks/\d+/([\w-]{30,})"),
+    webhook("/IncomingWebhook/", r"/IncomingWebhook/([\w/-]{30,})"),
+    webhook("hooks.zapier.com/", r"hooks\.zapier\.com/hooks/catch/\d+/(\w+)"),
+    webhook("/bot/v2/hook/", r"/bot/v2/hook/([\w-]{20,})"),
+    // SQL
+    password("IDENTIFIED |identified by|identified with",
+        r"(?i)identified\s+(?:with\s+\w+\s+)?(?:by|as)\s+(?:password\s+)?(?:QUOTED|(\w*\d\w*))"),
+    password("PASSWORD FOR|password for '", r"(?i)set\s+password\s+for\s+\S+\s*=\s*(?:password\()?QUOTED"),
+    // Files of logins: .pgpass, .netrc, and the hashes of htpasswd, shadow and LDAP
+    password(":543|:6432:|:*:", r#"(?m)[\w*]:(?:543\d|6432|\*):[\w*.-]+:[\w*.@-]+:((?:[^\s"]|"\w)+)"#),
+    password(" login ", r"(?:machine\s+\S+|default)\s+login\s+\S+\s+password\s+([^\s\x22]+)"),
+    password("$2[abxy]$|$apr1$|$[156y]$|$argon2|$pbkdf2|$scrypt$|pbkdf2_sha|SCRAM-SHA-256$",
+        r"((?:\$(?:2[abxy]|apr1|[156y]|argon2\w+|pbkdf2[\w-]*|scrypt)|pbkdf2_sha\d+|SCRAM-SHA-256)\$[\w$./+=,:-]{20,})"),
+    password("{SHA}|{SSHA|{MD5}|{SMD5}", r"\{S?(?:SHA|MD5)\d*\}([\w+/=]{20,})"),
+    // Connection strings that are not URLs
+    password("@tcp(|@unix(", r"\w:([^\s:\x22']+)@(?:tcp|unix)\("),
+    password("jdbc:oracle:|sqlplus |expdp |impdp ", r"(?:jdbc:oracle:\w+:|(?:sqlplus|expdp|impdp)(?:\s+-\w+)*\s+)\w+/([^\s@]+)"),
+    // Passwords piped into a command
+    password("chpasswd", r#"echo\s+["']?[\w.-]+:([^\s"']+)["']?\s*\|\s*(?:sudo\s+)?chpasswd"#),
+    password("sudo -S|-password-stdin|-with-token|passwd --stdin|-passphrase-fd",
+        r#"(?:echo|printf)\s+(?:-n\s+|['"]?%s\s*['"]?\s+)?(?:QUOTED|([^\s|]+))\s*\|[^|\n]*(?:sudo -S|-stdin|-with-token|-passphrase-fd)"#),
+    // A user and a password as arguments in source code
+    password("BasicAuth(|DigestAuth(|basic_auth(|basicAuth(|auth=(|auth = (|.login(|Credential(|Credentials(|PasswordAuthentication(|PlainAuth(",
+        r#"(?:Auth|auth ?=? ?|login|Credentials?|Authentication)\((?:"",\s*)?(?:"[^"\n]*"|'[^'\n]*'|[\w.]+),\s*(?:Some\()?QUOTED"#),
+    password("getConnection(|mysqli_connect(|new mysqli(|new PDO(",
+        r#"(?:getConnection|mysqli_connect|mysqli|PDO)\((?:(?:"[^"\n]*"|'[^'\n]*'|[\w$.]+),\s*){2}QUOTED"#),
+    // The private members of a JSON Web Key
+    Phrase {
+        triggers: "kty\"|kty'|kty:",
+        pattern: r#"\b(?:[dpqk]|d[pq]|qi)["']?\s*:\s*["']([\w+/=-]{20,})"#,
+        reach: 4096,
+        kind: Some("private-key"),
+    },
+];
+
+fn compiled(row: usize) -> Option<&'static Regex> {
+    static COMPILED: [OnceLock<Option<Regex>>; PHRASES.len()] =
+        [const { OnceLock::new() }; PHRASES.len()];
+    let pattern = || PHRASES[row].pattern.replace("QUOTED", QUOTED);
+    COMPILED[row].get_or_init(|| RegexBuilder::new(&pattern()).unicode(false).build().ok()).as_ref()
+}
+
+/// Searches the line that holds `at`, and returns how far it read. Earlier calls read to `floor`.
+pub(super) fn read(scan: &mut Scan<'_>, row: usize, at: usize, floor: usize) -> usize {
+    let (Phrase { reach, kind, .. }, text) = (&PHRASES[row], scan.text);
+    let start = line_start(text, at).saturating_sub(*reach).max(floor.saturating_sub(*reach));
+    let end = line_end(text, text.len().min(at + 2 * reach));
+    for groups in compiled(row).iter().flat_map(|regex| regex.captures_iter(&text[start..end])) {
+        let secrets =
+            groups.iter().skip(1).flatten().filter(|group| !is_stand_in(group.as_bytes()));
+        scan.found.extend(secrets.map(|secret| Secret {
+            range: start + secret.start()..start + secret.end(),
+            kind: *kind,
+        }));
+    }
+    end - (*reach).min(end - at)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_phrase_compiles() {
+        for (row, phrase) in super::PHRASES.iter().enumerate() {
+            assert!(super::compiled(row).is_some(), "{}", phrase.pattern);
+        }
+    }
+}

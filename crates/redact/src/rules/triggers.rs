@@ -1,0 +1,155 @@
+//! The one pass over the text: finds the few places where some rule could apply.
+//!
+//! An automaton over this many words takes longer to build than a whole job takes to record. A
+//! table of three-byte hashes is built in microseconds and read with one look-up a byte.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use super::{blocks, commands, names, phrases, tokens};
+
+/// What to run where a trigger is found.
+#[derive(Clone, Copy)]
+pub(super) enum Rule {
+    Url,
+    Command,
+    Block,
+    Manifest,
+    Pair,
+    /// A row of [`phrases::PHRASES`].
+    Phrase(usize),
+    /// A row of [`tokens::TOKENS`].
+    Token(usize),
+}
+
+impl Rule {
+    pub(super) const SLOTS: usize = 5 + phrases::PHRASES.len() + tokens::TOKENS.len();
+
+    /// A number below [`Self::SLOTS`] that no other rule has.
+    pub(super) fn slot(self) -> usize {
+        match self {
+            Self::Url => 0,
+            Self::Command => 1,
+            Self::Block => 2,
+            Self::Manifest => 3,
+            Self::Pair => 4,
+            Self::Phrase(row) => 5 + row,
+            Self::Token(row) => 5 + phrases::PHRASES.len() + row,
+        }
+    }
+}
+
+const HASH_BITS: u32 = 15;
+
+struct Trigger {
+    head: [u8; 3],
+    tail: &'static [u8],
+    any_case: bool,
+    rule: Rule,
+    /// The trigger added before this one with the same hash, counted from 1.
+    next: u16,
+}
+
+struct Index {
+    /// The last trigger added with each hash, counted from 1.
+    last: Box<[u16]>,
+    triggers: Vec<Trigger>,
+}
+
+static INDEX: LazyLock<Index> = LazyLock::new(|| {
+    let mut index =
+        Index { last: vec![0; 1 << HASH_BITS].into(), triggers: Vec::with_capacity(800) };
+    index.add_exact("://", Rule::Url);
+    index.add_exact(blocks::TRIGGERS, Rule::Block);
+    index.add_exact("Secret", Rule::Manifest);
+    index.add_any_case(names::TRIGGERS, Rule::Pair);
+    index.add_exact(names::EXACT_TRIGGERS, Rule::Pair);
+    index.add_exact(names::FOREIGN, Rule::Pair);
+    index.add_exact(commands::FLAG_TRIGGERS, Rule::Command);
+    for (row, phrase) in phrases::PHRASES.iter().enumerate() {
+        index.add_exact(phrase.triggers, Rule::Phrase(row));
+    }
+    for (row, token) in tokens::TOKENS.iter().enumerate() {
+        index.add_exact(token.marks, Rule::Token(row));
+    }
+    index
+});
+
+impl Index {
+    /// Adds triggers separated by `|`. Each of the first three bytes may be a set, as in `[abc]`.
+    fn add_exact(&mut self, triggers: &'static str, rule: Rule) {
+        for mut tail in triggers.as_bytes().split(|&byte| byte == b'|') {
+            let [first, second, third] = [(); 3].map(|()| take_set(&mut tail));
+            for &a in first {
+                for &b in second {
+                    for &c in third {
+                        self.add([a, b, c], tail, false, rule);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Adds lower-case words separated by `|`, to be found also in capitals or capitalised.
+    fn add_any_case(&mut self, triggers: &'static str, rule: Rule) {
+        for (&lower, tail) in triggers.split('|').filter_map(|w| w.as_bytes().split_first_chunk()) {
+            let upper = lower.map(|byte| byte.to_ascii_uppercase());
+            for head in [lower, upper, [upper[0], lower[1], lower[2]]] {
+                self.add(head, tail, true, rule);
+            }
+        }
+    }
+
+    fn add(&mut self, head: [u8; 3], tail: &'static [u8], any_case: bool, rule: Rule) {
+        let last = &mut self.last[hash([head[0], head[1], head[2], 0])];
+        self.triggers.push(Trigger { head, tail, any_case, rule, next: *last });
+        *last = u16::try_from(self.triggers.len()).unwrap_or(*last);
+    }
+
+    /// Reports the triggers that really start at `at`.
+    fn confirm(
+        &self,
+        text: &[u8],
+        at: usize,
+        mut next: u16,
+        found: &mut impl FnMut(Rule, Range<usize>),
+    ) {
+        while let Some(trigger) = self.triggers.get(usize::from(next).wrapping_sub(1)) {
+            let end = at + 3 + trigger.tail.len();
+            if let Some((head, tail)) = text.get(at..end).and_then(<[u8]>::split_first_chunk)
+                && *head == trigger.head
+                && tail.iter().zip(trigger.tail).all(|(byte, wanted)| {
+                    byte == wanted || (trigger.any_case && byte.to_ascii_lowercase() == *wanted)
+                })
+            {
+                found(trigger.rule, at..end);
+            }
+            next = trigger.next;
+        }
+    }
+}
+
+/// Takes one byte, or the bytes between a pair of brackets.
+fn take_set(pattern: &mut &'static [u8]) -> &'static [u8] {
+    let set = pattern.strip_prefix(b"[").and_then(|set| set.split(|&byte| byte == b']').next());
+    let (taken, rest) = pattern.split_at(set.map_or(1, |set| set.len() + 2));
+    *pattern = rest;
+    set.unwrap_or(taken)
+}
+
+/// Hashes the first three bytes: the multiplier's low zero byte shifts the fourth out.
+fn hash(bytes: [u8; 4]) -> usize {
+    (u32::from_le_bytes(bytes).wrapping_mul(0x9e37_7900) >> (32 - HASH_BITS)) as usize
+}
+
+/// Calls `found` with each trigger in `text`, from left to right.
+pub(super) fn each(text: &[u8], mut found: impl FnMut(Rule, Range<usize>)) {
+    let index = &*INDEX;
+    let last = &index.last[..1 << HASH_BITS];
+    for (at, &bytes) in text.array_windows().enumerate() {
+        let next = last[hash(bytes)];
+        if next != 0 {
+            index.confirm(text, at, next, &mut found);
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! Whether the value under a telling name is a secret, or only code, prose or a placeholder.
+
+use std::ops::Range;
+
+use super::names::{Hint, is, mentions_secret};
+use crate::lines::{bounded, is_blank, skip};
+use crate::words::{WordList, has, is_filler, is_random, is_wordy, words};
+
+/// A value is judged by this many bytes.
+pub(super) const JUDGED_BYTES: usize = 200;
+
+/// Values that are settings, types or states.
+const KEYWORDS: WordList = WordList(
+    "true false yes no on off null nil none undefined empty unset required optional enabled \
+     disabled default auto always never prompt ask hidden masked redacted filtered removed \
+     string str text bytes int integer number bool boolean any object varchar unknown invalid \
+     missing incorrect expired valid ok set include omit inherit same-origin bearer basic oauth2 \
+     argon2id argon2 bcrypt scrypt pbkdf2_sha256 scram-sha-256 md5 sha256 sha512 base64 \
+     not n/a tbd",
+);
+/// Words of a value that its reader is meant to replace.
+const PLACEHOLDERS: WordList = WordList(
+    "your yours here example placeholder changeme change replace insert enter todo fixme \
+     redacted xxx xxxx xxxxx xxxxxxxx yourpassword",
+);
+/// Words that make a sentence.
+const GRAMMAR: WordList = WordList(
+    "the a an to of for is are was be been if or and not no must should can cannot will in with \
+     that this it as by from on when used has have does do please",
+);
+const SCHEMES: WordList =
+    WordList("bearer basic token bot digest negotiate ntlm apikey api-key key oauth ssws splunk");
+const COOKIE_ATTRIBUTES: WordList = WordList("path domain expires max-age samesite priority");
+/// How references to a secret that is kept elsewhere start.
+const REFERENCES: [&str; 15] = [
+    "${",
+    "$(",
+    "{{",
+    "#{",
+    "%{",
+    "%(",
+    "<%",
+    "<?",
+    "[redacted",
+    "ENC[",
+    "ENC(",
+    "arn:",
+    "vault:",
+    "env:",
+    "file:",
+];
+
+/// Whether a value only stands for a secret: a variable, a template, a placeholder or a mask.
+pub(super) fn is_stand_in(value: &[u8]) -> bool {
+    let value = bounded(value, 0, JUDGED_BYTES);
+    let is_name = |name: &[u8]| {
+        let plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.:/".contains(byte));
+        plain && !(has(name, u8::is_ascii_lowercase) && has(name, u8::is_ascii_digit))
+    };
+    let no_digits = !has(value, u8::is_ascii_digit);
+    match value {
+        _ if is_filler(value) => true,
+        _ if REFERENCES.iter().any(|start| value.starts_with(start.as_bytes())) => true,
+        [b'$', name @ ..] if is_name(name) => true,
+        [b'%', name @ .., b'%'] if is_name(name) => true,
+        [b'%', b's' | b'r' | b'v' | b'q' | b'd'] => true,
+        [b'<', inner @ .., b'>'] | [b'{', inner @ .., b'}'] | [b'[', inner @ .., b']'] => {
+            inner.len() < 4 || !is_random(inner)
+        }
+        // Abbreviated, as in `sk-...` or `ghp_****`.
+        [.., b'.', b'.', b'.'] | [.., b'*', b'*', b'*'] if value.len() <= 16 => true,
+        _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
+        _ => no_digits && is_wordy(value) && PLACEHOLDERS.has_word_of(value),
+    }
+}
+
+/// Where the secrets lie in a literal value, such as a quoted string, whose name gave `hint`.
+pub(crate) fn secrets_in(value: &[u8], hint: Hint, mut found: impl FnMut(Range<usize>)) {
+    let scheme_end = skip(value, 0, |byte| byte.is_ascii_alphanumeric() || *byte == b'-');
+    let after_scheme = skip(value, scheme_end, is_blank);
+    let has_scheme = hint == Hint::Authorization || SCHEMES.has(&value[..scheme_end]);
+    if has_scheme && after_scheme > scheme_end {
+        let end = skip(value, after_scheme, u8::is_ascii_graphic);
+        let credential = &value[after_scheme..end];
+        // Schemes with parameters name their secret, so that the rule for pairs finds it.
+        let has_parameters = credential.array_windows().any(|[a, b]| *a == b'=' && *b != b'=');
+        let is_word = is_wordy(credential) && !has(credential, |byte| byte.is_ascii_digit());
+        let is_prose = is_word && (credential.len() < 16 || mentions_secret(credential));
+        if !has_parameters && !is_prose && is_secret(credential, Hint::Sure) {
+            found(after_scheme..end);
+        }
+    } else if hint == Hint::Cookie && value.contains(&b'=') {
+        cookies(value, found);
+    } else if is_secret(value, hint) {
+        found(0..value.len());
+    }
+}
+
+fn cookies(header: &[u8], mut found: impl FnMut(Range<usize>)) {
+    let mut end = 0;
+    for cookie in header.split(|byte| b"; ".contains(byte)) {
+        end += cookie.len() + 1;
+        let Some(equals) = memchr::memchr(b'=', cookie) else { continue };
+        let (name, value) = (&cookie[..equals], &cookie[equals + 1..]);
+        if !COOKIE_ATTRIBUTES.has(name) && is_secret(value, Hint::Likely) {
+            found(end - 1 - value.len()..end - 1);
+        }
+    }
+}
+
+/// Whether a whole literal value is a secret.
+pub(super) fn is_secret(value: &[u8], hint: Hint) -> bool {
+    let value = bounded(value, 0, JUDGED_BYTES).trim_ascii();
+    let is_binary = has(value, |byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    let plausible = match hint {
+        Hint::Weak => value.len() >= 16 && is_drawn(value),
+        Hint::Sure => is_text(value) && !KEYWORDS.has(value) && !is_about_a_secret(value),
+        _ => value.len() >= 8 && is_opaque(value) && !KEYWORDS.has(value),
+    };
+    plausible && !is_binary && !is_stand_in(value) && !is_location(value)
+}
+
+fn is_text(value: &[u8]) -> bool {
+    value.len() >= 3 && has(value, |byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
+}
+
+/// Random, and in an alphabet that keys are written in.
+fn is_drawn(value: &[u8]) -> bool {
+    let in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=-_.%~:".contains(byte);
+    let longest = value.split(|byte| b"/-_.:".contains(byte)).map(<[u8]>::len).max();
+    value.iter().all(in_key) && longest >= Some(12) && is_random(value)
+}
+
+/// Neither a word nor a name made of words: random, or a word with digits as people choose them.
+pub(super) fn is_opaque(value: &[u8]) -> bool {
+    let is_joiner = |byte: &u8| b"_-./:".contains(byte);
+    let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let is_code = has(value, |byte| b"()[]{}<>\\".contains(byte)) && is_wordy(value);
+    value.iter().all(u8::is_ascii_graphic)
+        && has(value, u8::is_ascii_alphabetic)
+        && !is_code
+        && ((is_random(value) && (digits > 0 || value.len() >= 12))
+            || (digits > 0 && !has(value, is_joiner))
+            || digits > 2)
+}
+
+/// A path or a URL. Any credential in a URL is left to the rules for URLs.
+fn is_location(value: &[u8]) -> bool {
+    let scheme = skip(value, 0, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
+    let is_path = match value {
+        [b'/', ..] | [b'.' | b'~', b'/', ..] | [b'.', b'.', b'/', ..] | [_, b':', b'\\', ..] => {
+            true
+        }
+        _ => {
+            let extension = value.rsplit(|byte| *byte == b'.').next().unwrap_or(value);
+            let known = WordList("pem key json txt yml yaml env crt p12 pfx jks gpg py js ts rs");
+            (extension.len() < value.len() && known.has(extension))
+                || value.starts_with(b"projects/")
+        }
+    };
+    let is_base64_like = has(value, u8::is_ascii_uppercase) && !is_wordy(value);
+    (scheme > 0 && value[scheme..].starts_with(b"://")) || (is_path && !is_base64_like)
+}
+
+/// A label, a message or the name of a variable, like `Enter a password` or `DB_PASSWORD`.
+fn is_about_a_secret(value: &[u8]) -> bool {
+    let is_variable = value.contains(&b'_')
+        && value.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
+    let is_label = value.contains(&b' ')
+        && (value[0].is_ascii_uppercase() || value.ends_with(b":") || has_grammar(value));
+    let is_sentence = value.contains(&b' ') && value.ends_with(b".") && has_grammar(value);
+    let is_capitalised_name = words(value).count() == 1 && value[0].is_ascii_uppercase();
+    let is_name = is_variable || (is_capitalised_name && value.iter().all(u8::is_ascii_alphabetic));
+    is_sentence || ((is_name || is_label) && mentions_secret(value))
+}
+
+pub(super) fn has_grammar(text: &[u8]) -> bool {
+    text.split(|byte| *byte == b' ').any(|word| GRAMMAR.has(word))
+}
+
+/// Whether a value only repeats its name, as in `API_KEY = "api_key"` or `self.token = token`.
+pub(crate) fn repeats(name: &[u8], value: &[u8]) -> bool {
+    let name = name.rsplit(|byte| *byte == b'.').next().unwrap_or(name);
+    let letters = |text| words(text).flatten().map(u8::to_ascii_lowercase);
+    value.len() <= name.len() + 4
+        && !has(value, u8::is_ascii_digit)
+        && letters(name).eq(letters(value))
+}
+
+/// Whether a bare word names a type, as in `password: SecretStr`.
+pub(super) fn is_type(word: &[u8]) -> bool {
+    words(word).last().is_some_and(|last| KEYWORDS.has(last) || is(last, "type"))
+}
+
+/// A hash or a UUID.
+pub(crate) fn is_hex_id(value: &[u8]) -> bool {
+    value.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')
+}

@@ -1,0 +1,81 @@
+//! Tells text that people wrote from text that a machine drew.
+//!
+//! Nothing is masked for looking random alone. These tests only settle what a rule has found.
+
+/// Lower-case words, separated by single spaces.
+pub(crate) struct WordList(pub(crate) &'static str);
+
+impl WordList {
+    /// Whether `word` is listed, in any letter case.
+    pub(crate) fn has(&self, word: &[u8]) -> bool {
+        let mut buffer = [b' '; 32];
+        let Some(padded) = buffer.get_mut(..word.len() + 2) else { return false };
+        padded[1..=word.len()].copy_from_slice(word);
+        padded.make_ascii_lowercase();
+        str::from_utf8(padded).is_ok_and(|padded| {
+            self.0.contains(padded)
+                || self.0.starts_with(&padded[1..])
+                || self.0.ends_with(&padded[..=word.len()])
+        })
+    }
+
+    /// Whether any of the [`words`] of `text` is listed.
+    pub(crate) fn has_word_of(&self, text: &[u8]) -> bool {
+        words(text).any(|word| self.has(word))
+    }
+}
+
+/// The runs of letters in a text, split at changes of case: `AWSSecret_key2` has three.
+pub(crate) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = &rest[rest.iter().position(u8::is_ascii_alphabetic)?..];
+        let upper = rest.iter().take_while(|byte| byte.is_ascii_uppercase()).count();
+        let lower = rest[upper..].iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+        let length = if upper > 1 && lower > 0 { upper - 1 } else { upper + lower };
+        rest.split_off(..length)
+    })
+}
+
+/// Whether a text reads as words, like `task-runner-v2` or `getUserName`.
+pub(crate) fn is_wordy(text: &[u8]) -> bool {
+    let mixed_case = has(text, u8::is_ascii_lowercase) && has(text, u8::is_ascii_uppercase);
+    let is_plain_part = |part: &[u8]| {
+        part.len() <= 12
+            && (part.iter().all(u8::is_ascii_lowercase) || part.iter().all(u8::is_ascii_uppercase))
+    };
+    let (mut letters, mut readable, mut switches) = (0, 0, 0);
+    for part in text.split(|byte| !byte.is_ascii_alphanumeric()) {
+        let pairs = part.array_windows();
+        switches += pairs.filter(|[a, b]| a.is_ascii_digit() != b.is_ascii_digit()).count();
+        for word in words(part) {
+            letters += word.len();
+            let shouted = mixed_case && word.last().is_some_and(u8::is_ascii_uppercase);
+            if is_plain_part(part) || (!shouted && is_pronounceable(word)) {
+                readable += word.len();
+            }
+        }
+    }
+    readable * 3 >= letters * 2 && letters > 0 && switches <= 2 + text.len() / 16
+}
+
+fn is_pronounceable(word: &[u8]) -> bool {
+    let is_vowel = |byte: &u8| b"aeiouy".contains(&byte.to_ascii_lowercase());
+    (3..=20).contains(&word.len())
+        && has(word, is_vowel)
+        && word.split(is_vowel).all(|consonants| consonants.len() <= 4)
+}
+
+/// Whether a text could have been drawn at random: no spaces, and no words.
+pub(crate) fn is_random(text: &[u8]) -> bool {
+    text.iter().all(u8::is_ascii_graphic) && has(text, u8::is_ascii_alphabetic) && !is_wordy(text)
+}
+
+/// Whether a text only stands in for a value, like `****` or `xxxx-xxxx`.
+pub(crate) fn is_filler(text: &[u8]) -> bool {
+    text.iter().all(|byte| b"xX*.-_#? ".contains(byte) || "•●…".as_bytes().contains(byte))
+}
+
+pub(crate) fn has(text: &[u8], class: impl Fn(&u8) -> bool) -> bool {
+    text.iter().any(class)
+}
