@@ -93,13 +93,24 @@ impl<'a> Fields<'a> {
         (line.kind() == Kind::Object).then_some(Self(line)).ok_or(ShapeError::NotAnObject)
     }
 
-    fn read<T>(
+    pub(crate) fn read<T>(
         &self,
         name: &'static str,
         expected: &'static str,
         convert: impl FnOnce(Value<'a>) -> Option<T>,
     ) -> Result<T, ShapeError> {
         self.0.get(name).and_then(convert).ok_or(ShapeError::Field { name, expected })
+    }
+
+    /// Reads a field that may also be missing or null.
+    pub(crate) fn optional<T>(
+        &self,
+        name: &'static str,
+        expected: &'static str,
+        convert: impl FnOnce(Value<'a>) -> Option<T>,
+    ) -> Result<Option<T>, ShapeError> {
+        let is_stated = !self.0.field(name).is_null();
+        is_stated.then(|| self.read(name, expected, convert)).transpose()
     }
 
     pub(crate) fn seq(&self) -> Result<u64, ShapeError> {

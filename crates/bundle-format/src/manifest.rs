@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use evidence_canonical_json::{Document, ParseError, Text};
+use evidence_canonical_json::{Document, Kind, ParseError, Text, Value};
 use evidence_chain::{Digest, Hasher};
 use evidence_signing::{KeyId, PublicKey, SignError, Signature, Signer};
 use serde::{Deserialize, Serialize};
@@ -180,8 +180,21 @@ impl Manifest {
 
     /// Reads a manifest. Duplicate keys are refused, and unknown fields ignored.
     pub fn parse(bytes: &[u8]) -> Result<Self, ManifestError> {
-        Document::parse_bytes(bytes)?;
-        Ok(serde_json::from_slice(bytes)?)
+        Self::read(Document::parse_bytes(bytes)?.root())
+    }
+
+    /// Like [`parse`](Self::parse), for a text that is parsed already.
+    pub fn read(json: Value<'_>) -> Result<Self, ManifestError> {
+        // serde would also take an array of the fields' values for each of these.
+        let recorded = json.field("recorded");
+        let parts =
+            [json.field("events"), json.field("signer"), recorded, recorded.field("signer")];
+        let entries = json.field("files").members().map(|(_, entry)| entry);
+        if [json].into_iter().chain(parts).chain(entries).any(|part| part.kind() == Kind::Array) {
+            let error = serde::de::Error::custom("an array stands in place of an object");
+            return Err(ManifestError::Shape(error));
+        }
+        Ok(serde_json::from_str(json.source())?)
     }
 
     /// The text of `manifest.json`.

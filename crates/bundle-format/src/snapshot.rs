@@ -1,8 +1,9 @@
-use evidence_canonical_json::{Text, Value};
+use evidence_canonical_json::{Kind, Text, Value};
 use evidence_chain::Digest;
 use serde::Serialize;
 
-use crate::Event;
+use crate::event::Fields;
+use crate::{Event, ShapeError};
 
 /// One file of a `snapshot` event.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -42,6 +43,20 @@ pub struct IndexedFile {
     pub included: bool,
 }
 
+impl IndexedFile {
+    fn read(file: Value<'_>) -> Result<Self, ShapeError> {
+        let fields = Fields::of(file)?;
+        let file = SnapshotFile {
+            path: fields.optional("path", "a string", Value::as_text)?,
+            existed: fields.optional("existed", "a boolean", Value::as_bool)?.unwrap_or(false),
+            hash: fields.optional("hash", "64 lower-case hex digits", Digest::read)?,
+            size: fields.optional("size", "a whole number", Value::as_u64)?,
+            skipped: fields.optional("skipped", "a string", Value::as_text)?,
+        };
+        Ok(Self { file, included: fields.read("included", "a boolean", Value::as_bool)? })
+    }
+}
+
 /// One entry of the snapshot index, which stands for one `snapshot` event.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -57,6 +72,20 @@ pub struct IndexEntry {
 }
 
 impl IndexEntry {
+    /// Reads one item of the index.
+    pub fn read(entry: Value<'_>) -> Result<Self, ShapeError> {
+        let fields = Fields::of(entry)?;
+        let files = fields.read("files", "an array", |files| {
+            (files.kind() == Kind::Array).then(|| files.items().map(IndexedFile::read))
+        })?;
+        Ok(Self {
+            snapshot_id: fields.optional("snapshotId", "a string", Value::as_text)?,
+            tool: fields.optional("tool", "a string", Value::as_text)?,
+            at: fields.text("at")?.into_owned(),
+            files: files.collect::<Result<_, _>>()?,
+        })
+    }
+
     /// The entry for a `snapshot` event, with no file included yet.
     pub fn for_event(event: &Event<'_>) -> Self {
         let files = event.data.field("files").items().map(SnapshotFile::read);

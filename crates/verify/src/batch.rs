@@ -1,0 +1,49 @@
+use std::sync::mpsc;
+use std::thread;
+
+/// How many results a thread may have ready before the caller has taken them.
+const BACKLOG: usize = 64;
+
+/// Runs `verify` on many bundles at once, on every core, and hands `done` each result in the order
+/// of `bundles` as soon as it is there, which also tells the progress. An error from `done` stops
+/// the work.
+///
+/// ```
+/// use evidence_verify::{Source, Verifier, in_parallel};
+///
+/// let verifier = Verifier::default();
+/// let zips = [b"one".to_vec(), b"two".to_vec()];
+/// in_parallel(&zips, |zip| verifier.verify(Source::Zip(zip)), |_zip, verdict| {
+///     use std::io::Write;
+///     writeln!(std::io::stdout(), "{verdict}")
+/// })?;
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub fn in_parallel<T: Sync, R: Send, E>(
+    bundles: &[T],
+    verify: impl Fn(&T) -> R + Sync,
+    mut done: impl FnMut(&T, R) -> Result<(), E>,
+) -> Result<(), E> {
+    let threads = if bundles.len() > 1 { cores().min(bundles.len()) } else { 1 };
+    if threads == 1 {
+        return bundles.iter().try_for_each(|bundle| done(bundle, verify(bundle)));
+    }
+    let verify = &verify;
+    thread::scope(|scope| {
+        // Bundles are dealt out in turn, so taking results in turn restores their order.
+        let spawn = |first| {
+            let (sender, results) = mpsc::sync_channel(BACKLOG);
+            let mut share = bundles.iter().skip(first).step_by(threads);
+            scope.spawn(move || share.try_for_each(|bundle| sender.send(verify(bundle))).is_ok());
+            results
+        };
+        let queues: Vec<_> = (0..threads).map(spawn).collect();
+        let results = queues.iter().cycle().map_while(|results| results.recv().ok());
+        bundles.iter().zip(results).try_for_each(|(bundle, result)| done(bundle, result))
+    })
+}
+
+/// The number of threads that can work at once: one where there are no threads.
+pub(crate) fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}

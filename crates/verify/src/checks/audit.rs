@@ -1,0 +1,119 @@
+//! Check 7: the audit slice, and the log's links into it.
+
+use evidence_bundle_format::{AuditEntry, Event, EventKind, layout};
+use evidence_canonical_json::{Parser, Value};
+use evidence_chain::{Digest, audit_line};
+
+use super::files::Files;
+use super::lines::{self, Line};
+use crate::finding::Report;
+use crate::{Check, Defect, Finding, Note};
+
+/// What a link repeats of its entry, beside `seq` and `hash`.
+const LINKED_FIELDS: [&str; 3] = ["action", "outcome", "ts"];
+
+/// What is kept of an entry. It has one size, however long the line was.
+struct Entry {
+    seq: u64,
+    line: u64,
+    hash: Digest,
+    linked_fields: [Digest; 3],
+}
+
+#[derive(Default)]
+pub(super) struct AuditSlice {
+    /// In rising order of `seq`.
+    entries: Vec<Entry>,
+    /// The digest of the last entry's whole line.
+    last_line: Option<Digest>,
+    /// Whether there is a slice and all of it was read.
+    is_whole: bool,
+    /// Whether this is an export without a slice, and that has not been reported yet.
+    is_lacking: bool,
+    /// How many linked entries are absent, and the `seq` of the first.
+    absent: Option<(u64, u64)>,
+}
+
+impl AuditSlice {
+    pub(super) fn read(files: &mut Files<'_>, is_export: bool, report: &mut Report) -> Self {
+        if !files.listed.contains_key(layout::AUDIT_SLICE) {
+            report.skip(Check::AuditSlice);
+            return Self { is_lacking: is_export, ..Self::default() };
+        }
+        let mut slice = Self::default();
+        let mut parser = Parser::with_max_depth(files.limits.nesting);
+        slice.is_whole = files.read_lines(layout::AUDIT_SLICE, report, &mut |line, report| {
+            if let Err(finding) = slice.add(line, &mut parser) {
+                report.add(finding.in_file(layout::AUDIT_SLICE).at_line(line.number));
+            }
+        });
+        slice
+    }
+
+    fn add(&mut self, line: Line<'_>, parser: &mut Parser) -> Result<(), Finding> {
+        let json = lines::parse(parser, line.bytes, Defect::MalformedAuditEntry)?;
+        let AuditEntry { seq, prev, hash, .. } =
+            AuditEntry::read(json).map_err(|error| Defect::MalformedAuditEntry.because(error))?;
+        let last_seq = self.entries.last().map_or(0, |last| last.seq);
+        if seq <= last_seq {
+            let finding = Finding::from(Defect::AuditOutOfOrder);
+            return Err(finding.comparing(format_args!("more than {last_seq}"), seq));
+        }
+        let (true_hash, true_line) = audit_line(json);
+        let line_before = self.last_line.replace(Digest::of(&true_line)).unwrap_or(Digest::GENESIS);
+        let linked_fields = LINKED_FIELDS.map(|name| fingerprint(json.field(name)));
+        self.entries.push(Entry { seq, line: line.number, hash, linked_fields });
+
+        if hash != true_hash {
+            Err(Finding::from(Defect::WrongAuditHash).comparing(true_hash, hash))
+        } else if line.bytes != true_line.as_bytes() || !line.is_ended {
+            let why = "expected its hashed fields in order, then `hash` and a newline, and no more";
+            Err(Defect::MalformedAuditEntry.because(why))
+        } else if seq == last_seq + 1 && prev != line_before {
+            Err(Finding::from(Defect::WrongAuditPrev).comparing(line_before, prev))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Holds a link on this line of the log against its entry.
+    pub(super) fn follow(&mut self, event: &Event<'_>, line: u64, report: &mut Report) {
+        let link = event.data;
+        let seq = (event.kind == EventKind::Audit).then(|| link.field("seq").as_u64());
+        let Some(seq) = seq.flatten() else { return };
+        if std::mem::take(&mut self.is_lacking) {
+            report.add(Defect::NoAuditSlice.in_file(layout::EVENTS).at_line(line));
+        }
+        let Ok(index) = self.entries.binary_search_by_key(&seq, |entry| entry.seq) else {
+            self.absent.get_or_insert((0, seq)).0 += 1;
+            return;
+        };
+        let entry = &self.entries[index];
+        let disagrees = |field| {
+            let finding = Defect::AuditLinkDisagrees.in_file(layout::AUDIT_SLICE);
+            finding.at_line(entry.line).because(format_args!("`{field}`, linked by event {line}"))
+        };
+        let stated = |name| Some(link.field(name)).filter(|value| !value.is_null());
+        if let Some(hash) = stated("hash").filter(|&hash| Digest::read(hash) != Some(entry.hash)) {
+            let expected = hash.as_str().unwrap_or(hash.source().into());
+            return report.add(disagrees("hash").comparing(expected, entry.hash));
+        }
+        for (name, found) in LINKED_FIELDS.into_iter().zip(entry.linked_fields) {
+            if let Some(value) = stated(name).filter(|&value| fingerprint(value) != found) {
+                report.add(disagrees(name).comparing(value.source(), "another value"));
+            }
+        }
+    }
+
+    pub(super) fn finish(self, report: &mut Report) {
+        if self.is_whole {
+            let note = |(count, first)| Note::AuditEntriesAbsent { count, first };
+            report.notes.extend(self.absent.map(note));
+            report.finish(Check::AuditSlice);
+        }
+    }
+}
+
+fn fingerprint(value: Value<'_>) -> Digest {
+    Digest::of(value.canonical())
+}

@@ -1,0 +1,101 @@
+//! The checks, in the order that lets each file be read once.
+
+mod audit;
+mod files;
+mod lines;
+mod log;
+mod manifest;
+mod signatures;
+mod snapshots;
+
+use evidence_bundle_format::{Event, layout};
+
+use self::audit::AuditSlice;
+use self::files::Files;
+use self::log::Log;
+pub(crate) use self::log::LogSummary;
+use self::snapshots::SnapshotIndex;
+use crate::container::Bundle;
+use crate::finding::Report;
+use crate::stream::{self, Reader};
+use crate::{Check, Defect, Limits, Note, Verdict, Verifier};
+
+type Visitor<'a> = dyn FnMut(&Event<'_>) + 'a;
+
+/// Runs every check on a bundle whose container has been accepted.
+pub(crate) fn bundle(
+    Verifier { trust, limits, keep }: &Verifier,
+    mut bundle: Bundle<'_>,
+    visit: &mut Visitor<'_>,
+    verdict: &mut Verdict,
+) {
+    let report = &mut verdict.report;
+    // 1. The manifest and its signatures, which say what everything else must be.
+    let manifest = manifest::read(&mut bundle, limits);
+    let Some((mut manifest, mut unsigned)) = report.accept(manifest) else { return };
+    signatures::check(&manifest, trust.as_ref(), report);
+
+    // 2. Names and sizes, before anything large is inflated.
+    let mut files = Files::compare(bundle, &manifest.files, limits, report);
+
+    // 3. The slice and the index, so that the log can be held against them as it streams by.
+    let is_export = manifest.recorded.is_some();
+    let mut slice = AuditSlice::read(&mut files, is_export, report);
+    let mut index = SnapshotIndex::read(&mut files, is_export, report);
+
+    // 4. The log.
+    let mut log = Log::new(Some(manifest.job_id.as_str()), limits);
+    if !manifest.files.contains_key(layout::EVENTS) {
+        report.add(Defect::NoLog.in_file(layout::MANIFEST));
+    }
+    let whole = files.read_lines(layout::EVENTS, report, &mut |line, report| {
+        log.follow(line, report, |event, report| {
+            slice.follow(event, line.number, report);
+            index.follow(event, line.number, report);
+            visit(event);
+        });
+    });
+    if whole {
+        slice.finish(report);
+        index.finish(&manifest.files, report);
+        report.finish(Check::Chain);
+    }
+
+    // 5. Every other file.
+    verdict.kept = files.read_rest(*keep, report);
+
+    // 6. What the manifest says of the log.
+    if whole {
+        log.compare(&mut manifest, &mut unsigned, report);
+    }
+    if !unsigned.is_empty() {
+        report.notes.push(Note::UnsignedFields(crate::finding::quote(unsigned.join(", "))));
+    }
+    (verdict.manifest, verdict.log) = (Some(manifest), log.summary);
+}
+
+/// Runs the checks that need no manifest on a log that may still be growing.
+pub(crate) fn bare_log(
+    reader: &mut Reader<'_>,
+    limits: &Limits,
+    visit: &mut Visitor<'_>,
+    report: &mut Report,
+) -> LogSummary {
+    use Check::{AuditSlice, Files, Recorded, Signature, Signer, Snapshots, Trust};
+    let mut log = Log::new(None, limits);
+    let read = |consume: &mut stream::Consumer<'_>| stream::digest(reader, None, consume);
+    let entry = lines::read(layout::EVENTS, read, limits, report, &mut |line, report| {
+        if line.is_ended {
+            log.follow(line, report, |event, _| visit(event));
+        } else {
+            report.notes.push(Note::TornLine(line.bytes.len() as u64));
+        }
+    });
+    if entry.is_some() {
+        report.finish(Check::Chain);
+    }
+    for check in [Check::Root, Files, Signer, Signature, Recorded, AuditSlice, Snapshots, Trust] {
+        report.skip(check);
+    }
+    log.summary
+}

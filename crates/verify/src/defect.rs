@@ -1,0 +1,155 @@
+//! The table of everything that can be wrong with a bundle.
+
+use std::fmt;
+
+use serde::Serialize;
+
+/// One of the format's eight checks, or the check of the signers against the trusted keys.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Check {
+    /// Each line of the log follows from the one before.
+    Chain,
+    /// The log is one whole job, and the manifest tells the truth about it.
+    Root,
+    /// The container has one reading, and holds exactly the listed files.
+    Files,
+    /// The key id is that of the key.
+    Signer,
+    /// The manifest is well formed, and its signature verifies.
+    Signature,
+    /// The signature made when the job ended verifies.
+    Recorded,
+    /// The audit entries hash, chain and agree with the log's links.
+    AuditSlice,
+    /// The snapshot index agrees with the log and with the objects.
+    Snapshots,
+    /// Every signer is trusted.
+    Trust,
+}
+
+macro_rules! defects {
+    ($($check:ident { $($variant:ident: $message:literal $(=> $advice:literal)?,)* })*) => {
+        /// A kind of fault. It serializes as its name in kebab case, which is stable.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+        #[serde(rename_all = "kebab-case")]
+        #[non_exhaustive]
+        pub enum Defect {
+            $($(#[doc = $message] $variant,)*)*
+        }
+
+        impl Defect {
+            /// Every defect.
+            pub const ALL: &[Self] = &[$($(Self::$variant,)*)*];
+
+            /// The check that it fails.
+            pub fn check(self) -> Check {
+                match self {
+                    $($(Self::$variant)|* => Check::$check,)*
+                }
+            }
+
+            /// What to do about it, where it usually has an innocent cause.
+            pub fn advice(self) -> Option<&'static str> {
+                match self {
+                    $($(Self::$variant => [$($advice)?].first().copied(),)*)*
+                }
+            }
+        }
+
+        impl fmt::Display for Defect {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self {
+                    $($(Self::$variant => $message,)*)*
+                })
+            }
+        }
+    };
+}
+
+defects! {
+    Files {
+        Unreadable: "could not be read",
+        OverLimit: "a limit is exceeded" => "If the bundle really is this large, raise the limit.",
+        NotAZip: "this is neither a zip nor a folder"
+            => "Give the bundle's zip, or the folder that holds manifest.json.",
+        ZipCutShort: "the zip is incomplete, as after a half-finished download"
+            => "Download or copy it again.",
+        ZipStrayBytes: "the zip holds stray bytes that no signature covers"
+            => "Ask for the bundle as it was exported.",
+        ZipOverlap: "entries of the zip overlap",
+        ZipHeadersDisagree: "the zip's headers disagree",
+        ZipDamaged: "the zip is damaged" => "Download or copy it again.",
+        ZipUnsupported: "the zip uses a feature that a bundle may not"
+            => "Unpack it with the tool that made it, and verify the folder.",
+        UnsafeName: "the name is not a plain path inside the bundle",
+        DuplicateName: "two entries unpack to the same name",
+        SpecialFile: "this is a symbolic link or a special file",
+        FolderWithData: "a folder entry carries data",
+        NoManifest: "there is no manifest.json"
+            => "A job has one only once it has ended or been sealed.",
+        SeveralBundles: "this holds several bundles" => "Verify each by its own path.",
+        MissingFile: "a listed file is missing",
+        UnlistedFile: "the manifest does not list this file",
+        MacosFile: "macOS made this file, and the manifest does not list it"
+            => "Delete every .DS_Store, ._* and __MACOSX, or verify the zip as it was exported.",
+        WindowsFile: "Windows made this file, and the manifest does not list it"
+            => "Delete it, or verify the zip as it was exported.",
+        JarFile: "`jar` made this file, and the manifest does not list it"
+            => "Pack the bundle with `jar --no-manifest`, or verify the zip as it was exported.",
+        FileResaved: "the file was saved again as text"
+            => "An editor, Git or a text-mode transfer does this. Get a byte-for-byte copy.",
+        FileSize: "the file's size is not the signed one",
+        FileHash: "the file's SHA-256 is not the signed one",
+    }
+    Signature {
+        MalformedManifest: "the manifest is malformed",
+        UnknownVersion: "the format's version is unknown" => "A newer verifier may read it.",
+        UnsignableName: "a listed name cannot be covered by the signature",
+        BadSignature: "the signature does not verify",
+    }
+    Signer {
+        UnknownAlgorithm: "the signature algorithm is unknown",
+        WrongKeyId: "the key id is not that of the public key",
+    }
+    Recorded {
+        NoJobEndSignature: "this export lacks `recorded`, its job-end signature",
+        JobEndDisagrees: "the job-end signature is for another log",
+        BadJobEndSignature: "the job-end signature does not verify",
+    }
+    Chain {
+        MalformedEvent: "the line is not an event",
+        WrongSeq: "`seq` does not rise by one",
+        WrongPrev: "`prev` is not the hash of the line before",
+        WrongHash: "`hash` is not that of the line's contents",
+    }
+    Root {
+        NoLog: "the bundle has no log, or an empty one",
+        MisplacedEvent: "the event is out of place",
+        NoJobEnd: "the log does not end with job.end",
+        WrongJobId: "the event belongs to another job",
+        WrongCount: "the number of events is not the signed one",
+        WrongRoot: "the last hash is not the signed one",
+        ManifestDisagrees: "the manifest differs from the log",
+    }
+    AuditSlice {
+        NoAuditSlice: "the log links an audit entry, but the export has no audit slice",
+        MalformedAuditEntry: "the line is not an audit entry",
+        WrongAuditHash: "`hash` is not that of the audit entry's contents",
+        AuditOutOfOrder: "the audit entries' `seq` does not rise",
+        WrongAuditPrev: "`prev` is not the hash of the audit line before",
+        AuditLinkDisagrees: "an audit entry differs from the log's link to it",
+    }
+    Snapshots {
+        NoSnapshotIndex: "the log has a snapshot, but the export has no snapshot index",
+        MalformedIndex: "the snapshot index is malformed",
+        IndexDisagrees: "the snapshot index differs from the log's snapshot events",
+        MissingObject: "a snapshot object that the index includes is missing",
+        MisnamedObject: "the snapshot object does not hash to its name",
+    }
+    Trust {
+        UntrustedKey: "the signing key is not trusted"
+            => "Ask the operator, by a channel that you trust, whether this key is theirs.",
+    }
+}

@@ -1,0 +1,41 @@
+//! Verifies an evidence bundle, offline and without any recorder code.
+//!
+//! A [`Verifier`] reads a [`Source`] (a zip, a folder or bytes in memory) once, in bounded memory,
+//! and gives a [`Verdict`]. Whatever is wrong, an unreadable file included, is a [`Finding`] in
+//! that verdict. On `wasm32-unknown-unknown` the sources in memory work without threads or files.
+//!
+//! ```
+//! use evidence_verify::{Defect, Source, Verifier};
+//!
+//! let verdict = Verifier::default().verify(Source::Zip(b"PK\x03\x04 and no more"));
+//! assert!(!verdict.passed());
+//! assert_eq!(verdict.findings()[0].defect, Defect::ZipCutShort);
+//! println!("{verdict}");
+//! ```
+
+mod batch;
+mod checks;
+mod container;
+mod defect;
+mod finding;
+mod limits;
+mod note;
+mod resave;
+mod stream;
+mod trust;
+mod verdict;
+mod verifier;
+
+pub use batch::in_parallel;
+pub use defect::{Check, Defect};
+pub use evidence_bundle_format::{Event, EventKind, Manifest};
+pub use evidence_canonical_json::Value;
+pub use evidence_chain::Digest;
+pub use evidence_signing::KeyId;
+pub use finding::Finding;
+pub use limits::Limits;
+pub use note::Note;
+pub use resave::Resave;
+pub use trust::{Trust, TrustError};
+pub use verdict::{Completeness, Integrity, Origin, Verdict};
+pub use verifier::{Source, Verifier};

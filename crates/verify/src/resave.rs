@@ -1,0 +1,106 @@
+//! What editors, Git and text-mode transfers do to a file. Undoing it only ever explains a
+//! mismatch: it never turns one into a match.
+
+use std::fmt;
+use std::io::{self, Read};
+
+use evidence_chain::{Digest, Hasher};
+use serde::Serialize;
+
+pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+const CHUNK: u64 = 64 << 10;
+
+/// The harmless-looking ways in which a file differs from what was recorded.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Resave {
+    /// One has CRLF where the other has LF.
+    pub line_ends: bool,
+    /// They differ in the newline at the very end.
+    pub final_newline: bool,
+    /// Only one starts with a byte-order mark.
+    pub byte_order_mark: bool,
+}
+
+impl Resave {
+    pub(crate) fn names(self) -> Vec<&'static str> {
+        let ways = [
+            (self.line_ends, "line ends (CRLF or LF)"),
+            (self.final_newline, "a final newline"),
+            (self.byte_order_mark, "a byte-order mark"),
+        ];
+        ways.into_iter().filter_map(|(differs, name)| differs.then_some(name)).collect()
+    }
+}
+
+impl fmt::Display for Resave {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "it differs only in {}", self.names().join(" and "))
+    }
+}
+
+/// The digests of the file as it is and of all that it may have been, the smallest change first.
+pub(crate) fn originals(mut file: impl Read) -> io::Result<Vec<(Digest, Resave)>> {
+    let mut pending = Vec::new();
+    let mut read_more = |pending: &mut Vec<u8>| file.by_ref().take(CHUNK).read_to_end(pending);
+    read_more(&mut pending)?;
+    let has_mark = pending.starts_with(BYTE_ORDER_MARK);
+    pending.drain(..if has_mark { BYTE_ORDER_MARK.len() } else { 0 });
+
+    let mut bodies = Vec::new();
+    for mark in [&[], BYTE_ORDER_MARK] {
+        for newline in [None, Some("\n"), Some("\r\n")] {
+            let mut hasher = Hasher::default();
+            hasher.update(mark);
+            bodies.push((hasher, newline, has_mark == mark.is_empty()));
+        }
+    }
+    let mut feed = |part: &[u8]| {
+        for (hasher, newline, _) in &mut bodies {
+            match newline {
+                Some(newline) => hasher.update(&with_line_ends(part, newline)),
+                None => hasher.update(part),
+            }
+        }
+    };
+    while read_more(&mut pending)? > 0 {
+        // Hold back what may be the final newline, and never part a CR from its LF.
+        let end = pending.len().saturating_sub(2);
+        let end = end - usize::from(pending[..end].ends_with(b"\r"));
+        feed(pending.drain(..end).as_slice());
+    }
+    let (body, ending) = split_final_newline(&pending);
+    feed(body);
+
+    let mut originals = Vec::new();
+    for (body, newline, byte_order_mark) in bodies {
+        let converted = newline.filter(|_| !ending.is_empty()).unwrap_or(ending);
+        // An editor may also have taken the last of two newlines away.
+        for end in ["", "\n", "\r\n", "\n\n", "\r\n\r\n"] {
+            let mut hasher = body.clone();
+            hasher.update(end.as_bytes());
+            let (line_ends, final_newline) = (newline.is_some(), end != converted);
+            originals.push((hasher.digest(), Resave { line_ends, final_newline, byte_order_mark }));
+        }
+    }
+    originals.sort_by_key(|(_, resave)| (resave.names().len(), resave.final_newline));
+    Ok(originals)
+}
+
+pub(crate) fn split_final_newline(text: &[u8]) -> (&[u8], &'static str) {
+    let split = |ending: &'static str| Some((text.strip_suffix(ending.as_bytes())?, ending));
+    split("\r\n").or_else(|| split("\n")).unwrap_or((text, ""))
+}
+
+/// The text with each LF or CRLF as `newline`.
+pub(crate) fn with_line_ends(text: &[u8], newline: &str) -> Vec<u8> {
+    let mut converted = Vec::with_capacity(text.len());
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', text) {
+        converted.extend_from_slice(split_final_newline(&text[start..=end]).0);
+        converted.extend_from_slice(newline.as_bytes());
+        start = end + 1;
+    }
+    converted.extend_from_slice(&text[start..]);
+    converted
+}

@@ -1,0 +1,95 @@
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use evidence_bundle_format::{Event, layout};
+
+use crate::container::Bundle;
+use crate::finding::Report;
+use crate::{Check, Finding, Limits, Trust, Verdict, checks};
+
+/// Where a bundle is.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Source<'a> {
+    /// A zip or a folder.
+    Path(&'a Path),
+    /// The bytes of a zip.
+    Zip(&'a [u8]),
+    /// The name and bytes of each file.
+    Files(&'a [(&'a str, &'a [u8])]),
+    /// A job's folder in a store: a bundle if it has a manifest, else a log that may still grow,
+    /// which is read as by [`Verifier::verify_log`].
+    StoredJob(&'a Path),
+}
+
+/// The options of verifying, and the calls that do it.
+#[derive(Debug, Clone)]
+pub struct Verifier {
+    /// The keys that must cover every signer. With `None`, the origin is not checked.
+    pub trust: Option<Trust>,
+    /// How much will be read.
+    pub limits: Limits,
+    /// Chooses, by name, the listed files whose verified bytes go into
+    /// [`Verdict::kept_files`]. The log and the audit slice are never kept.
+    pub keep: fn(&str) -> bool,
+}
+
+impl Default for Verifier {
+    fn default() -> Self {
+        Self { trust: None, limits: Limits::default(), keep: |_| false }
+    }
+}
+
+impl Verifier {
+    /// Runs every check.
+    pub fn verify(&self, source: Source<'_>) -> Verdict {
+        self.verify_with(source, |_| {})
+    }
+
+    /// Runs every check, and hands `visit` each event in log order as it is read.
+    ///
+    /// The events are the very ones that the verdict is about, sound or not. They are no more than
+    /// claims until that verdict is in.
+    pub fn verify_with(&self, source: Source<'_>, mut visit: impl FnMut(&Event<'_>)) -> Verdict {
+        let mut verdict = self.blank_verdict();
+        let (limits, report) = (&self.limits, &mut verdict.report);
+        let bundle = match source {
+            Source::StoredJob(folder) if !folder.join(layout::MANIFEST).exists() => {
+                match File::open(folder.join(layout::EVENTS)) {
+                    Ok(log) => return self.verify_log(log, visit),
+                    Err(error) => Err(Finding::from(error).in_file(layout::EVENTS)),
+                }
+            }
+            Source::Path(path) | Source::StoredJob(path) => Bundle::at(path, limits, report),
+            Source::Zip(bytes) => Bundle::of_zip(bytes, limits, report),
+            Source::Files(files) => Bundle::of_files(files, limits, report),
+        };
+        if let Some(bundle) = report.accept(bundle) {
+            checks::bundle(self, bundle, &mut visit, &mut verdict);
+        }
+        verdict
+    }
+
+    /// Checks a bare log, such as that of a running job: its chain and the order of its events.
+    ///
+    /// A torn last line is only noted. A bare log never passes: with no finding, its integrity is
+    /// [`Unsigned`](crate::Integrity::Unsigned).
+    pub fn verify_log(
+        &self,
+        mut log: impl Read + Send,
+        mut visit: impl FnMut(&Event<'_>),
+    ) -> Verdict {
+        let mut verdict = self.blank_verdict();
+        verdict.log = checks::bare_log(&mut log, &self.limits, &mut visit, &mut verdict.report);
+        verdict
+    }
+
+    fn blank_verdict(&self) -> Verdict {
+        let mut report = Report::new(self.limits.findings);
+        if self.trust.is_none() {
+            report.skip(Check::Trust);
+        }
+        Verdict { report, manifest: None, log: Default::default(), kept: Default::default() }
+    }
+}
