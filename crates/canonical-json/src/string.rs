@@ -1,5 +1,6 @@
 //! Reading and writing what stands between a JSON string's quotes.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 
 /// The length of a text in UTF-16 code units, as JavaScript counts it.
@@ -129,6 +130,16 @@ pub(crate) fn write_escaped(text: &str, out: &mut String) {
         copied = special + 1;
     }
     out.push_str(&text[copied..]);
+}
+
+/// A plain text as contents, borrowed if it needs no escape.
+pub(crate) fn escaped(text: &str) -> Cow<'_, str> {
+    if find_special(text.as_bytes(), 0).is_none() {
+        return text.into();
+    }
+    let mut contents = String::new();
+    write_escaped(text, &mut contents);
+    contents.into()
 }
 
 fn write_character(character: char, out: &mut String) {

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::key_order::{UNHASHED_KEY, array_index};
+use crate::key_order::{self, UNHASHED_KEY, array_index};
 use crate::tape::{Escapes, Tag, children};
 use crate::value::serialize_raw;
 use crate::{Value, string};
@@ -22,6 +22,25 @@ impl CanonicalJson {
     pub fn of(value: &(impl Canonical + ?Sized)) -> Self {
         let mut text = String::new();
         value.write_canonical(&mut text);
+        Self(text)
+    }
+
+    /// The object with these members. Of two with one name, the first is kept.
+    pub fn object<'a>(members: impl IntoIterator<Item = (&'a str, &'a Self)>) -> Self {
+        let members = members.into_iter().filter(|(name, _)| *name != UNHASHED_KEY);
+        let mut members: Vec<_> =
+            members.map(|(name, value)| (string::escaped(name), value)).collect();
+        members.sort_by(|(a, _), (b, _)| key_order::compare(a, b));
+        members.dedup_by(|(a, _), (b, _)| a == b);
+
+        let length =
+            members.iter().map(|(name, value)| name.len() + value.0.len() + 4).sum::<usize>();
+        let mut text = String::with_capacity(length + 2);
+        text.push('{');
+        for (name, value) in &members {
+            text.extend([if text.len() > 1 { ",\"" } else { "\"" }, name, "\":", &value.0]);
+        }
+        text.push('}');
         Self(text)
     }
 
@@ -45,7 +64,7 @@ impl Canonical for CanonicalJson {
 
 impl Canonical for str {
     fn write_canonical(&self, out: &mut String) {
-        out.reserve(self.len() + 2);
+        out.reserve(self.len() + self.len() / 8 + 2);
         out.push('"');
         string::write_escaped(self, out);
         out.push('"');
@@ -58,8 +77,14 @@ impl Canonical for u64 {
             // Writing to a `String` cannot fail.
             let _ = write!(out, "{self}");
         } else {
-            write_number(*self as f64, out);
+            (*self as f64).write_canonical(out);
         }
+    }
+}
+
+impl Canonical for bool {
+    fn write_canonical(&self, out: &mut String) {
+        out.push_str(if *self { "true" } else { "false" });
     }
 }
 
@@ -75,8 +100,11 @@ impl Canonical for Value<'_> {
     }
 }
 
-fn write_number(number: f64, out: &mut String) {
-    out.push_str(ryu_js::Buffer::new().format(number));
+impl Canonical for f64 {
+    fn write_canonical(&self, out: &mut String) {
+        let mut digits = ryu_js::Buffer::new();
+        out.push_str(if self.is_finite() { digits.format_finite(*self) } else { "null" });
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -138,7 +166,7 @@ impl Value<'_> {
         let node = self.node();
         let inside = || children(&self.tape.nodes, self.at);
         match node.tag {
-            Tag::Number => write_number(self.as_f64().unwrap_or_default(), out),
+            Tag::Number => self.as_f64().unwrap_or_default().write_canonical(out),
             Tag::String(Escapes::Other) => {
                 out.push('"');
                 string::write_normalised(node.contents(self.text), out);

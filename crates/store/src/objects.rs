@@ -25,6 +25,20 @@ impl StoredJob {
         self.store().disk().create(&path, contents).map(drop)
     }
 
+    /// Notes that these contents hold a secret, for an export that would not recognise it.
+    pub fn flag_secret_object(&self, hash: &Digest) -> Result<(), StoreError> {
+        self.store().disk().create(&self.secret_flag(hash), b"").map(drop)
+    }
+
+    /// Whether these contents were [flagged](Self::flag_secret_object). In doubt, they were.
+    pub fn is_secret_object(&self, hash: &Digest) -> bool {
+        self.secret_flag(hash).try_exists().unwrap_or(true)
+    }
+
+    fn secret_flag(&self, hash: &Digest) -> PathBuf {
+        self.objects_folder().join(format!("{hash}.secret"))
+    }
+
     /// The contents with this digest, from our own objects or else from those that a gateway keeps
     /// for the session. A file that does not match its name counts as missing.
     pub fn object(&self, hash: &Digest, session_key: &str) -> Result<Option<Vec<u8>>, StoreError> {

@@ -48,12 +48,17 @@ impl Store {
 }
 
 impl StoredJob {
+    /// Whether it is among the [open jobs](Store::open_jobs).
+    pub fn is_open(&self) -> bool {
+        self.mark(Mark::Open).exists()
+    }
+
     /// Takes over a job whose recorder is gone. Gives `None` if somebody has it or has closed it.
     pub fn take_over(&self) -> Result<Option<OpenJob>, StoreError> {
         let _one_at_a_time =
             self.store().disk().lock(&self.store().state_path("take-over.lock"))?;
         // In this order: whoever had the job closed it before letting go.
-        if self.is_locked()? || (self.is_finished() && !self.mark(Mark::Open).exists()) {
+        if self.is_locked()? || (self.is_finished() && !self.is_open()) {
             return Ok(None);
         }
         OpenJob::lock(self.clone()).map(Some)

@@ -1,0 +1,164 @@
+//! The workspace's files: snapshots before an edit, and outputs at the end.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+
+use evidence_bundle_format::{EventKind, FileEntry, SnapshotFile};
+use evidence_canonical_json::Document;
+use evidence_chain::{Digest, Hasher};
+use serde_json::json;
+
+use crate::data::{Json, field, parsed};
+use crate::recorder::random_id;
+use crate::{Error, JobHandle, Recorded};
+
+const MAX_SNAPSHOT_BYTES: u64 = 2 << 20;
+const MAX_PATH_BYTES: usize = 4096;
+
+/// Contents that a snapshot has read and whose digests are in the log, but which are not stored.
+/// Dropping this forgets them.
+#[must_use = "the contents are stored only by `keep`"]
+pub struct Captured {
+    job: JobHandle,
+    recorded: Recorded,
+    contents: Vec<(Digest, Vec<u8>)>,
+}
+
+impl Captured {
+    /// What became of the `snapshot` event.
+    pub fn recorded(&self) -> Recorded {
+        self.recorded
+    }
+
+    /// Stores the contents with the job, which must not have ended.
+    pub fn keep(self) -> Result<(), Error> {
+        self.contents.iter().try_for_each(|(hash, contents)| self.job.keep(hash, contents))
+    }
+}
+
+impl JobHandle {
+    /// Reads files that `tool` is about to change, and keeps their contents for as long as the job.
+    /// A file over 2 MiB, or anything but a regular file, is noted as skipped.
+    pub fn snapshot(&self, tool: &str, paths: &[impl AsRef<Path>]) -> Result<Recorded, Error> {
+        self.snapshot_into(tool, paths, |hash, contents| self.keep(&hash, &contents))
+    }
+
+    /// Like [`snapshot`](Self::snapshot), for a host that does not know yet whether the tool will be
+    /// allowed to touch these files. Their contents wait in memory for [`Captured::keep`].
+    pub fn capture(&self, tool: &str, paths: &[impl AsRef<Path>]) -> Result<Captured, Error> {
+        let mut contents = Vec::new();
+        let recorded = self.snapshot_into(tool, paths, |hash, bytes| {
+            contents.push((hash, bytes));
+            Ok(())
+        })?;
+        Ok(Captured { job: self.clone(), recorded, contents })
+    }
+
+    fn keep(&self, hash: &Digest, contents: &[u8]) -> Result<(), Error> {
+        let is_secret = self.0.shared.knows_own_secrets.load(Ordering::Relaxed)
+            && self.drafter().redactor.finds_secret(contents);
+        // Under the job's lock, so that ending the job syncs every object.
+        self.with_state(|_| {
+            if is_secret {
+                self.0.stored.flag_secret_object(hash)?;
+            }
+            Ok(self.0.stored.put_object(hash, contents)?)
+        })
+    }
+
+    fn snapshot_into(
+        &self,
+        tool: &str,
+        paths: &[impl AsRef<Path>],
+        mut keep: impl FnMut(Digest, Vec<u8>) -> Result<(), Error>,
+    ) -> Result<Recorded, Error> {
+        self.if_enabled(|| {
+            let room = self.room();
+            let paths = if room.events > 0 && room.bytes > 0 { paths } else { &[] };
+            let (mut files, mut kept) = (Vec::new(), Ok(()));
+            for path in paths {
+                let (file, contents) = self.read_before_edit(path.as_ref());
+                if let Some((hash, contents)) = file.hash.zip(contents) {
+                    kept = kept.and(keep(hash, contents));
+                }
+                files.push(file);
+            }
+            let data = self.drafter().labels([(field!("tool"), Some(tool))]);
+            let data = data.with("snapshotId", &random_id()?).with("files", Json::own(&files)?);
+            // The digests are recorded even if the contents could not be stored.
+            kept.and(self.append(EventKind::Snapshot, data, false))
+        })
+    }
+
+    fn read_before_edit(&self, path: &Path) -> (SnapshotFile, Option<Vec<u8>>) {
+        let (existed, size, skipped, contents) = match read_bounded(&self.0.workspace.join(path)) {
+            Ok((size, None)) => (true, size, Some("too-large"), None),
+            Ok((size, contents)) => (true, size, None, contents),
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
+            {
+                (false, 0, None, None)
+            }
+            Err(_) => (true, 0, Some("unreadable"), None),
+        };
+        let file = SnapshotFile {
+            path: Some(self.stored_path(path).into()),
+            existed,
+            hash: contents.as_ref().map(Digest::of),
+            size: Some(size),
+            skipped: skipped.map(Into::into),
+        };
+        (file, contents)
+    }
+
+    fn stored_path(&self, path: &Path) -> String {
+        self.drafter().redactor.text(&path.to_string_lossy(), MAX_PATH_BYTES).as_str().to_owned()
+    }
+
+    pub(crate) fn outputs(&self, outputs: &BTreeMap<String, PathBuf>) -> Result<Json, Error> {
+        // Redacted as the keys of one object, the names stay unique.
+        let names =
+            Document::of(&outputs.keys().map(|name| (name, ())).collect::<BTreeMap<_, _>>())?;
+        let names = self.drafter().redactor.json(names.root(), usize::MAX);
+        let names = parsed(&names)?;
+        let described = names.root().members().zip(outputs.values()).map(|((name, _), path)| {
+            let entry = digest_file(&self.0.workspace.join(path)).ok();
+            let (sha256, size) = entry.map(|entry| (entry.sha256, entry.size)).unzip();
+            (
+                name.as_str().unwrap_or_default(),
+                json!({ "path": self.stored_path(path), "sha256": sha256, "size": size }),
+            )
+        });
+        Json::own(&described.collect::<BTreeMap<_, _>>())
+    }
+}
+
+/// Opening a pipe could wait for ever, and reading a device might never end.
+fn open_regular(path: &Path) -> io::Result<(File, u64)> {
+    let metadata = path.metadata()?;
+    if metadata.is_file() {
+        Ok((File::open(path)?, metadata.len()))
+    } else {
+        Err(ErrorKind::InvalidInput.into())
+    }
+}
+
+/// A file's size, and its contents unless it is too large.
+fn read_bounded(path: &Path) -> io::Result<(u64, Option<Vec<u8>>)> {
+    let (file, size) = open_regular(path)?;
+    if size > MAX_SNAPSHOT_BYTES {
+        return Ok((size, None));
+    }
+    let mut contents = Vec::with_capacity(usize::try_from(size).unwrap_or(0) + 1);
+    let size = file.take(MAX_SNAPSHOT_BYTES + 1).read_to_end(&mut contents)? as u64;
+    Ok((size, (size <= MAX_SNAPSHOT_BYTES).then_some(contents)))
+}
+
+fn digest_file(path: &Path) -> io::Result<FileEntry> {
+    let mut hasher = Hasher::default();
+    io::copy(&mut open_regular(path)?.0, &mut hasher)?;
+    Ok((&hasher).into())
+}

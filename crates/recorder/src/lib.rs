@@ -1,0 +1,54 @@
+//! Records what an AI agent does as a redacted, hash-chained log, and signs it when the job ends.
+//!
+//! Open one [`Recorder`], [`start`](Recorder::start) a [`Job`] for each run, and record through it
+//! or through its cloneable [`JobHandle`]. Pass raw values: the recorder digests, redacts and clips.
+//!
+//! ```
+//! use evidence_recorder::{JobEnd, JobStart, Recorder, Store, ToolCall, ToolResult};
+//! use serde_json::json;
+//!
+//! let home = tempfile::tempdir()?;
+//! let recorder = Recorder::open(Store::at(home.path()))?;
+//! let job = recorder.start(JobStart { prompt: "Which port is used?", ..JobStart::new("atlas") })?;
+//! job.tool_call(ToolCall::new("call_1", "read", &json!({ "path": "app.toml" })))?;
+//! job.tool_result(ToolResult::new("call_1", "read", "port = 8080"))?;
+//! let manifest = job.finish(JobEnd::new("succeeded"))?;
+//! assert_eq!(manifest.map(|manifest| manifest.events.count), Some(4));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! An event whose call has returned survives the death of the process, and a finished job survives
+//! a power loss. An [`Error`] never ends a job: log it and carry on.
+//!
+//! The recorder is synchronous. Most calls are one `write` of some microseconds. Those that read
+//! files or wait for the disk say so, and an async host runs them on its blocking threads.
+
+mod cost;
+mod data;
+mod draft;
+mod ending;
+mod error;
+mod files;
+mod input;
+mod job;
+mod log;
+mod recorder;
+mod script;
+mod seal;
+mod sweep;
+mod tally;
+
+pub use error::Error;
+pub use evidence_bundle_format::{JobId, Manifest, Timestamp};
+pub use evidence_canonical_json::{Document, Value};
+pub use evidence_signing::{PrivateKey, PublicKey, SignError, Signature, Signer};
+pub use evidence_store::{Settings, Store, StoreError};
+pub use files::Captured;
+pub use input::{
+    Approval, ApprovedCall, Audit, Decision, JobEnd, JobStart, LoopStop, ModelTurn, Payload,
+    Permission, ToolCall, ToolOutcome, ToolResult, Usage,
+};
+pub use job::{Job, JobHandle, Recorded, Room};
+pub use recorder::{Builder, Recorder};
+pub use script::{BadLine, ScriptEvent};
+pub use seal::{SealReport, Skipped, Unsealable};

@@ -1,0 +1,304 @@
+//! From one line of a script to a step that is ready to be taken.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use evidence_bundle_format::{EventKind, JobId};
+use evidence_canonical_json::{Kind, Parser, Value};
+
+use super::BadLine;
+use super::fields::{Fields, Text};
+use crate::draft::{AuditDraft, Draft, Drafter};
+use crate::{
+    Approval, ApprovedCall, Audit, Decision, JobEnd, JobStart, LoopStop, ModelTurn, Permission,
+    ToolCall, ToolOutcome, ToolResult, Usage,
+};
+
+/// Scripts that were joined with `cat` have one at the start of each.
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+pub(super) struct Line {
+    pub(super) step: Result<Step, BadLine>,
+    pub(super) unknown_fields: Vec<String>,
+}
+
+pub(super) enum Step {
+    Blank,
+    Start(Result<Box<Start>, BadLine>),
+    Event(Draft),
+    Audit(AuditDraft),
+    Snapshot(String, Vec<PathBuf>),
+    End(End),
+}
+
+impl Line {
+    /// `line` is `None` if it was too long to keep.
+    pub(super) fn read(drafter: &Drafter, parser: &mut Parser, line: Option<&[u8]>) -> Self {
+        let mut unknown_fields = Vec::new();
+        let step = line.ok_or(BadLine::TooLong).and_then(|line| {
+            let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
+            if line.trim_ascii().is_empty() {
+                return Ok(Step::Blank);
+            }
+            let fields = Fields::of(parser.parse_bytes(line).map_err(BadLine::Json)?);
+            let mut reader = StepReader { drafter, fields, nested: None };
+            let step = reader.step()?;
+            let unasked = reader.nested.iter().chain([&reader.fields]).flat_map(Fields::unasked);
+            unknown_fields.extend(unasked.map(|name| drafter.label(&name).as_str().to_owned()));
+            Ok(step)
+        });
+        Self { step, unknown_fields }
+    }
+}
+
+fn owned(text: Option<Text<'_>>) -> Option<String> {
+    text.map(Text::into_owned)
+}
+
+pub(super) struct Start {
+    agent: String,
+    job_id: Option<JobId>,
+    texts: [Option<String>; 10],
+}
+
+impl Start {
+    const TEXTS: [&str; 10] = [
+        "sessionKey",
+        "kind",
+        "prompt",
+        "provider",
+        "model",
+        "runId",
+        "workspaceDir",
+        "parentJobId",
+        "policyDigest",
+        "inventoryDigest",
+    ];
+
+    fn read(fields: &mut Fields<'_>) -> Result<Box<Self>, BadLine> {
+        let [job_id] = fields.texts(["jobId"])?;
+        Ok(Box::new(Self {
+            agent: fields.text("agent")?.into_owned(),
+            job_id: job_id.map(|id| id.parse()).transpose()?,
+            texts: fields.texts(Self::TEXTS)?.map(owned),
+        }))
+    }
+
+    pub(super) fn with<T>(self, start: impl FnOnce(JobStart<'_>) -> T) -> T {
+        let [
+            session_key,
+            kind,
+            prompt,
+            provider,
+            model,
+            run_id,
+            workspace_dir,
+            parent_job_id,
+            policy_digest,
+            inventory_digest,
+        ] = self.texts.each_ref().map(Option::as_deref);
+        start(JobStart {
+            agent: &self.agent,
+            job_id: self.job_id,
+            prompt: prompt.unwrap_or_default(),
+            session_key,
+            kind,
+            provider,
+            model,
+            run_id,
+            workspace_dir,
+            parent_job_id,
+            policy_digest,
+            inventory_digest,
+        })
+    }
+}
+
+pub(super) struct End {
+    status: String,
+    summary: Option<String>,
+    error: Option<String>,
+    outputs: BTreeMap<String, PathBuf>,
+}
+
+impl End {
+    fn read(fields: &mut Fields<'_>) -> Result<Self, BadLine> {
+        let [summary, error] = fields.texts(["summary", "error"])?.map(owned);
+        let outputs = fields.optional("outputs", "an object of names and paths", |outputs| {
+            let named =
+                |(name, path): (Value<'_>, _)| Some((name.as_str()?.into_owned(), as_path(path)?));
+            (outputs.kind() == Kind::Object).then(|| outputs.members().map(named).collect())?
+        })?;
+        Ok(Self {
+            status: fields.text("status")?.into_owned(),
+            summary,
+            error,
+            outputs: outputs.unwrap_or_default(),
+        })
+    }
+
+    pub(super) fn with<T>(self, finish: impl FnOnce(JobEnd<'_>) -> T) -> T {
+        let Self { status, summary, error, outputs } = self;
+        finish(JobEnd {
+            status: &status,
+            summary: summary.as_deref(),
+            error: error.as_deref(),
+            outputs,
+        })
+    }
+}
+
+fn as_path(value: Value<'_>) -> Option<PathBuf> {
+    Some(value.as_str()?.into_owned().into())
+}
+
+struct StepReader<'a> {
+    drafter: &'a Drafter,
+    fields: Fields<'a>,
+    /// The fields of `usage`.
+    nested: Option<Fields<'a>>,
+}
+
+impl StepReader<'_> {
+    fn step(&mut self) -> Result<Step, BadLine> {
+        let type_name = self.fields.text("type")?;
+        Ok(match EventKind::named(&type_name) {
+            EventKind::JobStart => Step::Start(Start::read(&mut self.fields)),
+            EventKind::ModelTurn => Step::Event(self.model_turn()?),
+            EventKind::UserTurn => Step::Event(self.drafter.user_turn(&self.fields.text("text")?)),
+            EventKind::ToolCall => Step::Event(self.tool_call()?),
+            EventKind::ToolResult => Step::Event(self.tool_result()?),
+            EventKind::Snapshot => self.snapshot()?,
+            EventKind::Permission => Step::Event(self.permission()?),
+            EventKind::Approval => Step::Event(self.approval()?),
+            EventKind::LoopGuard => Step::Event(self.loop_stop()?),
+            EventKind::Audit => Step::Audit(self.audit()?),
+            EventKind::JobEnd => Step::End(End::read(&mut self.fields)?),
+            _ => {
+                return Err(BadLine::UnknownType(
+                    self.drafter.label(&type_name).as_str().to_owned(),
+                ));
+            }
+        })
+    }
+
+    fn model_turn(&mut self) -> Result<Draft, BadLine> {
+        let texts = self.fields.texts([
+            "text",
+            "reasoning",
+            "provider",
+            "model",
+            "profileId",
+            "stopReason",
+            "error",
+        ])?;
+        let [text, reasoning, provider, model, profile_id, stop_reason, error] =
+            texts.each_ref().map(Option::as_deref);
+        self.nested = self.fields.object("usage")?.map(Fields::of);
+        let usage = self.nested.as_mut().map(|usage| {
+            Ok::<_, BadLine>(Usage {
+                input: usage.count("input")?,
+                output: usage.count("output")?,
+                cache_read: usage.count("cacheRead")?,
+                cache_write: usage.count("cacheWrite")?,
+                total: usage.count("total")?,
+            })
+        });
+        let (text, reasoning, usage) =
+            (text.unwrap_or_default(), reasoning.unwrap_or_default(), usage.transpose()?);
+        Ok(self.drafter.model_turn(&ModelTurn {
+            text,
+            reasoning,
+            provider,
+            model,
+            profile_id,
+            usage,
+            stop_reason,
+            error,
+        }))
+    }
+
+    fn tool_call(&mut self) -> Result<Draft, BadLine> {
+        let (id, name) = (self.fields.text("toolCallId")?, self.fields.text("name")?);
+        let (args, meta) = (self.fields.any("args").into(), self.fields.any("meta").into());
+        Ok(self.drafter.tool_call(&ToolCall { id: &id, name: &name, args, meta })?)
+    }
+
+    fn tool_result(&mut self) -> Result<Draft, BadLine> {
+        let (id, name) = (self.fields.text("toolCallId")?, self.fields.text("name")?);
+        let [error] = self.fields.texts(["error"])?;
+        let failed = self
+            .fields
+            .optional("isError", "true or false", Value::as_bool)?
+            .unwrap_or(error.is_some());
+        Ok(self.drafter.tool_result(&ToolResult {
+            outcome: if failed { ToolOutcome::Failed } else { ToolOutcome::Ok },
+            error: error.as_deref(),
+            duration_ms: self.fields.optional("durationMs", "a number", Value::as_f64)?,
+            ..ToolResult::new(&id, &name, self.fields.any("result"))
+        })?)
+    }
+
+    fn snapshot(&mut self) -> Result<Step, BadLine> {
+        let paths = self.fields.required("paths", "a list of strings", |paths| {
+            (paths.kind() == Kind::Array).then(|| paths.items().map(as_path).collect())?
+        })?;
+        Ok(Step::Snapshot(self.fields.text("tool")?.into_owned(), paths))
+    }
+
+    fn permission(&mut self) -> Result<Draft, BadLine> {
+        let decision = self.fields.required("decision", "\"allow\" or \"deny\"", |value| {
+            [Decision::Allow, Decision::Deny]
+                .into_iter()
+                .find(|decision| value.is_str(decision.name()))
+        })?;
+        let (tool, texts) =
+            (self.fields.text("tool")?, self.fields.texts(["class", "target", "rule", "reason"])?);
+        let [class, target, rule, reason] = texts.each_ref().map(Option::as_deref);
+        Ok(self.drafter.permission(&Permission {
+            tool: &tool,
+            decision,
+            class,
+            target,
+            rule,
+            reason,
+        }))
+    }
+
+    fn approval(&mut self) -> Result<Draft, BadLine> {
+        let (tool, decision) = (self.fields.text("tool")?, self.fields.text("decision")?);
+        let texts = self.fields.texts(["toolCallId", "ruleId", "approvalId", "approver"])?;
+        let [id, rule_id, approval_id, approver] = texts.each_ref().map(Option::as_deref);
+        let call = match self.fields.any("args") {
+            args if args.is_null() => id.map_or(ApprovedCall::Unknown, ApprovedCall::Id),
+            args => ApprovedCall::Args(args.into()),
+        };
+        Ok(self.drafter.approval(&Approval {
+            tool: &tool,
+            decision: &decision,
+            call,
+            rule_id,
+            approval_id,
+            approver,
+        })?)
+    }
+
+    fn loop_stop(&mut self) -> Result<Draft, BadLine> {
+        let [reason, summary] = self.fields.texts(["reason", "summary"])?;
+        Ok(self.drafter.loop_stop(&LoopStop {
+            reason: reason.as_deref(),
+            summary: summary.as_deref(),
+            steps: self.fields.count("steps")?,
+            limits: self.fields.any("limits").into(),
+        })?)
+    }
+
+    fn audit(&mut self) -> Result<AuditDraft, BadLine> {
+        let (action, outcome) = (self.fields.text("action")?, self.fields.text("outcome")?);
+        Ok(self.drafter.audit(&Audit {
+            action: &action,
+            outcome: &outcome,
+            detail: self.fields.any("detail").into(),
+        })?)
+    }
+}
