@@ -1,0 +1,217 @@
+//! What goes into a bundle.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+
+use evidence_bundle_format::{FileEntry, Files, IndexEntry, Manifest, layout};
+use evidence_chain::{Digest, Hasher};
+use evidence_replay::{ExportFacts, Summary};
+use evidence_store::{AtPath, StoreError, StoredJob};
+use evidence_verify::in_parallel;
+use serde::Serialize;
+
+use crate::container::{Container, Piece};
+use crate::verified::VerifiedJob;
+use crate::{ExportError, Exporter};
+
+/// Each piece of the log is compressed on its own, which at this size costs under 1% in bytes.
+const PIECE_BYTES: u64 = 512 << 10;
+
+/// What a bundle holds, and what it had to do without.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Contents {
+    /// The number of its files, the manifest included.
+    pub files: usize,
+    /// Its manifest.
+    pub manifest: Manifest,
+    /// What the job did.
+    pub summary: Summary,
+    /// The paths whose earlier contents were left out because they hold a secret.
+    pub withheld: BTreeSet<String>,
+    /// The paths whose earlier contents were no longer in the store.
+    pub missing: BTreeSet<String>,
+    /// The audit entries that concern the job but are gone, or have been changed.
+    pub unavailable_audit_seqs: Vec<u64>,
+}
+
+impl Contents {
+    /// What the bundle had to do without, as sentences for an operator. They hold recorded paths.
+    pub fn warnings(&self) -> Vec<String> {
+        let withheld = self
+            .withheld
+            .iter()
+            .map(|path| format!("withheld the earlier contents of {path}, which hold a secret"));
+        let missing = self
+            .missing
+            .iter()
+            .map(|path| format!("the earlier contents of {path} are no longer in the store"));
+        let audit = self
+            .unavailable_audit_seqs
+            .iter()
+            .map(|seq| format!("audit entry {seq} is gone or has been changed, so it is left out"));
+        withheld.chain(missing).chain(audit).collect()
+    }
+}
+
+enum Object {
+    Included(Piece),
+    Withheld,
+    Missing,
+}
+
+#[derive(Default)]
+struct Objects {
+    included: usize,
+    /// Sorted, as is `missing`.
+    withheld: Vec<Digest>,
+    missing: Vec<Digest>,
+}
+
+struct Assembly<'a, C> {
+    exporter: &'a Exporter,
+    job: &'a StoredJob,
+    container: &'a mut C,
+    files: Files,
+}
+
+impl Exporter {
+    pub(crate) fn assemble(
+        &self,
+        job: &StoredJob,
+        verified: VerifiedJob,
+        container: &mut impl Container,
+    ) -> Result<Contents, ExportError> {
+        let slice = verified.audit_slice(job)?;
+        let VerifiedJob { manifest, log } = verified;
+        let mut bundle = Assembly { exporter: self, job, container, files: Files::new() };
+        bundle.add_log(manifest.files.get(layout::EVENTS).copied())?;
+        bundle.add(layout::AUDIT_SLICE, slice.lines)?;
+
+        let mut index = log.snapshots;
+        let objects =
+            bundle.add_objects(&mut index, manifest.session_key.as_deref().unwrap_or_default())?;
+        let index_text = serde_json::to_string_pretty(&index).map_err(StoreError::Json)? + "\n";
+        bundle.add(layout::SNAPSHOT_INDEX, index_text)?;
+
+        let report = log.account.report(&ExportFacts {
+            manifest: &manifest,
+            export_key: self.signer.public_key().id(),
+            objects_included: objects.included,
+            objects_missing: &objects.missing,
+            objects_withheld: &objects.withheld,
+            audit_entries: slice.count,
+        });
+        bundle.add(layout::REPORT, report)?;
+
+        let manifest =
+            manifest.for_export(bundle.files.clone(), job.store().now(), &*self.signer)?;
+        bundle.add(layout::MANIFEST, manifest.to_json()?)?;
+        Ok(Contents {
+            files: bundle.files.len(),
+            manifest,
+            summary: log.account.summary.signed(true),
+            withheld: paths_of(&objects.withheld, &index),
+            missing: paths_of(&objects.missing, &index),
+            unavailable_audit_seqs: slice.unavailable,
+        })
+    }
+
+    fn object<C: Container>(
+        &self,
+        job: &StoredJob,
+        hash: &Digest,
+        session_key: &str,
+    ) -> Result<Object, ExportError> {
+        let is_secret =
+            |contents| job.is_secret_object(hash) || self.redactor.finds_secret(contents);
+        Ok(match job.object(hash, session_key)? {
+            None => Object::Missing,
+            Some(contents) if !self.include_secrets && is_secret(&contents) => Object::Withheld,
+            Some(contents) => Object::Included(C::piece(contents, true)?),
+        })
+    }
+}
+
+fn paths_of(sorted_hashes: &[Digest], index: &[IndexEntry]) -> BTreeSet<String> {
+    let files = index.iter().flat_map(|entry| &entry.files).map(|indexed| &indexed.file);
+    let files = files
+        .filter(|file| file.hash.is_some_and(|hash| sorted_hashes.binary_search(&hash).is_ok()));
+    files.filter_map(|file| Some(file.path.as_ref()?.to_string())).collect()
+}
+
+impl<C: Container> Assembly<'_, C> {
+    fn add(&mut self, name: &str, contents: impl Into<Vec<u8>>) -> Result<(), ExportError> {
+        let piece = C::piece(contents.into(), true)?;
+        self.add_piece(name, Digest::of(&piece.bytes), &piece)
+    }
+
+    fn add_piece(&mut self, name: &str, sha256: Digest, piece: &Piece) -> Result<(), ExportError> {
+        self.files.insert(name.to_owned(), FileEntry { sha256, size: piece.bytes.len() as u64 });
+        self.container.add(name, |write| write(piece))
+    }
+
+    /// Copies the log on every core, and checks that the copy is the log that was verified.
+    fn add_log(&mut self, verified: Option<FileEntry>) -> Result<(), ExportError> {
+        let (path, size) = (self.job.log_path(), verified.map_or(0, |log| log.size));
+        let read_piece = |&offset: &u64| {
+            let (mut file, mut bytes) = (File::open(&path)?, Vec::new());
+            file.seek(SeekFrom::Start(offset))?;
+            bytes.reserve_exact(usize::try_from(PIECE_BYTES.min(size)).unwrap_or(0));
+            file.take(PIECE_BYTES).read_to_end(&mut bytes)?;
+            C::piece(bytes, offset + PIECE_BYTES >= size)
+        };
+        let offsets: Vec<_> =
+            (0..size.div_ceil(PIECE_BYTES)).map(|index| index * PIECE_BYTES).collect();
+        let mut copied = Hasher::default();
+        self.container.add(layout::EVENTS, |write| {
+            in_parallel(&offsets, read_piece, |_, piece| {
+                let piece = piece.at(&path)?;
+                copied.update(&piece.bytes);
+                write(&piece)
+            })
+        })?;
+        let copied = FileEntry::from(&copied);
+        if verified != Some(copied) {
+            let problem = "its log changed while it was being read".to_owned();
+            return Err(ExportError::Unsound { job: self.job.id().clone(), problem });
+        }
+        self.files.insert(layout::EVENTS.to_owned(), copied);
+        Ok(())
+    }
+
+    fn add_objects(
+        &mut self,
+        index: &mut [IndexEntry],
+        session_key: &str,
+    ) -> Result<Objects, ExportError> {
+        let files = index.iter().flat_map(|entry| &entry.files);
+        let hashes =
+            Vec::from_iter(files.filter_map(|indexed| indexed.file.hash).collect::<BTreeSet<_>>());
+        let (exporter, job, mut objects) = (self.exporter, self.job, Objects::default());
+        in_parallel(
+            &hashes,
+            |hash| exporter.object::<C>(job, hash, session_key),
+            |hash, object| {
+                match object? {
+                    Object::Withheld => objects.withheld.push(*hash),
+                    Object::Missing => objects.missing.push(*hash),
+                    Object::Included(piece) => {
+                        self.add_piece(&layout::snapshot_object(hash), *hash, &piece)?;
+                        objects.included += 1;
+                    }
+                }
+                Ok::<_, ExportError>(())
+            },
+        )?;
+        for indexed in index.iter_mut().flat_map(|entry| &mut entry.files) {
+            indexed.included = indexed
+                .file
+                .hash
+                .is_some_and(|hash| self.files.contains_key(&layout::snapshot_object(&hash)));
+        }
+        Ok(objects)
+    }
+}

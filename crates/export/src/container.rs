@@ -1,0 +1,127 @@
+//! The two forms of a bundle. Files are written in pieces, which any thread can prepare.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use evidence_bundle_format::Timestamp;
+use evidence_store::Disk;
+use evidence_store::platform::private_file;
+use flate2::write::DeflateEncoder;
+use flate2::{Compression, Crc};
+use rawzip::time::UtcDateTime;
+use rawzip::{CompressionMethod, DataDescriptorOutput, ZipArchiveWriter};
+use serde::{Deserialize, Serialize};
+
+use crate::ExportError;
+
+/// The fastest level that keeps logs within 15% of the size that the usual level 6 gives.
+const LEVEL: Compression = Compression::new(2);
+
+/// The form of a bundle.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Format {
+    /// One zip file.
+    #[default]
+    Zip,
+    /// A folder.
+    Dir,
+}
+
+impl Format {
+    /// A zip if the path ends in `.zip`, in any letter case, else a folder.
+    pub fn of_path(path: &Path) -> Self {
+        if path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip")) {
+            Self::Zip
+        } else {
+            Self::Dir
+        }
+    }
+}
+
+/// Part of a file, as it is and as its container stores it.
+pub(crate) struct Piece {
+    pub(crate) bytes: Vec<u8>,
+    deflated: Vec<u8>,
+}
+
+pub(crate) type PieceSink<'a> = &'a mut dyn FnMut(&Piece) -> Result<(), ExportError>;
+
+pub(crate) trait Container {
+    fn piece(bytes: Vec<u8>, is_last: bool) -> io::Result<Piece>;
+
+    /// Adds a file, whose pieces `fill` gives in order.
+    fn add(
+        &mut self,
+        name: &str,
+        fill: impl FnOnce(PieceSink<'_>) -> Result<(), ExportError>,
+    ) -> Result<(), ExportError>;
+}
+
+pub(crate) struct Zip<W> {
+    archive: ZipArchiveWriter<W>,
+    modified: UtcDateTime,
+}
+
+impl<W: Write> Zip<W> {
+    pub(crate) fn new(out: W, now: Timestamp) -> Self {
+        Self {
+            archive: ZipArchiveWriter::new(out),
+            modified: UtcDateTime::from_unix(now.millis() / 1000),
+        }
+    }
+
+    pub(crate) fn finish(self) -> io::Result<()> {
+        self.archive.finish().map_err(io::Error::other)?.flush()
+    }
+}
+
+impl<W: Write> Container for Zip<W> {
+    /// A flushed deflate stream ends on a byte boundary, so pieces made apart join into one stream.
+    fn piece(bytes: Vec<u8>, is_last: bool) -> io::Result<Piece> {
+        let mut encoder = DeflateEncoder::new(Vec::with_capacity(bytes.len() / 3), LEVEL);
+        encoder.write_all(&bytes)?;
+        let deflated = if is_last { encoder.finish() } else { encoder.flush_finish() }?;
+        Ok(Piece { bytes, deflated })
+    }
+
+    fn add(
+        &mut self,
+        name: &str,
+        fill: impl FnOnce(PieceSink<'_>) -> Result<(), ExportError>,
+    ) -> Result<(), ExportError> {
+        let entry = self.archive.new_file(name).compression_method(CompressionMethod::DEFLATE);
+        let (mut entry, _) =
+            entry.last_modified(self.modified).start().map_err(io::Error::other)?;
+        let (mut crc, mut size) = (Crc::new(), 0);
+        fill(&mut |piece| {
+            crc.update(&piece.bytes);
+            size += piece.bytes.len() as u64;
+            Ok(entry.write_all(&piece.deflated)?)
+        })?;
+        entry.finish(DataDescriptorOutput::new(crc.sum(), size)).map_err(io::Error::other)?;
+        Ok(())
+    }
+}
+
+pub(crate) struct Folder<'a> {
+    pub(crate) path: &'a Path,
+    pub(crate) disk: &'a Disk,
+}
+
+impl Container for Folder<'_> {
+    fn piece(bytes: Vec<u8>, _: bool) -> io::Result<Piece> {
+        Ok(Piece { bytes, deflated: Vec::new() })
+    }
+
+    fn add(
+        &mut self,
+        name: &str,
+        fill: impl FnOnce(PieceSink<'_>) -> Result<(), ExportError>,
+    ) -> Result<(), ExportError> {
+        let path = self.path.join(name);
+        let file = self.disk.open(&path, private_file().create_new(true))?;
+        fill(&mut |piece| Ok(self.disk.write(&file, &path, &piece.bytes)?))?;
+        Ok(self.disk.sync(&file, &path)?)
+    }
+}

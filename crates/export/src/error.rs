@@ -1,0 +1,46 @@
+use std::path::PathBuf;
+
+use evidence_bundle_format::{JobId, ManifestError};
+use evidence_redact::PatternError;
+use evidence_store::StoreError;
+
+/// A job was not exported, and nothing was written in the bundle's place.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ExportError {
+    /// The job has no manifest yet.
+    #[error("job {0} has not ended; wait for it, or seal it if its recorder has died")]
+    Unfinished(JobId),
+    /// The stored job fails verification, so it is not signed.
+    #[error("job {job} fails verification, so it is not exported: {problem}")]
+    Unsound {
+        /// The job.
+        job: JobId,
+        /// The first thing that is wrong.
+        problem: String,
+    },
+    /// Something else stands at the destination.
+    #[error("{} exists and is not an intact earlier export of this job; move it, or choose another path", .0.display())]
+    Occupied(PathBuf),
+    /// The destination is among the store's jobs, where a further file would spoil one.
+    #[error("{} is among the stored jobs; choose another path", .0.display())]
+    InsideStore(PathBuf),
+    /// One of `redactPatterns` is unusable.
+    #[error("the setting `evidence.redactPatterns`: {0}")]
+    Pattern(PatternError),
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The manifest could not be signed.
+    #[error(transparent)]
+    Manifest(#[from] ManifestError),
+    /// The bundle's bytes could not be written.
+    #[error("could not write the bundle: {0}")]
+    Write(std::io::Error),
+}
+
+impl From<std::io::Error> for ExportError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Write(error)
+    }
+}

@@ -1,0 +1,107 @@
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use evidence_bundle_format::layout;
+use evidence_redact::Redactor;
+use evidence_signing::Signer;
+use evidence_store::platform::private_file;
+use evidence_store::{AtPath, Store, StoredJob, Trace};
+use serde::Serialize;
+
+use crate::container::{Folder, Zip};
+use crate::destination::Destination;
+use crate::verified::VerifiedJob;
+use crate::{Contents, ExportError, Format};
+
+/// Exports jobs. One exporter serves any number of threads.
+pub struct Exporter {
+    pub(crate) signer: Arc<dyn Signer>,
+    pub(crate) redactor: Redactor,
+    pub(crate) include_secrets: bool,
+}
+
+/// A bundle on disk. It serializes as the JSON of the `export` command.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Exported {
+    /// Where it is.
+    pub path: PathBuf,
+    /// Its form.
+    pub format: Format,
+    /// The size of the zip, or of the folder's files.
+    pub bytes: u64,
+    /// What it holds.
+    #[serde(flatten)]
+    pub contents: Contents,
+}
+
+impl Exporter {
+    /// An exporter that signs with the store's key.
+    pub fn new(store: &Store) -> Result<Self, ExportError> {
+        Self::with_signer(store, store.key()?)
+    }
+
+    /// An exporter that signs with a key held elsewhere.
+    pub fn with_signer(store: &Store, signer: impl Signer + 'static) -> Result<Self, ExportError> {
+        let redactor = Redactor::with_patterns(&store.settings()?.redact_patterns)
+            .map_err(ExportError::Pattern)?;
+        Ok(Self { signer: Arc::new(signer), redactor, include_secrets: false })
+    }
+
+    /// Whether to include snapshots that hold a secret. By default they are withheld.
+    #[must_use]
+    pub fn include_secrets(self, include_secrets: bool) -> Self {
+        Self { include_secrets, ..self }
+    }
+
+    /// Writes a job's bundle to `path`, and notes that in the audit log.
+    ///
+    /// Only an intact earlier export of the same job, or an empty folder, is ever replaced.
+    pub fn export(
+        &self,
+        job: &StoredJob,
+        path: &Path,
+        format: Format,
+    ) -> Result<Exported, ExportError> {
+        let verified = VerifiedJob::read(job, &self.redactor)?;
+        let destination = Destination::prepare(job.store(), path, format, &verified.manifest)?;
+        let (disk, draft) = (job.store().disk(), destination.draft());
+        let size_of = |file: &Path| file.metadata().map(|file| file.len()).at(file);
+        let (contents, bytes) = match format {
+            Format::Zip => {
+                let file = disk.open(&draft, private_file().create_new(true))?;
+                let contents = self.zip(job, verified, &file)?;
+                disk.sync(&file, &draft)?;
+                (contents, size_of(&draft)?)
+            }
+            Format::Dir => {
+                let contents = self.assemble(job, verified, &mut Folder { path: &draft, disk })?;
+                disk.sync_folder(&draft)?;
+                let listed: u64 = contents.manifest.files.values().map(|file| file.size).sum();
+                (contents, listed + size_of(&draft.join(layout::MANIFEST))?)
+            }
+        };
+        job.trace(&Trace::Exported(contents.manifest.events))?;
+        destination.publish(disk)?;
+        Ok(Exported { path: path.to_owned(), format, bytes, contents })
+    }
+
+    /// Streams a job's bundle as a zip. After an error, what was written must be thrown away. The
+    /// caller writes the [`Trace::Exported`], once the bundle has reached its place.
+    pub fn write_zip(&self, job: &StoredJob, out: impl Write) -> Result<Contents, ExportError> {
+        self.zip(job, VerifiedJob::read(job, &self.redactor)?, out)
+    }
+
+    fn zip(
+        &self,
+        job: &StoredJob,
+        verified: VerifiedJob,
+        out: impl Write,
+    ) -> Result<Contents, ExportError> {
+        let mut zip = Zip::new(BufWriter::with_capacity(1 << 16, out), job.store().now());
+        let contents = self.assemble(job, verified, &mut zip)?;
+        zip.finish()?;
+        Ok(contents)
+    }
+}

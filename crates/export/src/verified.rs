@@ -1,0 +1,88 @@
+//! Everything that an export takes from the job's log, read in the pass that verifies it.
+
+use std::collections::BTreeMap;
+
+use evidence_bundle_format::{Event, EventKind, IndexEntry, Manifest};
+use evidence_canonical_json::{Document, Text};
+use evidence_chain::Digest;
+use evidence_redact::Redactor;
+use evidence_replay::Account;
+use evidence_store::{AuditSlice, SliceQuery, StoredJob};
+use evidence_verify::{Limits, Source, Verifier};
+
+use crate::ExportError;
+
+/// An operator who raised the caps must still get the job out, so size is not limited here.
+pub(crate) fn verifier() -> Verifier {
+    let limits = Limits { total_bytes: u64::MAX, entries: usize::MAX, ..Limits::default() };
+    Verifier { limits, ..Verifier::default() }
+}
+
+pub(crate) struct VerifiedJob {
+    pub(crate) manifest: Manifest,
+    pub(crate) log: LogContents,
+}
+
+#[derive(Default)]
+pub(crate) struct LogContents {
+    pub(crate) account: Account,
+    pub(crate) snapshots: Vec<IndexEntry>,
+    links: BTreeMap<u64, Digest>,
+    run_id: Option<Text>,
+}
+
+impl LogContents {
+    fn observe(&mut self, event: &Event<'_>, redactor: Option<&Redactor>) {
+        let field = |name| event.data.field(name);
+        match event.kind {
+            EventKind::JobStart => self.run_id = field("runId").as_text(),
+            EventKind::Snapshot => self.snapshots.push(IndexEntry::for_event(event)),
+            EventKind::Audit => {
+                self.links.extend(field("seq").as_u64().zip(Digest::read(field("hash"))))
+            }
+            _ => {}
+        }
+        let redacted = redactor.map(|redactor| redactor.json(event.data, usize::MAX));
+        let redacted = redacted.as_ref().and_then(|data| Document::parse(data.as_json()).ok());
+        let mut shown = event.clone();
+        shown.data = redacted.as_ref().map_or(event.data, Document::root);
+        self.account.observe(&shown);
+    }
+}
+
+impl VerifiedJob {
+    pub(crate) fn read(job: &StoredJob, redactor: &Redactor) -> Result<Self, ExportError> {
+        if !job.is_finished() {
+            return Err(ExportError::Unfinished(job.id().clone()));
+        }
+        // Another program's log may hold secrets that it missed. The report does not repeat them.
+        let redactor = (!job.owner()?.is_some_and(|owner| owner.is_ours())).then_some(redactor);
+        let mut log = LogContents::default();
+        let verdict = verifier()
+            .verify_with(Source::Path(&job.folder()), |event| log.observe(event, redactor));
+        let problem = match verdict.manifest().filter(|_| verdict.passed()) {
+            Some(manifest) if manifest.job_id == *job.id() => {
+                return Ok(Self { manifest: manifest.clone(), log });
+            }
+            Some(manifest) => format!("its folder holds job {}", manifest.job_id),
+            None => {
+                verdict.findings().first().map_or_else(|| verdict.reason(), ToString::to_string)
+            }
+        };
+        Err(ExportError::Unsound { job: job.id().clone(), problem })
+    }
+
+    pub(crate) fn audit_slice(&self, job: &StoredJob) -> Result<AuditSlice, ExportError> {
+        let Manifest { started_at, ended_at, session_key, .. } = &self.manifest;
+        let end = ended_at.parse().unwrap_or_else(|_| job.store().now());
+        let start = started_at.as_ref().and_then(|start| start.parse().ok()).unwrap_or(end);
+        Ok(job.store().audit().slice(&SliceQuery {
+            job_id: job.id().as_str(),
+            run_id: self.log.run_id.as_deref(),
+            session_key: session_key.as_deref(),
+            times: (start, end),
+            span: job.traced_span(),
+            links: &self.log.links,
+        })?)
+    }
+}
