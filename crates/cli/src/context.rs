@@ -1,8 +1,10 @@
 //! What every command is given, and what it gives back.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use evidence_recorder::Recorder;
+use evidence_store::{Store, StoreError, StoredJob};
 use serde::Serialize;
 
 use crate::output;
@@ -35,7 +37,35 @@ pub(crate) struct Context {
     pub(crate) json: bool,
 }
 
+/// What a TARGET names.
+#[derive(Debug, Clone)]
+pub(crate) enum Target {
+    Bundle(PathBuf),
+    Job(StoredJob),
+}
+
 impl Context {
+    pub(crate) fn store(&self) -> Result<Store> {
+        Ok(self.home.as_ref().map_or_else(Store::from_env, |home| Ok(Store::at(home)))?)
+    }
+
+    pub(crate) fn recorder(&self) -> Result<Recorder> {
+        Ok(Recorder::builder(self.store()?).on_problem(|problem| output::warn(problem)).open()?)
+    }
+
+    /// A path if that path exists, else a job id or the start of one.
+    pub(crate) fn target(&self, target: &Path) -> Result<Target> {
+        if target.symlink_metadata().is_ok() {
+            return Ok(Target::Bundle(target.to_owned()));
+        }
+        match self.store()?.find_job(&target.to_string_lossy()) {
+            Err(StoreError::NoSuchJob(name)) => {
+                anyhow::bail!("`{name}` is neither a file, a folder nor a job")
+            }
+            job => Ok(Target::Job(job?)),
+        }
+    }
+
     /// Prints one result: `value` as a line of JSON with `--json`, else `text` for people.
     pub(crate) fn print(
         &self,

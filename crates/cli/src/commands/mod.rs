@@ -1,6 +1,11 @@
 //! The table of commands. Each has a module with its `Args` and their `run`.
 
 mod completions;
+mod export;
+mod hold;
+mod prune;
+mod record;
+mod seal;
 
 use anyhow::Result;
 
@@ -54,5 +59,12 @@ subcommands!(Command {
 });
 
 subcommands!(Evidence {
-    Completions(completions::Args),
+    Record(record::Args),
+    Export(export::Args),
+    Seal(seal::Args),
+    Prune(prune::Args),
+    /// Put a job under a legal hold, which retention respects
+    Hold(hold::Args<true>),
+    /// Lift a job's legal hold
+    Release(hold::Args<false>),
 });

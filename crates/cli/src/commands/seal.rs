@@ -1,0 +1,44 @@
+use anyhow::Result;
+use evidence_bundle_format::printable;
+use evidence_recorder::SealReport;
+
+use crate::context::{Context, Outcome};
+
+/// Close and sign the jobs whose recorder died
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  kurahi evidence seal
+  kurahi evidence seal 3f2a --assume-dead")]
+pub(crate) struct Args {
+    /// Job ids, or their starts [default: every unfinished job]
+    #[arg(value_name = "JOB")]
+    jobs: Vec<String>,
+    /// Vouch that these jobs of another program are no longer being written
+    #[arg(long, requires = "jobs")]
+    assume_dead: bool,
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
+        let recorder = context.recorder()?;
+        let report = if self.jobs.is_empty() {
+            recorder.seal()?
+        } else {
+            let jobs = self.jobs.iter().map(|job| recorder.store().find_job(job));
+            recorder.seal_jobs(jobs.collect::<Result<_, _>>()?, self.assume_dead)
+        };
+        context.print(&report, || describe(&report))?;
+        Ok(Outcome::success_if(!report.skipped.iter().any(|job| job.reason.is_fault())))
+    }
+}
+
+fn describe(report: &SealReport) -> String {
+    let sealed = report.sealed.iter().map(|job| format!("Sealed {job}"));
+    let skipped = report
+        .skipped
+        .iter()
+        .map(|job| format!("Left {}: {}", job.job_id, printable(&job.reason.to_string())));
+    let lines: Vec<_> = sealed.chain(skipped).collect();
+    if lines.is_empty() { "Nothing to seal.".to_owned() } else { lines.join("\n") }
+}
