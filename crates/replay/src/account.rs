@@ -57,8 +57,8 @@ pub struct Decision {
     pub step: usize,
     /// `permission`, `approval` or `loop guard`.
     pub source: &'static str,
-    /// `allowed`, `denied` or `stopped`, else the decision as written.
-    pub answer: String,
+    /// `allowed`, `denied`, `stopped`, or `unclear` for a word that the format does not have.
+    pub answer: &'static str,
     /// Whether it was a denial or a stop.
     pub refused: bool,
     /// The tool and its target, or what the loop guard saw.
@@ -113,7 +113,10 @@ impl Account {
             }
             EventKind::Truncated => self.truncated_at = Some(step),
             EventKind::JobEnd => self.ending = Some(Ending::read(data)),
-            _ => self.decisions.extend(Decision::read(step, event)),
+            EventKind::Permission | EventKind::Approval | EventKind::LoopGuard => {
+                self.decisions.push(Decision::read(step, event))
+            }
+            _ => {}
         }
     }
 
@@ -140,12 +143,55 @@ impl Account {
         self.files.entry(path).or_insert(TouchedFile { step: self.steps, ..TouchedFile::default() })
     }
 
+    /// Who ran, when and how it ended, each with a label. What the log lacks is left out.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let summary = &self.summary;
+        let text = |text: &Option<Text>| text.as_ref().map(Text::to_string);
+        words::present([
+            ("Agent", text(&summary.agent)),
+            ("Session", text(&summary.session_key)),
+            ("Model", self.model.clone()),
+            ("Status", text(&summary.status)),
+            ("Started", text(&summary.started_at)),
+            ("Ended", text(&summary.ended_at)),
+        ])
+    }
+
+    /// How much the job did, each figure with a label. These words hold no recorded text.
+    pub fn figures(&self) -> Vec<(&'static str, String)> {
+        let summary = &self.summary;
+        words::present([
+            ("Duration", summary.duration_ms.map(words::duration)),
+            ("Events", Some(words::number(summary.events))),
+            ("Activity", Some(summary.tally.activity())),
+            ("Files changed", Some(words::number(self.files.len() as u64))),
+            ("Decisions", summary.tally.decisions().in_words()),
+            ("Tokens", summary.tally.usage.in_words()),
+        ])
+    }
+
     /// What the log itself says that it lacks, in sentences that hold no recorded text.
     pub fn gaps(&self) -> Vec<String> {
         let truncated = self.truncated_at.map(|step| {
             format!("The log reached its size cap at step {step}. What the job did after that is not recorded.")
         });
         truncated.into_iter().chain(self.ending.iter().flat_map(|end| end.gaps.clone())).collect()
+    }
+
+    /// What [`files`](Self::files) does and does not show.
+    pub fn files_caveat(&self) -> &'static str {
+        if self.files.is_empty() {
+            "No snapshot was taken, and no call of write, edit or apply_patch names a file. \
+             Other tools, such as a shell, may still have changed files."
+        } else {
+            "These files were snapshotted, or named in a call of write, edit or apply_patch. \
+             Other tools, such as a shell, may have changed more."
+        }
+    }
+
+    /// The job's cost in words, if it has ended and any of its models had a price.
+    pub fn cost(&self) -> Option<String> {
+        self.ending.as_ref()?.cost()
     }
 
     /// How the editing calls on a file turned out: `2 ok, 1 failed`. `None` if no call names it.
@@ -166,7 +212,7 @@ impl Message {
 }
 
 impl Decision {
-    pub(crate) fn read(step: usize, event: &Event<'_>) -> Option<Self> {
+    pub(crate) fn read(step: usize, event: &Event<'_>) -> Self {
         let joined = |fields: &[(&str, &str)], separator| {
             let labelled = |(label, name): &(&str, &str)| {
                 Some(format!("{label}{}", event.data.field(name).as_str()?))
@@ -182,18 +228,17 @@ impl Decision {
             EventKind::Approval => {
                 ("approval", &[("", "tool")], &[("by ", "approver"), ("rule ", "ruleId")])
             }
-            EventKind::LoopGuard => ("loop guard", &[("", "summary")], &[("", "reason")]),
-            _ => return None,
+            _ => ("loop guard", &[("", "summary")], &[("", "reason")]),
         };
         let stopped = event.kind == EventKind::LoopGuard;
         let answer = match event.data.field("decision").as_str().as_deref() {
-            _ if stopped => "stopped".to_owned(),
-            Some("allow") => "allowed".to_owned(),
-            Some("deny") => "denied".to_owned(),
-            other => format!("\"{}\"", other.unwrap_or_default()),
+            _ if stopped => "stopped",
+            Some("allow") => "allowed",
+            Some("deny") => "denied",
+            _ => "unclear",
         };
         let (subject, grounds) = (joined(subject, ": "), joined(grounds, "; "));
-        Some(Self { step, source, answer, refused: stopped || event.is_denial(), subject, grounds })
+        Self { step, source, answer, refused: stopped || event.is_denial(), subject, grounds }
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Call {
     /// How long it took.
     pub duration_ms: Option<u64>,
     /// The step of its result, or of a later call that took over its id.
-    pub closed_at: Option<usize>,
+    pub(crate) closed_at: Option<usize>,
 }
 
 /// How a tool call turned out.
@@ -68,6 +68,11 @@ impl Call {
             duration_ms: None,
             closed_at: None,
         }
+    }
+
+    /// The step of its result.
+    pub fn answered_at(&self) -> Option<usize> {
+        self.closed_at.filter(|_| self.outcome != Outcome::Unanswered)
     }
 
     pub(crate) fn answer(&mut self, result: Value<'_>) {

@@ -63,7 +63,7 @@ impl Ending {
     }
 
     /// The total in words, `0.25 USD, and 1 model without a price`, if any model had a price.
-    pub fn cost(&self) -> Option<String> {
+    pub(crate) fn cost(&self) -> Option<String> {
         let totals = self.cost_totals.iter().map(|(currency, sum)| words::money(*sum, currency));
         let total = totals.reduce(|all, next| format!("{all} + {next}"))?;
         Some(match self.cost_lines.iter().filter(|line| line.amount.is_none()).count() as u64 {

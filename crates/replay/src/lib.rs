@@ -7,6 +7,8 @@
 //! - [`Account`]: also every tool call, decision and file. It writes an export's `REPORT.md`.
 //! - [`Replay`]: also the log itself, and so the [`State`] after any step.
 //!
+//! To show a job, load it as an [`Inspection`], which gives a replay together with its verdict.
+//!
 //! ```
 //! use evidence_bundle_format::Event;
 //! use evidence_canonical_json::Document;
@@ -27,8 +29,11 @@
 mod account;
 mod arguments;
 mod call;
+mod describe;
 mod ending;
+mod inspection;
 mod markdown;
+mod moves;
 mod replay;
 mod report;
 mod summary;
@@ -38,7 +43,10 @@ pub mod words;
 pub use account::{Account, Decision, Message, TouchedFile};
 pub use arguments::touched_paths;
 pub use call::{Call, Outcome, ToolTotals};
+pub use describe::{Details, Headline, Tone};
 pub use ending::{CostLine, Ending, Output};
+pub use inspection::Inspection;
+pub use moves::{Move, MoveError};
 pub use replay::{OpenTool, Replay, State};
 pub use report::ExportFacts;
 pub use summary::Summary;

@@ -3,7 +3,7 @@ use evidence_canonical_json::{Document, Text};
 use serde::Serialize;
 
 use crate::summary::RUNNING;
-use crate::{Account, Tally};
+use crate::{Account, Tally, Tone, words};
 
 /// A whole log, with the [`State`] after any step.
 ///
@@ -12,6 +12,7 @@ use crate::{Account, Tally};
 #[derive(Debug, Clone, Default)]
 pub struct Replay {
     account: Account,
+    started: Option<Timestamp>,
     steps: Vec<Step>,
     /// For each call, the newest one that was open when it was made.
     open_before: Vec<Option<usize>>,
@@ -22,7 +23,9 @@ pub struct Replay {
 #[derive(Debug, Clone)]
 struct Step {
     line: Box<str>,
-    time: Option<Timestamp>,
+    elapsed_ms: Option<u64>,
+    kind: EventKind,
+    tone: Tone,
     tally: Tally,
     audit_links: usize,
     open_calls: usize,
@@ -77,6 +80,9 @@ impl Replay {
     pub fn observe(&mut self, event: &Event<'_>) {
         self.account.observe(event);
         let (step, account) = (self.steps.len() + 1, &self.account);
+        if step == 1 {
+            self.started = account.summary.started_at.as_ref().and_then(|time| time.parse().ok());
+        }
         let mut open = account.open_calls.iter().rev().copied();
         let newest_open_call = open.next();
         match event.kind {
@@ -90,7 +96,12 @@ impl Replay {
         }
         self.steps.push(Step {
             line: event.line.source().into(),
-            time: event.time(),
+            elapsed_ms: self
+                .started
+                .zip(event.time())
+                .map(|(started, now)| (now.millis() - started.millis()).try_into().unwrap_or(0)),
+            kind: event.kind,
+            tone: Tone::of(event),
             tally: account.summary.tally,
             audit_links: account.summary.audit_seqs.len(),
             open_calls: account.open_calls.len(),
@@ -130,8 +141,23 @@ impl Replay {
 
     /// The time from the job's start to a step, or 0 if the clock ran backwards.
     pub fn elapsed_ms(&self, step: usize) -> Option<u64> {
-        let start: Timestamp = self.account.summary.started_at.as_ref()?.parse().ok()?;
-        Some((self.step(step)?.time?.millis() - start.millis()).try_into().unwrap_or(0))
+        self.step(step)?.elapsed_ms
+    }
+
+    /// What sort of event a step is.
+    pub fn kind(&self, step: usize) -> Option<EventKind> {
+        Some(self.step(step)?.kind)
+    }
+
+    /// Whether a step calls for attention.
+    pub fn tone(&self, step: usize) -> Tone {
+        self.step(step).map_or(Tone::Routine, |at| at.tone)
+    }
+
+    /// What `read` makes of a step's event, such as [`Headline::of`](crate::Headline::of).
+    pub fn read<T>(&self, step: usize, read: impl FnOnce(&Event<'_>) -> T) -> Option<T> {
+        let line = Document::parse(&*self.step(step)?.line).ok()?;
+        Some(read(&Event::read(line.root()).ok()?))
     }
 
     fn step(&self, step: usize) -> Option<&Step> {
@@ -149,6 +175,26 @@ impl Replay {
             .collect();
         open.reverse();
         open
+    }
+}
+
+impl State<'_> {
+    /// The state in printable words, each part with a label. What is empty is left out.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let audit_seqs = self.audit_seqs.iter().map(u64::to_string);
+        words::present([
+            ("Status", Some(self.status.to_string())),
+            ("Elapsed", self.elapsed_ms.map(words::duration)),
+            ("So far", Some(self.tally.activity())),
+            ("Awaiting", words::some_of(self.open_tools.iter().map(|tool| tool.name))),
+            ("Files", words::some_of(self.files_touched.iter())),
+            ("Decisions", self.tally.decisions().in_words()),
+            ("Loop guard", words::nonzero([(self.tally.loop_stops, "stopped")])),
+            ("Audit entries", words::some_of(audit_seqs)),
+            ("Tokens", self.tally.usage.in_words()),
+            ("Truncated", self.tally.truncated.then(|| "later events are missing".to_owned())),
+            ("Last said", self.last_text.map(|text| words::brief(text))),
+        ])
     }
 }
 

@@ -1,8 +1,7 @@
 //! An export's `REPORT.md`.
 
 use evidence_bundle_format::{Manifest, layout};
-use evidence_chain::Digest;
-use evidence_signing::KeyId;
+use evidence_verify::{Digest, KeyId};
 
 use crate::markdown::{Markdown, cell, code};
 use crate::words::{count, duration, number};
@@ -52,22 +51,10 @@ struct Report<'a> {
 
 impl Report<'_> {
     fn overview(&mut self) {
-        let (summary, manifest) = (&self.account.summary, self.export.manifest);
-        self.page.block(format!("# Evidence report: job {}", code(&manifest.job_id.to_string())));
-        let rows = [
-            ("Agent", summary.agent.as_deref().map(cell)),
-            ("Session", summary.session_key.as_deref().map(cell)),
-            ("Model", self.account.model.as_deref().map(cell)),
-            ("Status", summary.status.as_deref().map(cell)),
-            ("Started", summary.started_at.as_deref().map(cell)),
-            ("Ended", summary.ended_at.as_deref().map(cell)),
-            ("Duration", summary.duration_ms.map(duration)),
-            ("Events", Some(number(summary.events))),
-            ("Activity", Some(summary.tally.activity())),
-            ("Files changed", Some(number(summary.files_changed.len() as u64))),
-            ("Decisions", summary.tally.decisions().in_words()),
-        ];
-        let rows = rows.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?]));
+        let job = self.export.manifest.job_id.as_str();
+        self.page.block(format!("# Evidence report: job {}", code(job)));
+        let facts = self.account.facts().into_iter().map(|(name, text)| (name, cell(&text)));
+        let rows = facts.chain(self.account.figures()).map(|(name, text)| [name.to_owned(), text]);
         self.page.table(["At a glance", ""], rows);
         for gap in self.account.gaps() {
             self.page.block(format!("> **The record is incomplete.** {gap}"));
@@ -131,13 +118,7 @@ impl Report<'_> {
     fn files(&mut self) {
         let (account, export) = (self.account, self.export);
         self.page.block("## Files changed");
-        self.page.block(if account.files.is_empty() {
-            "The log has no snapshot, and no call of `write`, `edit` or `apply_patch` names a file. \
-             Other tools, such as a shell, may still have changed files."
-        } else {
-            "These files were snapshotted, or named in a call of `write`, `edit` or `apply_patch`. \
-             Other tools, such as a shell, may have changed more."
-        });
+        self.page.block(account.files_caveat());
         let rows = account.files.iter().map(|(path, file)| {
             let hash = file.snapshot.as_ref().and_then(|snapshot| snapshot.hash);
             let note = match hash {
@@ -204,7 +185,7 @@ impl Report<'_> {
         let rows =
             self.listed(decisions, |it| it.refused, "decision", "refused nothing").map(|it| {
                 let answer =
-                    if it.refused { format!("**{}**", it.answer) } else { cell(&it.answer) };
+                    if it.refused { format!("**{}**", it.answer) } else { it.answer.into() };
                 [
                     it.step.to_string(),
                     it.source.into(),

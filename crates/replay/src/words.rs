@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use evidence_bundle_format::printable;
 use evidence_canonical_json::Value;
 
 /// The most characters that [`brief`] keeps.
@@ -46,6 +47,23 @@ pub(crate) fn nonzero<'a>(counts: impl IntoIterator<Item = (u64, &'a str)>) -> O
     let counts = counts.into_iter().filter(|(count, _)| *count > 0);
     let parts: Vec<_> = counts.map(|(count, what)| format!("{} {what}", number(count))).collect();
     (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+/// `a, b, c, d, e and 7 more`. `None` if there is nothing.
+pub(crate) fn some_of(mut items: impl ExactSizeIterator<Item: ToString>) -> Option<String> {
+    let first = items.by_ref().take(5).map(|item| item.to_string());
+    let first = first.reduce(|all, next| format!("{all}, {next}"))?;
+    Some(match items.len() {
+        0 => first,
+        more => format!("{first} and {} more", number(more as u64)),
+    })
+}
+
+/// The labelled texts that are there, made printable.
+pub(crate) fn present(
+    rows: impl IntoIterator<Item = (&'static str, Option<String>)>,
+) -> Vec<(&'static str, String)> {
+    rows.into_iter().filter_map(|(label, text)| Some((label, printable(&text?).into()))).collect()
 }
 
 /// The start of a text, with each run of white space as one space. It is still untrusted.

@@ -1,0 +1,92 @@
+//! The job at a glance: who ran, how much it did, what was asked and how it ended.
+
+use evidence_replay::words::{count, duration, number};
+use evidence_replay::{Account, Ending, Message};
+use maud::{Markup, html};
+
+use crate::parts::{code, quote, step_link, table, text};
+
+pub(crate) fn heading(account: &Account) -> Markup {
+    let summary = &account.summary;
+    html! {
+        header {
+            h1 { span { "Job " } (code(summary.job_id.as_deref().unwrap_or_default())) }
+            dl.facts {
+                @for (label, value) in account.facts() { div { dt { (label) } dd { (text(&value)) } } }
+            }
+            @for gap in account.gaps() { p.notice.caution { b { "The record is incomplete. " } (gap) } }
+            (figures(account))
+        }
+    }
+}
+
+fn figures(account: &Account) -> Markup {
+    let tally = &account.summary.tally;
+    let tokens = tally.usage.input.unwrap_or(0).saturating_add(tally.usage.output.unwrap_or(0));
+    let tokens = tally.usage.total.or((tokens > 0).then_some(tokens));
+    let alarming = |count: u64, tone| (Some(number(count)), (count > 0).then_some(tone));
+    let figures = [
+        ("Duration", (account.summary.duration_ms.map(duration), None)),
+        ("Model turns", (Some(number(tally.model_turns)), None)),
+        ("Tool calls", (Some(number(tally.tool_calls)), None)),
+        ("Failed calls", alarming(tally.tool_errors, "error")),
+        ("Denials", alarming(tally.decisions().denied, "denial")),
+        ("Files changed", (Some(number(account.files.len() as u64)), None)),
+        ("Tokens", (tokens.map(number), None)),
+    ];
+    html! {
+        dl.card.figures {
+            @for (label, (value, tone)) in figures {
+                @if let Some(value) = value { div class=[tone] { dt { (label) } dd { (value) } } }
+            }
+        }
+    }
+}
+
+pub(crate) fn exchange(account: &Account) -> Markup {
+    let summary = &account.summary;
+    let end = account.ending.as_ref();
+    html! {
+        section #exchange {
+            .pair {
+                .card {
+                    h2 { "What was asked" }
+                    @match (&account.prompt, &summary.prompt_digest, summary.prompt_chars) {
+                        (Some(prompt), ..) => (message(prompt)),
+                        (None, Some(digest), Some(length @ 1..)) => p.aside {
+                            "The prompt (" (count(length, "character"))
+                            ") was recorded only as its SHA-256 digest: " (code(digest))
+                        },
+                        _ => p.aside { "No prompt was recorded." },
+                    }
+                }
+                .card {
+                    h2 { @if end.is_some() { "How it ended" } @else { "So far" } }
+                    @if let Some(error) = &summary.error { .error { (quote(error)) } }
+                    @match (end.and_then(|end| end.summary.as_ref()), &account.last_reply) {
+                        (Some(summary), _) => { (quote(summary)) p.aside { "The job’s own summary" } },
+                        (None, Some(reply)) => (message(reply)),
+                        (None, None) => p.aside { "No reply of the model was recorded." },
+                    }
+                }
+            }
+            @if let Some(end) = end { (outputs(end)) }
+        }
+    }
+}
+
+fn message(message: &Message) -> Markup {
+    html! {
+        (quote(&message.text))
+        p.aside { "Step " (step_link(message.step)) @if message.clipped { ", clipped" } }
+    }
+}
+
+fn outputs(end: &Ending) -> Markup {
+    let rows = end.outputs.iter().map(|output| {
+        let digest = output.sha256.as_deref().map_or(html! { "the file was missing" }, code);
+        let size = html! { (output.size.map(number).unwrap_or_default()) };
+        [text(&output.name), code(&output.path), size, digest]
+    });
+    table(["Declared output", "Path", "Bytes:", "SHA-256"], rows)
+}

@@ -1,0 +1,168 @@
+//! The picture of a job: a lane for each speaker and tool, with a mark for each turn and call.
+//!
+//! It runs in order of steps and not of time, since clocks may run backwards and one long wait
+//! would squeeze everything else out of sight.
+
+use std::collections::BTreeMap;
+
+use evidence_bundle_format::{EventKind, printable};
+use evidence_replay::words::{duration, number};
+use evidence_replay::{Headline, Replay, Tone, ToolTotals};
+use maud::{Markup, html};
+
+use crate::parts::tone_class;
+
+/// The tools beyond this many share one lane.
+const MOST_TOOL_LANES: usize = 7;
+/// A lane is at most this many marks wide. In a longer job, a mark stands for several steps.
+const MOST_COLUMNS: usize = 240;
+
+struct Lane {
+    name: String,
+    class: &'static str,
+    /// The first mark of each tone in each column. The gravest tone comes last, and so on top.
+    marks: BTreeMap<(Tone, usize), Mark>,
+}
+
+#[derive(Clone, Copy)]
+struct Mark {
+    first: usize,
+    last: usize,
+    /// The step that it links to.
+    shown: usize,
+}
+
+/// Where steps fall across the picture.
+#[derive(Clone, Copy)]
+struct Scale {
+    steps: usize,
+    columns: usize,
+}
+
+pub(crate) fn section(replay: &Replay) -> Markup {
+    let scale = Scale { steps: replay.total(), columns: replay.total().min(MOST_COLUMNS) };
+    let mut lanes = lanes(replay, scale);
+    lanes.retain(|lane| !lane.marks.is_empty());
+    let has = |tone| lanes.iter().any(|lane| lane.marks.keys().any(|(marked, _)| *marked == tone));
+    let legend = [(Tone::Error, "error"), (Tone::Denial, "denial"), (Tone::Caution, "not known")];
+    html! {
+        section #timeline {
+            h2 { "Timeline" }
+            ul.legend {
+                @for (tone, name) in legend.into_iter().filter(|(tone, _)| has(*tone)) {
+                    li.(tone_class(tone)) { b { (symbol(tone)) } (name) }
+                }
+            }
+            .card.lanes.dense[scale.columns > MOST_COLUMNS / 2] {
+                @for lane in &lanes {
+                    span title=(lane.name) { (lane.name) }
+                    svg.(lane.class) role="img" aria-label={ "The steps of " (lane.name) } {
+                        @for ((tone, _), mark) in &lane.marks { (draw(replay, scale, *tone, *mark)) }
+                    }
+                }
+                span {}
+                (axis(replay, scale))
+            }
+        }
+    }
+}
+
+fn lanes(replay: &Replay, scale: Scale) -> Vec<Lane> {
+    let lane = |name: &str, class| Lane { name: printable(name).into(), class, marks: [].into() };
+    let [mut user, mut model, mut policy, mut end] =
+        [("User", "user"), ("Model", "model"), ("Policy", "other"), ("End", "other")]
+            .map(|(name, class)| lane(name, class));
+    for step in 1..=replay.total() {
+        let lane = match replay.kind(step) {
+            Some(EventKind::JobStart | EventKind::UserTurn) => &mut user,
+            Some(EventKind::ModelTurn) => &mut model,
+            Some(EventKind::Permission | EventKind::Approval | EventKind::LoopGuard) => &mut policy,
+            Some(EventKind::Truncated | EventKind::JobEnd) => &mut end,
+            _ => continue,
+        };
+        lane.add(scale, replay.tone(step), Mark { first: step, last: step, shown: step });
+    }
+
+    let calls = &replay.account().calls;
+    let totals = ToolTotals::of(calls);
+    let named = if totals.len() > MOST_TOOL_LANES { MOST_TOOL_LANES - 1 } else { totals.len() };
+    let names: Vec<_> = totals[..named].iter().map(|tool| tool.name).collect();
+    let mut tools: Vec<_> =
+        names.iter().chain(&["Other tools"]).map(|name| lane(name, "call")).collect();
+    for call in calls {
+        let (tone, first, result) = (call.outcome.into(), call.step, call.answered_at());
+        let last = result.unwrap_or(first);
+        let shown = if tone == Tone::Routine { first } else { last };
+        let lane = names.iter().position(|name| *name == call.name).unwrap_or(named);
+        tools[lane].add(scale, tone, Mark { first, last, shown });
+    }
+    [user, model].into_iter().chain(tools).chain([policy, end]).collect()
+}
+
+impl Lane {
+    fn add(&mut self, scale: Scale, tone: Tone, mark: Mark) {
+        self.marks.entry((tone, scale.column(mark.first))).or_insert(mark);
+    }
+}
+
+impl Scale {
+    fn column(self, step: usize) -> usize {
+        usize::try_from((step as u64 - 1) * self.columns as u64 / self.steps as u64).unwrap_or(0)
+    }
+
+    fn percent(self, columns: f64) -> String {
+        format!("{:.2}%", columns * 100.0 / self.columns as f64)
+    }
+}
+
+/// Colour alone would not tell the marks apart, in print or to every eye.
+fn symbol(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Routine => "",
+        Tone::Caution => "?",
+        Tone::Error => "✕",
+        Tone::Denial => "!",
+    }
+}
+
+fn draw(replay: &Replay, scale: Scale, tone: Tone, mark: Mark) -> Markup {
+    let left = scale.column(mark.first) as f64;
+    let width = scale.column(mark.last) as f64 + 1.0 - left;
+    let middle = scale.percent(left + width / 2.0);
+    html! {
+        // The list of steps has the same links in a form that a keyboard can use.
+        a.(tone_class(tone)) href={ "#step-" (mark.shown) } tabindex="-1" {
+            @if let Some(Headline { label, name, text, .. }) = replay.read(mark.shown, Headline::of) {
+                title { "Step " (mark.shown) ", " (label) ": " (name) " " (text) }
+            }
+            rect x=(scale.percent(left)) width=(scale.percent(width)) y="5" height="16" {}
+            @if tone != Tone::Routine {
+                circle cx=(middle) cy="13" r="8" {}
+                text x=(middle) y="17" { (symbol(tone)) }
+            }
+        }
+    }
+}
+
+fn axis(replay: &Replay, scale: Scale) -> Markup {
+    let mut ticks: Vec<_> = (0..=3).map(|third| 1 + (scale.steps - 1) * third / 3).collect();
+    ticks.dedup();
+    html! {
+        svg.axis aria-hidden="true" {
+            @for step in ticks {
+                @let (column, anchor) = match step {
+                    1 => (0.0, "start"),
+                    _ if step == scale.steps => (scale.columns as f64, "end"),
+                    _ => (scale.column(step) as f64 + 0.5, "middle"),
+                };
+                @let x = scale.percent(column);
+                text x=(x) y="16" text-anchor=(anchor) {
+                    @if step == 1 { "step " } (number(step as u64))
+                }
+                text x=(x) y="30" text-anchor=(anchor) {
+                    (replay.elapsed_ms(step).map(duration).unwrap_or_default())
+                }
+            }
+        }
+    }
+}

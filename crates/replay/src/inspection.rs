@@ -1,0 +1,58 @@
+use evidence_verify::{Integrity, KeyId, Source, Verdict, Verifier};
+
+use crate::{Replay, Summary};
+
+/// A job as every surface loads it: a verdict, and the very events that the verdict is about.
+///
+/// Both come from one reading, so a file that changes meanwhile cannot put other events on show.
+#[derive(Debug, Clone)]
+pub struct Inspection {
+    verdict: Verdict,
+    replay: Replay,
+}
+
+impl Inspection {
+    /// What a surface says above the contents of a job that is not [sound](Self::is_sound).
+    pub const WARNING: &str =
+        "What follows is only what the bundle claims. It failed verification: do not rely on it.";
+
+    /// Reads and verifies a bundle or a running job. Whatever goes wrong is in the verdict.
+    pub fn of(verifier: &Verifier, source: Source<'_>) -> Self {
+        let mut replay = Replay::default();
+        let verdict = verifier.verify_with(source, |event| replay.observe(event));
+        Self { verdict, replay }
+    }
+
+    /// The verdict.
+    pub fn verdict(&self) -> &Verdict {
+        &self.verdict
+    }
+
+    /// The events. Unless the job is [sound](Self::is_sound), they are only claims.
+    pub fn replay(&self) -> &Replay {
+        &self.replay
+    }
+
+    /// Whether nothing is wrong: a PASS, or a running job whose chain holds.
+    pub fn is_sound(&self) -> bool {
+        self.verdict.passed() || self.verdict.integrity() == Integrity::Unsigned
+    }
+
+    /// The job's summary.
+    pub fn summary(&self) -> Summary {
+        self.replay.account().summary.clone().signed(self.verdict.manifest().is_some())
+    }
+
+    /// The keys whose signatures held, each with a label. A broken record has none.
+    pub fn signers(&self) -> Vec<(&'static str, KeyId)> {
+        let intact = self.verdict.integrity() == Integrity::Intact;
+        let Some(manifest) = self.verdict.manifest().filter(|_| intact) else { return Vec::new() };
+        let key = manifest.signer.key_id;
+        match &manifest.recorded {
+            Some(recorded) if recorded.signer.key_id != key => {
+                vec![("Log signed by key", recorded.signer.key_id), ("Export signed by key", key)]
+            }
+            _ => vec![("Signed by key", key)],
+        }
+    }
+}
