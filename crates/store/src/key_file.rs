@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use evidence_signing::{KeyId, PrivateKey, Signer};
+use evidence_signing::{KeyId, PrivateKey, PublicKey, Signer};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{AtPath, StoreError};
@@ -35,11 +35,38 @@ impl Store {
         // The lock keeps our own processes from sharing the draft. A gateway may still get there
         // first, so the draft never replaces anything.
         let _only_maker = self.disk().lock(&self.state_path("key.lock"))?;
-        let (key, draft) = (PrivateKey::generate()?, path.with_added_extension("tmp"));
-        self.disk().sync(&self.disk().create(&draft, self.key_file(&key)?.as_bytes())?, &draft)?;
+        let (_, draft) = self.draft_key()?;
         self.disk().rename_new(&draft, &path)?;
         self.disk().sync_folder(disk::parent(&path))?;
         read_key(&path)?.ok_or_else(|| damaged(&path, "it is a link to nothing"))
+    }
+
+    /// Puts a new key in place, and keeps the old key file beside it. `announce` is given the old
+    /// key, the new key and the backup's path once both files are durable, and can stop the change.
+    pub fn replace_key<T, E: From<StoreError>>(
+        &self,
+        announce: impl FnOnce(PublicKey, PublicKey, PathBuf) -> Result<T, E>,
+    ) -> Result<T, E> {
+        let (disk, path) = (self.disk(), self.key_path());
+        // A first key is made under the same lock, so that is done before.
+        self.key()?;
+        let _only_maker = disk.lock(&self.state_path("key.lock"))?;
+        let old = read_key(&path)?.ok_or_else(|| damaged(&path, "it has gone"))?.public_key();
+        let backup = path.with_extension(format!("{}.json", old.id()));
+        disk.replace(&backup, &fs::read(&path).at(&path)?)?;
+        let (new, draft) = self.draft_key()?;
+        disk.sync_folder(disk::parent(&path))?;
+        let announced = announce(old, new, backup)?;
+        disk.rename(&draft, &path)?;
+        disk.sync_folder(disk::parent(&path))?;
+        Ok(announced)
+    }
+
+    /// Writes a new key beside the key file. The caller holds the key lock.
+    fn draft_key(&self) -> Result<(PublicKey, PathBuf), StoreError> {
+        let (key, draft) = (PrivateKey::generate()?, self.key_path().with_added_extension("tmp"));
+        self.disk().sync(&self.disk().create(&draft, self.key_file(&key)?.as_bytes())?, &draft)?;
+        Ok((key.public_key(), draft))
     }
 
     fn key_file(&self, key: &PrivateKey) -> Result<String, StoreError> {

@@ -20,6 +20,7 @@ mod disk;
 mod error;
 mod job;
 mod key_file;
+mod line_file;
 mod liveness;
 mod objects;
 mod open_job;
@@ -31,11 +32,13 @@ mod trace;
 mod user_file;
 
 pub use audit::{
-    AuditBreak, AuditHead, AuditLink, AuditLog, AuditReport, AuditSlice, NewEntry, SliceQuery,
+    AuditBreak, AuditChain, AuditHead, AuditLink, AuditLog, AuditReport, AuditSlice, NewEntry,
+    SliceQuery,
 };
 pub use disk::{Disk, DiskOperation};
 pub use error::{AtPath, StoreError};
 pub use job::{JobState, StoredJob};
+pub use line_file::LineFile;
 pub use liveness::Owner;
 pub use open_job::OpenJob;
 pub use retention::{Expired, Prune, PruneReport};

@@ -1,6 +1,7 @@
 //! The gateway's one audit chain, in a file for each month.
 
 mod append;
+mod chain;
 mod head;
 mod lock;
 mod month;
@@ -15,6 +16,7 @@ use evidence_canonical_json::Parser;
 use evidence_chain::{Digest, audit_line};
 
 pub use self::append::{AuditLink, NewEntry};
+pub use self::chain::AuditChain;
 pub use self::head::AuditHead;
 pub use self::slice::{AuditSlice, SliceQuery};
 pub use self::verify::{AuditBreak, AuditReport};

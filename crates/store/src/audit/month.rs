@@ -1,16 +1,10 @@
-//! One month's file, read from any place without reading the rest.
+//! The file of each month, and a quick look at its lines.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use super::AuditLog;
-use crate::disk;
-use crate::error::{AtPath, StoreError};
-
-/// A search stops halving at this many bytes, and reads on from there.
-const NEAR_ENOUGH: u64 = 4096;
+pub(super) use crate::LineFile as MonthFile;
+use crate::{StoreError, disk};
 
 impl AuditLog {
     /// The files of the months that are present, oldest first.
@@ -31,77 +25,6 @@ pub(super) fn month_of(path: &Path) -> Option<&str> {
     let month = disk::name(path).strip_prefix("audit-")?.strip_suffix(".jsonl")?;
     let shape = month.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
     shape.eq(*b"0000-00").then_some(month)
-}
-
-pub(super) struct MonthFile<'a> {
-    path: &'a Path,
-    reader: BufReader<File>,
-    pub(super) length: u64,
-}
-
-impl<'a> MonthFile<'a> {
-    pub(super) fn open(path: &'a Path) -> Result<Self, StoreError> {
-        let file = File::open(path).at(path)?;
-        Ok(Self { path, length: file.metadata().at(path)?.len(), reader: BufReader::new(file) })
-    }
-
-    /// Visits each whole line that starts at or after `offset`, without its newline.
-    pub(super) fn lines_from<B>(
-        &mut self,
-        offset: u64,
-        mut visit: impl FnMut(&[u8]) -> ControlFlow<B>,
-    ) -> Result<Option<B>, StoreError> {
-        self.reader.seek(SeekFrom::Start(offset.saturating_sub(1))).at(self.path)?;
-        if offset > 0 {
-            self.reader.skip_until(b'\n').at(self.path)?;
-        }
-        let mut line = Vec::new();
-        loop {
-            line.clear();
-            self.reader.read_until(b'\n', &mut line).at(self.path)?;
-            let Some(whole) = line.strip_suffix(b"\n") else { return Ok(None) };
-            if let ControlFlow::Break(result) = visit(whole) {
-                return Ok(Some(result));
-            }
-        }
-    }
-
-    /// An offset a little before the first line that is not `too_early`.
-    pub(super) fn search(&mut self, too_early: impl Fn(&[u8]) -> bool) -> Result<u64, StoreError> {
-        let (mut low, mut high) = (0, self.length);
-        while high - low > NEAR_ENOUGH {
-            let middle = low.midpoint(high);
-            match self.lines_from(middle, |line| ControlFlow::Break(too_early(line)))? {
-                Some(true) => low = middle,
-                _ => high = middle,
-            }
-        }
-        Ok(low)
-    }
-
-    /// The last `count` whole lines, oldest first, and whatever follows the last newline.
-    pub(super) fn end(&mut self, count: usize) -> Result<(Vec<Vec<u8>>, Vec<u8>), StoreError> {
-        let mut window = NEAR_ENOUGH;
-        loop {
-            let start = self.length.saturating_sub(window);
-            let bytes = self.bytes_from(start).at(self.path)?;
-            if start == 0 || memchr::memchr_iter(b'\n', &bytes).count() > count {
-                let mut pieces = bytes.rsplit(|&byte| byte == b'\n').map(<[u8]>::to_vec);
-                let unfinished = pieces.next().unwrap_or_default();
-                let mut lines: Vec<_> = pieces.take(count).collect();
-                lines.reverse();
-                return Ok((lines, unfinished));
-            }
-            window = window.saturating_mul(4);
-        }
-    }
-
-    fn bytes_from(&mut self, start: u64) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.reader.seek(SeekFrom::Start(start))?;
-        self.reader.read_to_end(&mut bytes)?;
-        Ok(bytes)
-    }
 }
 
 /// The text after `"name":` up to the next comma. A line's fields have a fixed order, so for those

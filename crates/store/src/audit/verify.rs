@@ -1,12 +1,10 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow::{Break, Continue};
 
-use evidence_canonical_json::Parser;
-use evidence_chain::Digest;
 use serde::Serialize;
 
 use super::month::{MonthFile, month_of};
-use super::{AuditHead, AuditLog, sound_entry};
+use super::{AuditChain, AuditHead, AuditLog};
 use crate::{StoreError, disk};
 
 /// Whether the audit log is one unbroken chain.
@@ -46,27 +44,15 @@ pub struct AuditBreak {
 #[derive(Default)]
 struct Walk {
     report: AuditReport,
-    parser: Parser,
+    chain: AuditChain,
     heads: BTreeMap<u64, AuditHead>,
-    line_hash: Option<Digest>,
 }
 
 impl Walk {
     fn follow(&mut self, line: &[u8], month: &str) -> Result<(), String> {
-        let entry = sound_entry(&mut self.parser, line)?;
-        let (seq, line_hash) = (entry.seq, Digest::of(line));
-        let prev = self.line_hash.or((seq == 1).then_some(Digest::GENESIS));
-        if let Some(last) = self.report.last_seq
-            && last + 1 != seq
+        let seq = self.chain.follow(line)?.seq;
+        if self.heads.get(&seq).is_some_and(|head| self.chain.last() != Some((seq, head.line_hash)))
         {
-            return Err(format!("expected seq {}, found {seq}", last + 1));
-        }
-        if let Some(prev) = prev
-            && prev != entry.prev
-        {
-            return Err(format!("expected prev {prev}, found {}", entry.prev));
-        }
-        if self.heads.get(&seq).is_some_and(|head| head.line_hash != line_hash) {
             return Err(format!("entry {seq} is not the one that HEAD or HEADS.jsonl noted"));
         }
         // Whole months may be removed, but not the start of one.
@@ -76,7 +62,7 @@ impl Walk {
             return Err(format!("this month's entries before {seq} have been removed"));
         }
         self.report.first_seq.get_or_insert(seq);
-        (self.report.last_seq, self.line_hash) = (Some(seq), Some(line_hash));
+        self.report.last_seq = Some(seq);
         self.report.entries += 1;
         Ok(())
     }
