@@ -6,6 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 
 use evidence_bundle_format::{FileEntry, Files, IndexEntry, Manifest, layout};
 use evidence_chain::{Digest, Hasher};
+use evidence_ledger::Ledger;
 use evidence_replay::{ExportFacts, Summary};
 use evidence_store::{AtPath, StoreError, StoredJob};
 use evidence_verify::in_parallel;
@@ -35,6 +36,8 @@ pub struct Contents {
     pub missing: BTreeSet<String>,
     /// The audit entries that concern the job but are gone, or have been changed.
     pub unavailable_audit_seqs: Vec<u64>,
+    /// Why the proof of the job's end, or its timestamp, is lacking.
+    pub proof_warning: Option<String>,
 }
 
 impl Contents {
@@ -52,7 +55,7 @@ impl Contents {
             .unavailable_audit_seqs
             .iter()
             .map(|seq| format!("audit entry {seq} is gone or has been changed, so it is left out"));
-        withheld.chain(missing).chain(audit).collect()
+        withheld.chain(missing).chain(audit).chain(self.proof_warning.clone()).collect()
     }
 }
 
@@ -86,9 +89,12 @@ impl Exporter {
     ) -> Result<Contents, ExportError> {
         let slice = verified.audit_slice(job)?;
         let VerifiedJob { manifest, log } = verified;
+        let ledger = Ledger::new(job.store().clone());
+        let proof = ledger.prove_job(job, manifest.events, &slice, &*self.signer)?;
         let mut bundle = Assembly { exporter: self, job, container, files: Files::new() };
         bundle.add_log(manifest.files.get(layout::EVENTS).copied())?;
         bundle.add(layout::AUDIT_SLICE, slice.lines)?;
+        proof.files.into_iter().try_for_each(|(name, contents)| bundle.add(name, contents))?;
 
         let mut index = log.snapshots;
         let objects =
@@ -116,6 +122,7 @@ impl Exporter {
             withheld: paths_of(&objects.withheld, &index),
             missing: paths_of(&objects.missing, &index),
             unavailable_audit_seqs: slice.unavailable,
+            proof_warning: proof.warning,
         })
     }
 

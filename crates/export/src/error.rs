@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use evidence_bundle_format::{JobId, ManifestError};
+use evidence_ledger::LedgerError;
 use evidence_redact::PatternError;
 use evidence_store::StoreError;
 
@@ -31,6 +32,9 @@ pub enum ExportError {
     /// A file could not be read or written.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The audit log contradicts the job, or a checkpoint could not be written.
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
     /// The manifest could not be signed.
     #[error(transparent)]
     Manifest(#[from] ManifestError),

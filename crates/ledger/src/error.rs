@@ -1,0 +1,63 @@
+use std::path::PathBuf;
+
+use evidence_bundle_format::JobId;
+use evidence_signing::SignError;
+use evidence_store::StoreError;
+use evidence_timestamp::RequestError;
+
+use crate::LogId;
+
+/// A checkpoint, a proof or a timestamp could not be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum LedgerError {
+    /// The state folder could not be read or written.
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The signer failed.
+    #[error(transparent)]
+    Sign(#[from] SignError),
+    /// The authority gave no token.
+    #[error("the checkpoint has no timestamp: {0}")]
+    Unstamped(#[from] RequestError),
+    /// There is nothing to sign.
+    #[error("the audit log is empty, so there is nothing to checkpoint")]
+    Empty,
+    /// The audit log no longer ends as it did at the last checkpoint.
+    #[error(
+        "the audit log contradicts the checkpoint of its first {size} entries, so no other is signed; see `kurahi audit verify`"
+    )]
+    Contradiction {
+        /// The size of the last checkpoint.
+        size: u64,
+    },
+    /// The entries since the last checkpoint are not one chain, for this reason.
+    #[error(
+        "the audit chain is broken ({0}), so it is not signed; see `kurahi audit verify`, then `kurahi audit checkpoint --accept-breaks`"
+    )]
+    BrokenChain(String),
+    /// One of the tree's own files has been changed.
+    #[error("{} does not agree with the last checkpoint; restore its folder from a backup", .0.display())]
+    DamagedTree(PathBuf),
+    /// A proof was asked for beyond the last checkpoint.
+    #[error("no checkpoint has {asked} entries; the last has {size}")]
+    BeyondTree {
+        /// The size asked for.
+        asked: u64,
+        /// The size of the last checkpoint.
+        size: u64,
+    },
+    /// The entry with this `seq` went before a checkpoint covered it.
+    #[error("the job's end, audit entry {0}, is under no checkpoint and no longer in the log")]
+    EntryGone(u64),
+    /// A job is not the one whose end the audit log noted.
+    #[error("job {job} has been replaced: it ended with {ended}, but now has {found}")]
+    Replaced {
+        /// The job.
+        job: JobId,
+        /// Its log, by the audit entry.
+        ended: LogId,
+        /// Its log, by its manifest.
+        found: LogId,
+    },
+}

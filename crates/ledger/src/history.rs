@@ -1,0 +1,266 @@
+//! Checking today's audit log against its tree, and against checkpoints that others hold.
+
+use std::collections::BTreeMap;
+use std::io::BufReader;
+use std::ops::ControlFlow::{Break, Continue};
+use std::path::PathBuf;
+
+use evidence_chain::Digest;
+use evidence_signing::PublicKey;
+use evidence_store::{AuditReport, LineFile};
+use evidence_tlog::{Frontier, SignedCheckpoint, leaf_hash};
+use serde::Serialize;
+
+use crate::growth::origin_of;
+use crate::hashes::HashFile;
+use crate::head::{Head, file_name, link_of};
+use crate::{Ledger, LedgerError};
+
+/// Whether the audit log is unbroken, and only ever grew. It serializes as `audit verify` prints.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct History {
+    /// Whether there is no problem.
+    pub ok: bool,
+    /// The check of the hash chain.
+    #[serde(flatten)]
+    pub chain: AuditReport,
+    /// The store's own last checkpoint, if it has signed one.
+    pub tree: Option<TreeSummary>,
+    /// The verdict on each checkpoint that was given, in order.
+    pub checkpoints: Vec<HeldVerdict>,
+    /// Everything that is wrong.
+    pub problems: Vec<String>,
+}
+
+/// The tree as of the store's last checkpoint.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct TreeSummary {
+    /// The log's name.
+    pub origin: String,
+    /// How many entries it covers.
+    pub size: u64,
+    /// How many of them are in months that were removed. Only their hashes could be checked.
+    pub removed: u64,
+}
+
+/// Whether today's log extends a checkpoint.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct HeldVerdict {
+    /// The checkpoint's origin.
+    pub origin: String,
+    /// Its size.
+    pub size: u64,
+    /// Whether the log extends it.
+    pub ok: bool,
+    /// Why not.
+    pub problem: Option<String>,
+}
+
+/// The tree of today's log, rebuilt from its lines. The stored hashes are in the hands of whoever
+/// may have rewritten it, so none is believed but the leaves of months that are gone.
+#[derive(Default)]
+struct Rebuilt {
+    frontier: Frontier,
+    origin: Option<String>,
+    /// The root at each size that matters, once it has been reached.
+    roots: BTreeMap<u64, Option<Digest>>,
+    removed: u64,
+    /// The first line that differs from its stored leaf.
+    changed: Option<String>,
+    /// Whether any stored hash differs from the rebuilt one, or is absent.
+    differs: bool,
+    /// Whether the lines that follow removed months cannot be their sequel.
+    unrelated: bool,
+}
+
+/// Reads the stored hashes in the order in which the tree makes them.
+struct Stored<'a> {
+    hashes: &'a HashFile,
+    reader: BufReader<&'a std::fs::File>,
+    size: u64,
+}
+
+impl Stored<'_> {
+    fn next(&mut self) -> Option<Digest> {
+        self.hashes.next(&mut self.reader).ok()
+    }
+}
+
+impl Rebuilt {
+    /// Adds a line's leaf, or for a removed line the stored one. Says whether the two agree.
+    fn push(&mut self, leaf: Option<Digest>, stored: Option<&mut Stored<'_>>) -> bool {
+        let mut stored = stored.filter(|stored| self.frontier.size() < stored.size);
+        let kept = stored.as_mut().and_then(|stored| stored.next());
+        let leaf = leaf.or(kept).unwrap_or(Digest::GENESIS);
+        let mut first = Some(kept);
+        self.frontier.push(leaf, |hash| {
+            if let Some(stored) = &mut stored {
+                self.differs |= first.take().unwrap_or_else(|| stored.next()) != Some(*hash);
+            }
+        });
+        self.origin.get_or_insert_with(|| origin_of(&leaf));
+        if let Some(root) = self.roots.get_mut(&self.frontier.size()) {
+            *root = Some(self.frontier.root());
+        }
+        kept.is_none_or(|kept| kept == leaf)
+    }
+
+    /// Why today's log does not extend a checkpoint.
+    fn contradiction(&self, checkpoint: &SignedCheckpoint) -> Option<String> {
+        let (size, now) = (checkpoint.size, self.frontier.size());
+        let same_log = self.origin.as_ref().is_none_or(|origin| *origin == checkpoint.origin);
+        match self.roots.get(&size).copied().flatten() {
+            _ if !same_log => Some(format!(
+                "it is of the log {}; this is another log, or was rewritten from its first entry",
+                checkpoint.origin
+            )),
+            None => Some(format!("the log now has only {now} entries: some were removed")),
+            Some(root) if root != checkpoint.root => Some(match &self.changed {
+                Some(place) => format!("the log has been rewritten, first at {place}"),
+                None => "the log has been rewritten".to_owned(),
+            }),
+            Some(_) if self.unrelated => {
+                Some("its entries are gone, and the log does not follow on from them".to_owned())
+            }
+            Some(_) => None,
+        }
+    }
+}
+
+impl Ledger {
+    /// Checks the audit chain, and that the log extends the store's last checkpoint and each of
+    /// those `held`. These must be signed by one of the store's keys, or one of `other_keys`.
+    ///
+    /// This reads the whole log, and writes nothing.
+    pub fn check_history(
+        &self,
+        held: &[SignedCheckpoint],
+        other_keys: &[PublicKey],
+    ) -> Result<History, LedgerError> {
+        let mut problems = Vec::new();
+        let (mut head, mut starts) = (None, BTreeMap::new());
+        let read = self.heads().for_each(|mut next| {
+            starts.append(&mut next.new_files);
+            head = Some(next);
+        });
+        tolerate_damage(read, &mut problems)?;
+        let hashes = head.as_ref().map(|_| HashFile::open(&self.hashes_path())).transpose();
+        let hashes = tolerate_damage(hashes, &mut problems)?.flatten();
+
+        let own = head.as_ref().map(|head| &head.checkpoint);
+        let sizes = held.iter().chain(own).map(|checkpoint| (checkpoint.size, None));
+        let mut rebuilt = Rebuilt { roots: sizes.collect(), ..Rebuilt::default() };
+        let (chain, read) = std::thread::scope(|scope| {
+            let chain = scope.spawn(|| self.store.audit().verify());
+            let read = self.rebuild(&mut rebuilt, head.as_ref().zip(hashes.as_ref()), &starts);
+            (chain.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
+        });
+        let chain = read.and(Ok(chain?))?;
+
+        problems.extend(chain.first_break.iter().map(ToString::to_string));
+        if let Some(own) = own {
+            let contradiction = rebuilt
+                .contradiction(own)
+                .map(|why| format!("the store's own checkpoint of {} entries: {why}", own.size));
+            let damage = hashes.filter(|_| rebuilt.differs).map(|file| file.damaged().to_string());
+            problems.extend(contradiction.or(damage));
+        }
+        let keys = if held.is_empty() { Vec::new() } else { self.own_keys()? };
+        let keys = [&keys, other_keys].concat();
+        let checkpoints: Vec<_> = held.iter().map(|held| verdict(held, &keys, &rebuilt)).collect();
+        problems.extend(checkpoints.iter().filter_map(|HeldVerdict { size, problem, .. }| {
+            Some(format!("the given checkpoint of {size} entries: {}", problem.as_ref()?))
+        }));
+        let tree = own.map(|own| TreeSummary {
+            origin: own.origin.clone(),
+            size: own.size,
+            removed: rebuilt.removed,
+        });
+        Ok(History { ok: problems.is_empty(), chain, tree, checkpoints, problems })
+    }
+
+    /// `starts` has the index of each month file's first leaf.
+    fn rebuild(
+        &self,
+        rebuilt: &mut Rebuilt,
+        tree: Option<(&Head, &HashFile)>,
+        starts: &BTreeMap<String, u64>,
+    ) -> Result<(), LedgerError> {
+        if rebuilt.roots.is_empty() {
+            return Ok(());
+        }
+        let (mut files, mut stored) = (self.store.audit().month_files()?, None);
+        if let Some((head, hashes)) = tree {
+            let size = head.checkpoint.size;
+            // A month that was put back after the tree had begun is not part of it.
+            let in_tree = |file: &str| starts.contains_key(file) || *file > *head.last.file;
+            files.retain(|path| in_tree(file_name(path)));
+            (rebuilt.removed, rebuilt.unrelated) = removed_leaves(&files, head, starts)?;
+            let stored =
+                stored.insert(Stored { hashes, reader: BufReader::new(&hashes.file), size });
+            while rebuilt.frontier.size() < rebuilt.removed && !rebuilt.differs {
+                rebuilt.push(None, Some(stored));
+            }
+        }
+        for path in &files {
+            let mut number = 0;
+            LineFile::open(path)?.lines_from(0, |line| {
+                number += 1;
+                if !rebuilt.push(Some(leaf_hash(line)), stored.as_mut()) {
+                    rebuilt
+                        .changed
+                        .get_or_insert_with(|| format!("{}, line {number}", file_name(path)));
+                }
+                Continue::<()>(())
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// How many leaves precede the oldest line present, and whether that line cannot follow them.
+fn removed_leaves(
+    files: &[PathBuf],
+    head: &Head,
+    starts: &BTreeMap<String, u64>,
+) -> Result<(u64, bool), LedgerError> {
+    for path in files {
+        let removed = |line: &[u8]| match starts.get(file_name(path)) {
+            _ if link_of(line).is_some_and(|(seq, _)| seq == 1) => (0, false),
+            Some(start) => (head.checkpoint.size.min(*start), false),
+            None => (head.checkpoint.size, !head.last.may_precede(line)),
+        };
+        if let Some(found) = LineFile::open(path)?.lines_from(0, |line| Break(removed(line)))? {
+            return Ok(found);
+        }
+    }
+    // Gateways remove old months, never all.
+    Ok((0, false))
+}
+
+fn verdict(held: &SignedCheckpoint, keys: &[PublicKey], rebuilt: &Rebuilt) -> HeldVerdict {
+    let signed = keys.iter().any(|key| held.is_signed_by(key));
+    let problem = if signed {
+        rebuilt.contradiction(held)
+    } else {
+        Some("it is not signed by a key of this store, or has been changed".to_owned())
+    };
+    HeldVerdict { origin: held.origin.clone(), size: held.size, ok: problem.is_none(), problem }
+}
+
+/// A damaged tree is a finding, and the other checks go on without it.
+fn tolerate_damage<T>(
+    result: Result<T, LedgerError>,
+    problems: &mut Vec<String>,
+) -> Result<Option<T>, LedgerError> {
+    match result {
+        Err(damage @ LedgerError::DamagedTree(_)) => {
+            problems.push(damage.to_string());
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}

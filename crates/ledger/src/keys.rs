@@ -1,0 +1,83 @@
+//! Changing the signing key, and the record of those that went before.
+
+use std::path::PathBuf;
+
+use evidence_bundle_format::{SignerInfo, Timestamp};
+use evidence_canonical_json::Document;
+use evidence_signing::{PublicKey, Signer};
+use evidence_store::{NewEntry, StoreError, Trace};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::journal::Journal;
+use crate::{Ledger, LedgerError};
+
+const KEY_ROTATED: &str = "evidence.key_rotated";
+
+/// A key that the store once signed with.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RetiredKey {
+    /// The key.
+    #[serde(flatten)]
+    pub key: SignerInfo,
+    /// When it was replaced, by the store's own clock.
+    pub retired_at: Timestamp,
+}
+
+/// A change of key.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Rotation {
+    /// The new key.
+    #[serde(flatten)]
+    pub key: SignerInfo,
+    /// The old key.
+    pub previous: RetiredKey,
+    /// Where the old key file is kept.
+    pub backup: PathBuf,
+}
+
+impl Ledger {
+    /// Public keys are kept apart from backups and audit months, since either may be removed.
+    fn key_record(&self) -> Journal<RetiredKey> {
+        Journal::at(self.store.state_path("retired-keys.jsonl"))
+    }
+
+    /// Gives the store a new signing key. A gateway that shares the key file changes key too.
+    pub fn rotate_key(&self) -> Result<Rotation, LedgerError> {
+        self.store.replace_key(|old, new, backup| {
+            let previous = RetiredKey { key: old.into(), retired_at: self.store.now() };
+            self.key_record().append(self.store.disk(), &previous)?;
+            let detail = json!({ "old": previous.key, "new": SignerInfo::from(new) });
+            let detail = Document::of(&detail).map_err(StoreError::from)?;
+            let (source, detail) = (Some(Trace::SOURCE), detail.root());
+            let entry = NewEntry { source, detail, ..NewEntry::new(KEY_ROTATED, "ok") };
+            self.store.audit().append(&entry)?;
+            Ok(Rotation { key: new.into(), previous, backup })
+        })
+    }
+
+    /// The keys that the store signed with before its present one, oldest first.
+    pub fn retired_keys(&self) -> Result<Vec<RetiredKey>, LedgerError> {
+        let (mut keys, present) = (Vec::<RetiredKey>::new(), self.present_key()?);
+        // A rotation that a crash cut short left a record of a key that stayed in use.
+        self.key_record().for_each(|retired| {
+            keys.retain(|earlier| earlier.key != retired.key);
+            keys.extend(Some(retired).filter(|retired| Some(retired.key.public_key) != present));
+        })?;
+        Ok(keys)
+    }
+
+    /// Every key that the store has signed with.
+    pub(crate) fn own_keys(&self) -> Result<Vec<PublicKey>, LedgerError> {
+        let retired = self.retired_keys()?.into_iter().map(|retired| retired.key.public_key);
+        Ok(retired.chain(self.present_key()?).collect())
+    }
+
+    /// Unlike `Store::key`, this makes no key, so a copy of a store can be checked untouched.
+    fn present_key(&self) -> Result<Option<PublicKey>, StoreError> {
+        self.store.key_path().exists().then(|| Ok(self.store.key()?.public_key())).transpose()
+    }
+}

@@ -1,0 +1,43 @@
+//! Catches a deleted job, and a history rewritten by the key's own holder.
+//!
+//! A [`Ledger`] keeps a Merkle tree over a store's audit log. It signs checkpoints of that tree,
+//! has them timestamped, and proves that a job's end is under one. [`Traces`] reads from any audit
+//! lines which jobs should exist.
+//!
+//! ```
+//! use evidence_ledger::Ledger;
+//! use evidence_store::{NewEntry, Store};
+//!
+//! let home = tempfile::tempdir()?;
+//! let store = Store::at(home.path());
+//! let ledger = Ledger::new(store.clone());
+//! store.audit().append(&NewEntry::new("policy.reload", "ok"))?;
+//! let kept = ledger.checkpoint(&store.key()?)?.checkpoint;
+//!
+//! store.audit().append(&NewEntry::new("policy.reload", "denied"))?;
+//! assert!(ledger.check_history(&[kept.clone()], &[])?.ok);
+//! std::fs::remove_dir_all(home.path().join("audit"))?;
+//! assert!(!ledger.check_history(&[kept], &[])?.ok);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod growth;
+mod hashes;
+mod head;
+mod history;
+mod inventory;
+mod job_proof;
+mod journal;
+mod keys;
+mod ledger;
+mod stamps;
+mod traces;
+
+pub use error::LedgerError;
+pub use history::{HeldVerdict, History, TreeSummary};
+pub use inventory::KnownJob;
+pub use job_proof::JobProof;
+pub use keys::{RetiredKey, Rotation};
+pub use ledger::{Checkpointed, Ledger};
+pub use traces::{Found, JobTrace, LogId, Standing, Traces};
