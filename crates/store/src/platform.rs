@@ -1,6 +1,6 @@
 //! Everything that the state folder does differently on Unix.
 
-use std::fs::{DirBuilder, OpenOptions};
+use std::fs::{DirBuilder, Metadata, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -46,4 +46,17 @@ pub(crate) fn default_home() -> Option<PathBuf> {
     } else {
         Some(std::env::home_dir()?.join(".kolo"))
     }
+}
+
+/// A text that is different once a file or folder has been changed or replaced.
+pub fn change_stamp(metadata: &Metadata) -> String {
+    #[cfg(unix)]
+    let identity = {
+        use std::os::unix::fs::MetadataExt;
+        // Unlike the time of modification, these cannot be put back.
+        format!("{} {}.{}", metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+    };
+    #[cfg(not(unix))]
+    let identity = format!("{:?}", metadata.modified().ok());
+    format!("{identity} {}", metadata.len())
 }

@@ -1,0 +1,113 @@
+//! What the index keeps of one job, read through the verifier.
+
+use std::collections::BTreeSet;
+
+use evidence_bundle_format::{Event, EventKind, JobFacts, Timestamp, layout};
+use evidence_canonical_json::Text;
+use evidence_store::platform::change_stamp;
+use evidence_store::{JobState, StoredJob};
+use evidence_verify::{Integrity, Source, Verifier};
+
+use crate::ListedJob;
+use crate::paths::paths_in;
+
+pub(crate) const DAMAGED: &str = "damaged";
+
+pub(crate) struct Entry {
+    pub(crate) listed: ListedJob,
+    pub(crate) first_active: Option<Timestamp>,
+    /// `None` while it runs, and where that is not known.
+    pub(crate) last_active: Option<Timestamp>,
+    pub(crate) log: LogTerms,
+}
+
+#[derive(Default)]
+pub(crate) struct LogTerms {
+    pub(crate) tools: BTreeSet<String>,
+    pub(crate) paths: BTreeSet<String>,
+    /// Whether `job.end` says how many denials a cap left out.
+    pub(crate) counts_dropped: bool,
+    facts: JobFacts,
+    workspace: Option<Text>,
+    denials: u64,
+    last_time: Option<Timestamp>,
+}
+
+impl LogTerms {
+    fn observe(&mut self, event: &Event<'_>) {
+        let field = |name| event.data.field(name);
+        match event.kind {
+            EventKind::JobStart => self.workspace = field("workspaceDir").as_text(),
+            EventKind::ToolCall => self.tools.extend(field("name").as_str().map(String::from)),
+            EventKind::Permission | EventKind::Approval => {
+                self.tools.extend(field("tool").as_str().map(String::from))
+            }
+            EventKind::JobEnd => {
+                let dropped = field("dropped").field("denials").as_u64();
+                self.counts_dropped = dropped.is_some();
+                self.denials += dropped.unwrap_or(0);
+            }
+            _ => {}
+        }
+        self.facts.observe(event);
+        self.denials += u64::from(event.is_denial());
+        self.last_time = self.last_time.max(event.time());
+        self.paths.extend(paths_in(event, self.workspace.as_deref()));
+    }
+}
+
+/// A text that is different whenever the job's entry would be.
+pub(crate) fn stamp(job: &StoredJob) -> String {
+    let folder = job.folder();
+    let stamp_of = |name| folder.join(name).metadata().as_ref().map(change_stamp).ok();
+    let manifest = stamp_of(layout::MANIFEST).unwrap_or_else(|| unfinished_status(job).to_owned());
+    format!("{}, {manifest}", stamp_of(layout::EVENTS).unwrap_or_default())
+}
+
+fn unfinished_status(job: &StoredJob) -> &'static str {
+    match job.state() {
+        Ok(JobState::Dead) => "interrupted",
+        Ok(JobState::Unstarted) | Err(_) => DAMAGED,
+        Ok(_) => "running",
+    }
+}
+
+impl Entry {
+    /// `None` if the folder is not a job's.
+    pub(crate) fn read(job: &StoredJob) -> Option<Self> {
+        let mut log = LogTerms::default();
+        let folder = job.folder();
+        let source = Source::StoredJob(&folder);
+        let verdict = job
+            .exists()
+            .then(|| Verifier::default().verify_with(source, |event| log.observe(event)))?;
+        let owned = |text: &Option<Text>| text.as_deref().map(String::from);
+        let (status, problem) = match (verdict.integrity(), verdict.manifest()) {
+            (Integrity::Unsigned, _) => (unfinished_status(job).to_owned(), None),
+            (Integrity::Intact, Some(manifest)) if manifest.job_id == *job.id() => {
+                (manifest.status.to_string(), None)
+            }
+            (Integrity::Intact, _) => {
+                (DAMAGED.to_owned(), Some("its folder holds another job".to_owned()))
+            }
+            _ => (DAMAGED.to_owned(), verdict.findings().first().map(ToString::to_string)),
+        };
+        let listed = ListedJob {
+            job_id: job.id().clone(),
+            agent: owned(&log.facts.agent),
+            session_key: owned(&log.facts.session_key),
+            started_at: owned(&log.facts.started_at),
+            ended_at: owned(&log.facts.ended_at),
+            events: verdict.events(),
+            signed: verdict.passed() && problem.is_none(),
+            bytes: job.bytes(),
+            denials: log.denials,
+            truncated: log.facts.truncated,
+            status,
+            problem,
+        };
+        let first_active = listed.started_at.as_ref().and_then(|time| time.parse().ok());
+        let is_running = !listed.signed && matches!(job.state(), Ok(JobState::Running));
+        Some(Self { listed, first_active, last_active: log.last_time.filter(|_| !is_running), log })
+    }
+}

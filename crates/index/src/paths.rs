@@ -1,0 +1,140 @@
+//! The files that a job names, and the pattern that finds them.
+
+use std::str::FromStr;
+
+use evidence_bundle_format::{Event, EventKind};
+use evidence_canonical_json::{Kind, Value};
+use globset::{GlobBuilder, GlobMatcher};
+
+/// An argument whose name ends so, in any letter case and perhaps with an `s`, holds paths.
+const PATH_ARGUMENTS: [&str; 13] = [
+    "path",
+    "file",
+    "filename",
+    "file_name",
+    "dir",
+    "directory",
+    "folder",
+    "source",
+    "src",
+    "destination",
+    "dest",
+    "dst",
+    "target",
+];
+/// Longer texts, and those of several lines, are contents and not paths.
+const MAX_PATH_BYTES: usize = 4096;
+const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
+
+/// Matches a path's whole trailing parts, literally or as a glob in which `*` stays within a part.
+///
+/// `billing/config.yaml` matches `/srv/billing/config.yaml` but not `/srv/rebilling/config.yaml`.
+#[derive(Debug, Clone)]
+pub struct FilePattern {
+    literal: String,
+    glob: Option<GlobMatcher>,
+}
+
+impl FromStr for FilePattern {
+    type Err = std::convert::Infallible;
+
+    /// What is no valid glob, such as `notes[1.txt`, is still a valid name.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let literal = normalised(text);
+        let anywhere = if literal.starts_with('/') { "" } else { "**/" };
+        let glob = text.contains(GLOB_CHARACTERS).then(|| {
+            Some(
+                GlobBuilder::new(&format!("{anywhere}{literal}"))
+                    .literal_separator(true)
+                    .build()
+                    .ok()?
+                    .compile_matcher(),
+            )
+        });
+        Ok(Self { literal, glob: glob.flatten() })
+    }
+}
+
+impl FilePattern {
+    pub(crate) fn matches(&self, path: &str) -> bool {
+        let is_whole = |before: &str| before.is_empty() || before.ends_with('/');
+        path.strip_suffix(&self.literal).is_some_and(is_whole)
+            || self.glob.as_ref().is_some_and(|glob| glob.is_match(path))
+    }
+
+    /// The last part of every path that matches, if they all have the same.
+    pub(crate) fn file_name(&self) -> Option<&str> {
+        Some(file_name(&self.literal))
+            .filter(|name| !name.contains(GLOB_CHARACTERS) && !name.contains('}'))
+    }
+}
+
+pub(crate) fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// With forward slashes, and without `.` and `..`.
+fn normalised(path: &str) -> String {
+    let mut parts = Vec::new();
+    for part in path.trim().split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." => _ = parts.pop(),
+            _ => parts.push(part),
+        }
+    }
+    format!("{}{}", if path.trim().starts_with(['/', '\\']) { "/" } else { "" }, parts.join("/"))
+}
+
+/// The paths that an event names, with relative ones placed in the workspace.
+pub(crate) fn paths_in(event: &Event<'_>, workspace: Option<&str>) -> impl Iterator<Item = String> {
+    let mut paths: Vec<String> =
+        evidence_replay::touched_paths(event).iter().map(ToString::to_string).collect();
+    let text = |value: Value<'_>| value.as_str().map(String::from);
+    match event.kind {
+        EventKind::ToolCall => argument_paths(event.data.field("args"), &mut paths),
+        EventKind::Permission => paths.extend(text(event.data.field("target"))),
+        EventKind::JobEnd => paths.extend(
+            event.data.field("outputs").members().filter_map(|(_, file)| text(file.field("path"))),
+        ),
+        _ => {}
+    }
+    paths.retain(|path| path.len() <= MAX_PATH_BYTES && !path.trim().contains('\n'));
+    paths.into_iter().map(move |path| {
+        let is_absolute = path.trim().starts_with(['/', '\\', '~']) || path.get(1..2) == Some(":");
+        match workspace.filter(|_| !is_absolute) {
+            Some(workspace) => normalised(&format!("{workspace}/{}", path.trim())),
+            None => normalised(&path),
+        }
+    })
+}
+
+fn is_path_argument(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    PATH_ARGUMENTS.iter().any(|ending| name.strip_suffix('s').unwrap_or(&name).ends_with(ending))
+}
+
+fn argument_paths(args: Value<'_>, paths: &mut Vec<String>) {
+    if let Some(text) = args.as_str() {
+        return paths.extend(paths_in_cut_json(&text));
+    }
+    let mut pending = vec![(args, false)];
+    while let Some((value, holds_paths)) = pending.pop() {
+        match value.kind() {
+            Kind::String if holds_paths => paths.extend(value.as_str().map(String::from)),
+            Kind::Array => pending.extend(value.items().map(|item| (item, holds_paths))),
+            _ => pending.extend(value.members().map(|(name, inner)| {
+                (inner, name.as_str().is_some_and(|name| is_path_argument(&name)))
+            })),
+        }
+    }
+}
+
+/// Gateways store long arguments as the start of their JSON, in a string.
+fn paths_in_cut_json(text: &str) -> impl Iterator<Item = String> {
+    text.match_indices("\":\"").filter_map(|(at, _)| {
+        let name = text[..at].rsplit('"').next()?;
+        let value = || serde_json::Deserializer::from_str(&text[at + 2..]).into_iter().next()?.ok();
+        is_path_argument(name).then(value)?
+    })
+}

@@ -1,0 +1,123 @@
+//! From a filter to SQL. What an operator typed is only ever a parameter.
+
+use evidence_bundle_format::Timestamp;
+use rusqlite::functions::FunctionFlags;
+use rusqlite::types::Value;
+use rusqlite::{Connection, params_from_iter};
+
+use crate::refresh::{Stamped, stamped};
+use crate::{Filter, IndexError, ListedJob, Listing};
+
+#[derive(Default)]
+pub(crate) struct Found {
+    pub(crate) listing: Listing,
+    pub(crate) stamps: Vec<Stamped>,
+}
+
+/// Conditions that must all hold, with their parameters.
+#[derive(Clone, Default)]
+struct Conditions {
+    sql: String,
+    parameters: Vec<Value>,
+}
+
+impl Conditions {
+    /// Adds a condition if there is a value for it. Each `?` in it stands for that value.
+    fn add(&mut self, sql: &str, value: Option<impl Into<Value>>) {
+        if let Some(value) = value {
+            self.sql += &format!(" AND ({sql})");
+            self.parameters.extend(std::iter::repeat_n(value.into(), sql.matches('?').count()));
+        }
+    }
+
+    fn with(mut self, before: &str, other: &Self, after: &str) -> Self {
+        self.sql += &format!("{before}{}{after}", other.sql);
+        self.parameters.extend_from_slice(&other.parameters);
+        self
+    }
+}
+
+/// What a job is, which a cap cannot hide. A damaged job may not say, and then it is null.
+fn identity(filter: &Filter, now: Timestamp) -> Conditions {
+    let mut all = Conditions::default();
+    all.add("agent = ?", filter.agent.clone());
+    all.add("session = ? OR session GLOB ?", filter.session.as_ref().map(|key| key.to_lowercase()));
+    all.add("status = ?", filter.status.clone());
+    all.add(
+        "last_active IS NULL OR last_active >= ?",
+        filter.since.map(|since| since.first(now).millis()),
+    );
+    all.add("first_active <= ?", filter.until.map(|until| until.last(now).millis()));
+    all
+}
+
+/// What a job did.
+fn deeds(filter: &Filter) -> Conditions {
+    let uses = |terms| {
+        format!(
+            "job IN (SELECT job FROM uses WHERE term IN (SELECT term FROM terms WHERE {terms}))"
+        )
+    };
+    let mut all = Conditions::default();
+    match filter.file.as_ref().map(|file| file.file_name()) {
+        Some(Some(name)) => {
+            all.add(&uses("name = ? AND file_matches(text)"), Some(name.to_owned()))
+        }
+        any => all.add(&uses("name <> '/' AND file_matches(text)"), any.map(|_| true)),
+    }
+    all.add(
+        "EXISTS (SELECT 1 FROM uses WHERE uses.job = jobs.job AND term = (SELECT term FROM terms WHERE name = '/' AND text = ?))",
+        filter.tool.clone(),
+    );
+    all.add("denied", filter.denied.then_some(true));
+    all
+}
+
+pub(crate) fn run(
+    index: &Connection,
+    filter: &Filter,
+    now: Timestamp,
+) -> Result<Found, IndexError> {
+    let file = std::panic::AssertUnwindSafe(filter.file.clone());
+    index.create_scalar_function(
+        "file_matches",
+        1,
+        FunctionFlags::SQLITE_DETERMINISTIC,
+        move |call| {
+            Ok(file
+                .as_ref()
+                .zip(call.get_raw(0).as_str().ok())
+                .is_some_and(|(file, path)| file.matches(path)))
+        },
+    )?;
+    let (identity, deeds) = (identity(filter, now), deeds(filter));
+    let matches = identity.clone().with("", &deeds, "");
+
+    let mut might = Conditions::default().with(" AND partial AND (1", &identity, ") IS NOT FALSE");
+    might.add("denied OR NOT denials_known", filter.denied.then_some(true));
+    let might = might.with(" AND (1", &matches, ") IS NOT TRUE");
+
+    let mut found = Found::default();
+    found.listing.jobs = select(index, &matches, filter.limit, &mut found.stamps)?;
+    found.listing.may_hide_a_match = select(index, &might, filter.limit, &mut found.stamps)?;
+    Ok(found)
+}
+
+fn select(
+    index: &Connection,
+    conditions: &Conditions,
+    limit: Option<u32>,
+    stamps: &mut Vec<Stamped>,
+) -> Result<Vec<ListedJob>, IndexError> {
+    let (order, limit) = ("ORDER BY first_active DESC, job DESC", limit.map_or(-1, i64::from));
+    let sql = format!(
+        "SELECT id, stamp, listed FROM (SELECT job, first_active FROM jobs WHERE 1{} {order} LIMIT {limit})
+         CROSS JOIN names USING (job) ORDER BY first_active DESC, id",
+        conditions.sql
+    );
+    let listed = |row: &rusqlite::Row<'_>| {
+        stamps.push(stamped(row)?);
+        Ok(serde_json::from_str(&row.get::<_, String>(2)?)?)
+    };
+    index.prepare(&sql)?.query_and_then(params_from_iter(&conditions.parameters), listed)?.collect()
+}
