@@ -70,7 +70,7 @@ macro_rules! defects {
 
 defects! {
     Files {
-        Unreadable: "could not be read",
+        Unreadable: "it could not be read",
         OverLimit: "a limit is exceeded" => "If the bundle really is this large, raise the limit.",
         NotAZip: "this is neither a zip nor a folder"
             => "Give the bundle's zip, or the folder that holds manifest.json.",

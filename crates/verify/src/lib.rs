@@ -15,6 +15,7 @@
 
 mod batch;
 mod checks;
+mod confirm;
 mod container;
 mod defect;
 mod finding;
@@ -27,6 +28,7 @@ mod verdict;
 mod verifier;
 
 pub use batch::in_parallel;
+pub use confirm::{Confirmation, Exhibit, Likeness, Match, Subject};
 pub use defect::{Check, Defect};
 pub use evidence_bundle_format::{Event, EventKind, Manifest};
 pub use evidence_canonical_json::Value;

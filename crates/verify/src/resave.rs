@@ -20,14 +20,17 @@ pub struct Resave {
     pub final_newline: bool,
     /// Only one starts with a byte-order mark.
     pub byte_order_mark: bool,
+    /// The file is UTF-16, where UTF-8 was recorded.
+    pub utf16: bool,
 }
 
 impl Resave {
-    pub(crate) fn names(self) -> Vec<&'static str> {
+    fn names(self) -> Vec<&'static str> {
         let ways = [
-            (self.line_ends, "line ends (CRLF or LF)"),
+            (self.line_ends, "CRLF and LF line ends"),
             (self.final_newline, "a final newline"),
             (self.byte_order_mark, "a byte-order mark"),
+            (self.utf16, "its encoding, UTF-16"),
         ];
         ways.into_iter().filter_map(|(differs, name)| differs.then_some(name)).collect()
     }
@@ -76,11 +79,13 @@ pub(crate) fn originals(mut file: impl Read) -> io::Result<Vec<(Digest, Resave)>
     for (body, newline, byte_order_mark) in bodies {
         let converted = newline.filter(|_| !ending.is_empty()).unwrap_or(ending);
         // An editor may also have taken the last of two newlines away.
-        for end in ["", "\n", "\r\n", "\n\n", "\r\n\r\n"] {
+        let two = (!ending.is_empty()).then(|| converted.repeat(2));
+        for end in ["", "\n", "\r\n"].into_iter().chain(two.as_deref()) {
             let mut hasher = body.clone();
             hasher.update(end.as_bytes());
             let (line_ends, final_newline) = (newline.is_some(), end != converted);
-            originals.push((hasher.digest(), Resave { line_ends, final_newline, byte_order_mark }));
+            let resave = Resave { line_ends, final_newline, byte_order_mark, utf16: false };
+            originals.push((hasher.digest(), resave));
         }
     }
     originals.sort_by_key(|(_, resave)| (resave.names().len(), resave.final_newline));
@@ -93,7 +98,7 @@ pub(crate) fn split_final_newline(text: &[u8]) -> (&[u8], &'static str) {
 }
 
 /// The text with each LF or CRLF as `newline`.
-pub(crate) fn with_line_ends(text: &[u8], newline: &str) -> Vec<u8> {
+fn with_line_ends(text: &[u8], newline: &str) -> Vec<u8> {
     let mut converted = Vec::with_capacity(text.len());
     let mut start = 0;
     for end in memchr::memchr_iter(b'\n', text) {

@@ -60,6 +60,8 @@ pub enum Completeness {
     Interrupted,
     /// Both of those.
     TruncatedAndInterrupted,
+    /// The recorder refused or failed to write some steps, and `job.end` counts them.
+    StepsLost,
     /// A bare log that has no end yet.
     Unfinished,
     /// The record is broken.
@@ -112,6 +114,7 @@ impl Verdict {
         match (self.log.truncated, self.log.interrupted) {
             _ if self.integrity() == Integrity::Broken => Completeness::Unknown,
             _ if !self.log.ended => Completeness::Unfinished,
+            (false, false) if self.log.steps_lost => Completeness::StepsLost,
             (false, false) => Completeness::Complete,
             (true, false) => Completeness::Truncated,
             (false, true) => Completeness::Interrupted,
@@ -213,6 +216,7 @@ impl fmt::Display for Completeness {
             Self::Truncated => "truncated at a cap, so later events are missing",
             Self::Interrupted => "interrupted, so the last events may be missing",
             Self::TruncatedAndInterrupted => "truncated at a cap and then interrupted",
+            Self::StepsLost => "incomplete, as some steps could not be recorded",
             Self::Unfinished => "the job has not ended",
             Self::Unknown => "unknown",
         })

@@ -6,7 +6,7 @@ use evidence_bundle_format::{Event, layout};
 
 use crate::container::Bundle;
 use crate::finding::Report;
-use crate::{Check, Finding, Limits, Trust, Verdict, checks};
+use crate::{Check, Defect, Finding, Limits, Trust, Verdict, checks};
 
 /// Where a bundle is.
 #[derive(Debug, Clone, Copy)]
@@ -82,6 +82,13 @@ impl Verifier {
     ) -> Verdict {
         let mut verdict = self.blank_verdict();
         verdict.log = checks::bare_log(&mut log, &self.limits, &mut visit, &mut verdict.report);
+        verdict
+    }
+
+    /// The FAIL of a bundle that could not even be found or fetched, for this reason.
+    pub fn unreadable(&self, reason: impl std::fmt::Display) -> Verdict {
+        let mut verdict = self.blank_verdict();
+        verdict.report.add(Defect::Unreadable.because(reason));
         verdict
     }
 

@@ -1,11 +1,13 @@
 //! The table of commands. Each has a module with its `Args` and their `run`.
 
 mod completions;
+mod confirm;
 mod export;
 mod hold;
 mod prune;
 mod record;
 mod seal;
+mod verify;
 
 use anyhow::Result;
 
@@ -61,6 +63,9 @@ subcommands!(Command {
 subcommands!(Evidence {
     Record(record::Args),
     Export(export::Args),
+    #[command(visible_alias = "check")]
+    Verify(verify::Args),
+    Confirm(confirm::Args),
     Seal(seal::Args),
     Prune(prune::Args),
     /// Put a job under a legal hold, which retention respects

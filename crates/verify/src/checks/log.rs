@@ -18,6 +18,7 @@ pub(crate) struct LogSummary {
     pub(crate) truncated: bool,
     pub(crate) ended: bool,
     pub(crate) interrupted: bool,
+    pub(crate) steps_lost: bool,
 }
 
 pub(super) struct Log {
@@ -77,8 +78,11 @@ impl Log {
         self.facts.observe(&event);
         self.summary.truncated = self.facts.truncated;
         self.summary.ended = event.kind == EventKind::JobEnd;
-        self.summary.interrupted = self.summary.ended && event.data.field("interrupted").is_true();
-        if event.kind == EventKind::JobStart {
+        if self.summary.ended {
+            let is_counted = |name| event.data.field(name).as_u64() > Some(0);
+            self.summary.steps_lost = ["badLines", "lostEvents"].into_iter().any(is_counted);
+            self.summary.interrupted = event.data.field("interrupted").is_true();
+        } else if event.kind == EventKind::JobStart {
             self.identity_stated = IDENTITY.map(|name| event.data.get(name).is_some());
         }
         hand_on(&event, report);

@@ -1,0 +1,87 @@
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, Result};
+use evidence_bundle_format::printable;
+use evidence_verify::{Confirmation, Exhibit, Match, Source, Verdict};
+use serde::Serialize;
+
+use super::verify::{Options, bundle_path, indented, verdict_line};
+use crate::context::{Context, Outcome};
+use crate::output::{BAD, GOOD};
+
+/// Say which event a prompt, a reply, tool arguments, a result or a file matches
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  kurahi evidence confirm job.zip prompt.txt report.pdf
+  echo '{\"path\": \"notes.txt\"}' | kurahi evidence confirm job.zip -
+
+Exits with 1 if the bundle fails or a file matches nothing. A file that differs only in line
+ends, a final newline or a byte-order mark is a match, and is reported as differing in that.")]
+pub(crate) struct Args {
+    /// A zip, a folder or a job id
+    target: PathBuf,
+    /// What you were shown; `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    options: Options,
+}
+
+#[derive(Serialize)]
+struct Confirmed {
+    file: String,
+    matches: Vec<Match>,
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
+        let verifier = self.options.verifier()?;
+        let exhibits = self.files.iter().map(|path| read(path)).collect::<Result<_>>()?;
+        let Confirmation { verdict, matches, .. } =
+            verifier.confirm(Source::Path(&bundle_path(context, &self.target)?), exhibits);
+
+        let names = self.files.iter().map(|path| path.display().to_string());
+        let files: Vec<_> =
+            names.zip(matches).map(|(file, matches)| Confirmed { file, matches }).collect();
+        let ok = files.iter().all(|file| !file.matches.is_empty());
+        let json = Output { ok, files: &files, verification: &verdict };
+        context.print(&json, || {
+            let bundle = format!("The bundle: {}", verdict_line(&verdict));
+            if verdict.passed() {
+                files.iter().fold(bundle, |text, file| text + "\n" + &file.text())
+            } else {
+                bundle + &indented(verdict.findings()) + "\nIt can confirm nothing."
+            }
+        })?;
+        Ok(Outcome::success_if(ok))
+    }
+}
+
+#[derive(Serialize)]
+struct Output<'a> {
+    ok: bool,
+    files: &'a [Confirmed],
+    verification: &'a Verdict,
+}
+
+impl Confirmed {
+    fn text(&self) -> String {
+        let file = printable(&self.file);
+        if self.matches.is_empty() {
+            format!("{file}: {BAD}no match{BAD:#} among the recorded digests")
+        } else {
+            format!("{file}: {GOOD}matches{GOOD:#}{}", indented(&self.matches))
+        }
+    }
+}
+
+fn read(path: &Path) -> Result<Exhibit> {
+    let exhibit = if path == "-" {
+        Exhibit::read(std::io::stdin())
+    } else {
+        File::open(path).and_then(Exhibit::read)
+    };
+    exhibit.with_context(|| format!("could not read {}", path.display()))
+}

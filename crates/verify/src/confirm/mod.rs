@@ -1,0 +1,110 @@
+//! Which event does a prompt, a reply, a tool's arguments or result, or a file belong to?
+
+mod exhibit;
+mod masks;
+mod recorded;
+
+use std::fmt;
+
+use evidence_bundle_format::printable;
+use evidence_chain::Digest;
+use serde::Serialize;
+
+pub use self::exhibit::Exhibit;
+pub use self::recorded::Subject;
+use crate::{Resave, Source, Verdict, Verifier};
+
+/// How closely an exhibit matches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(tag = "match", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Likeness {
+    /// Byte for byte.
+    Exact,
+    /// It is the same JSON value, laid out in another way.
+    SameJson,
+    /// The digest covers only part of it: the text of a structured result, reasoning without the
+    /// space around it, or JSON without `__proto__` members and digits beyond a double's.
+    Partial,
+    /// It is the same text, saved in another way.
+    Resaved(Resave),
+    /// The event has `digestMasked`. Its stored text matches, with each mask as a wildcard.
+    Masked,
+}
+
+/// An event that an exhibit matches. It displays as one line that is safe for a terminal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Match {
+    /// The event's number.
+    pub seq: u64,
+    /// What the event recorded.
+    pub subject: Subject,
+    /// The name of the tool or of the output, or the file's path.
+    pub name: Option<String>,
+    /// The recorded digest.
+    pub digest: Digest,
+    /// How closely the exhibit matches.
+    #[serde(flatten)]
+    pub likeness: Likeness,
+}
+
+/// What [`Verifier::confirm`] found.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Confirmation {
+    /// The bundle's verdict.
+    pub verdict: Verdict,
+    /// For each exhibit, its matches in log order. Unless the verdict is a PASS, there are none.
+    pub matches: Vec<Vec<Match>>,
+}
+
+impl Verifier {
+    /// Verifies a bundle and, in the same pass, looks for each exhibit among its digests.
+    pub fn confirm(&self, source: Source<'_>, mut exhibits: Vec<Exhibit>) -> Confirmation {
+        let mut matches = vec![Vec::new(); exhibits.len()];
+        // An approval stores no arguments, and may come before the call that does.
+        let mut masked_approvals = Vec::new();
+        let verdict = self.verify_with(source, |event| {
+            for recorded in recorded::in_event(event) {
+                if recorded.is_masked && recorded.subject == Subject::ApprovedArguments {
+                    masked_approvals.push(recorded.matched(Likeness::Masked));
+                    continue;
+                }
+                for (exhibit, matches) in exhibits.iter_mut().zip(&mut matches) {
+                    matches.extend(exhibit.likeness(&recorded).map(|how| recorded.matched(how)));
+                }
+            }
+        });
+        for matches in &mut matches {
+            let digests: std::collections::HashSet<_> = matches.iter().map(|m| m.digest).collect();
+            let approved = masked_approvals.iter().filter(|found| digests.contains(&found.digest));
+            matches.extend(approved.cloned());
+            matches.sort_by_key(|found| found.seq);
+            matches.retain(|_| verdict.passed());
+        }
+        Confirmation { verdict, matches }
+    }
+}
+
+impl fmt::Display for Match {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "event {}, {}", self.seq, self.subject)?;
+        if let Some(name) = &self.name {
+            write!(f, " ({})", printable(name))?;
+        }
+        match self.likeness {
+            Likeness::Exact => f.write_str(": byte for byte"),
+            Likeness::SameJson => f.write_str(": the same JSON value"),
+            Likeness::Partial => f.write_str(match self.subject {
+                Subject::Result => ": its text matches, and the digest covers nothing else",
+                Subject::Reasoning => ": the same but for space around it",
+                _ => ": the digest does not cover `__proto__` or the last digits of a long number",
+            }),
+            Likeness::Resaved(resave) => write!(f, ": {resave}"),
+            Likeness::Masked => f.write_str(
+                ": by its stored text, with masks as wildcards; what they hide is not confirmed",
+            ),
+        }
+    }
+}
