@@ -1,0 +1,157 @@
+//! Exports of real jobs, judged by the verifier.
+#![cfg(test)]
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use evidence_chain::Digest;
+use evidence_export::{ExportError, Exported, Exporter, Format};
+use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Store, ToolResult};
+use evidence_store::{Disk, DiskOperation, StoredJob};
+use evidence_verify::{Source, Verifier};
+
+struct Place(tempfile::TempDir);
+
+impl Place {
+    fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn record(&self, work: impl FnOnce(&Recorder, &Job)) -> StoredJob {
+        let recorder = Recorder::open(Store::at(self.path("home"))).unwrap();
+        let start = JobStart { workspace_dir: self.0.path().to_str(), ..JobStart::new("atlas") };
+        let job = recorder.start(start).unwrap();
+        work(&recorder, &job);
+        recorder.store().job(job.finish(JobEnd::new("succeeded")).unwrap().unwrap().job_id)
+    }
+
+    fn snapshot(&self, job: &Job, name: &str, contents: &str) {
+        fs::write(self.path(name), contents).unwrap();
+        job.snapshot("edit", &[name]).unwrap();
+    }
+
+    fn export(&self, job: &StoredJob, name: &str) -> Result<Exported, ExportError> {
+        let path = self.path(name);
+        let exported = Exporter::new(job.store())?.export(job, &path, Format::of_path(&path))?;
+        let verdict = Verifier::default().verify(Source::Path(&path));
+        assert!(verdict.passed(), "{:?}", verdict.findings());
+        Ok(exported)
+    }
+}
+
+#[test]
+fn a_log_of_many_pieces_passes_in_both_forms() {
+    let place = Place::new();
+    let job = place.record(|_, job| {
+        place.snapshot(job, "empty", "");
+        for index in 0..200 {
+            job.tool_result(ToolResult::new("1", "read", &format!("line {index}\n").repeat(900)))
+                .unwrap();
+        }
+    });
+    let (zip, folder) =
+        (place.export(&job, "out/job.ZIP").unwrap(), place.export(&job, "out/job").unwrap());
+    assert!(zip.format == Format::Zip && zip.bytes * 10 < folder.bytes);
+    assert_eq!(
+        fs::read(place.path("out/job/events.jsonl")).unwrap(),
+        fs::read(job.log_path()).unwrap()
+    );
+    assert_eq!(
+        zip.contents.manifest.recorded.unwrap().signature,
+        job.manifest().unwrap().unwrap().signature
+    );
+}
+
+#[test]
+fn a_snapshot_with_a_secret_is_withheld_unless_asked_for() {
+    let (place, env) = (Place::new(), format!("DB_PASSWORD={}\n", "tigerlily7"));
+    let job = place.record(|recorder, job| {
+        recorder.add_secret("only the host knows").unwrap();
+        place.snapshot(job, ".env", &env);
+        place.snapshot(job, "notes", "what only the host knows");
+        place.snapshot(job, "plain", "port = 80");
+        place.snapshot(job, "lost", "gone");
+    });
+    fs::write(
+        place.path(&format!("home/evidence-objects/{}/{}", job.id(), Digest::of("gone"))),
+        "other",
+    )
+    .unwrap();
+    let contents = place.export(&job, "job").unwrap().contents;
+    assert_eq!(Vec::from_iter(contents.withheld), [".env", "notes"]);
+    assert_eq!(Vec::from_iter(contents.missing), ["lost"]);
+    assert_eq!(fs::read_dir(place.path("job/snapshots/objects")).unwrap().count(), 1);
+    assert!(fs::read_to_string(place.path("job/REPORT.md")).unwrap().contains("secret"));
+
+    let exporter = Exporter::new(job.store()).unwrap().include_secrets(true);
+    exporter.export(&job, &place.path("job"), Format::Dir).unwrap();
+    assert_eq!(
+        fs::read_to_string(place.path(&format!("job/snapshots/objects/{}", Digest::of(&env))))
+            .unwrap(),
+        env
+    );
+}
+
+#[test]
+fn captured_contents_that_were_not_kept_are_not_exported() {
+    let place = Place::new();
+    fs::write(place.path("refused"), "private").unwrap();
+    let job = place.record(|_, job| drop(job.capture("edit", &["refused"]).unwrap()));
+    assert_eq!(
+        Vec::from_iter(place.export(&job, "job.zip").unwrap().contents.missing),
+        ["refused"]
+    );
+}
+
+#[test]
+fn a_changed_or_unfinished_job_is_not_signed() {
+    let place = Place::new();
+    let job = place.record(|recorder, job| {
+        let running = recorder.store().job(job.id().clone());
+        assert!(matches!(place.export(&running, "job.zip"), Err(ExportError::Unfinished(_))));
+    });
+    fs::write(
+        job.log_path(),
+        fs::read_to_string(job.log_path()).unwrap().replace("atlas", "other"),
+    )
+    .unwrap();
+    assert!(matches!(place.export(&job, "job.zip"), Err(ExportError::Unsound { .. })));
+    assert!(!place.path("job.zip").exists());
+}
+
+#[test]
+fn only_an_earlier_export_of_the_job_is_replaced() {
+    let place = Place::new();
+    let (job, other) = (place.record(|_, _| ()), place.record(|_, _| ()));
+    for name in ["job.zip", "job"] {
+        place.export(&job, name).unwrap();
+        place.export(&job, name).unwrap();
+        assert!(matches!(place.export(&other, name), Err(ExportError::Occupied(_))));
+    }
+    fs::write(place.path("job/notes.zip"), "mine").unwrap();
+    for name in ["job", "job/notes.zip"] {
+        assert!(matches!(place.export(&job, name), Err(ExportError::Occupied(_))));
+    }
+    assert_eq!(fs::read_to_string(place.path("job/notes.zip")).unwrap(), "mine");
+    let inside = format!("home/evidence/{}/copy.zip", job.id());
+    assert!(matches!(place.export(&job, &inside), Err(ExportError::InsideStore(_))));
+}
+
+#[test]
+fn a_failed_export_leaves_nothing() {
+    let place = Place::new();
+    let job = place.record(|_, _| ());
+    for failing in [DiskOperation::Write, DiskOperation::Sync, DiskOperation::Rename] {
+        let disk = Disk::with_faults(move |operation, _| {
+            if operation == failing { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
+        });
+        let job = job.store().clone().with_disk(disk).job(job.id().clone());
+        assert!(place.export(&job, "job.zip").is_err() && place.export(&job, "job").is_err());
+        assert_eq!(fs::read_dir(place.0.path()).unwrap().count(), 1);
+    }
+}

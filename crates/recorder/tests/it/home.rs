@@ -1,0 +1,80 @@
+use std::fs;
+use std::path::PathBuf;
+
+use evidence_recorder::{JobId, Recorder, ScriptEvent, Store};
+use evidence_verify::{Source, Verifier};
+use serde_json::{Value, json};
+
+pub(crate) struct Home {
+    pub(crate) store: Store,
+    folder: tempfile::TempDir,
+}
+
+impl Home {
+    pub(crate) fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        Self { store: Store::at(folder.path().join("home")), folder }
+    }
+
+    pub(crate) fn with_settings(evidence: &str) -> Self {
+        let home = Self::new();
+        home.write("home/kolo.json", format!("{{gateway: {{port: 1}}, evidence: {{{evidence}}}}}"));
+        home
+    }
+
+    pub(crate) fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    pub(crate) fn recorder(&self) -> Recorder {
+        Recorder::builder(self.store.clone())
+            .on_problem(|problem| panic!("{problem}"))
+            .open()
+            .unwrap()
+    }
+
+    /// The events of a job that passes verification.
+    #[track_caller]
+    pub(crate) fn events(&self, id: &JobId) -> Vec<Value> {
+        let mut events = Vec::new();
+        let folder = self.store.job(id.clone()).folder();
+        let verdict = Verifier::default().verify_with(Source::Path(&folder), |event| {
+            events.push(serde_json::from_str(event.line.source()).unwrap_or_default())
+        });
+        assert!(verdict.passed(), "{:?}", verdict.findings());
+        events
+    }
+
+    /// Records a script. Gives the events of each job, and whatever else the recorder told.
+    pub(crate) fn play(&self, script: impl AsRef<[u8]>) -> (Vec<Vec<Value>>, Vec<String>) {
+        let (mut jobs, mut remarks) = (Vec::new(), Vec::new());
+        let observe = |event| match event {
+            ScriptEvent::Finished(manifest) => jobs.push(self.events(&manifest.job_id)),
+            ScriptEvent::BadLine(line, problem) => remarks.push(format!("{line}: {problem}")),
+            other => remarks.push(format!("{other:?}")),
+        };
+        self.recorder().record_script(script.as_ref(), observe).unwrap();
+        (jobs, remarks)
+    }
+
+    /// Records one job around these steps, and gives the `data` of all its events.
+    #[track_caller]
+    pub(crate) fn data_of(&self, steps: &[Value]) -> Vec<Value> {
+        let start =
+            json!({"type": "job.start", "agent": "atlas", "workspaceDir": self.folder.path()});
+        let end = json!({"type": "job.end", "status": "succeeded"});
+        let end = Some(&end).filter(|_| steps.iter().all(|step| step["type"] != "job.end"));
+        let script: String =
+            [&start].into_iter().chain(steps).chain(end).map(|step| format!("{step}\n")).collect();
+        let (mut jobs, remarks) = self.play(script);
+        assert_eq!(remarks, [""; 0]);
+        jobs.remove(0).iter().map(|event| event["data"].clone()).collect()
+    }
+
+    pub(crate) fn audit_text(&self) -> String {
+        String::from_utf8(self.store.audit().tail(usize::MAX).unwrap().join(&b'\n')).unwrap()
+    }
+}

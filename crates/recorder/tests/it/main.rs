@@ -1,0 +1,10 @@
+//! The recorder on a real folder, with the real verifier as its judge.
+#![cfg(test)]
+
+mod crashes;
+mod events;
+mod home;
+mod privacy;
+mod retention;
+mod scripts;
+mod settings;
