@@ -4,6 +4,7 @@ mod completions;
 mod confirm;
 mod export;
 mod hold;
+mod list;
 mod prune;
 mod record;
 mod seal;
@@ -62,6 +63,8 @@ subcommands!(Command {
 
 subcommands!(Evidence {
     Record(record::Args),
+    #[command(visible_alias = "ls")]
+    List(list::Args),
     Export(export::Args),
     #[command(visible_alias = "check")]
     Verify(verify::Args),
