@@ -45,15 +45,14 @@ fn trimmed(path: Text) -> Option<Text> {
     }
 }
 
-/// A call's arguments on one short line: the caller's own label, else the values themselves.
+/// A call's arguments on one short line: the values themselves, else the caller's own label.
 pub(crate) fn gist(call: Value<'_>) -> String {
     let args = call.field("args");
-    if let Some(label) = call.field("meta").as_str().filter(|label| !label.is_empty()) {
-        return words::brief(&label);
-    }
     let mut members: Vec<_> = args.members().filter(|(_, value)| !value.is_null()).collect();
     match members[..] {
-        [] if args.is_null() || args.source() == "{}" => String::new(),
+        [] if args.is_null() || args.source() == "{}" => {
+            words::brief(&call.field("meta").as_str().unwrap_or_default())
+        }
         [] => words::brief(&words::plain(args)),
         [(_, only)] => words::brief(&words::plain(only)),
         _ => {

@@ -1,6 +1,6 @@
 use evidence_verify::{Integrity, KeyId, Source, Verdict, Verifier};
 
-use crate::{Replay, Summary};
+use crate::{Replay, Summary, words};
 
 /// A job as every surface loads it: a verdict, and the very events that the verdict is about.
 ///
@@ -41,6 +41,16 @@ impl Inspection {
     /// The job's summary.
     pub fn summary(&self) -> Summary {
         self.replay.account().summary.clone().signed(self.verdict.manifest().is_some())
+    }
+
+    /// The job, its figures and its signers in printable words, each with a label.
+    pub fn overview(&self) -> Vec<(&'static str, String)> {
+        let account = self.replay.account();
+        let mut rows = words::present([("Job", account.summary.job_id.as_deref().map(Into::into))]);
+        rows.extend(account.facts().into_iter().chain(account.figures()));
+        rows.extend(words::present([("Cost", account.cost())]));
+        rows.extend(self.signers().into_iter().map(|(label, key)| (label, key.to_string())));
+        rows
     }
 
     /// The keys whose signatures held, each with a label. A broken record has none.

@@ -1,6 +1,7 @@
 use evidence_bundle_format::{Event, EventKind, Timestamp};
-use evidence_canonical_json::{Document, Text};
+use evidence_canonical_json::{Parser, Text};
 use serde::Serialize;
+use serde_json::value::RawValue;
 
 use crate::summary::RUNNING;
 use crate::{Account, Tally, Tone, words};
@@ -47,7 +48,7 @@ pub struct State<'a> {
     pub total: usize,
     /// This step's line of the log. Step 0 has none.
     #[serde(serialize_with = "serialize_line")]
-    pub event: Option<Document<'a>>,
+    pub event: Option<&'a str>,
     /// The time since the job started, or 0 if the clock ran backwards.
     pub elapsed_ms: Option<u64>,
     /// `not started`, `running`, or how the job ended.
@@ -128,7 +129,7 @@ impl Replay {
         State {
             step,
             total: self.total(),
-            event: at.and_then(|at| Document::parse(&*at.line).ok()),
+            event: at.map(|at| &*at.line),
             elapsed_ms: self.elapsed_ms(step),
             status: self.statuses.at(step).cloned().unwrap_or_else(unfinished),
             tally: at.map(|at| at.tally).unwrap_or_default(),
@@ -156,8 +157,9 @@ impl Replay {
 
     /// What `read` makes of a step's event, such as [`Headline::of`](crate::Headline::of).
     pub fn read<T>(&self, step: usize, read: impl FnOnce(&Event<'_>) -> T) -> Option<T> {
-        let line = Document::parse(&*self.step(step)?.line).ok()?;
-        Some(read(&Event::read(line.root()).ok()?))
+        // The line has passed the verifier's limit on nesting, whatever that was.
+        let mut parser = Parser::with_max_depth(usize::MAX);
+        Some(read(&Event::read(parser.parse(&self.step(step)?.line).ok()?).ok()?))
     }
 
     fn step(&self, step: usize) -> Option<&Step> {
@@ -209,8 +211,9 @@ impl History {
 }
 
 fn serialize_line<S: serde::Serializer>(
-    line: &Option<Document<'_>>,
+    line: &Option<&str>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    line.as_ref().map(Document::root).serialize(serializer)
+    let json = line.map(serde_json::from_str::<&RawValue>).transpose();
+    json.map_err(serde::ser::Error::custom)?.serialize(serializer)
 }

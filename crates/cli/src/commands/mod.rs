@@ -4,11 +4,16 @@ mod completions;
 mod confirm;
 mod export;
 mod hold;
+mod inspect;
 mod list;
 mod prune;
 mod record;
+mod replay;
 mod seal;
+mod show;
+mod tui;
 mod verify;
+mod view;
 
 use anyhow::Result;
 
@@ -58,6 +63,7 @@ subcommands!(Command {
     /// Record, export, verify and look into jobs
     #[command(subcommand)]
     Evidence(Evidence),
+    Tui(tui::Args),
     Completions(completions::Args),
 });
 
@@ -65,10 +71,14 @@ subcommands!(Evidence {
     Record(record::Args),
     #[command(visible_alias = "ls")]
     List(list::Args),
+    #[command(visible_alias = "info")]
+    Show(show::Args),
     Export(export::Args),
     #[command(visible_alias = "check")]
     Verify(verify::Args),
     Confirm(confirm::Args),
+    Replay(replay::Args),
+    View(view::Args),
     Seal(seal::Args),
     Prune(prune::Args),
     /// Put a job under a legal hold, which retention respects

@@ -1,0 +1,79 @@
+use anyhow::Result;
+use evidence_bundle_format::Manifest;
+use evidence_replay::words::{duration, number};
+use evidence_replay::{Account, Inspection, Summary, ToolTotals};
+use serde::Serialize;
+
+use super::inspect::{Subject, WithVerdict, heading, labelled};
+use crate::context::{Context, Outcome};
+use crate::output::{CAUTION, table};
+
+/// Past this many decisions, only those that refused something are listed.
+const MOST_DECISIONS: usize = 20;
+
+/// Verify a job, and print its counts, files, policy decisions and signing key
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  kurahi evidence show 3f2a
+  kurahi evidence show job.zip --trust-key KEYID --json")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    subject: Subject,
+}
+
+#[derive(Serialize)]
+struct Shown<'a> {
+    summary: Option<Summary>,
+    manifest: Option<&'a Manifest>,
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
+        let job = self.subject.open(context)?;
+        let summary = (job.replay().total() > 0).then(|| job.summary());
+        let shown = Shown { summary, manifest: job.verdict().manifest() };
+        context.print(&WithVerdict::new(&job, shown), || describe(&job))?;
+        Ok(Outcome::success_if(job.is_sound()))
+    }
+}
+
+fn describe(job: &Inspection) -> String {
+    let mut blocks = vec![heading(job)];
+    if job.replay().total() > 0 {
+        let account = job.replay().account();
+        let incomplete = |gap| format!("{CAUTION}Incomplete:{CAUTION:#} {gap}");
+        blocks.extend(account.gaps().into_iter().map(incomplete));
+        blocks.push(labelled(&job.overview()));
+        blocks.extend([tools(account), files(account), decisions(account)].into_iter().flatten());
+    }
+    blocks.join("\n\n")
+}
+
+fn tools(account: &Account) -> Option<String> {
+    let rows = ToolTotals::of(&account.calls).into_iter().map(|tool| {
+        let [calls, failed, unknown] = [tool.calls, tool.failed, tool.unknown].map(number);
+        let time = tool.duration_ms.map(duration).unwrap_or_default();
+        [tool.name.to_owned(), calls, failed, unknown, time]
+    });
+    (rows.len() > 0).then(|| table(&["TOOL", "CALLS", "FAILED", "UNKNOWN", "TIME"], rows))
+}
+
+fn files(account: &Account) -> Option<String> {
+    let rows = account.files.iter().map(|(path, file)| {
+        let edits = account.edits(file).unwrap_or_default();
+        [file.step.to_string(), path.to_string(), edits, file.before()]
+    });
+    (rows.len() > 0).then(|| table(&["STEP", "FILE", "EDITS", "BEFORE"], rows))
+}
+
+fn decisions(account: &Account) -> Option<String> {
+    let all = account.decisions.len() <= MOST_DECISIONS;
+    let listed: Vec<_> = account.decisions.iter().filter(|it| all || it.refused).collect();
+    let rows = listed.iter().map(|it| {
+        let decision = format!("{} ({})", it.answer, it.source);
+        [it.step.to_string(), decision, it.subject.clone(), it.grounds.clone()]
+    });
+    let what = if all { "DECISION" } else { "REFUSAL" };
+    (rows.len() > 0).then(|| table(&["STEP", what, "ABOUT", "GROUNDS"], rows))
+}

@@ -1,0 +1,63 @@
+use std::io::{IsTerminal, stdin, stdout};
+
+use anyhow::Result;
+use evidence_index::{Filter, ListedJob};
+use evidence_replay::Inspection;
+use evidence_tui::{App, Command, HostError, JobRow, Jobs, Session};
+use evidence_verify::Verifier;
+
+use super::inspect;
+use super::verify::Options;
+use crate::context::{Context, Outcome, usage_error};
+
+/// Browse jobs and step through them in the terminal
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Inside, type /evidence <jobId>, /evidence next, /evidence prev or /evidence jump <step>, or use
+the arrow keys. e goes to the next error, d to the next denial, and q quits.
+
+Examples:
+  kurahi tui
+  kurahi tui job.zip --trust-key KEYID")]
+pub(crate) struct Args {
+    /// A zip, a folder or a job id to open at once
+    target: Option<String>,
+    #[command(flatten)]
+    options: Options,
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
+        if context.json || !stdin().is_terminal() || !stdout().is_terminal() {
+            let message = "`tui` needs a terminal; for a pipe or for JSON, use `evidence replay`";
+            return Err(usage_error(message));
+        }
+        let mut session = Session::new(Targets { context, verifier: self.options.verifier()? });
+        session.run(self.target.map_or(Command::List, Command::Open))?;
+        App::new(session).run()?;
+        Ok(Outcome::Success)
+    }
+}
+
+struct Targets<'a> {
+    context: &'a Context,
+    verifier: Verifier,
+}
+
+impl Jobs for Targets<'_> {
+    fn list(&self) -> Result<Vec<JobRow>, HostError> {
+        let listing = evidence_index::list(&self.context.store()?, &Filter::default(), |_, _| ())?;
+        let row = |job: ListedJob| JobRow {
+            id: job.job_id.to_string(),
+            started_at: job.started_at.unwrap_or_default(),
+            agent: job.agent.unwrap_or_default(),
+            status: job.status,
+            events: job.events,
+        };
+        Ok(listing.jobs.into_iter().map(row).collect())
+    }
+
+    fn open(&self, name: &str) -> Result<Inspection, HostError> {
+        Ok(inspect::open(self.context, &self.verifier, name.as_ref())?)
+    }
+}
