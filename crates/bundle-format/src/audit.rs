@@ -22,6 +22,11 @@ pub struct AuditEntry<'a> {
 }
 
 impl<'a> AuditEntry<'a> {
+    /// The `source` of the entries by which a store traces its jobs.
+    pub const TRACE_SOURCE: &'static str = "evidence-store";
+    /// The `action` of the trace of a job's end, whose `detail` is `{jobId, root, count}`.
+    pub const JOB_ENDED: &'static str = "evidence.job_ended";
+
     /// Reads a parsed line. Its hash is not checked: [`evidence_chain::audit_line`] gives both the
     /// hash and the bytes that the line must have.
     pub fn read(line: Value<'a>) -> Result<Self, ShapeError> {

@@ -14,6 +14,12 @@ pub const SNAPSHOT_INDEX: &str = "snapshots/index.json";
 pub const SNAPSHOT_OBJECTS: &str = "snapshots/objects/";
 /// The account for people.
 pub const REPORT: &str = "REPORT.md";
+/// The audit entry of the job's end, and the proof that it is under a checkpoint.
+pub const JOB_END_PROOF: &str = "audit-proof/job-end.tlog-proof";
+/// That checkpoint, byte for byte as it was timestamped.
+pub const STAMPED_CHECKPOINT: &str = "audit-proof/checkpoint.txt";
+/// The timestamp authority's RFC 3161 response.
+pub const TIMESTAMP: &str = "audit-proof/checkpoint.tsr";
 
 /// The name of the pre-edit content with this digest.
 pub fn snapshot_object(hash: &Digest) -> String {

@@ -1,6 +1,6 @@
 //! What an export carries to show that its job is in the audit log.
 
-use evidence_bundle_format::{Events, JobId};
+use evidence_bundle_format::{Events, JobId, layout};
 use evidence_canonical_json::Parser;
 use evidence_signing::Signer;
 use evidence_store::{AuditSlice, StoredJob, Trace};
@@ -12,12 +12,6 @@ use crate::head::{Head, JobEnd, link_of};
 use crate::stamps::Stamp;
 use crate::traces::TraceEntry;
 use crate::{Ledger, LedgerError, LogId};
-
-mod layout {
-    pub(super) const JOB_END_PROOF: &str = "audit-proof/job-end.tlog-proof";
-    pub(super) const STAMPED_CHECKPOINT: &str = "audit-proof/checkpoint.txt";
-    pub(super) const TIMESTAMP: &str = "audit-proof/checkpoint.tsr";
-}
 
 /// The proof of one job's end.
 #[derive(Debug, Default)]

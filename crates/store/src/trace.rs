@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use evidence_bundle_format::{Events, JobId};
+use evidence_bundle_format::{AuditEntry, Events, JobId};
 use evidence_canonical_json::Document;
 use serde_json::json;
 
@@ -30,11 +30,11 @@ pub enum Trace {
 
 impl Trace {
     /// The `source` of every trace. A job's own entries never have it, so they cannot pose as one.
-    pub const SOURCE: &str = "evidence-store";
+    pub const SOURCE: &str = AuditEntry::TRACE_SOURCE;
     /// The action of a job's start.
     pub const STARTED: &str = "evidence.job_started";
     /// The action of a job's end. After a crash it may be written twice, with the same root.
-    pub const ENDED: &str = "evidence.job_ended";
+    pub const ENDED: &str = AuditEntry::JOB_ENDED;
     /// The action of an export.
     pub const EXPORTED: &str = "evidence.export";
     /// The action of a legal hold.
