@@ -1,6 +1,8 @@
 //! Checks, generators and benchmarks for this repository: `cargo xtask --help`.
 
 mod bench;
+mod conformance;
+mod verifier_deps;
 mod workspace;
 
 use anyhow::Result;
@@ -10,10 +12,14 @@ use clap::Parser;
 #[derive(Debug, Parser)]
 enum Task {
     Bench(bench::Args),
+    Conformance(conformance::Args),
+    VerifierDeps(verifier_deps::Args),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(task) => task.run(),
+        Task::Conformance(task) => task.run(),
+        Task::VerifierDeps(task) => task.run(),
     }
 }
