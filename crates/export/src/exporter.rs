@@ -19,6 +19,7 @@ pub struct Exporter {
     pub(crate) signer: Arc<dyn Signer>,
     pub(crate) redactor: Redactor,
     pub(crate) include_secrets: bool,
+    identity: Option<String>,
 }
 
 /// A bundle on disk. It serializes as the JSON of the `export` command.
@@ -46,13 +47,19 @@ impl Exporter {
     pub fn with_signer(store: &Store, signer: impl Signer + 'static) -> Result<Self, ExportError> {
         let redactor = Redactor::with_patterns(&store.settings()?.redact_patterns)
             .map_err(ExportError::Pattern)?;
-        Ok(Self { signer: Arc::new(signer), redactor, include_secrets: false })
+        Ok(Self { signer: Arc::new(signer), redactor, include_secrets: false, identity: None })
     }
 
     /// Whether to include snapshots that hold a secret. By default they are withheld.
     #[must_use]
     pub fn include_secrets(self, include_secrets: bool) -> Self {
         Self { include_secrets, ..self }
+    }
+
+    /// Who asked for the export, for the `identity` of its audit entry.
+    #[must_use]
+    pub fn requested_by(self, identity: Option<String>) -> Self {
+        Self { identity, ..self }
     }
 
     /// Writes a job's bundle to `path`, and notes that in the audit log.
@@ -82,7 +89,7 @@ impl Exporter {
                 (contents, listed + size_of(&draft.join(layout::MANIFEST))?)
             }
         };
-        job.trace(&Trace::Exported(contents.manifest.events))?;
+        job.trace_by(self.identity.as_deref(), &Trace::Exported(contents.manifest.events))?;
         destination.publish(disk)?;
         Ok(Exported { path: path.to_owned(), format, bytes, contents })
     }

@@ -100,7 +100,13 @@ fn entry<'a>((action, detail): &'a (&str, Document<'_>)) -> NewEntry<'a> {
 impl StoredJob {
     /// Writes a trace of this job to the audit log.
     pub fn trace(&self, trace: &Trace) -> Result<AuditLink, StoreError> {
-        self.store().audit().append(&entry(&detail(self.id(), trace)?))
+        self.trace_by(None, trace)
+    }
+
+    /// Like [`trace`](Self::trace), naming who acted.
+    pub fn trace_by(&self, identity: Option<&str>, trace: &Trace) -> Result<AuditLink, StoreError> {
+        let detail = detail(self.id(), trace)?;
+        self.store().audit().append(&NewEntry { identity, ..entry(&detail) })
     }
 
     /// Where this job's start and end are in the audit log.
