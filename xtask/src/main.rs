@@ -2,6 +2,7 @@
 
 mod bench;
 mod conformance;
+mod interop;
 mod verifier_deps;
 mod workspace;
 
@@ -12,6 +13,7 @@ use clap::Parser;
 #[derive(Debug, Parser)]
 enum Task {
     Bench(bench::Args),
+    Interop(interop::Args),
     Conformance(conformance::Args),
     VerifierDeps(verifier_deps::Args),
 }
@@ -19,6 +21,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(task) => task.run(),
+        Task::Interop(task) => task.run(),
         Task::Conformance(task) => task.run(),
         Task::VerifierDeps(task) => task.run(),
     }

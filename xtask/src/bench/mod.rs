@@ -2,6 +2,9 @@
 
 mod harness;
 mod inputs;
+mod library;
+mod main_path;
+mod store;
 
 use std::path::PathBuf;
 
@@ -14,7 +17,10 @@ use crate::workspace;
 type Group = fn(&Bench) -> Result<()>;
 
 const GROUPS: &[(&str, Group)] = &[
-    // One line a group.
+    ("targets", main_path::targets),
+    ("shapes", main_path::shapes),
+    ("library", library::run),
+    ("store", store::run_all),
 ];
 
 /// Time every feature, on inputs made for the purpose

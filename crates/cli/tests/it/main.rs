@@ -1,5 +1,8 @@
 //! The `kurahi` binary, run as an operator runs it.
 #![cfg(test)]
 
+mod killing;
+mod operating;
+mod recording;
 mod sandbox;
 mod usage;

@@ -1,0 +1,213 @@
+//! Recording, exporting and verifying, whole process against whole process.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use evidence_chain::Digest;
+use evidence_store::Store;
+use flate2::Compression;
+use flate2::read::{DeflateDecoder, DeflateEncoder};
+use serde_json::json;
+use xshell::{Shell, cmd};
+
+use super::harness::{Bench, compare, figure, median, run};
+use super::inputs::Shape;
+
+const RUNS: usize = 11;
+const FULL_SIZE: usize = 5000;
+
+/// A script that has been recorded once, and exported.
+struct Job<'a> {
+    bench: &'a Bench,
+    home: PathBuf,
+    id: String,
+    log: PathBuf,
+}
+
+impl<'a> Job<'a> {
+    fn new(bench: &'a Bench, home: PathBuf, script: &str) -> Result<Self> {
+        fs::write(home.join("job.jsonl"), script)?;
+        run(&mut bench.kurahi(&home, &["evidence", "record", "job.jsonl", "--out", "job.zip"]))?;
+        let job = Store::at(&home).jobs()?.pop().context("nothing was recorded")?;
+        Ok(Self { bench, home, id: job.id().to_string(), log: job.log_path() })
+    }
+
+    fn time(&self, runs: usize, arguments: &[&str]) -> Result<Duration> {
+        median(runs, || run(&mut self.bench.kurahi(&self.home, arguments)))
+    }
+
+    fn record(&self, runs: usize) -> Result<Duration> {
+        self.time(runs, &["evidence", "record", "job.jsonl"])
+    }
+
+    fn verify(&self, runs: usize) -> Result<Duration> {
+        self.time(runs, &["evidence", "verify", "job.zip"])
+    }
+
+    fn export(&self, runs: usize) -> Result<Duration> {
+        let mut names = (0..).map(|number| format!("{number}.zip"));
+        median(runs, || {
+            let name = names.next().unwrap_or_default();
+            run(&mut self
+                .bench
+                .kurahi(&self.home, &["evidence", "export", &self.id, "--out", &name]))
+        })
+    }
+
+    /// The peak memory of a command, as GNU time reports it.
+    fn memory(&self, arguments: &[&str]) -> Result<String> {
+        let mut command = Command::new("time");
+        command.args(["-f", "%M", "-o", "peak"]).arg(&self.bench.binary).args(arguments);
+        run(command.current_dir(&self.home).env("KOLO_HOME", &self.home))
+            .context("GNU time is needed")?;
+        let kibibytes: f64 = fs::read_to_string(self.home.join("peak"))?.trim().parse()?;
+        Ok(format!("{:.1} MiB", kibibytes / 1024.0))
+    }
+
+    /// What one core needs for the hashing and compression alone: to record, export and verify.
+    fn floors(&self) -> Result<[Duration; 3]> {
+        let (script, log) = (fs::read(self.home.join("job.jsonl"))?, fs::read(&self.log)?);
+        let hash = |bytes: &[u8]| median(3, || Ok(Digest::of(bytes)));
+        let mut packed = Vec::new();
+        let deflate = median(1, || {
+            Ok(std::io::copy(&mut DeflateEncoder::new(&log[..], Compression::new(2)), &mut packed)?)
+        })?;
+        let inflate = median(3, || {
+            Ok(std::io::copy(&mut DeflateDecoder::new(&packed[..]), &mut std::io::sink())?)
+        })?;
+        let twice = hash(&log)? * 2;
+        Ok([hash(&script)? + twice, deflate + twice, inflate + twice])
+    }
+
+    fn beside_floors(&self, what: &str, runs: usize) -> Result<()> {
+        let what = format!("{what} ({:.1} MB)", self.log.metadata()?.len() as f64 / 1e6);
+        let times = [
+            ("record", self.record(runs)?),
+            ("export", self.export(runs)?),
+            ("verify", self.verify(runs)?),
+        ];
+        for ((command, time), floor) in times.into_iter().zip(self.floors()?) {
+            compare(&format!("`{command}`, {what}"), time, "floor", floor);
+        }
+        Ok(())
+    }
+}
+
+/// The project's speed targets. Without a reference folder, only the floors stand beside them.
+pub(crate) fn targets(bench: &Bench) -> Result<()> {
+    let shell = Shell::new()?;
+    for (size, events, runs) in [("full-size", FULL_SIZE, RUNS), ("tenfold", FULL_SIZE * 10, 5)] {
+        let count = events.to_string();
+        let script = match &bench.reference {
+            Some(reference) => {
+                cmd!(shell, "node {reference}/tools/long-job.mjs {reference}/runs {count} 6000")
+                    .read()?
+            }
+            None => Shape::Code.script(events),
+        };
+        let job = Job::new(bench, bench.home()?, &script)?;
+        if let Some(reference) = &bench.reference {
+            against_baseline(&job, &reference.join("tools/baseline.mjs"), size, runs)?;
+        }
+        let gzip =
+            || Ok(Command::new("gzip").args(["-6", "-c"]).arg(&job.log).output()?.stdout.len());
+        compare(
+            &format!("`export`, {size}"),
+            job.export(runs)?,
+            "`gzip -6`",
+            median(runs.min(3), gzip)?,
+        );
+        let larger = job.home.join("job.zip").metadata()?.len() as f64 / gzip()? as f64 - 1.0;
+        figure(
+            &format!("Size of that zip beside gzip's, {size}"),
+            format!("{:+.1}%", larger * 100.0),
+        );
+        job.beside_floors(size, runs)?;
+        let commands = [
+            &["verify", "job.zip"][..],
+            &["record", "job.jsonl"],
+            &["export", &job.id, "--out", "peak.zip"],
+        ];
+        for arguments in commands {
+            figure(
+                &format!("Peak memory of `{}`, {size}", arguments[0]),
+                job.memory(&[&["evidence"], arguments].concat())?,
+            );
+        }
+    }
+    one_run(bench)
+}
+
+fn against_baseline(job: &Job<'_>, baseline: &Path, size: &str, runs: usize) -> Result<()> {
+    let node = |arguments: &[&str]| {
+        median(runs, || {
+            run(Command::new("node").arg(baseline).args(arguments).current_dir(&job.home))
+        })
+    };
+    compare(&format!("`verify`, {size}"), job.verify(runs)?, "Node", node(&["verify", "job.zip"])?);
+    compare(
+        &format!("`record`, {size}"),
+        job.record(runs)?,
+        "Node",
+        node(&["record", "job.jsonl", "node.log"])?,
+    );
+    Ok(())
+}
+
+/// A run of middling size, in a folder in memory so that syncs cost nothing.
+fn one_run(bench: &Bench) -> Result<()> {
+    let mut scripts = vec![Shape::Code.script(24)];
+    if let Some(reference) = &bench.reference {
+        let mut runs = Shell::new()?.read_dir(reference.join("runs"))?;
+        runs.retain(|path| path.extension().is_some_and(|ending| ending == "jsonl"));
+        scripts = runs.iter().map(fs::read_to_string).collect::<Result<_, _>>()?;
+        scripts.sort_by_key(String::len);
+    }
+    let in_memory = tempfile::tempdir_in("/dev/shm")?;
+    let job = Job::new(bench, in_memory.path().to_owned(), &scripts[scripts.len() / 2])?;
+    let version = job.time(101, &["--version"])?;
+    compare("`record`, one run, syncs aside", job.record(101)?, "`--version`", version);
+    compare("`verify`, one run", job.verify(101)?, "`--version`", version);
+    Ok(())
+}
+
+/// Inputs of other shapes, each also at ten times the size.
+pub(crate) fn shapes(bench: &Bench) -> Result<()> {
+    for events in [FULL_SIZE, FULL_SIZE * 10] {
+        for shape in Shape::ALL {
+            Job::new(bench, bench.home()?, &shape.script(events))?
+                .beside_floors(&format!("{shape:?}, {events} events"), 3)?;
+        }
+    }
+    for objects in [500, 5000] {
+        let (home, mut rng) = (bench.home()?, fastrand::Rng::with_seed(1));
+        let mut script = format!("{}\n", json!({"type": "job.start", "agent": "bench"}));
+        for index in 0..objects {
+            fs::write(home.join(format!("{index}.py")), Shape::Code.text(&mut rng, 4000))?;
+            script += &format!(
+                "{}\n",
+                json!({"type": "snapshot", "tool": "edit", "paths": [format!("{index}.py")]})
+            );
+        }
+        let job = Job::new(
+            bench,
+            home,
+            &(script + &json!({"type": "job.end", "status": "succeeded"}).to_string()),
+        )?;
+        let times =
+            format!("{:.1?}, {:.1?}, {:.1?}", job.record(3)?, job.export(3)?, job.verify(3)?);
+        figure(&format!("`record`, `export`, `verify`: {objects} snapshot objects of 4 kB"), times);
+    }
+    let result = Shape::Code.text(&mut fastrand::Rng::with_seed(1), 100_000_000);
+    let steps = [
+        json!({"type": "job.start", "agent": "bench"}),
+        json!({"type": "tool.result", "toolCallId": "1", "name": "read", "result": result}),
+        json!({"type": "job.end", "status": "succeeded"}),
+    ];
+    let job = Job::new(bench, bench.home()?, &steps.map(|step| step.to_string()).join("\n"))?;
+    compare("`record`, one result of 100 MB", job.record(3)?, "floor", job.floors()?[0]);
+    Ok(())
+}
