@@ -10,7 +10,9 @@ mod prune;
 mod record;
 mod replay;
 mod seal;
+mod serve;
 mod show;
+mod token;
 mod tui;
 mod verify;
 mod view;
@@ -85,4 +87,8 @@ subcommands!(Evidence {
     Hold(hold::Args<true>),
     /// Lift a job's legal hold
     Release(hold::Args<false>),
+    Serve(serve::Args),
+    /// Make, list and revoke the tokens of `serve`
+    #[command(subcommand)]
+    Token(token::Command),
 });

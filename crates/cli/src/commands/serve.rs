@@ -1,0 +1,64 @@
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+
+use anyhow::{Context as _, Result};
+use evidence_http::{Api, Tokens};
+use serde_json::json;
+use tokio::net::TcpListener;
+
+use super::verify;
+use crate::context::{Context, Outcome};
+use crate::output;
+
+/// Serve the HTTP API and the job pages, until Ctrl-C or SIGTERM
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+The first line of output is the URL. Every route needs a token from `token create`.
+
+Examples:
+  kurahi evidence serve
+  kurahi evidence serve --listen 127.0.0.1:0 --json")]
+pub(crate) struct Args {
+    /// HOST:PORT, or a port on loopback; port 0 takes a free one
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8790", value_parser = address)]
+    listen: SocketAddr,
+    #[command(flatten)]
+    options: verify::Options,
+}
+
+fn address(text: &str) -> Result<SocketAddr> {
+    if let Ok(port) = text.parse() {
+        return Ok((Ipv4Addr::LOCALHOST, port).into());
+    }
+    // The least is IPv4 where a name has both kinds.
+    let least = text.to_socket_addrs().ok().and_then(Iterator::min);
+    least.context("expected an address such as 127.0.0.1:8790")
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
+        let (store, listen) = (context.store()?, self.listen);
+        let site = Api::new(store.clone()).verifier(self.options.verifier()?).standalone();
+        tokio::runtime::Runtime::new()?.block_on(async {
+            // Before the URL is printed, so that whoever has read it can stop the server cleanly.
+            let stop = evidence_http::stop_signal()?;
+            let listener = TcpListener::bind(listen)
+                .await
+                .with_context(|| format!("cannot listen on {listen}; try another --listen"))?;
+            let url = format!("http://{}", listener.local_addr()?);
+            context.print(&json!({ "url": url }), || url.clone())?;
+            if !listen.ip().to_canonical().is_loopback() {
+                output::warn(
+                    "other machines can reach this address, and tokens and evidence travel \
+                     unencrypted; put a TLS proxy in front of it",
+                );
+            }
+            if Tokens::of(store).list().is_ok_and(|tokens| tokens.is_empty()) {
+                output::warn(
+                    "there is no token yet: run `kurahi evidence token create --scope attach`",
+                );
+            }
+            evidence_http::serve(listener, site, stop).await;
+            Ok(Outcome::Success)
+        })
+    }
+}

@@ -1,0 +1,90 @@
+//! The readings of the jobs that were last asked for, in bounded memory.
+
+use std::sync::Arc;
+
+use evidence_bundle_format::JobId;
+use evidence_store::{Store, StoreError, StoredJob};
+use evidence_verify::{Defect, Verdict, Verifier};
+use lru::LruCache;
+use tokio::sync::Mutex;
+use walkdir::{DirEntry, WalkDir};
+
+use super::{Cached, Reading, Stamps, Subject};
+use crate::lane::Lane;
+use crate::reply::Rejection;
+
+/// Room for a million events.
+const MAX_BYTES: usize = 64 << 20;
+/// What a job takes at the least, which bounds their number too.
+const BYTES_A_JOB: usize = 8 << 10;
+
+/// A stored job, and what judges it.
+#[derive(Clone)]
+pub(crate) struct Job {
+    pub(crate) stored: StoredJob,
+    pub(crate) verifier: Arc<Verifier>,
+}
+
+impl Subject for Job {
+    fn store(&self) -> &Store {
+        self.stored.store()
+    }
+
+    /// Of the whole folder, since a stray file in it fails the job.
+    fn stamps(&self) -> Result<Stamps, StoreError> {
+        let log = self.stored.log_path();
+        let entries = WalkDir::new(self.stored.folder()).into_iter().flatten();
+        Ok(Stamps::take(Some(&log), None, entries.map(DirEntry::into_path).filter(|at| *at != log)))
+    }
+}
+
+pub(super) fn was_readable(verdict: &Verdict) -> bool {
+    verdict.findings().iter().all(|finding| finding.defect != Defect::Unreadable)
+}
+
+pub(crate) struct JobCache<T>(Mutex<Places<T>>);
+
+struct Places<T> {
+    /// Each with the bytes that it counts for.
+    jobs: LruCache<JobId, (Cached<T>, usize)>,
+    bytes: usize,
+}
+
+impl<T> Default for JobCache<T> {
+    fn default() -> Self {
+        Self(Mutex::new(Places { jobs: LruCache::unbounded(), bytes: 0 }))
+    }
+}
+
+impl<T> Places<T> {
+    /// The job's place, which now counts for `bytes`, or for as much as before.
+    fn touch(&mut self, id: &JobId, bytes: Option<usize>) -> Cached<T> {
+        let (place, counted) = self.jobs.get_or_insert_mut_ref(id, Default::default);
+        let (place, bytes) = (place.clone(), bytes.unwrap_or(*counted).max(BYTES_A_JOB));
+        self.bytes = self.bytes + bytes - std::mem::replace(counted, bytes);
+        // The newest stays whatever its size, or paging through it would read it again and again.
+        while self.bytes > MAX_BYTES && self.jobs.len() > 1 {
+            self.bytes -= self.jobs.pop_lru().map_or(0, |(_, (_, bytes))| bytes);
+        }
+        place
+    }
+}
+
+impl<T: Reading<Subject = Job>> JobCache<T> {
+    pub(crate) async fn get(
+        &self,
+        lane: &Lane,
+        job: &Job,
+        found: &Stamps,
+    ) -> Result<Arc<T>, Rejection> {
+        let place = self.0.lock().await.touch(job.stored.id(), None);
+        let reading = place.get(lane, job.clone(), found).await?;
+        self.0.lock().await.touch(job.stored.id(), Some(reading.bytes()));
+        Ok(reading)
+    }
+
+    pub(crate) async fn forget(&self, job: &Job) {
+        let place = self.0.lock().await.touch(job.stored.id(), None);
+        place.forget().await;
+    }
+}

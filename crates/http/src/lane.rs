@@ -1,0 +1,46 @@
+//! All file work runs on blocking threads, a bounded amount at a time.
+
+use std::sync::Arc;
+
+use tokio::sync::Semaphore;
+
+use crate::reply::Rejection;
+
+/// Work of one kind. Callers beyond its width wait their turn, without holding a thread.
+pub(crate) struct Lane(Arc<Semaphore>);
+
+/// Apart, so that slow work never holds up quick work.
+pub(crate) struct Lanes {
+    /// A few system calls, or one page of events.
+    pub(crate) quick: Lane,
+    /// Verifying a whole log.
+    pub(crate) reading: Lane,
+    pub(crate) export: Lane,
+}
+
+impl Default for Lanes {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        // One export already compresses on every core.
+        Self { quick: Lane::new(8 * cores), reading: Lane::new(2 * cores), export: Lane::new(2) }
+    }
+}
+
+impl Lane {
+    pub(crate) fn new(width: usize) -> Self {
+        Self(Arc::new(Semaphore::new(width)))
+    }
+
+    pub(crate) async fn run<T: Send + 'static>(
+        &self,
+        work: impl FnOnce() -> Result<T, Rejection> + Send + 'static,
+    ) -> Result<T, Rejection> {
+        let turn = self.0.clone().acquire_owned().await.map_err(Rejection::internal)?;
+        // The work holds the turn, because it goes on if its client hangs up.
+        let done = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            work()
+        });
+        done.await.map_err(Rejection::internal)?
+    }
+}

@@ -1,0 +1,43 @@
+//! A store's evidence over HTTP: summaries, pages of events, the job page, exports and the state
+//! of the audit chain. Every answer about a job carries that job's verdict.
+//!
+//! An [`Api`] gives an axum router, which a gateway mounts behind its own authorisation. That
+//! authorisation puts an [`Access`] among the request's extensions, and without one the answer is
+//! 401. With the `server` feature, [`Api::standalone`] does the same from stored [`Tokens`].
+//!
+//! ```
+//! use axum::extract::Request;
+//! use axum::{Router, middleware};
+//! use evidence_http::{Access, Api, Scope};
+//! use evidence_store::Store;
+//!
+//! async fn authorise(mut request: Request) -> Request {
+//!     # let signed_in_team = |_: &Request| Some("billing");
+//!     if let Some(team) = signed_in_team(&request) {
+//!         let access = Access::new(Scope::Attach).limited_to([format!("agent:{team}-*:*")]);
+//!         request.extensions_mut().insert(access);
+//!     }
+//!     request
+//! }
+//!
+//! let evidence = Api::new(Store::at("state")).router();
+//! let gateway: Router = Router::new().merge(evidence).layer(middleware::map_request(authorise));
+//! ```
+
+mod access;
+mod api;
+mod cache;
+mod lane;
+mod reply;
+mod request;
+mod routes;
+#[cfg(feature = "server")]
+mod server;
+
+pub use access::{Access, Scope, UnknownScope};
+pub use api::Api;
+#[cfg(feature = "server")]
+pub use server::{Grant, NewToken, Token, TokenError, Tokens, serve, stop_signal};
+
+/// The OpenAPI 3.1 description of every route, as JSON.
+pub const OPENAPI: &str = include_str!("../openapi.json");

@@ -1,0 +1,113 @@
+//! The parts of a request. Handlers take them in the order in which faults are told: 401, 403, 400.
+
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use axum::body::{Bytes, HttpBody};
+use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Query, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use evidence_bundle_format::JobId;
+
+use crate::reply::Rejection;
+use crate::{Access, Scope};
+
+/// No route needs more than a few hundred bytes.
+pub(crate) const BODY_BYTES: usize = 16 << 10;
+pub(crate) const BODY_TIME: Duration = Duration::from_secs(10);
+
+/// A caller with any scope.
+pub(crate) struct Caller(pub(crate) Access);
+
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Rejection> {
+        parts.extensions.get().cloned().map(Self).ok_or(Rejection::NoCredential)
+    }
+}
+
+/// A caller with the admin scope.
+pub(crate) struct Admin(pub(crate) Access);
+
+impl<S: Sync> FromRequestParts<S> for Admin {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Rejection> {
+        match Caller::from_request_parts(parts, state).await? {
+            Caller(access) if access.scope >= Scope::Admin => Ok(Self(access)),
+            _ => Err(Rejection::Forbidden("this needs the admin scope")),
+        }
+    }
+}
+
+/// The job that the path names, if it is an id at all. Over HTTP a prefix is no id.
+pub(crate) struct Named(pub(crate) Option<JobId>);
+
+impl<S: Send + Sync> FromRequestParts<S> for Named {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Infallible> {
+        // By name, since a host may nest the routes under parameters of its own.
+        let path = Path::<HashMap<String, String>>::from_request_parts(parts, state).await;
+        Ok(Self(path.ok().and_then(|path| path.get("id")?.parse().ok())))
+    }
+}
+
+/// The query string.
+pub(crate) struct Parameters(Vec<(String, String)>);
+
+impl<S: Sync> FromRequestParts<S> for Parameters {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Rejection> {
+        let query = Query::try_from_uri(&parts.uri);
+        query.map(|query| Self(query.0)).map_err(|error| Rejection::BadRequest(error.body_text()))
+    }
+}
+
+impl Parameters {
+    /// An empty parameter counts as absent.
+    pub(crate) fn text(&self, name: &str) -> Result<Option<&str>, Rejection> {
+        let mut values = self.0.iter().filter(|(key, _)| key == name).map(|(_, value)| &**value);
+        match (values.next(), values.next()) {
+            (value, None) => Ok(value.filter(|value| !value.is_empty())),
+            _ => Err(Rejection::BadRequest(format!("`{name}` is given twice"))),
+        }
+    }
+
+    pub(crate) fn number(
+        &self,
+        name: &str,
+        range: RangeInclusive<u64>,
+    ) -> Result<Option<u64>, Rejection> {
+        let (least, most) = (range.start(), range.end());
+        let refusal = || {
+            let end = if *most == u64::MAX { "up".to_owned() } else { format!("to {most}") };
+            Rejection::BadRequest(format!("`{name}` must be a whole number from {least} {end}"))
+        };
+        let read = |text: &str| text.parse().ok().filter(|n| range.contains(n)).ok_or_else(refusal);
+        self.text(name)?.map(read).transpose()
+    }
+}
+
+/// A body that is small and arrives promptly.
+pub(crate) struct SmallBody(pub(crate) Bytes);
+
+impl<S: Send + Sync> FromRequest<S> for SmallBody {
+    type Rejection = Rejection;
+
+    async fn from_request(mut request: Request, state: &S) -> Result<Self, Rejection> {
+        if request.body().size_hint().lower() > BODY_BYTES as u64 {
+            return Err(Rejection::BodyTooLarge);
+        }
+        DefaultBodyLimit::max(BODY_BYTES).apply(&mut request);
+        let body = tokio::time::timeout(BODY_TIME, Bytes::from_request(request, state)).await;
+        body.map_err(|_| Rejection::BodyTooSlow)?.map(Self).map_err(|error| match error.status() {
+            StatusCode::PAYLOAD_TOO_LARGE => Rejection::BodyTooLarge,
+            _ => Rejection::BadRequest(error.body_text()),
+        })
+    }
+}

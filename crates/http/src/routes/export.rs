@@ -1,0 +1,106 @@
+//! Exporting a job into the state folder.
+
+use std::io::{ErrorKind, Read};
+use std::path::PathBuf;
+
+use evidence_export::{ExportError, Exported, Exporter, Format};
+use evidence_store::{AtPath, StoreError, StoredJob, decoded};
+use serde::Serialize;
+use serde_json::{Map, Value};
+use tempfile::NamedTempFile;
+
+use super::State;
+use super::job::About;
+use crate::Api;
+use crate::cache::{Job, JobLog, Reading};
+use crate::reply::{Rejection, Reply};
+use crate::request::{Admin, Named, SmallBody};
+
+#[derive(Serialize)]
+struct Export {
+    #[serde(flatten)]
+    exported: Exported,
+    warnings: Vec<String>,
+}
+
+pub(crate) async fn export(
+    shared: State,
+    Admin(access): Admin,
+    named: Named,
+    SmallBody(body): SmallBody,
+) -> Reply {
+    let format = format_in(&body).ok_or_else(|| {
+        let expected = r#"the body must be empty, {"format": "zip"} or {"format": "dir"}"#;
+        Rejection::BadRequest(expected.to_owned())
+    })?;
+    let identity = access.identity.clone();
+    let (job, stamps) = shared.find(access, named).await?;
+    let log = shared.logs.get(&shared.lanes.reading, &job, &stamps).await?;
+    let api = shared.api.clone();
+    let export = move || {
+        check(&job, &log)?;
+        match write(&api, &job.stored, format, identity) {
+            Ok(exported) => {
+                let warnings = exported.contents.warnings();
+                About::new(&job, &log, Export { exported, warnings }).reply()
+            }
+            // The job may have changed since it was read, which is no fault of the server's.
+            Err(error) => check(&job, &JobLog::read(&job)?).and(Err(Rejection::internal(error))),
+        }
+    };
+    shared.lanes.export.run(export).await
+}
+
+fn format_in(body: &[u8]) -> Option<Format> {
+    let mut text = Vec::new();
+    decoded(body).read_to_end(&mut text).ok()?;
+    let text = if text.trim_ascii().is_empty() { b"{}" } else { &text[..] };
+    match serde_json::from_slice::<Map<String, Value>>(text).ok()?.remove("format") {
+        None | Some(Value::Null) => Some(Format::default()),
+        Some(name) => serde_json::from_value(name.as_str()?.into()).ok(),
+    }
+}
+
+fn check(job: &Job, log: &JobLog) -> Result<(), Rejection> {
+    match Box::new(log.verification.clone()) {
+        verification if verification.verified => Ok(()),
+        verification if verification.is_unsigned() || !job.stored.is_finished() => {
+            Err(Rejection::Running(verification))
+        }
+        verification => Err(Rejection::Unsound(verification)),
+    }
+}
+
+fn write(
+    api: &Api,
+    job: &StoredJob,
+    format: Format,
+    identity: Option<String>,
+) -> Result<Exported, ExportError> {
+    // Made for each request, so that a new key or a new setting holds at once.
+    let exporter = match api.signer.clone() {
+        Some(signer) => Exporter::with_signer(&api.store, signer)?,
+        None => Exporter::new(&api.store)?,
+    };
+    let (path, _claim) = claim_name(job, format)?;
+    exporter.requested_by(identity).export(job, &path, format)
+}
+
+/// The path `<jobId>-<time>` for the first millisecond that no other export has. A hidden file
+/// keeps other threads and processes off it until that file is dropped.
+fn claim_name(job: &StoredJob, format: Format) -> Result<(PathBuf, NamedTempFile), StoreError> {
+    let (store, ending) = (job.store(), if format == Format::Zip { ".zip" } else { "" });
+    let (folder, mut time) = (store.home().join("evidence-exports"), store.now());
+    store.disk().make_folder(&folder)?;
+    loop {
+        let name = format!("{}-{}{ending}", job.id(), time.to_string().replace([':', '.'], "-"));
+        let (path, hidden) = (folder.join(&name), format!(".{name}"));
+        match tempfile::Builder::new().prefix(&hidden).rand_bytes(0).tempfile_in(&folder) {
+            Ok(claim) if path.symlink_metadata().is_err() => return Ok((path, claim)),
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => {
+                return Err(error).at(&folder);
+            }
+            _ => time = time.plus_millis(1),
+        }
+    }
+}

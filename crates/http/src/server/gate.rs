@@ -1,0 +1,116 @@
+//! Turns a request's token or cookie into its [`Access`].
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderName, Method, header};
+use axum::middleware::Next;
+use evidence_bundle_format::Timestamp;
+use evidence_chain::Digest;
+use lru::LruCache;
+use tokio::sync::Mutex;
+
+use super::pages;
+use super::tokens::{Presented, Tokens, secret};
+use crate::lane::Lane;
+use crate::reply::{Rejection, Reply};
+use crate::{Access, Scope};
+
+pub(super) const COOKIE: &str = "evidence_session";
+pub(super) const SESSION_SECONDS: i64 = 12 * 60 * 60;
+/// Beyond this, the browser that has been idle longest is signed out.
+const MAX_SESSIONS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
+
+pub(super) struct Gate {
+    tokens: Tokens,
+    /// Its own, so that callers without a credential cannot hold up any other work.
+    lane: Lane,
+    /// By the digest of the cookie, so that the time of a lookup says nothing about one.
+    sessions: Mutex<LruCache<Digest, Session>>,
+}
+
+struct Session {
+    token: Presented,
+    ends: Timestamp,
+}
+
+impl Gate {
+    pub(super) fn new(tokens: Tokens) -> Self {
+        Self { tokens, lane: Lane::new(8), sessions: Mutex::new(LruCache::new(MAX_SESSIONS)) }
+    }
+
+    async fn check(&self, token: Option<Presented>) -> Result<Option<Access>, Rejection> {
+        let (tokens, Some(token)) = (self.tokens.clone(), token) else { return Ok(None) };
+        // The cause names a path, which is not for a stranger.
+        let unreadable = |_| Rejection::internal("the server cannot read its tokens");
+        self.lane.run(move || tokens.access(&token).map_err(unreadable)).await
+    }
+
+    async fn access(&self, headers: &HeaderMap) -> Result<Option<Access>, Rejection> {
+        if headers.contains_key(header::AUTHORIZATION) {
+            return self.check(bearer(headers)).await;
+        }
+        let (mut sessions, now) = (self.sessions.lock().await, self.tokens.now());
+        let live = |key| Some(sessions.get(&key).filter(|it| now < it.ends)?.token.clone());
+        let token = session_keys(headers).find_map(live);
+        drop(sessions);
+        // A browser sends a cookie unasked, so a cookie only reads, whatever its token may do.
+        let mut access = self.check(token).await?;
+        access.iter_mut().for_each(|access| access.scope = Scope::Attach);
+        Ok(access)
+    }
+
+    /// Gives the value of a new cookie for a valid token. It is not the token, because a browser
+    /// shows a cookie to every port of a host.
+    pub(super) async fn begin_session(&self, token: &str) -> Result<Option<String>, Rejection> {
+        let token = Presented::of(token);
+        let Some((_, token)) = self.check(token.clone()).await?.zip(token) else { return Ok(None) };
+        let cookie = secret().map_err(Rejection::internal)?;
+        let ends = self.tokens.now().plus_millis(SESSION_SECONDS * 1000);
+        self.sessions.lock().await.put(Digest::of(&cookie), Session { token, ends });
+        Ok(Some(cookie))
+    }
+
+    pub(super) async fn end_session(&self, headers: &HeaderMap) {
+        let mut sessions = self.sessions.lock().await;
+        session_keys(headers).for_each(|key| _ = sessions.pop(&key));
+    }
+}
+
+pub(super) fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+fn bearer(headers: &HeaderMap) -> Option<Presented> {
+    let (scheme, token) = text(headers, header::AUTHORIZATION)?.split_once(' ')?;
+    Presented::of(token.trim()).filter(|_| scheme.eq_ignore_ascii_case("bearer"))
+}
+
+/// Works on bytes, since other programs on the same host may have set cookies that are not ASCII.
+fn session_keys(headers: &HeaderMap) -> impl Iterator<Item = Digest> {
+    let lines = headers.get_all(header::COOKIE).into_iter();
+    lines
+        .flat_map(|line| line.as_bytes().split(|&byte| byte == b';'))
+        .filter_map(|cookie| {
+            cookie.trim_ascii().strip_prefix(COOKIE.as_bytes())?.strip_prefix(b"=")
+        })
+        .map(Digest::of)
+}
+
+/// Lets through only requests with a credential. A browser without one gets the sign-in form.
+pub(super) async fn admit(gate: State<Arc<Gate>>, mut request: Request, next: Next) -> Reply {
+    if let Some(access) = gate.access(request.headers()).await? {
+        request.extensions_mut().insert(access);
+        return Ok(next.run(request).await);
+    }
+    let is_browser = request.method() == Method::GET
+        && text(request.headers(), header::ACCEPT).is_some_and(|types| types.contains("text/html"));
+    let path = request.uri().path();
+    let job = path.strip_prefix("/evidence/").and_then(|id| id.parse().ok());
+    if is_browser && (path == "/" || job.is_some()) {
+        Ok(pages::sign_in(job.as_ref(), None))
+    } else {
+        Err(Rejection::NoCredential)
+    }
+}
