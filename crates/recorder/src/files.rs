@@ -24,7 +24,7 @@ const MAX_PATH_BYTES: usize = 4096;
 pub struct Captured {
     job: JobHandle,
     recorded: Recorded,
-    contents: Vec<(Digest, Vec<u8>)>,
+    contents: Vec<(PathBuf, Digest, Vec<u8>)>,
 }
 
 impl Captured {
@@ -33,9 +33,21 @@ impl Captured {
         self.recorded
     }
 
+    /// How many bytes of contents it holds.
+    pub fn size(&self) -> u64 {
+        self.contents.iter().map(|(_, _, contents)| contents.len() as u64).sum()
+    }
+
     /// Stores the contents with the job, which must not have ended.
     pub fn keep(self) -> Result<(), Error> {
-        self.contents.iter().try_for_each(|(hash, contents)| self.job.keep(hash, contents))
+        self.keep_if(|_, _| true)
+    }
+
+    /// Like [`keep`](Self::keep), for the files that `wanted` picks by path, as it was given, and
+    /// by contents.
+    pub fn keep_if(self, mut wanted: impl FnMut(&Path, &[u8]) -> bool) -> Result<(), Error> {
+        let mut kept = self.contents.iter().filter(|(path, _, contents)| wanted(path, contents));
+        kept.try_for_each(|(_, hash, contents)| self.job.keep(hash, contents))
     }
 }
 
@@ -43,15 +55,15 @@ impl JobHandle {
     /// Reads files that `tool` is about to change, and keeps their contents for as long as the job.
     /// A file over 2 MiB, or anything but a regular file, is noted as skipped.
     pub fn snapshot(&self, tool: &str, paths: &[impl AsRef<Path>]) -> Result<Recorded, Error> {
-        self.snapshot_into(tool, paths, |hash, contents| self.keep(&hash, &contents))
+        self.snapshot_into(tool, paths, |_, hash, contents| self.keep(&hash, &contents))
     }
 
     /// Like [`snapshot`](Self::snapshot), for a host that does not know yet whether the tool will be
     /// allowed to touch these files. Their contents wait in memory for [`Captured::keep`].
     pub fn capture(&self, tool: &str, paths: &[impl AsRef<Path>]) -> Result<Captured, Error> {
         let mut contents = Vec::new();
-        let recorded = self.snapshot_into(tool, paths, |hash, bytes| {
-            contents.push((hash, bytes));
+        let recorded = self.snapshot_into(tool, paths, |path, hash, bytes| {
+            contents.push((path.to_owned(), hash, bytes));
             Ok(())
         })?;
         Ok(Captured { job: self.clone(), recorded, contents })
@@ -73,7 +85,7 @@ impl JobHandle {
         &self,
         tool: &str,
         paths: &[impl AsRef<Path>],
-        mut keep: impl FnMut(Digest, Vec<u8>) -> Result<(), Error>,
+        mut keep: impl FnMut(&Path, Digest, Vec<u8>) -> Result<(), Error>,
     ) -> Result<Recorded, Error> {
         self.if_enabled(|| {
             let room = self.room();
@@ -82,7 +94,7 @@ impl JobHandle {
             for path in paths {
                 let (file, contents) = self.read_before_edit(path.as_ref());
                 if let Some((hash, contents)) = file.hash.zip(contents) {
-                    kept = kept.and(keep(hash, contents));
+                    kept = kept.and(keep(path.as_ref(), hash, contents));
                 }
                 files.push(file);
             }
