@@ -5,8 +5,9 @@ use evidence_canonical_json::{Document, Parser, Value};
 use evidence_chain::{Digest, audit_line};
 use serde::Serialize;
 
-use super::month::{MonthFile, month_of, peek_seq};
+use super::month::{month_of, peek_seq};
 use super::{AuditHead, AuditLog, sound_entry};
+use crate::LineFile;
 use crate::error::{AtPath, StoreError};
 use crate::platform::private_file;
 
@@ -139,7 +140,7 @@ impl AuditLog {
 
     /// Deals with what a crashed writer left after the last newline, and gives the last line.
     fn mended_last_line(&self, path: &Path) -> Result<Option<Vec<u8>>, StoreError> {
-        let mut month = MonthFile::open(path)?;
+        let mut month = LineFile::open(path)?;
         let (mut lines, unfinished) = month.end(1)?;
         if sound_entry(&mut Parser::default(), &unfinished).is_ok() {
             self.add_to(path, b"\n")?;

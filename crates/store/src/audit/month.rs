@@ -3,10 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use super::AuditLog;
-pub(super) use crate::LineFile as MonthFile;
 use crate::{StoreError, disk};
 
 impl AuditLog {
+    /// The folder of the month files.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     /// The files of the months that are present, oldest first.
     pub fn month_files(&self) -> Result<Vec<PathBuf>, StoreError> {
         let mut files = disk::entries(&self.folder)?;

@@ -1,8 +1,8 @@
 use std::ops::ControlFlow;
 
 use super::AuditLog;
-use super::month::{MonthFile, peek_seq};
-use crate::StoreError;
+use super::month::peek_seq;
+use crate::{LineFile, StoreError};
 
 impl AuditLog {
     /// Visits the lines from the entry `seq` on, or from the oldest present, without their
@@ -17,7 +17,7 @@ impl AuditLog {
         let mut first_month = 0;
         for (index, path) in paths.iter().enumerate().skip(1).rev() {
             let first =
-                MonthFile::open(path)?.lines_from(0, |line| ControlFlow::Break(peek_seq(line)))?;
+                LineFile::open(path)?.lines_from(0, |line| ControlFlow::Break(peek_seq(line)))?;
             if first.flatten().is_some_and(|first| first <= seq) {
                 first_month = index;
                 break;
@@ -25,7 +25,7 @@ impl AuditLog {
         }
         let mut reached = false;
         for path in &paths[first_month..] {
-            let mut month = MonthFile::open(path)?;
+            let mut month = LineFile::open(path)?;
             let offset = if reached { 0 } else { month.search(too_early)? };
             let result = month.lines_from(offset, |line| {
                 reached = reached || !too_early(line);
@@ -52,7 +52,7 @@ impl AuditLog {
         let mut lines = Vec::new();
         for path in self.month_files()?.iter().rev() {
             if lines.len() < count {
-                let (older, _) = MonthFile::open(path)?.end(count - lines.len())?;
+                let (older, _) = LineFile::open(path)?.end(count - lines.len())?;
                 lines.splice(..0, older);
             }
         }

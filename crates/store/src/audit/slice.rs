@@ -9,9 +9,9 @@ use evidence_canonical_json::{CanonicalJson, Parser, Value};
 use evidence_chain::Digest;
 use memchr::memmem::Finder;
 
-use super::month::{MonthFile, month_of, peek, peek_seq};
+use super::month::{month_of, peek, peek_seq};
 use super::{AuditLog, sound_entry};
-use crate::{StoreError, TracedSpan};
+use crate::{LineFile, StoreError, TracedSpan};
 
 /// How long before a job's start, and after its end, an entry may still concern it.
 const MARGIN_MILLIS: i64 = 2000;
@@ -124,7 +124,7 @@ impl AuditLog {
         files.retain(|path| month_of(path).is_some_and(|month| *month >= *from.month()));
         let mut overshoot = 0;
         for path in &files {
-            let mut month = MonthFile::open(path)?;
+            let mut month = LineFile::open(path)?;
             let near = month.search(|line| peek_time(line).is_some_and(|time| time < from))?;
             let done = month.lines_from(near.saturating_sub(OVERSHOOT_BYTES), |line| {
                 match peek_time(line) {

@@ -3,9 +3,9 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use serde::Serialize;
 
-use super::month::{MonthFile, month_of};
+use super::month::month_of;
 use super::{AuditChain, AuditHead, AuditLog};
-use crate::{StoreError, disk};
+use crate::{LineFile, StoreError, disk};
 
 /// Whether the audit log is one unbroken chain.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -100,7 +100,7 @@ impl AuditLog {
         walk.report.months =
             files.iter().filter_map(|path| month_of(path)).map(Into::into).collect();
         for path in &files {
-            let (mut file, month) = (MonthFile::open(path)?, month_of(path).unwrap_or_default());
+            let (mut file, month) = (LineFile::open(path)?, month_of(path).unwrap_or_default());
             let (mut number, unfinished) = (0, file.end(0)?.1);
             let mut fault = file.lines_from(0, |line| {
                 number += 1;
