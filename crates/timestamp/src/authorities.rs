@@ -1,11 +1,13 @@
 //! Whom the auditor trusts to tell the time.
 
+use std::error::Error;
 use std::time::Duration;
 
 use der::Decode;
 use der::oid::ObjectIdentifier;
 use der::oid::db::rfc5280;
 use evidence_bundle_format::Timestamp;
+use evidence_verify::TimestampCheck;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, UnixTime};
 use webpki::{ALL_VERIFICATION_ALGS, EndEntityCert, KeyUsage, anchor_from_trusted_cert};
@@ -69,6 +71,12 @@ impl Authorities {
             None,
         )?;
         Ok(())
+    }
+}
+
+impl TimestampCheck for Authorities {
+    fn existed_by(&self, data: &[u8], response: &[u8]) -> Result<Timestamp, Box<dyn Error>> {
+        Ok(self.verify(data, response)?)
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-/// One of the format's eight checks, or the check of the signers against the trusted keys.
+/// One of the format's eight checks, that of the proof, or one against what the auditor supplied.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
@@ -25,8 +25,21 @@ pub enum Check {
     AuditSlice,
     /// The snapshot index agrees with the log and with the objects.
     Snapshots,
+    /// The job's end is under a signed checkpoint of the audit log.
+    Proof,
     /// Every signer is trusted.
     Trust,
+    /// That checkpoint is of the same history as those that the auditor holds.
+    Checkpoint,
+    /// A trusted authority has timestamped that checkpoint.
+    Timestamp,
+}
+
+impl Check {
+    /// Whether it asks about the bundle alone, and nothing that the auditor supplied.
+    pub(crate) fn is_of_integrity(self) -> bool {
+        !matches!(self, Self::Trust | Self::Checkpoint | Self::Timestamp)
+    }
 }
 
 macro_rules! defects {
@@ -148,7 +161,32 @@ defects! {
         MissingObject: "a snapshot object that the index includes is missing",
         MisnamedObject: "the snapshot object does not hash to its name",
     }
+    Proof {
+        IncompleteProof: "the files under audit-proof/ are not all there, or not as signed",
+        MalformedProof: "the proof is malformed",
+        ProofOfOtherEntry: "the proof's audit entry is not the end of this job",
+        NotIncluded: "the proof does not lead from the audit entry to its checkpoint",
+        BadCheckpointSignature: "neither a signer of the bundle nor a trusted key signed the checkpoint",
+        OtherCheckpointStamped: "the timestamped checkpoint is not that of the proof",
+    }
+    Checkpoint {
+        NoProof: "the bundle has no proof that could tie it to your checkpoint"
+            => "Only an export has one, and only of a job whose end is in the audit log.",
+        Untied: "the bundle is not tied to your checkpoint",
+        OtherHistory: "the bundle contradicts your checkpoint",
+        UnknownCheckpointKey: "no known key signed your checkpoint"
+            => "If the operator has changed keys, give their trust file. If not, the checkpoint is damaged.",
+    }
+    Timestamp {
+        NoTimestamp: "the bundle has no timestamp"
+            => "An export has one if the operator has set a timestamp authority, and it answered.",
+        BadTimestamp: "the timestamp does not verify",
+    }
     Trust {
+        UndatedKey: "the signing key has an end, and no verified timestamp dates the job"
+            => "If the bundle has a timestamp, give its authority's certificate.",
+        EndedKey: "the job was not timestamped before the signing key's end",
+        UntrustedStamp: "no key that was trusted at the time signed the timestamped checkpoint",
         UntrustedKey: "the signing key is not trusted"
             => "Ask the operator, by a channel that you trust, whether this key is theirs.",
     }

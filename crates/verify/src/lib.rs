@@ -13,6 +13,7 @@
 //! println!("{verdict}");
 //! ```
 
+mod anchors;
 mod batch;
 mod checks;
 mod confirm;
@@ -24,20 +25,24 @@ mod note;
 mod resave;
 mod stream;
 mod trust;
+mod trusted_key;
 mod verdict;
 mod verifier;
 
+pub use anchors::{Anchors, Inclusion, TimestampCheck};
 pub use batch::in_parallel;
 pub use confirm::{Confirmation, Exhibit, Likeness, Match, Subject};
 pub use defect::{Check, Defect};
-pub use evidence_bundle_format::{Event, EventKind, Manifest};
+pub use evidence_bundle_format::{Event, EventKind, Manifest, Timestamp};
 pub use evidence_canonical_json::Value;
 pub use evidence_chain::Digest;
-pub use evidence_signing::KeyId;
+pub use evidence_signing::{KeyId, PublicKey};
+pub use evidence_tlog::{ConsistencyProof, SignedCheckpoint};
 pub use finding::Finding;
 pub use limits::Limits;
 pub use note::Note;
 pub use resave::Resave;
 pub use trust::{Trust, TrustError};
+pub use trusted_key::{InvalidTrustedKey, TrustedKey};
 pub use verdict::{Completeness, Integrity, Origin, Verdict};
 pub use verifier::{Source, Verifier};

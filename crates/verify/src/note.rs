@@ -1,6 +1,7 @@
 use std::fmt;
 
-use evidence_bundle_format::printable;
+use evidence_bundle_format::{Timestamp, printable};
+use evidence_signing::KeyId;
 
 /// Something that an auditor should know, but that does not fail the bundle. It displays as one
 /// line that is safe for a terminal.
@@ -24,6 +25,10 @@ pub enum Note {
     SpareObjects(u64),
     /// A log that is still being written ends in this many bytes of an unfinished line.
     TornLine(u64),
+    /// The bundle has a timestamp, but no authority was given to check it against.
+    UncheckedTimestamp,
+    /// This signer is trusted because the job was timestamped before this, its end.
+    EndedKey(KeyId, Timestamp),
     /// There are more findings than the limit, so the verifier stopped.
     MoreFindings,
 }
@@ -50,6 +55,13 @@ impl fmt::Display for Note {
             Self::TornLine(bytes) => {
                 write!(f, "the log ends in {bytes} bytes of an unfinished line")
             }
+            Self::UncheckedTimestamp => f.write_str(
+                "its timestamp was not checked, as no authority's certificate was given",
+            ),
+            Self::EndedKey(key, end) => write!(
+                f,
+                "key {key} ends at {end}; the log is older than that, but the files beside it are not dated"
+            ),
             Self::MoreFindings => f.write_str("there are more problems than those listed"),
         }
     }

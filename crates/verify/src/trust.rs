@@ -1,13 +1,17 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::str::FromStr;
 use std::{fs, io};
 
-use evidence_signing::KeyId;
+use evidence_bundle_format::Timestamp;
+use evidence_signing::{KeyId, PublicKey};
+
+use crate::{InvalidTrustedKey, TrustedKey};
 
 /// The keys whose signatures the caller accepts. An empty set accepts none.
 ///
-/// A trust file is text with one key id a line, in any letter case. `#` starts a comment.
+/// A trust file is text with one key id a line, in any letter case. `#` starts a comment. A
+/// line may also give the public key and an end: see [`TrustedKey`].
 ///
 /// ```
 /// use evidence_verify::{KeyId, Trust};
@@ -19,7 +23,7 @@ use evidence_signing::KeyId;
 /// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Trust {
-    keys: BTreeSet<KeyId>,
+    keys: BTreeMap<KeyId, TrustedKey>,
 }
 
 /// A trust file could not be used.
@@ -33,8 +37,8 @@ pub enum TrustError {
     #[error("it is not UTF-8 text; if it is UTF-16, save it as UTF-8")]
     NotUtf8,
     /// This line, counted from 1, is neither a key id nor a comment.
-    #[error("line {0}: expected one key id of 64 hex digits, with a `#` before any comment")]
-    Line(usize),
+    #[error("line {0}: {1}")]
+    Line(usize, InvalidTrustedKey),
     /// It names no key, which is surely a mistake.
     #[error("it names no key")]
     Empty,
@@ -48,20 +52,36 @@ impl Trust {
         text.ok_or(TrustError::NotUtf8)?.parse()
     }
 
-    /// Whether this key is trusted.
+    /// Whether this key is trusted, at least up to [its end](Self::end_of).
     pub fn contains(&self, key: &KeyId) -> bool {
-        self.keys.contains(key)
+        self.keys.contains_key(key)
     }
 
-    /// Also trusts the keys of `other`.
+    /// When trust in this key ends, if it does.
+    pub fn end_of(&self, key: &KeyId) -> Option<Timestamp> {
+        self.keys.get(key)?.ends
+    }
+
+    /// The keys that were given whole, and not by their id alone.
+    pub fn public_keys(&self) -> impl Iterator<Item = PublicKey> {
+        self.keys.values().filter_map(|key| key.public_key)
+    }
+
+    /// Also trusts the keys of `other`. Naming a key again never lifts its end.
     pub fn merge(&mut self, other: Self) {
-        self.keys.extend(other.keys);
+        other.keys.into_values().for_each(|key| self.add(key));
+    }
+
+    fn add(&mut self, key: TrustedKey) {
+        self.keys.entry(key.key_id).or_insert(key).merge(key);
     }
 }
 
-impl FromIterator<KeyId> for Trust {
-    fn from_iter<I: IntoIterator<Item = KeyId>>(keys: I) -> Self {
-        Self { keys: keys.into_iter().collect() }
+impl<K: Into<TrustedKey>> FromIterator<K> for Trust {
+    fn from_iter<I: IntoIterator<Item = K>>(keys: I) -> Self {
+        let mut trust = Self::default();
+        keys.into_iter().for_each(|key| trust.add(key.into()));
+        trust
     }
 }
 
@@ -69,14 +89,14 @@ impl FromStr for Trust {
     type Err = TrustError;
 
     fn from_str(text: &str) -> Result<Self, TrustError> {
-        let mut keys = BTreeSet::new();
+        let mut trust = Self::default();
         for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
             // Files that were joined have a byte-order mark at the start of each part.
             let entry = line.trim_start_matches('\u{feff}').split('#').next().unwrap_or_default();
             if !entry.trim().is_empty() {
-                keys.insert(KeyId::from_user_input(entry).or(Err(TrustError::Line(index + 1)))?);
+                trust.add(entry.parse().map_err(|mistake| TrustError::Line(index + 1, mistake))?);
             }
         }
-        if keys.is_empty() { Err(TrustError::Empty) } else { Ok(Self { keys }) }
+        if trust.keys.is_empty() { Err(TrustError::Empty) } else { Ok(trust) }
     }
 }

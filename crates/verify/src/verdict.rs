@@ -7,10 +7,10 @@ use serde::ser::SerializeMap;
 
 use crate::checks::LogSummary;
 use crate::finding::Report;
-use crate::{Check, Finding, Note};
+use crate::{Check, Defect, Finding, Inclusion, Note};
 
 /// The name of each check in the JSON form.
-const CHECK_FIELDS: [(Check, &str); 9] = [
+const CHECK_FIELDS: [(Check, &str); 12] = [
     (Check::Chain, "chainOk"),
     (Check::Root, "rootOk"),
     (Check::Files, "filesOk"),
@@ -19,7 +19,10 @@ const CHECK_FIELDS: [(Check, &str); 9] = [
     (Check::Recorded, "recordedOk"),
     (Check::AuditSlice, "auditSliceOk"),
     (Check::Snapshots, "snapshotsOk"),
+    (Check::Proof, "proofOk"),
     (Check::Trust, "trustedOk"),
+    (Check::Checkpoint, "checkpointOk"),
+    (Check::Timestamp, "timestampOk"),
 ];
 
 /// Whether the record has changed since it was signed.
@@ -71,14 +74,15 @@ pub enum Completeness {
 /// The outcome of verifying. It displays as the verdict line, which is safe for a terminal.
 ///
 /// It serializes as `{ok, chainOk, rootOk, filesOk, keyIdOk, signatureOk, recordedOk, auditSliceOk,
-/// snapshotsOk, trustedOk, events, firstBreak, problems, manifest, verdict, integrity, origin,
-/// completeness, findings, notes}`, where `problems` are the findings as text and `verdict` is the
-/// verdict line.
+/// snapshotsOk, proofOk, trustedOk, checkpointOk, timestampOk, events, firstBreak, problems,
+/// manifest, inclusion, verdict, integrity, origin, completeness, findings, notes}`, where
+/// `problems` are the findings as text and `verdict` is the verdict line.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Verdict {
     pub(crate) report: Report,
     pub(crate) manifest: Option<Manifest>,
+    pub(crate) inclusion: Option<Inclusion>,
     pub(crate) log: LogSummary,
     pub(crate) kept: BTreeMap<String, Vec<u8>>,
 }
@@ -91,7 +95,8 @@ impl Verdict {
 
     /// Whether the record has changed since it was signed.
     pub fn integrity(&self) -> Integrity {
-        let failed = |&(check, _): &_| check != Check::Trust && self.check(check) == Some(false);
+        let failed =
+            |&(check, _): &_| Check::is_of_integrity(check) && self.check(check) == Some(false);
         match self.manifest {
             _ if CHECK_FIELDS.iter().any(failed) => Integrity::Broken,
             Some(_) => Integrity::Intact,
@@ -143,6 +148,11 @@ impl Verdict {
         self.manifest.as_ref()
     }
 
+    /// Where the job's end stands in the audit log, if the record is intact and has the proof.
+    pub fn inclusion(&self) -> Option<&Inclusion> {
+        self.inclusion.as_ref().filter(|_| self.integrity() == Integrity::Intact)
+    }
+
     /// The number of log lines that were read.
     pub fn events(&self) -> u64 {
         self.log.lines
@@ -172,12 +182,15 @@ impl Verdict {
     pub fn reason(&self) -> String {
         let (integrity, origin, completeness) =
             (self.integrity(), self.origin(), self.completeness());
-        let cause = self.findings().iter().find(|finding| finding.defect.check() != Check::Trust);
+        let cause = self.findings().iter().find(|finding| finding.defect != Defect::UntrustedKey);
         match (cause, self.findings().len()) {
             (Some(cause), 1) => cause.headline(),
             (Some(cause), count) => format!("{}, and {} more", cause.headline(), count - 1),
             _ if integrity == Integrity::Unsigned => format!("{integrity}; {completeness}"),
-            _ => format!("{integrity}; {origin}; {completeness}"),
+            _ => {
+                let anchored = self.inclusion().map(Inclusion::clauses).unwrap_or_default();
+                format!("{integrity}; {origin}; {completeness}{anchored}")
+            }
         }
     }
 }
@@ -235,6 +248,7 @@ impl Serialize for Verdict {
         map.serialize_entry("firstBreak", &self.first_break())?;
         map.serialize_entry("problems", &problems)?;
         map.serialize_entry("manifest", &self.manifest)?;
+        map.serialize_entry("inclusion", &self.inclusion())?;
         map.serialize_entry("verdict", &self.to_string())?;
         map.serialize_entry("integrity", &self.integrity())?;
         map.serialize_entry("origin", &self.origin())?;

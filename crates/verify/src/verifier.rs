@@ -6,7 +6,7 @@ use evidence_bundle_format::{Event, layout};
 
 use crate::container::Bundle;
 use crate::finding::Report;
-use crate::{Check, Defect, Finding, Limits, Trust, Verdict, checks};
+use crate::{Anchors, Check, Defect, Finding, Limits, Trust, Verdict, checks};
 
 /// Where a bundle is.
 #[derive(Debug, Clone, Copy)]
@@ -28,6 +28,8 @@ pub enum Source<'a> {
 pub struct Verifier {
     /// The keys that must cover every signer. With `None`, the origin is not checked.
     pub trust: Option<Trust>,
+    /// The checkpoints and timestamp authorities that the bundle must be tied to.
+    pub anchors: Anchors,
     /// How much will be read.
     pub limits: Limits,
     /// Chooses, by name, the listed files whose verified bytes go into
@@ -37,7 +39,12 @@ pub struct Verifier {
 
 impl Default for Verifier {
     fn default() -> Self {
-        Self { trust: None, limits: Limits::default(), keep: |_| false }
+        Self {
+            trust: None,
+            anchors: Anchors::default(),
+            limits: Limits::default(),
+            keep: |_| false,
+        }
     }
 }
 
@@ -94,9 +101,18 @@ impl Verifier {
 
     fn blank_verdict(&self) -> Verdict {
         let mut report = Report::new(self.limits.findings);
-        if self.trust.is_none() {
-            report.skip(Check::Trust);
+        let asked = [
+            (Check::Trust, self.trust.is_some()),
+            (Check::Checkpoint, !self.anchors.checkpoints.is_empty()),
+            (Check::Timestamp, self.anchors.timestamps.is_some()),
+        ];
+        asked.into_iter().filter(|(_, asked)| !asked).for_each(|(check, _)| report.skip(check));
+        Verdict {
+            report,
+            manifest: None,
+            inclusion: None,
+            log: Default::default(),
+            kept: Default::default(),
         }
-        Verdict { report, manifest: None, log: Default::default(), kept: Default::default() }
     }
 }

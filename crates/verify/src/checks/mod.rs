@@ -5,6 +5,7 @@ mod files;
 mod lines;
 mod log;
 mod manifest;
+mod proof;
 mod signatures;
 mod snapshots;
 
@@ -24,11 +25,12 @@ type Visitor<'a> = dyn FnMut(&Event<'_>) + 'a;
 
 /// Runs every check on a bundle whose container has been accepted.
 pub(crate) fn bundle(
-    Verifier { trust, limits, keep }: &Verifier,
+    verifier: &Verifier,
     mut bundle: Bundle<'_>,
     visit: &mut Visitor<'_>,
     verdict: &mut Verdict,
 ) {
+    let Verifier { trust, limits, keep, .. } = verifier;
     let report = &mut verdict.report;
     // 1. The manifest and its signatures, which say what everything else must be.
     let manifest = manifest::read(&mut bundle, limits);
@@ -61,7 +63,8 @@ pub(crate) fn bundle(
         report.finish(Check::Chain);
     }
 
-    // 5. Every other file.
+    // 5. The proof that the audit log has this job, and every other file.
+    verdict.inclusion = proof::check(verifier, &manifest, &mut files, report);
     verdict.kept = files.read_rest(*keep, report);
 
     // 6. What the manifest says of the log.
@@ -81,7 +84,7 @@ pub(crate) fn bare_log(
     visit: &mut Visitor<'_>,
     report: &mut Report,
 ) -> LogSummary {
-    use Check::{AuditSlice, Files, Recorded, Signature, Signer, Snapshots, Trust};
+    use Check::{AuditSlice, Files, Proof, Recorded, Signature, Signer, Snapshots, Trust};
     let mut log = Log::new(None, limits);
     let read = |consume: &mut stream::Consumer<'_>| stream::digest(reader, None, consume);
     let entry = lines::read(layout::EVENTS, read, limits, report, &mut |line, report| {
@@ -94,7 +97,9 @@ pub(crate) fn bare_log(
     if entry.is_some() {
         report.finish(Check::Chain);
     }
-    for check in [Check::Root, Files, Signer, Signature, Recorded, AuditSlice, Snapshots, Trust] {
+    for check in
+        [Check::Root, Files, Signer, Signature, Recorded, AuditSlice, Snapshots, Proof, Trust]
+    {
         report.skip(check);
     }
     log.summary
