@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use evidence_ledger::Ledger;
 use evidence_recorder::Recorder;
 use evidence_store::{Store, StoreError, StoredJob};
 use serde::Serialize;
@@ -47,6 +48,17 @@ pub(crate) enum Target {
 impl Context {
     pub(crate) fn store(&self) -> Result<Store> {
         Ok(self.home.as_ref().map_or_else(Store::from_env, |home| Ok(Store::at(home)))?)
+    }
+
+    /// A mistyped folder must not pass as a store in which nothing is wrong.
+    pub(crate) fn ledger(&self) -> Result<Ledger> {
+        let store = self.store()?;
+        anyhow::ensure!(
+            store.home().is_dir(),
+            "there is no state folder at {}",
+            store.home().display()
+        );
+        Ok(Ledger::new(store))
     }
 
     pub(crate) fn recorder(&self) -> Result<Recorder> {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use evidence_bundle_format::JobId;
-use evidence_signing::SignError;
+use evidence_signing::{KeyId, SignError};
 use evidence_store::StoreError;
 use evidence_timestamp::RequestError;
 
@@ -50,6 +50,9 @@ pub enum LedgerError {
     /// The entry with this `seq` went before a checkpoint covered it.
     #[error("the job's end, audit entry {0}, is under no checkpoint and no longer in the log")]
     EntryGone(u64),
+    /// A key was named that the store has never signed with.
+    #[error("{0} is not a key of this store")]
+    UnknownKey(KeyId),
     /// A job is not the one whose end the audit log noted.
     #[error("job {job} has been replaced: it ended with {ended}, but now has {found}")]
     Replaced {

@@ -9,6 +9,7 @@ use evidence_chain::Digest;
 use evidence_signing::PublicKey;
 use evidence_store::{AuditReport, LineFile};
 use evidence_tlog::{Frontier, SignedCheckpoint, leaf_hash};
+use evidence_verify::Trust;
 use serde::Serialize;
 
 use crate::growth::origin_of;
@@ -132,13 +133,14 @@ impl Rebuilt {
 
 impl Ledger {
     /// Checks the audit chain, and that the log extends the store's last checkpoint and each of
-    /// those `held`. These must be signed by one of the store's keys, or one of `other_keys`.
+    /// those `held`. These must be signed by a key in `trust`, or without that by one of the
+    /// store's. A key's end does not count here: the holder knows since when they have had each.
     ///
     /// This reads the whole log, and writes nothing.
     pub fn check_history(
         &self,
         held: &[SignedCheckpoint],
-        other_keys: &[PublicKey],
+        trust: Option<&Trust>,
     ) -> Result<History, LedgerError> {
         let mut problems = Vec::new();
         let (mut head, mut starts) = (None, BTreeMap::new());
@@ -168,8 +170,11 @@ impl Ledger {
             let damage = hashes.filter(|_| rebuilt.differs).map(|file| file.damaged().to_string());
             problems.extend(contradiction.or(damage));
         }
-        let keys = if held.is_empty() { Vec::new() } else { self.own_keys()? };
-        let keys = [&keys, other_keys].concat();
+        let mut keys = if held.is_empty() { Vec::new() } else { self.own_keys()? };
+        if let Some(trust) = trust {
+            keys.retain(|key| trust.contains(&key.id()));
+            keys.extend(trust.public_keys());
+        }
         let checkpoints: Vec<_> = held.iter().map(|held| verdict(held, &keys, &rebuilt)).collect();
         problems.extend(checkpoints.iter().filter_map(|HeldVerdict { size, problem, .. }| {
             Some(format!("the given checkpoint of {size} entries: {}", problem.as_ref()?))
@@ -246,7 +251,7 @@ fn verdict(held: &SignedCheckpoint, keys: &[PublicKey], rebuilt: &Rebuilt) -> He
     let problem = if signed {
         rebuilt.contradiction(held)
     } else {
-        Some("it is not signed by a key of this store, or has been changed".to_owned())
+        Some("it has been changed, or is signed by no key that is known and trusted".to_owned())
     };
     HeldVerdict { origin: held.origin.clone(), size: held.size, ok: problem.is_none(), problem }
 }

@@ -37,6 +37,8 @@ pub struct Rotation {
     pub previous: RetiredKey,
     /// Where the old key file is kept.
     pub backup: PathBuf,
+    /// Why the old key's last checkpoint was not timestamped, although an authority is configured.
+    pub warning: Option<String>,
 }
 
 impl Ledger {
@@ -46,7 +48,15 @@ impl Ledger {
     }
 
     /// Gives the store a new signing key. A gateway that shares the key file changes key too.
+    ///
+    /// With a timestamp authority, the log is stamped first, so that every job so far stays trusted
+    /// when the old key is given an end.
     pub fn rotate_key(&self) -> Result<Rotation, LedgerError> {
+        let warning = match self.stamp_with_present_key() {
+            Ok(()) | Err(LedgerError::Empty) => None,
+            // A key that has leaked must be replaced whatever else is wrong.
+            Err(cause) => Some(format!("the old key's latest jobs may lack a timestamp: {cause}")),
+        };
         self.store.replace_key(|old, new, backup| {
             let previous = RetiredKey { key: old.into(), retired_at: self.store.now() };
             self.key_record().append(self.store.disk(), &previous)?;
@@ -55,8 +65,15 @@ impl Ledger {
             let (source, detail) = (Some(Trace::SOURCE), detail.root());
             let entry = NewEntry { source, detail, ..NewEntry::new(KEY_ROTATED, "ok") };
             self.store.audit().append(&entry)?;
-            Ok(Rotation { key: new.into(), previous, backup })
+            Ok(Rotation { key: new.into(), previous, backup, warning })
         })
+    }
+
+    fn stamp_with_present_key(&self) -> Result<(), LedgerError> {
+        if self.store.settings()?.timestamp_authority.is_some() {
+            self.checkpoint(&self.store.key()?)?.timestamp?;
+        }
+        Ok(())
     }
 
     /// The keys that the store signed with before its present one, oldest first.

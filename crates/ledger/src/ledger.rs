@@ -1,6 +1,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 
+use evidence_chain::Digest;
 use evidence_signing::Signer;
 use evidence_store::{Store, StoreError};
 use evidence_tlog::{Checkpoint, ConsistencyProof, SignedCheckpoint, Tree};
@@ -28,6 +29,10 @@ pub struct Checkpointed {
     pub checkpoint: SignedCheckpoint,
     /// The authority's response for its text: `None` if none is configured, or why there is none.
     pub timestamp: Result<Option<Vec<u8>>, LedgerError>,
+    /// The month file of the last line that it covers, and the offset at which that line starts.
+    pub last_line: (PathBuf, u64),
+    /// The hashes that lead from that line to the root.
+    pub last_path: Vec<Digest>,
 }
 
 impl Ledger {
@@ -57,9 +62,15 @@ impl Ledger {
     ) -> Result<Checkpointed, LedgerError> {
         let authority = self.store.settings()?.timestamp_authority;
         let _lock = self.lock()?;
-        let checkpoint = self.grow(signer, breaks)?.checkpoint.cosign(signer)?;
+        let Head { checkpoint, last, .. } = self.grow(signer, breaks)?;
+        let (checkpoint, hashes) =
+            (checkpoint.cosign(signer)?, HashFile::open(&self.hashes_path())?);
+        let last_path =
+            hashes.inclusion_path(checkpoint.size.saturating_sub(1), checkpoint.size)?;
+        let last_line = (self.store.audit().folder().join(last.file), last.offset);
         let stamp = authority.map(|url| self.stamp(&url, &checkpoint)).transpose();
-        Ok(Checkpointed { checkpoint, timestamp: stamp.map(|stamp| Some(stamp?.response)) })
+        let timestamp = stamp.map(|stamp| Some(stamp?.response));
+        Ok(Checkpointed { checkpoint, timestamp, last_line, last_path })
     }
 
     /// Proves that the tree at the larger of two sizes extends the tree at the smaller.

@@ -15,9 +15,9 @@
 //! let kept = ledger.checkpoint(&store.key()?)?.checkpoint;
 //!
 //! store.audit().append(&NewEntry::new("policy.reload", "denied"))?;
-//! assert!(ledger.check_history(&[kept.clone()], &[])?.ok);
+//! assert!(ledger.check_history(&[kept.clone()], None)?.ok);
 //! std::fs::remove_dir_all(home.path().join("audit"))?;
-//! assert!(!ledger.check_history(&[kept], &[])?.ok);
+//! assert!(!ledger.check_history(&[kept], None)?.ok);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -25,6 +25,7 @@ mod error;
 mod growth;
 mod hashes;
 mod head;
+mod held;
 mod history;
 mod inventory;
 mod job_proof;
@@ -33,11 +34,14 @@ mod keys;
 mod ledger;
 mod stamps;
 mod traces;
+mod trust_file;
 
 pub use error::LedgerError;
+pub use held::{ComparisonError, compare_checkpoints, read_checkpoint, read_consistency_proof};
 pub use history::{HeldVerdict, History, TreeSummary};
 pub use inventory::KnownJob;
 pub use job_proof::JobProof;
 pub use keys::{RetiredKey, Rotation};
 pub use ledger::{Checkpointed, Ledger};
 pub use traces::{Found, JobTrace, LogId, Standing, Traces};
+pub use trust_file::TrustFile;

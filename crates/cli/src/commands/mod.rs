@@ -1,10 +1,12 @@
 //! The table of commands. Each has a module with its `Args` and their `run`.
 
+mod audit;
 mod completions;
 mod confirm;
 mod export;
 mod hold;
 mod inspect;
+mod key;
 mod list;
 mod prune;
 mod record;
@@ -13,8 +15,10 @@ mod seal;
 mod serve;
 mod show;
 mod token;
+mod trust_options;
 mod tui;
 mod verify;
+mod verify_all;
 mod view;
 
 use anyhow::Result;
@@ -65,6 +69,9 @@ subcommands!(Command {
     /// Record, export, verify and look into jobs
     #[command(subcommand)]
     Evidence(Evidence),
+    /// Read, check and checkpoint the audit log
+    #[command(subcommand)]
+    Audit(audit::Audit),
     Tui(tui::Args),
     Completions(completions::Args),
 });
@@ -91,4 +98,7 @@ subcommands!(Evidence {
     /// Make, list and revoke the tokens of `serve`
     #[command(subcommand)]
     Token(token::Command),
+    /// Show or change the signing key, or print a trust file
+    #[command(subcommand)]
+    Key(key::Key),
 });

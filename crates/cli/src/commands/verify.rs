@@ -1,12 +1,14 @@
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use evidence_bundle_format::{Manifest, printable};
 use evidence_replay::Summary;
 use evidence_replay::words::{count, number};
-use evidence_verify::{Integrity, KeyId, Limits, Source, Trust, Verdict, Verifier, in_parallel};
+use evidence_verify::{Inclusion, Integrity, Limits, Source, Verdict, Verifier, in_parallel};
 use serde::Serialize;
 
+use super::trust_options::{AnchorOptions, TrustOptions};
+use super::verify_all;
 use crate::context::{Context, Outcome, Target};
 use crate::output::{self, BAD, CAUTION, GOOD};
 
@@ -16,11 +18,16 @@ use crate::output::{self, BAD, CAUTION, GOOD};
 Examples:
   kurahi evidence verify job.zip
   kurahi evidence verify job.zip --trust-key KEYID
-  kurahi evidence verify exports/*.zip --trust-file keys.txt --json")]
+  kurahi evidence verify exports/*.zip --trust-file keys.txt --json
+  kurahi evidence verify job.zip --checkpoint january.txt --tsa-cert authority.pem
+  kurahi evidence verify --all")]
 pub(crate) struct Args {
     /// A zip, a folder or a job id
-    #[arg(required = true, value_name = "TARGET")]
+    #[arg(required_unless_present = "all", value_name = "TARGET")]
     targets: Vec<PathBuf>,
+    /// Check the whole store, and that no job in its audit log is missing or replaced
+    #[arg(long, conflicts_with_all = ["targets", "consistency_proof", "tsa_cert"])]
+    all: bool,
     #[command(flatten)]
     options: Options,
 }
@@ -28,12 +35,10 @@ pub(crate) struct Args {
 /// The trusted keys and the limits, for every command that verifies.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Options {
-    /// Fail unless every signer is among the trusted keys; may be repeated
-    #[arg(long, value_name = "KEYID", value_parser = key_id)]
-    trust_key: Vec<KeyId>,
-    /// Trust the key ids in this file: one a line, with `#` before a comment
-    #[arg(long, value_name = "FILE")]
-    trust_file: Vec<PathBuf>,
+    #[command(flatten)]
+    trust: TrustOptions,
+    #[command(flatten)]
+    anchors: AnchorOptions,
     #[command(flatten)]
     limits: LimitOptions,
 }
@@ -61,18 +66,9 @@ struct LimitOptions {
     max_findings: usize,
 }
 
-fn key_id(text: &str) -> Result<KeyId, &'static str> {
-    KeyId::from_user_input(text).or(Err("expected a whole key id, which is 64 hex digits"))
-}
-
 impl Options {
     pub(crate) fn verifier(self) -> Result<Verifier> {
-        let Self { trust_key, trust_file, limits } = self;
-        let mut trust = (!trust_key.is_empty()).then(|| Trust::from_iter(trust_key));
-        for path in trust_file {
-            let name = || format!("the trust file {}", path.display());
-            trust.get_or_insert_default().merge(Trust::from_file(&path).with_context(name)?);
-        }
+        let Self { trust, anchors, limits } = self;
         let limits = Limits {
             manifest_bytes: limits.max_manifest_bytes,
             line_bytes: limits.max_line_bytes,
@@ -81,13 +77,21 @@ impl Options {
             total_bytes: limits.max_total_bytes,
             findings: limits.max_findings,
         };
-        Ok(Verifier { trust, limits, ..Verifier::default() })
+        Ok(Verifier {
+            trust: trust.read()?,
+            anchors: anchors.read()?,
+            limits,
+            ..Verifier::default()
+        })
     }
 }
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
         let verifier = self.options.verifier()?;
+        if self.all {
+            return verify_all::run(context, verifier);
+        }
         let check = |target: &PathBuf| match bundle_path(context, target) {
             Ok(path) => Checked::new(&verifier, &path, Source::Path(&path)),
             Err(error) => Checked::unreadable(&verifier, target, &error),
@@ -125,10 +129,8 @@ pub(crate) fn print_all<T: Sync>(
     progress.finish_and_clear();
     printed?;
     if !context.json {
-        output::line(match failed {
-            0 => format!("{GOOD}PASS{GOOD:#}: all {}", count(total, "bundle")),
-            _ => format!("{BAD}FAIL{BAD:#}: {} of {}", number(failed), count(total, "bundle")),
-        })?;
+        let share = if failed == 0 { "all".to_owned() } else { format!("{} of", number(failed)) };
+        output::line(pass_or_fail(failed == 0, &format!("{share} {}", count(total, "bundle"))))?;
     }
     Ok(Outcome::success_if(failed == 0))
 }
@@ -164,6 +166,9 @@ impl Checked {
         // A manifest that has failed is no source of facts.
         let manifest = verdict.manifest().filter(|_| verdict.integrity() == Integrity::Intact);
         rows.extend(manifest.into_iter().flat_map(facts));
+        rows.extend(verdict.inclusion().map(|Inclusion { origin, index, size, .. }| {
+            ("Audit proof", format!("leaf {index} of {origin}, at size {size}"))
+        }));
         rows.extend([
             ("Integrity", verdict.integrity().to_string()),
             ("Origin", verdict.origin().to_string()),
@@ -176,8 +181,12 @@ impl Checked {
     }
 
     fn in_brief(&self) -> String {
+        self.in_brief_as(&self.bundle)
+    }
+
+    pub(crate) fn in_brief_as(&self, name: &str) -> String {
         let verdict = &self.verdict;
-        let line = format!("{} {}: {}", word(verdict), printable(&self.bundle), verdict.reason());
+        let line = format!("{} {}: {}", word(verdict), printable(name), verdict.reason());
         line + &indented(verdict.findings()) + &indented(verdict.notes())
     }
 }
@@ -204,6 +213,12 @@ pub(crate) fn indented(items: &[impl std::fmt::Display]) -> String {
 /// The verdict line, with its first word in colour.
 pub(crate) fn verdict_line(verdict: &Verdict) -> String {
     format!("{}: {}", word(verdict), verdict.reason())
+}
+
+/// The last line of a check that has no one verdict behind it.
+pub(crate) fn pass_or_fail(passed: bool, reason: &str) -> String {
+    let (style, word) = if passed { (GOOD, "PASS") } else { (BAD, "FAIL") };
+    format!("{style}{word}{style:#}: {}", printable(reason))
 }
 
 fn word(verdict: &Verdict) -> String {

@@ -1,0 +1,123 @@
+//! `verify --all`: every job in the store or in its audit log, and that log itself.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use evidence_bundle_format::{JobId, printable};
+use evidence_ledger::{History, KnownJob, Standing};
+use evidence_replay::words::{count, number};
+use evidence_verify::{Integrity, Source, Verifier, in_parallel};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::verify::{Checked, indented, pass_or_fail};
+use crate::context::{Context, Outcome};
+use crate::output::{self, BAD};
+
+/// One job's verdict, if it is there, and how it compares with its traces.
+struct Row<'a> {
+    id: &'a JobId,
+    checked: Option<Checked>,
+    standing: Standing,
+    alarm: Option<String>,
+}
+
+impl Row<'_> {
+    /// A job that is pruned, or has not ended, is no failure.
+    fn fails(&self) -> bool {
+        let verdict = self.checked.as_ref().map(|checked| &checked.verdict);
+        let unsound =
+            verdict.is_some_and(|it| !it.passed() && it.integrity() != Integrity::Unsigned);
+        unsound || self.alarm.is_some()
+    }
+
+    /// The object of one bundle, with `jobId` and `standing` added and any alarm in its verdict.
+    fn json(&self) -> Result<Value> {
+        let absent = json!({ "bundle": self.id, "ok": true, "problems": [] });
+        let mut object = self.checked.as_ref().map_or(Ok(absent), serde_json::to_value)?;
+        object["jobId"] = json!(self.id);
+        object["standing"] = json!(self.standing);
+        if let Some(alarm) = &self.alarm {
+            let alarm = format!("{}: {alarm}", self.standing);
+            object["ok"] = false.into();
+            object["verdict"] = format!("FAIL: {alarm}").into();
+            object["problems"]
+                .as_array_mut()
+                .into_iter()
+                .for_each(|all| all.insert(0, json!(alarm)));
+        }
+        Ok(object)
+    }
+
+    fn text(&self) -> String {
+        let Self { id, standing, .. } = self;
+        match (&self.alarm, &self.checked) {
+            (Some(alarm), checked) => {
+                let findings = checked.as_ref().map(|checked| indented(checked.verdict.findings()));
+                format!(
+                    "{BAD}FAIL{BAD:#} {id}, {standing}: {alarm}{}",
+                    findings.unwrap_or_default()
+                )
+            }
+            (None, Some(checked)) => checked.in_brief_as(&format!("{id}, {standing}")),
+            (None, None) => format!("GONE {id}, {standing}: retention removed it"),
+        }
+    }
+}
+
+/// The object of the audit log, which is printed only if that fails.
+#[derive(Serialize)]
+struct AuditRow<'a> {
+    bundle: &'static str,
+    #[serde(flatten)]
+    history: &'a History,
+}
+
+pub(super) fn run(context: &Context, mut verifier: Verifier) -> Result<Outcome> {
+    let ledger = context.ledger()?;
+    // A stored job has no proof of its own. It is tied to a checkpoint through the audit log.
+    let held = std::mem::take(&mut verifier.anchors.checkpoints);
+    let history = ledger.check_history(&held, verifier.trust.as_ref())?;
+    let jobs = ledger.inventory()?;
+
+    let check = |known: &KnownJob| {
+        let folder = known.job.folder();
+        let verify = || Checked::new(&verifier, &folder, Source::StoredJob(&folder));
+        let checked = known.job.exists().then(verify);
+        (ledger.standing(known, checked.as_ref().map(|checked| &checked.verdict)), checked)
+    };
+    let (mut tally, mut failed) = (BTreeMap::<Standing, u64>::new(), 0);
+    let progress = output::progress(jobs.len() as u64);
+    let printed = in_parallel(&jobs, check, |known, (standing, checked)| {
+        let standing = standing?;
+        let checked = checked.filter(|_| standing != Standing::Pruned);
+        let row =
+            Row { id: known.job.id(), checked, standing, alarm: known.trace.problem(standing) };
+        *tally.entry(standing).or_default() += 1;
+        failed += u64::from(row.fails());
+        progress.inc(1);
+        progress.suspend(|| {
+            if context.json { output::json(&row.json()?) } else { output::line(row.text()) }
+        })
+    });
+    progress.finish_and_clear();
+    printed?;
+
+    if !history.ok {
+        let problems: Vec<_> = history.problems.iter().map(|problem| printable(problem)).collect();
+        let text = || format!("{BAD}FAIL{BAD:#} the audit log{}", indented(&problems));
+        context.print(&AuditRow { bundle: "audit", history: &history }, text)?;
+    }
+    let passed = failed == 0 && history.ok;
+    if !context.json {
+        let mut parts = vec![count(jobs.len() as u64, "job")];
+        parts.extend(tally.iter().map(|(standing, jobs)| format!("{} {standing}", number(*jobs))));
+        parts.extend((failed > 0).then(|| format!("{} failing", number(failed))));
+        let audit = if history.ok { "holds" } else { "fails" };
+        output::line(pass_or_fail(
+            passed,
+            &format!("{}; the audit log {audit}", parts.join(", ")),
+        ))?;
+    }
+    Ok(Outcome::success_if(passed))
+}
