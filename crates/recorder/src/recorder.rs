@@ -163,9 +163,7 @@ impl Recorder {
             let data = self.start_data(&start, &session_key)?.with("startedAt", job.0.0.started_at);
             let mut log = Log::new(store.create_job(job.id().clone())?, Progress::default());
             log.append(EventKind::JobStart, data)?;
-            if drafter.settings.sync_every_event {
-                log.file.sync()?;
-            }
+            log.file.begin()?;
             self.shared.report(log.file.trace_start());
             *job.state() = Some(State::new(log));
             self.sweep.get_or_init(|| self.shared.report(Sweep::start(Arc::clone(&self.shared))));

@@ -24,7 +24,7 @@ pub enum JobState {
     Dead,
     /// Another program records it, and may still be running.
     InDoubt(Owner),
-    /// Its log has no readable first line: it is just starting, or nothing was ever recorded.
+    /// It has no log with a readable first line.
     Unstarted,
 }
 

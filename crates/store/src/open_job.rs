@@ -1,6 +1,6 @@
 //! The right to write one job, and the order in which its files become durable.
 
-use std::fs::{self, File};
+use std::fs::{self, File, OpenOptions};
 use std::io::{ErrorKind, Seek, SeekFrom};
 use std::path::PathBuf;
 
@@ -26,7 +26,7 @@ pub struct OpenJob {
 }
 
 impl Store {
-    /// Makes a job with an empty log, under an id that no job has had.
+    /// Claims an id that no job has had. The job appears when it [begins](OpenJob::begin).
     pub fn create_job(&self, id: JobId) -> Result<OpenJob, StoreError> {
         let job = self.job(id);
         let (folder, used) = (job.folder(), || StoreError::IdUsed(job.id().clone()));
@@ -38,7 +38,8 @@ impl Store {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(used()),
             other => other.at(&folder),
         }?;
-        OpenJob::lock(job)
+        let draft = job.aside(".log");
+        OpenJob::lock(job, draft, private_file().create(true).truncate(true))
     }
 
     /// Our jobs that were opened and not closed. This costs the same however many jobs have ended.
@@ -61,15 +62,14 @@ impl StoredJob {
         if self.is_locked()? || (self.is_finished() && !self.is_open()) {
             return Ok(None);
         }
-        OpenJob::lock(self.clone()).map(Some)
+        OpenJob::lock(self.clone(), self.log_path(), &private_file()).map(Some)
     }
 }
 
 impl OpenJob {
-    fn lock(job: StoredJob) -> Result<Self, StoreError> {
-        let (disk, log_path) = (job.store().disk(), job.log_path());
-        let mark = disk.lock(&job.mark(Mark::Open))?;
-        let mut log = private_file().create(!job.is_finished()).open(&log_path).at(&log_path)?;
+    fn lock(job: StoredJob, log_path: PathBuf, options: &OpenOptions) -> Result<Self, StoreError> {
+        let mark = job.store().disk().lock(&job.mark(Mark::Open))?;
+        let mut log = options.open(&log_path).at(&log_path)?;
         let length = log.seek(SeekFrom::End(0)).at(&log_path)?;
         Ok(Self { job, mark, log, log_path, length, torn: false })
     }
@@ -119,10 +119,19 @@ impl OpenJob {
         Ok(fs::read(&path).if_present(&path)?.map(|bytes| FileEntry::of(&bytes)))
     }
 
-    /// Notes in the audit log that the job has started.
+    /// Moves a new job's log, with its first line, into place. So no crash leaves a job that has
+    /// nothing to sign, nor a trace of a job that is not there.
+    pub fn begin(&mut self) -> Result<(), StoreError> {
+        let store = self.job.store();
+        self.sync()?;
+        store.disk().rename(&self.log_path, &self.job.log_path())?;
+        self.log_path = self.job.log_path();
+        store.disk().sync_folder(&self.job.folder())?;
+        store.disk().sync_folder(&store.jobs_folder())
+    }
+
+    /// Notes in the audit log that the job has begun.
     pub fn trace_start(&self) -> Result<(), StoreError> {
-        // The trace must not outlive a power loss that the job does not.
-        self.sync_folders()?;
         self.trace(&Trace::Started)
     }
 
@@ -139,13 +148,7 @@ impl OpenJob {
             &job.manifest_path(),
             text.as_bytes(),
         )?;
-        self.sync_folders()
-    }
-
-    fn sync_folders(&self) -> Result<(), StoreError> {
-        let store = self.job.store();
-        store.disk().sync_folder(&self.job.folder())?;
-        store.disk().sync_folder(&store.jobs_folder())
+        job.store().disk().sync_folder(&job.folder())
     }
 
     /// Notes the end of a committed job in the audit log, and closes it. Until this has succeeded

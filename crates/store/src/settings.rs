@@ -1,6 +1,8 @@
 use std::path::PathBuf;
+use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
 use crate::error::{AtPath, StoreError};
 use crate::{Store, read_json5};
@@ -20,12 +22,16 @@ pub struct Settings {
     /// Store the model's reasoning, redacted and bounded.
     pub include_reasoning: bool,
     /// The most events in one job, not counting `truncated` and `job.end`.
+    #[serde(deserialize_with = "whole_number")]
     pub max_events: u64,
     /// The most bytes stored of one prompt, text, argument set or result.
+    #[serde(deserialize_with = "whole_number")]
     pub max_event_bytes: usize,
     /// The size at which a job's log takes no more events.
+    #[serde(deserialize_with = "whole_number")]
     pub max_bytes_per_job: u64,
     /// How long a job is kept after it ends.
+    #[serde(deserialize_with = "whole_number")]
     pub retention_days: u32,
     /// The file of model prices. In `kolo.json` it is relative to the state folder.
     pub price_catalogue: Option<PathBuf>,
@@ -37,6 +43,12 @@ pub struct Settings {
     pub timestamp_authority: Option<String>,
     /// The URL of the archive. With one, retention removes only jobs that are in it.
     pub archive: Option<String>,
+}
+
+/// To JavaScript, and so to those who write `kolo.json`, `1e9` is a whole number like any other.
+fn whole_number<'de, D: Deserializer<'de>, T: FromStr>(from: D) -> Result<T, D::Error> {
+    let number = f64::deserialize(from)?.to_string();
+    number.parse().map_err(|_| D::Error::custom(format!("expected a whole number, found {number}")))
 }
 
 impl Default for Settings {

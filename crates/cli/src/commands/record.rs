@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// Also export the one job here, and verify the bundle
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
+    /// Print {"done":LINE} after each step, so that a program can wait for a snapshot before it edits
+    #[arg(long)]
+    ack: bool,
 }
 
 impl Args {
@@ -40,11 +43,10 @@ impl Args {
         if !recorder.settings().enabled {
             output::warn("nothing is recorded, because the setting `evidence.enabled` is false");
         }
-        let mut run = Run { context, jobs: 0, last: None, failed: false };
+        let mut run = Run { context, ack: self.ack, jobs: 0, last: None, failed: false };
         for script in &self.scripts {
-            if let Err(error) = run.record(&recorder, script) {
-                run.fail(format!("{error:#}"));
-            }
+            let recorded = run.record(&recorder, script);
+            run.check(recorded);
         }
         if let Some(out) = &self.out {
             run.export(&recorder, out)?;
@@ -55,6 +57,7 @@ impl Args {
 
 struct Run<'a> {
     context: &'a Context,
+    ack: bool,
     jobs: u64,
     last: Option<Box<Manifest>>,
     failed: bool,
@@ -64,6 +67,13 @@ impl Run<'_> {
     fn fail(&mut self, message: String) {
         self.failed = true;
         output::error(message);
+    }
+
+    /// An error is reported, and the recording goes on.
+    fn check(&mut self, result: Result<()>) {
+        if let Err(error) = result {
+            self.fail(format!("{error:#}"));
+        }
     }
 
     fn record(&mut self, recorder: &Recorder, script: &Path) -> Result<()> {
@@ -79,14 +89,16 @@ impl Run<'_> {
     fn tell(&mut self, script: &str, event: ScriptEvent) {
         match event {
             ScriptEvent::Finished(manifest) => {
-                if let Err(error) = self.print(&manifest) {
-                    self.fail(error.to_string());
-                }
+                self.check(self.print(&manifest));
                 (self.jobs, self.last) = (self.jobs + 1, Some(manifest));
             }
             ScriptEvent::BadLine(line, problem) => {
                 self.fail(format!("{script}, line {line}: {problem}"))
             }
+            ScriptEvent::Done(line) if self.ack => {
+                self.check(output::json(&json!({ "done": line })))
+            }
+            ScriptEvent::Done(_) => {}
             ScriptEvent::Unfinished => {
                 output::warn(format!(
                     "{script}: a job has no `job.end`, so it is closed as interrupted"

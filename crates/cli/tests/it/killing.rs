@@ -1,7 +1,7 @@
 //! Real processes, side by side and killed at arbitrary points.
 
 use std::collections::BTreeSet;
-use std::io::Write;
+use std::io::{BufRead, BufReader, Write};
 use std::thread;
 use std::time::Duration;
 
@@ -34,12 +34,11 @@ fn processes_that_start_together_share_one_key_and_one_audit_chain() {
 #[test]
 fn a_running_job_is_left_alone_and_a_killed_one_keeps_its_events() {
     let sandbox = Sandbox::new();
-    let mut child = sandbox.command(&["evidence", "record"]).spawn().unwrap();
+    let mut child = sandbox.command(&["evidence", "record", "--ack"]).spawn().unwrap();
     let unfinished = JOB.rsplit_once("{\"type\":\"job.end").unwrap().0;
     child.stdin.as_mut().unwrap().write_all(unfinished.as_bytes()).unwrap();
-    while jobs(&sandbox).first().is_none_or(|job| job["events"] != 4) {
-        assert!(child.try_wait().unwrap().is_none());
-    }
+    let mut acknowledged = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert_eq!(acknowledged.nth(2).unwrap().unwrap(), r#"{"done":3}"#);
     assert_eq!(jobs(&sandbox)[0]["status"], "running");
     assert!(sandbox.run(&["evidence", "seal"]).exits(0).stdout.contains("still running"));
 

@@ -4,7 +4,7 @@
 use std::fs;
 
 use evidence_index::{Filter, ListedJob, list};
-use evidence_recorder::{JobStart, Recorder, Settings, Store, Timestamp};
+use evidence_recorder::{JobStart, Recorder, ScriptEvent, Settings, Store, Timestamp};
 
 struct Home {
     store: Store,
@@ -32,7 +32,7 @@ impl Home {
         let recorder = Recorder::builder(store).settings(settings).open().unwrap();
         recorder
             .record_script(script.as_bytes(), |event| {
-                assert!(format!("{event:?}").starts_with("Finished"))
+                assert!(!matches!(event, ScriptEvent::BadLine(..)))
             })
             .unwrap();
     }

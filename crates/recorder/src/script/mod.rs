@@ -26,6 +26,8 @@ pub enum ScriptEvent {
     /// The step on this line was recorded without this field, which its type does not have. It is
     /// told once for each name.
     UnknownField(u64, String),
+    /// This line has been dealt with. If it was a snapshot, its files have been read.
+    Done(u64),
 }
 
 /// Why a line of a script was not recorded.
@@ -94,17 +96,21 @@ struct Player<'a, F> {
 impl<F: FnMut(ScriptEvent)> Player<'_, F> {
     fn play(&mut self, Line { step, unknown_fields }: Line) {
         self.line += 1;
+        let is_blank = matches!(step, Ok(Step::Blank));
         if let Err(problem) = step.and_then(|step| self.take(step)) {
             if let Some(job) = self.job.as_ref().filter(|_| !matches!(problem, BadLine::Failed(_)))
             {
                 job.state().iter_mut().for_each(|state| state.tally.bad_lines += 1);
             }
-            return (self.observe)(ScriptEvent::BadLine(self.line, problem));
+            (self.observe)(ScriptEvent::BadLine(self.line, problem));
         }
         for name in unknown_fields {
             if self.unknown_fields.insert(name.clone()) {
                 (self.observe)(ScriptEvent::UnknownField(self.line, name));
             }
+        }
+        if !is_blank {
+            (self.observe)(ScriptEvent::Done(self.line));
         }
     }
 

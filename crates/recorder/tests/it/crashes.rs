@@ -198,7 +198,7 @@ fn an_event_that_could_not_be_written_is_admitted() {
     let (home, writes) = (Home::new(), AtomicUsize::new(0));
     let disk = Disk::with_faults(move |operation, path| {
         let is_event = operation == DiskOperation::Write && path.ends_with("events.jsonl");
-        if is_event && writes.fetch_add(1, Ordering::SeqCst) == 1 {
+        if is_event && writes.fetch_add(1, Ordering::SeqCst) == 0 {
             Err(ErrorKind::StorageFull.into())
         } else {
             Ok(())

@@ -54,6 +54,7 @@ impl Home {
         let observe = |event| match event {
             ScriptEvent::Finished(manifest) => jobs.push(self.events(&manifest.job_id)),
             ScriptEvent::BadLine(line, problem) => remarks.push(format!("{line}: {problem}")),
+            ScriptEvent::Done(_) => {}
             other => remarks.push(format!("{other:?}")),
         };
         self.recorder().record_script(script.as_ref(), observe).unwrap();

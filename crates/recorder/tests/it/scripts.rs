@@ -1,6 +1,7 @@
 use std::io::Write;
 
 use evidence_chain::Digest;
+use evidence_recorder::ScriptEvent;
 use serde_json::json;
 
 use crate::home::Home;
@@ -69,9 +70,7 @@ fn each_step_is_written_as_it_arrives() {
     let (reader, mut writer) = std::io::pipe().unwrap();
     let (ended, wait_for_end) = std::sync::mpsc::channel();
     std::thread::scope(|scope| {
-        scope.spawn(|| {
-            home.recorder().record_script(reader, move |event| ended.send(event).unwrap())
-        });
+        scope.spawn(|| home.recorder().record_script(reader, move |event| _ = ended.send(event)));
         for _ in 0..3 {
             // Long enough for the recorder to bring in its other threads.
             writeln!(
@@ -80,7 +79,7 @@ fn each_step_is_written_as_it_arrives() {
                 json!({"type": "user.turn", "text": "x".repeat(300_000)})
             )
             .unwrap();
-            wait_for_end.recv().unwrap();
+            while !matches!(wait_for_end.recv().unwrap(), ScriptEvent::Finished(_)) {}
         }
         drop(writer);
     });

@@ -35,7 +35,7 @@ fn settings_may_be_saved_in_any_usual_way() {
     let home = Home::new();
     home.write(
         "home/kolo.json",
-        "\u{feff}// ours\r\n{\r\n  other: NaN,\r\n  \"evidence\": { maxEvents: 7, },\r\n}\r\n",
+        "\u{feff}// ours\r\n{\r\n  other: NaN,\r\n  \"evidence\": { maxEvents: 7e0, },\r\n}\r\n",
     );
     assert_eq!(home.recorder().settings().max_events, 7);
 }
