@@ -15,6 +15,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod archived;
 mod audit;
 mod disk;
 mod error;
@@ -31,6 +32,7 @@ mod store;
 mod trace;
 mod user_file;
 
+pub use archived::{ArchiveId, ArchivedCopy};
 pub use audit::{
     AuditBreak, AuditChain, AuditHead, AuditLink, AuditLog, AuditReport, AuditSlice, NewEntry,
     SliceQuery,

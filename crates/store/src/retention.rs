@@ -3,13 +3,12 @@
 use std::fs::{self, File};
 
 use evidence_bundle_format::{Events, JobId, Manifest, Timestamp};
-use evidence_chain::Digest;
 use serde::Serialize;
 
 use crate::error::{AtPath, StoreError};
 use crate::job::Mark;
 use crate::platform::private_file;
-use crate::{Settings, Store, StoredJob, Trace, disk};
+use crate::{ArchiveId, Settings, Store, StoredJob, Trace, disk};
 
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 /// Gateways keep jobs with such ids for good.
@@ -28,18 +27,17 @@ pub struct Prune {
     pub dry_run: bool,
     /// Also remove jobs that another program recorded, whose holds we cannot see.
     pub include_foreign: bool,
-    /// Remove only jobs that are confirmed to be in the archive.
-    pub only_archived: bool,
+    /// Remove only jobs that are confirmed to be in this archive.
+    pub archive: Option<ArchiveId>,
 }
 
 impl From<&Settings> for Prune {
     fn from(settings: &Settings) -> Self {
-        let only_archived = settings.archive.is_some();
         Self {
             days: settings.retention_days,
             dry_run: false,
             include_foreign: false,
-            only_archived,
+            archive: settings.archive.as_deref().map(ArchiveId::of),
         }
     }
 }
@@ -171,13 +169,13 @@ impl StoredJob {
             Ok(None) => return Fate::Stays,
             Err(_) => return Fate::Damaged,
         };
+        let lacks_it =
+            |archive| self.archived(archive).is_none_or(|copy| copy.root != manifest.events.root);
         match manifest.ended_at.parse() {
             Ok(ended_at) if ended_at > cutoff => Fate::Stays,
             _ if self.is_held() || self.id().as_str().starts_with(GOVERNANCE_PREFIX) => Fate::Held,
             _ if !options.include_foreign && !self.is_ours() => Fate::Foreign,
-            _ if options.only_archived && self.archived_root() != Some(manifest.events.root) => {
-                Fate::Unarchived
-            }
+            _ if options.archive.is_some_and(lacks_it) => Fate::Unarchived,
             // Or a date edited by hand would have a job removed with a clean trace.
             Ok(ended_at) if self.is_signed_by(&manifest) => Fate::Goes(ended_at, manifest.events),
             _ => Fate::Damaged,
@@ -230,22 +228,5 @@ impl StoredJob {
             self.unmark(Mark::Held)?;
         }
         store.disk().sync_folder(&Mark::Held.folder(store)).map(|()| true)
-    }
-
-    /// Notes that the archive is confirmed to hold this job, with this root, at `location`.
-    pub fn mark_archived(&self, root: Digest, location: &str) -> Result<(), StoreError> {
-        let note = format!("{root} {location}\n");
-        self.store().disk().create(&self.mark(Mark::Archived), note.as_bytes()).map(drop)
-    }
-
-    /// The root and the location last given to [`mark_archived`](Self::mark_archived).
-    pub fn archived(&self) -> Option<(Digest, String)> {
-        let note = fs::read_to_string(self.mark(Mark::Archived)).ok()?;
-        let (root, location) = note.strip_suffix('\n')?.split_once(' ')?;
-        Some((root.parse().ok()?, location.to_owned()))
-    }
-
-    fn archived_root(&self) -> Option<Digest> {
-        self.archived().map(|(root, _)| root)
     }
 }

@@ -7,7 +7,7 @@ use evidence_canonical_json::Document;
 use serde_json::json;
 
 use crate::job::Mark;
-use crate::{AuditLink, NewEntry, Store, StoreError, StoredJob};
+use crate::{ArchiveId, AuditLink, NewEntry, Store, StoreError, StoredJob};
 
 /// Something that happened to a job. Its entry's `detail` has `jobId`, and the log's `root` and
 /// `count` where the variant has them.
@@ -20,6 +20,8 @@ pub enum Trace {
     Ended(Events),
     /// [`Trace::EXPORTED`].
     Exported(Events),
+    /// [`Trace::EXPORTED`], with the `archive` that is confirmed to hold the bundle.
+    Archived(Events, ArchiveId),
     /// [`Trace::HELD`].
     Held,
     /// [`Trace::RELEASED`].
@@ -48,7 +50,7 @@ impl Trace {
         match self {
             Self::Started => (Self::STARTED, None),
             Self::Ended(events) => (Self::ENDED, Some(events)),
-            Self::Exported(events) => (Self::EXPORTED, Some(events)),
+            Self::Exported(events) | Self::Archived(events, _) => (Self::EXPORTED, Some(events)),
             Self::Held => (Self::HELD, None),
             Self::Released => (Self::RELEASED, None),
             Self::Pruned(events) => (Self::PRUNED, Some(events)),
@@ -85,10 +87,13 @@ impl Store {
 
 fn detail(id: &JobId, trace: &Trace) -> serde_json::Result<(&'static str, Document<'static>)> {
     let (action, events) = trace.parts();
-    let detail = match events {
+    let mut detail = match events {
         Some(events) => json!({ "jobId": id, "root": events.root, "count": events.count }),
         None => json!({ "jobId": id }),
     };
+    if let Trace::Archived(_, archive) = trace {
+        detail["archive"] = json!(archive);
+    }
     Ok((action, Document::of(&detail)?))
 }
 

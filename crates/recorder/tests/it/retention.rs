@@ -1,7 +1,7 @@
 use std::fs;
 
 use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Timestamp};
-use evidence_store::{Prune, StoredJob};
+use evidence_store::{ArchiveId, ArchivedCopy, Prune, StoredJob};
 
 use crate::home::Home;
 
@@ -52,10 +52,14 @@ fn only_old_jobs_that_nothing_keeps_are_removed() {
 #[test]
 fn with_an_archive_only_archived_jobs_are_removed() {
     let home = Home::with_settings("archive: 'file:///archive'");
-    let [archived, _] = ["archived", "waiting"].map(|id| old_job(&home, id));
-    archived
-        .mark_archived(archived.manifest().unwrap().unwrap().events.root, "file:///archive")
-        .unwrap();
+    let jobs = ["archived", "elsewhere", "withdrawn", "waiting"].map(|id| old_job(&home, id));
+    let [here, there] = ["file:///archive/", "file:///archive/other"].map(ArchiveId::of);
+    for (job, archive) in [(0, here), (0, there), (1, there), (2, here)] {
+        let root = jobs[job].manifest().unwrap().unwrap().events.root;
+        let copy = ArchivedCopy { root, version: "1".into() };
+        jobs[job].mark_archived(archive, Some(copy)).unwrap();
+    }
+    jobs[2].mark_archived(here, None).unwrap();
     assert_eq!(prune(&home, false), ["archived"]);
 }
 

@@ -1,0 +1,63 @@
+//! The marker that tells retention which archives are confirmed to hold a job.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use evidence_chain::Digest;
+use serde::{Deserialize, Serialize};
+
+use crate::job::Mark;
+use crate::{StoreError, StoredJob};
+
+/// Names an archive by its URL, which is kept out of markers and of the audit log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ArchiveId(Digest);
+
+impl ArchiveId {
+    /// The id of the archive at this URL.
+    pub fn of(url: &str) -> Self {
+        Self(Digest::of(url.trim().trim_end_matches('/')))
+    }
+}
+
+impl From<Digest> for ArchiveId {
+    fn from(digest: Digest) -> Self {
+        Self(digest)
+    }
+}
+
+/// What an archive was confirmed to hold of a job.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ArchivedCopy {
+    /// The root of its log.
+    pub root: Digest,
+    /// A text that is different once the archived object has been changed.
+    pub version: String,
+}
+
+impl StoredJob {
+    /// The copy that this archive was last confirmed to hold.
+    pub fn archived(&self, archive: ArchiveId) -> Option<ArchivedCopy> {
+        self.archived_copies().remove(&archive)
+    }
+
+    /// Notes what this archive is confirmed to hold, or with `None` that it no longer is.
+    pub fn mark_archived(
+        &self,
+        archive: ArchiveId,
+        copy: Option<ArchivedCopy>,
+    ) -> Result<(), StoreError> {
+        let (disk, path) = (self.store().disk(), self.mark(Mark::Archived));
+        let mut copies = self.archived_copies();
+        let withdrawn = copies.remove(&archive).is_some();
+        copies.extend(copy.map(|copy| (archive, copy)));
+        let marker = disk.create(&path, &serde_json::to_vec(&copies)?)?;
+        // A marker that a crash loses only keeps a job. One that it brings back would remove it.
+        if withdrawn { disk.sync(&marker, &path) } else { Ok(()) }
+    }
+
+    fn archived_copies(&self) -> BTreeMap<ArchiveId, ArchivedCopy> {
+        let marker = fs::read(self.mark(Mark::Archived)).unwrap_or_default();
+        serde_json::from_slice(&marker).unwrap_or_default()
+    }
+}
