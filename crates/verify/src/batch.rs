@@ -22,10 +22,20 @@ const BACKLOG: usize = 64;
 pub fn in_parallel<T: Sync, R: Send, E>(
     bundles: &[T],
     verify: impl Fn(&T) -> R + Sync,
+    done: impl FnMut(&T, R) -> Result<(), E>,
+) -> Result<(), E> {
+    in_parallel_on(if bundles.len() > 1 { cores() } else { 1 }, bundles, verify, done)
+}
+
+/// Like [`in_parallel`], on this many threads: for work that mostly waits.
+pub fn in_parallel_on<T: Sync, R: Send, E>(
+    threads: usize,
+    bundles: &[T],
+    verify: impl Fn(&T) -> R + Sync,
     mut done: impl FnMut(&T, R) -> Result<(), E>,
 ) -> Result<(), E> {
-    let threads = if bundles.len() > 1 { cores().min(bundles.len()) } else { 1 };
-    if threads == 1 {
+    let threads = threads.min(bundles.len());
+    if threads <= 1 {
         return bundles.iter().try_for_each(|bundle| done(bundle, verify(bundle)));
     }
     let verify = &verify;

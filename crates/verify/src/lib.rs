@@ -30,7 +30,7 @@ mod verdict;
 mod verifier;
 
 pub use anchors::{Anchors, Inclusion, TimestampCheck};
-pub use batch::in_parallel;
+pub use batch::{in_parallel, in_parallel_on};
 pub use confirm::{Confirmation, Exhibit, Likeness, Match, Subject};
 pub use defect::{Check, Defect};
 pub use evidence_bundle_format::{Event, EventKind, Manifest, Timestamp};
