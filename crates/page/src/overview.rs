@@ -52,7 +52,7 @@ pub(crate) fn exchange(account: &Account) -> Markup {
                 .card {
                     h2 { "What was asked" }
                     @match (&account.prompt, &summary.prompt_digest, summary.prompt_chars) {
-                        (Some(prompt), ..) => (message(prompt)),
+                        (Some(prompt), ..) => (message("The prompt", prompt)),
                         (None, Some(digest), Some(length @ 1..)) => p.aside {
                             "The prompt (" (count(length, "character"))
                             ") was recorded only as its SHA-256 digest: " (code(digest))
@@ -63,10 +63,13 @@ pub(crate) fn exchange(account: &Account) -> Markup {
                 .card {
                     h2 { @if end.is_some() { "How it ended" } @else { "So far" } }
                     @if let Some(error) = &summary.error { .error { (quote(error)) } }
-                    @match (end.and_then(|end| end.summary.as_ref()), &account.last_reply) {
-                        (Some(summary), _) => { (quote(summary)) p.aside { "The job’s own summary" } },
-                        (None, Some(reply)) => (message(reply)),
-                        (None, None) => p.aside { "No reply of the model was recorded." },
+                    @if let Some(summary) = end.and_then(|end| end.summary.as_ref()) {
+                        (quote(summary))
+                        p.aside { "The job’s own summary" }
+                    }
+                    @match &account.last_reply {
+                        Some(reply) => (message("The model’s last words", reply)),
+                        None => p.aside { "No reply of the model was recorded." },
                     }
                 }
             }
@@ -75,10 +78,10 @@ pub(crate) fn exchange(account: &Account) -> Markup {
     }
 }
 
-fn message(message: &Message) -> Markup {
+fn message(title: &str, message: &Message) -> Markup {
     html! {
         (quote(&message.text))
-        p.aside { "Step " (step_link(message.step)) @if message.clipped { ", clipped" } }
+        p.aside { (title) ", at step " (step_link(message.step)) @if message.clipped { " (clipped)" } }
     }
 }
 

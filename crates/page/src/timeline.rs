@@ -16,6 +16,8 @@ use crate::parts::tone_class;
 const MOST_TOOL_LANES: usize = 7;
 /// A lane is at most this many marks wide. In a longer job, a mark stands for several steps.
 const MOST_COLUMNS: usize = 240;
+/// Beyond this many columns, marks are too narrow for gaps and symbols.
+const MOST_ROOMY_COLUMNS: usize = 100;
 
 struct Lane {
     name: String,
@@ -53,7 +55,7 @@ pub(crate) fn section(replay: &Replay) -> Markup {
                     li.(tone_class(tone)) { b { (symbol(tone)) } (name) }
                 }
             }
-            .card.lanes.dense[scale.columns > MOST_COLUMNS / 2] {
+            .card.lanes.dense[scale.columns > MOST_ROOMY_COLUMNS] {
                 @for lane in &lanes {
                     span title=(lane.name) { (lane.name) }
                     svg.(lane.class) role="img" aria-label={ "The steps of " (lane.name) } {
@@ -96,6 +98,7 @@ fn lanes(replay: &Replay, scale: Scale) -> Vec<Lane> {
         let lane = names.iter().position(|name| *name == call.name).unwrap_or(named);
         tools[lane].add(scale, tone, Mark { first, last, shown });
     }
+    tools[..named].sort_by_key(|lane| lane.marks.values().map(|mark| mark.first).min());
     [user, model].into_iter().chain(tools).chain([policy, end]).collect()
 }
 
@@ -128,6 +131,7 @@ fn symbol(tone: Tone) -> &'static str {
 fn draw(replay: &Replay, scale: Scale, tone: Tone, mark: Mark) -> Markup {
     let left = scale.column(mark.first) as f64;
     let width = scale.column(mark.last) as f64 + 1.0 - left;
+    let (top, height) = if tone == Tone::Routine { (7, 12) } else { (2, 22) };
     let middle = scale.percent(left + width / 2.0);
     html! {
         // The list of steps has the same links in a form that a keyboard can use.
@@ -135,9 +139,8 @@ fn draw(replay: &Replay, scale: Scale, tone: Tone, mark: Mark) -> Markup {
             @if let Some(Headline { label, name, text, .. }) = replay.read(mark.shown, Headline::of) {
                 title { "Step " (mark.shown) ", " (label) ": " (name) " " (text) }
             }
-            rect x=(scale.percent(left)) width=(scale.percent(width)) y="5" height="16" {}
+            rect x=(scale.percent(left)) width=(scale.percent(width)) y=(top) height=(height) {}
             @if tone != Tone::Routine {
-                circle cx=(middle) cy="13" r="8" {}
                 text x=(middle) y="17" { (symbol(tone)) }
             }
         }

@@ -7,6 +7,7 @@ use crate::words;
 
 const EDITING_TOOLS: [&str; 3] = ["write", "edit", "apply_patch"];
 const PATH_ARGUMENTS: [&str; 3] = ["path", "file_path", "filePath"];
+const TELLING_ARGUMENTS: [&str; 3] = ["command", "query", "url"];
 const PATCH_ARGUMENTS: [&str; 2] = ["input", "patch"];
 const PATCH_HEADERS: [&str; 3] = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
 
@@ -45,10 +46,21 @@ fn trimmed(path: Text) -> Option<Text> {
     }
 }
 
+/// An object's members, so ordered that a path is not pushed out of sight by a file's contents.
+pub(crate) fn telling_first(args: Value<'_>) -> Vec<(Value<'_>, Value<'_>)> {
+    let mut members: Vec<_> = args.members().collect();
+    members.sort_by_key(|(name, value)| {
+        let telling = PATH_ARGUMENTS.iter().chain(&TELLING_ARGUMENTS).any(|it| name.is_str(it));
+        (!telling, value.source().len() > words::BRIEF_CHARS)
+    });
+    members
+}
+
 /// A call's arguments on one short line: the values themselves, else the caller's own label.
 pub(crate) fn gist(call: Value<'_>) -> String {
     let args = call.field("args");
-    let mut members: Vec<_> = args.members().filter(|(_, value)| !value.is_null()).collect();
+    let mut members = telling_first(args);
+    members.retain(|(_, value)| !value.is_null());
     match members[..] {
         [] if args.is_null() || args.source() == "{}" => {
             words::brief(&call.field("meta").as_str().unwrap_or_default())
@@ -56,8 +68,6 @@ pub(crate) fn gist(call: Value<'_>) -> String {
         [] => words::brief(&words::plain(args)),
         [(_, only)] => words::brief(&words::plain(only)),
         _ => {
-            // Short values first, so that a path is not pushed out of sight by a file's contents.
-            members.sort_by_key(|(_, value)| value.source().len() > words::BRIEF_CHARS);
             let mut line = String::new();
             for (name, value) in members {
                 if line.len() > words::BRIEF_CHARS {

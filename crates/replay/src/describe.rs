@@ -160,7 +160,7 @@ impl Details {
             if !CONTENT_FIELDS.contains(&&*name) {
                 details.add_bookkeeping(&name, &plain(value));
             } else if value.members().next().is_some() {
-                for (member, value) in value.members() {
+                for (member, value) in arguments::telling_first(value) {
                     details.add_content(plain(member), value);
                 }
             } else if !value.is_str("") {

@@ -11,7 +11,7 @@ pub struct Ending {
     pub summary: Option<Text>,
     /// The files that the job declared as its results.
     pub outputs: Vec<Output>,
-    /// The cost of each model.
+    /// The cost of each model that has tokens or a price.
     pub cost_lines: Vec<CostLine>,
     /// The cost of the priced models, by currency.
     pub cost_totals: Vec<(Text, f64)>,
@@ -51,11 +51,12 @@ pub struct CostLine {
 impl Ending {
     pub(crate) fn read(end: Value<'_>) -> Self {
         let cost = end.field("cost");
+        let used = |line: &CostLine| line.input > 0 || line.output > 0 || line.amount.is_some();
         let total = |(currency, sum): (Value, Value)| currency.as_text().zip(sum.as_f64());
         Self {
             summary: end.field("summary").as_text().filter(|summary| !summary.is_empty()),
             outputs: end.field("outputs").members().map(Output::read).collect(),
-            cost_lines: cost.field("lines").items().map(CostLine::read).collect(),
+            cost_lines: cost.field("lines").items().map(CostLine::read).filter(used).collect(),
             cost_totals: cost.field("totals").members().filter_map(total).collect(),
             cost_source: cost.field("source").as_text(),
             gaps: gaps(end),

@@ -16,8 +16,9 @@ fn main() -> Result<()> {
         .remove_name_section(true)
         .generate_output()?;
     let module = BASE64_STANDARD.encode(bindings.wasm_mut().emit_wasm());
+    // Our script goes in a block of its own, where its names cannot clash with the bindings'.
     let script = format!(
-        "{}\nconst loadWasm = __wbg_init;\nconst WASM_BASE64 = \"{module}\";\n{}",
+        "{}\nconst loadWasm = __wbg_init;\nconst WASM_BASE64 = \"{module}\";\n{{\n{}}}",
         bindings.js(),
         include_str!("../web/verifier.js"),
     );

@@ -37,7 +37,8 @@ pub(crate) fn open(context: &Context, verifier: &Verifier, target: &Path) -> Res
 /// The verdict line with what is wrong, to stand above anything that the job says.
 pub(crate) fn heading(job: &Inspection) -> String {
     let verdict = job.verdict();
-    let text = verdict_line(verdict) + &indented(verdict.findings()) + &indented(verdict.notes());
+    let notes: Vec<_> = verdict.notes().iter().map(|note| format!("note: {note}")).collect();
+    let text = verdict_line(verdict) + &indented(verdict.findings()) + &indented(&notes);
     if job.is_sound() || job.replay().total() == 0 {
         return text;
     }

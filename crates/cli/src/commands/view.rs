@@ -1,9 +1,10 @@
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, ensure};
 use evidence_bundle_format::{layout, printable};
+use evidence_store::Disk;
 use serde_json::json;
 
 use super::inspect::{Subject, WithVerdict};
@@ -37,7 +38,7 @@ impl Args {
     }
 }
 
-/// Writes the page, unless that would harm evidence.
+/// Writes the page, as private as an export, unless that would harm evidence.
 fn write_page(path: &Path, page: &str) -> Result<()> {
     let path = std::path::absolute(path)?;
     let folder = path.parent().unwrap_or(&path);
@@ -51,6 +52,6 @@ fn write_page(path: &Path, page: &str) -> Result<()> {
         let replaceable = start.is_empty() || start.eq_ignore_ascii_case(DOCTYPE);
         ensure!(replaceable, "it exists and is not a web page");
     }
-    fs::create_dir_all(folder)?;
-    Ok(fs::write(&path, page)?)
+    Disk::default().create(&path, page.as_bytes())?;
+    Ok(())
 }
