@@ -4,6 +4,7 @@ mod bench;
 mod conformance;
 mod interop;
 mod verifier_deps;
+mod web_verifier;
 mod workspace;
 
 use anyhow::Result;
@@ -16,6 +17,7 @@ enum Task {
     Interop(interop::Args),
     Conformance(conformance::Args),
     VerifierDeps(verifier_deps::Args),
+    WebVerifier(web_verifier::Args),
 }
 
 fn main() -> Result<()> {
@@ -24,5 +26,6 @@ fn main() -> Result<()> {
         Task::Interop(task) => task.run(),
         Task::Conformance(task) => task.run(),
         Task::VerifierDeps(task) => task.run(),
+        Task::WebVerifier(task) => task.run(),
     }
 }

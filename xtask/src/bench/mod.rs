@@ -4,6 +4,7 @@ mod harness;
 mod inputs;
 mod library;
 mod main_path;
+mod replay;
 mod store;
 
 use std::path::PathBuf;
@@ -21,6 +22,8 @@ const GROUPS: &[(&str, Group)] = &[
     ("shapes", main_path::shapes),
     ("library", library::run),
     ("store", store::run_all),
+    ("replay", replay::commands),
+    ("browser", replay::browser),
 ];
 
 /// Time every feature, on inputs made for the purpose

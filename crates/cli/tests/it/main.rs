@@ -1,6 +1,7 @@
 //! The `kurahi` binary, run as an operator runs it.
 #![cfg(test)]
 
+mod inspect;
 mod killing;
 mod operating;
 mod recording;

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Builds the offline verifier, lints the pages' scripts and styles, and opens the pages in Chromium.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source .ci/lib.sh
+
+debian chromium
+command -v npm >/dev/null || debian nodejs npm
+if [ -z "${WASM_TOOLCHAIN:-}" ] && [ ! -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)" ]; then
+  conda wasm rust=1.96 rust-std-wasm32-unknown-unknown=1.96
+  export WASM_TOOLCHAIN=$tools/wasm
+fi
+
+cargo build --locked -p evidence-cli
+cargo xtask web-verifier
+
+cd crates/web-verifier
+npm ci --no-audit --no-fund
+npm run lint
+# That rule asks for an order of selectors that would scatter the rules of each component.
+biome=$PWD/node_modules/.bin/biome
+(cd ../page && "$biome" lint --error-on-warnings --skip=style/noDescendingSpecificity src)
+npm test

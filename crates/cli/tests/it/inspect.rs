@@ -1,0 +1,149 @@
+//! `show`, `replay`, `view` and `tui`.
+
+use serde_json::Value;
+
+use crate::sandbox::{Run, Sandbox, testdata};
+
+const SCRIPT: &str = r#"
+{"type":"job.start","jobId":"demo","agent":"atlas","model":"large","prompt":"Raise the port."}
+{"type":"model.turn","text":"Editing.","usage":{"input":1200,"output":30}}
+{"type":"tool.call","toolCallId":"1","name":"edit","args":{"path":"app.toml","new":"port = 2\ntls = true"}}
+{"type":"approval","tool":"edit","decision":"deny","toolCallId":"1","approver":"on-call"}
+{"type":"tool.result","toolCallId":"1","name":"edit","isError":true,"error":"not approved"}
+{"type":"job.end","status":"failed"}
+"#;
+const LOG: &str = "home/evidence/demo/events.jsonl";
+
+fn recorded() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.run_with_input(&["evidence", "record", "--out", "demo.zip"], SCRIPT).exits(0);
+    sandbox
+}
+
+/// Each command that shows a job, run on `target`.
+fn surfaces(sandbox: &Sandbox, target: &str, options: &[&str]) -> [Run; 3] {
+    [&["show"][..], &["replay", "--all"], &["view", "--out", "page.html"]]
+        .map(|command| sandbox.run(&[&["evidence"], command, &[target], options].concat()))
+}
+
+fn steps(run: &Run) -> Vec<u64> {
+    let step = |line| serde_json::from_str::<Value>(line).unwrap()["step"].as_u64().unwrap();
+    run.stdout.lines().map(step).collect()
+}
+
+#[test]
+fn show_and_the_stepper_read_well() {
+    let sandbox = recorded();
+    let show = sandbox.run(&["evidence", "show", "dem"]).exits(0);
+    let input = "\u{feff}j 3\r\n\r\nwhat\nq\nn\n";
+    let stepper = sandbox.run_with_input(&["evidence", "replay", "demo"], input).exits(0);
+    assert!(stepper.stderr.contains("`what` is no command"));
+    let filters = [("[0-9a-f]{64}", "KEY"), (r"\d{4}-\S+Z", "TIME"), (r"[\d.]+ m?s\n", "SPAN\n")];
+    insta::with_settings!({filters => filters}, {
+        insta::assert_snapshot!("show", show.stdout);
+        insta::assert_snapshot!("stepper", stepper.stdout);
+    });
+}
+
+#[test]
+fn a_bundle_and_its_stored_job_have_one_summary() {
+    let sandbox = recorded();
+    let [zip, stored] = ["demo.zip", "demo"]
+        .map(|target| sandbox.run(&["evidence", "info", target, "--json"]).exits(0).json());
+    assert_eq!(zip["summary"], stored["summary"]);
+    assert_eq!(zip["summary"]["filesChanged"][0], "app.toml");
+    assert_eq!(zip["manifest"]["jobId"], "demo");
+    assert_eq!(zip["verified"], true);
+}
+
+#[test]
+fn replay_prints_one_state_a_line() {
+    let sandbox = recorded();
+    let replay = |options: &[&str], input| {
+        sandbox.run_with_input(
+            &[&["evidence", "replay", "demo.zip", "--json"], options].concat(),
+            input,
+        )
+    };
+    let state = replay(&["--step", "3"], "").exits(0).json();
+    assert_eq!(state["openTools"][0]["name"], "edit");
+    assert_eq!(
+        steps(&replay(&[], "").exits(0)),
+        Vec::from_iter(0..=state["total"].as_u64().unwrap())
+    );
+    assert_eq!(steps(&replay(&[], "n\n\nj 5\np\nj 99\nq\nn").exits(0)), [1, 2, 5, 4, 4]);
+    assert!(replay(&["--step", "99"], "").exits(2).stderr.contains("there is no step 99"));
+}
+
+#[test]
+fn every_surface_says_so_when_verifying_fails() {
+    let sandbox = recorded();
+    sandbox.write(LOG, sandbox.read(LOG).replace("Editing.", "Reading."));
+    let stranger = "0".repeat(64);
+    for (target, options) in [("demo.zip", &["--trust-key", &stranger][..]), ("demo", &[])] {
+        for run in surfaces(&sandbox, target, options) {
+            assert!(run.exits(1).stdout.contains("FAIL: "));
+        }
+        assert!(sandbox.read("page.html").contains("It failed verification"));
+    }
+    assert!(!sandbox.read("page.html").contains("Signed by key"));
+    for run in surfaces(&sandbox, "demo", &["--json"]) {
+        assert!(run.exits(1).stdout.lines().all(|line| line.contains(r#""verified":false"#)));
+    }
+}
+
+#[test]
+fn a_running_job_is_shown_as_unsigned() {
+    let sandbox = recorded();
+    std::fs::remove_file(sandbox.path("home/evidence/demo/manifest.json")).unwrap();
+    let start: String = sandbox.read(LOG).split_inclusive('\n').take(3).collect();
+    sandbox.write(LOG, start + r#"{"seq":4,"#);
+    for run in surfaces(&sandbox, "demo", &[]) {
+        assert!(run.exits(0).stdout.contains("UNSIGNED: "));
+    }
+    let shown = sandbox.run(&["evidence", "show", "demo", "--json"]).json();
+    assert_eq!(shown["summary"]["status"], "running");
+    assert_eq!((&shown["summary"]["signed"], &shown["manifest"]), (&false.into(), &Value::Null));
+}
+
+#[test]
+fn recorded_text_stays_text() {
+    let sandbox = Sandbox::new();
+    sandbox.write("home/kolo.json", "{evidence: {includePrompts: true, includeReasoning: true}}");
+    sandbox
+        .run(&["evidence", "record", &testdata("hostile-job.jsonl"), "--out", "bundle"])
+        .exits(0);
+    let [show, replay, _] = surfaces(&sandbox, "bundle", &[]).map(|run| run.exits(0).stdout);
+    let page = sandbox.read("page.html");
+    assert!(!page.contains("<img") && !page.contains("</script"));
+    let report = sandbox.read("bundle/REPORT.md");
+    for text in [&show, &replay, &report, &page] {
+        assert!(
+            text.contains(r"exec\n\u{1b}[32mPASS") && text.contains(r"\u{202e}gnp.exe"),
+            "{text}"
+        );
+        assert!(
+            !text.contains(['\u{1b}', '\u{7}', '\u{9b}', '\r', '\u{202e}', '\u{2066}']),
+            "{text}"
+        );
+    }
+    for text in [show, replay, report] {
+        assert!(!text.contains("\n# PASS") && !text.contains("\nPASS"), "{text}");
+    }
+}
+
+#[test]
+fn view_harms_no_evidence() {
+    let sandbox = recorded();
+    let view = |out| sandbox.run(&["evidence", "view", "demo.zip", "--out", out]);
+    assert!(view("demo.zip").exits(1).stderr.contains("is not a web page"));
+    assert!(view("home/evidence/demo/page.html").exits(1).stderr.contains("inside a bundle"));
+    view("new/page.html").exits(0);
+    view("new/page.html").exits(0);
+    sandbox.run(&["evidence", "verify", "demo.zip", "demo"]).exits(0);
+}
+
+#[test]
+fn the_tui_refuses_a_pipe() {
+    assert!(Sandbox::new().run(&["tui"]).exits(2).stderr.contains("needs a terminal"));
+}
