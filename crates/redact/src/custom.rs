@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use aho_corasick::AhoCorasick;
+use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
 use regex::bytes::Regex;
 
 use crate::mask::Secret;
@@ -12,6 +13,9 @@ use crate::mask::Secret;
 const MIN_LITERAL_BYTES: usize = 4;
 /// Every clipped text is read this much further, so a literal cannot be of any size.
 const MAX_LITERAL_BYTES: usize = 64 * 1024;
+
+/// A piece of a literal that is shorter than this could turn up by chance.
+const MIN_PIECE_BYTES: usize = 10;
 
 /// An operator's pattern cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -82,15 +86,13 @@ impl Literals {
         if !(MIN_LITERAL_BYTES..=MAX_LITERAL_BYTES).contains(&literal.len()) {
             return Err(LiteralError);
         }
-        if self.values.insert(literal.to_owned()) {
-            self.longest = self.longest.max(literal.len());
-            self.matcher.take();
+        for spelling in spellings(literal) {
+            self.longest = self.longest.max(spelling.len());
+            if self.values.insert(spelling) {
+                self.matcher.take();
+            }
         }
         Ok(())
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.values.len()
     }
 
     pub(crate) fn longest(&self) -> usize {
@@ -109,4 +111,18 @@ impl Literals {
             None => found.push(Secret::guessable(0..text.len())),
         }
     }
+}
+
+/// The ways to write a literal that decoding the text does not undo.
+fn spellings(literal: &str) -> impl Iterator<Item = String> {
+    let escaped = literal.replace('\\', r"\\").replace('"', "\\\"");
+    let written = [literal.to_owned(), escaped, literal.replace(' ', "+")];
+    // Tools put numbers between the lines of a value.
+    let lines = literal.lines().map(|line| line.trim().to_owned());
+    // Inside longer base64, a value starts at one of three offsets in a group.
+    let encoded = (0..3).map(|skipped| {
+        let (groups, _) = literal.as_bytes()[skipped..].as_chunks::<3>();
+        BASE64_STANDARD_NO_PAD.encode(groups.as_flattened())
+    });
+    written.into_iter().chain(lines.chain(encoded).filter(|piece| piece.len() >= MIN_PIECE_BYTES))
 }

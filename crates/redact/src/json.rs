@@ -85,7 +85,7 @@ struct Child<'a> {
     key: String,
     renamed: bool,
     value: Value<'a>,
-    role: Role,
+    role: Role<'a>,
 }
 
 impl Writer<'_> {
@@ -93,7 +93,7 @@ impl Writer<'_> {
     fn value(
         &mut self,
         value: Value<'_>,
-        role: Role,
+        role: Role<'_>,
         depth: usize,
         budget: usize,
         out: &mut String,
@@ -110,7 +110,7 @@ impl Writer<'_> {
         }
     }
 
-    fn scalar(&mut self, value: Value<'_>, role: Role, budget: usize, out: &mut String) {
+    fn scalar(&mut self, value: Value<'_>, role: Role<'_>, budget: usize, out: &mut String) {
         let (start, source) = (out.len(), value.source());
         value.write_canonical(out);
         let is_number = value.kind() == Kind::Number;
@@ -125,7 +125,7 @@ impl Writer<'_> {
         }
     }
 
-    fn string(&mut self, value: Value<'_>, role: Role, budget: usize, out: &mut String) {
+    fn string(&mut self, value: Value<'_>, role: Role<'_>, budget: usize, out: &mut String) {
         let text = start_of(value, self.redactor.max_read(budget));
         self.text(&text, Some(value), role, budget, out);
     }
@@ -136,7 +136,7 @@ impl Writer<'_> {
         &mut self,
         text: &str,
         original: Option<Value<'_>>,
-        role: Role,
+        role: Role<'_>,
         budget: usize,
         out: &mut String,
     ) -> bool {
@@ -161,7 +161,7 @@ impl Writer<'_> {
     fn container(
         &mut self,
         value: Value<'_>,
-        role: Role,
+        role: Role<'_>,
         depth: usize,
         budget: usize,
         out: &mut String,
@@ -189,7 +189,7 @@ impl Writer<'_> {
     }
 
     /// The first children of a container, as many as `budget` gives a useful share to.
-    fn children<'a>(&mut self, parent: Value<'a>, role: Role, budget: usize) -> Vec<Child<'a>> {
+    fn children<'a>(&mut self, parent: Value<'a>, role: Role<'a>, budget: usize) -> Vec<Child<'a>> {
         let mut siblings = Siblings::of(parent, role);
         let mut children = Vec::new();
         // The first child needs no comma.

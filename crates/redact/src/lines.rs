@@ -46,7 +46,7 @@ pub(crate) fn line_end(text: &[u8], at: usize) -> usize {
     memchr::memchr2(b'\n', b'\r', &text[at..]).map_or(text.len(), |length| at + length)
 }
 
-/// A line, without its line number, `grep` prefix or diff marker.
+/// A line, without its line number, `grep` or log prefix, or diff marker.
 pub(crate) struct Line {
     pub(crate) indent: usize,
     /// What follows the indentation, without white space at its end.
@@ -54,47 +54,73 @@ pub(crate) struct Line {
 }
 
 impl Line {
-    /// Reads the line that spans `range`.
-    pub(crate) fn read(text: &[u8], range: Range<usize>) -> Self {
-        let text = &text[..range.end];
-        let margin = range.start + gutter(&text[range.start..]);
+    /// The line that holds `at`, up to there.
+    pub(crate) fn before(text: &[u8], at: usize) -> Self {
+        let start = line_start(text, at);
+        Self::read(&text[..at], start + gutter(&text[start..at]))
+    }
+
+    /// Reads from `margin` to the end of `text`.
+    fn read(text: &[u8], margin: usize) -> Self {
         let marked = match &text[margin..] {
             // At the margin, a dash and one space start a list item.
             [b'-', b' ', next, ..] if *next != b' ' => false,
-            [b'-', b'-', ..] => false,
-            [marker, ..] => b"+-><".contains(marker),
-            [] => false,
+            [b'-', b'-', ..] | [] => false,
+            [marker, ..] => b"+->".contains(marker),
         };
         let start = skip(text, margin + usize::from(marked), is_blank);
-        Self { indent: start - margin, content: start..text.trim_ascii_end().len().max(start) }
+        let length = text[start..].trim_ascii_end().len();
+        Self { indent: start - margin, content: start..start + length }
     }
 }
 
 /// The lines after the one that holds `at`.
 pub(crate) fn lines_after(text: &[u8], at: usize) -> impl Iterator<Item = Line> {
+    // A value can start like a line number, so these lines have gutters only if that one has.
+    let has_gutter = gutter(&text[line_start(text, at)..at]) > 0;
     let mut end = line_end(text, at);
     std::iter::from_fn(move || {
         let start = end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 };
         end = line_end(text, Some(start).filter(|&start| start < text.len())?);
-        Some(Line::read(text, start..end))
+        let margin = start + if has_gutter { gutter(&text[start..end]) } else { 0 };
+        Some(Line::read(&text[..end], margin))
     })
 }
 
-/// The length of a prefix such as `   12\t`, `12:`, `12→`, `12 | ` or `src/app.yml-12-`.
+/// The length of what a tool put in front of a line.
 fn gutter(line: &[u8]) -> usize {
     let line = bounded(line, 0, LOOKBEHIND);
-    let digits = skip(line, 0, is_blank);
-    let after = skip(line, digits, u8::is_ascii_digit);
-    let marks = ["\t", ":", "-", "→", "|", " |", " │"];
-    if let Some(mark) = marks.iter().find(|mark| line[after..].starts_with(mark.as_bytes()))
-        && after > digits
-    {
-        return after + mark.len();
+    let mark = line.starts_with("\u{feff}".as_bytes()).then_some(3);
+    mark.or_else(|| log_prefix(line))
+        .or_else(|| line_number(line))
+        .or_else(|| grep_prefix(line))
+        .unwrap_or(0)
+}
+
+/// `2026-11-02T09:07:51Z ` or `web-1  | `
+fn log_prefix(line: &[u8]) -> Option<usize> {
+    let word = skip(line, 0, u8::is_ascii_graphic);
+    let time = skip(line, 0, |byte| byte.is_ascii_digit() || b"[]-:.,TZ+".contains(byte));
+    let bar = skip(line, word, is_blank);
+    match &line[bar..] {
+        [b'|', b' ', ..] if word > 0 && !line[..word].ends_with(b":") => Some(bar + 2),
+        _ => (time == word && word >= 8 && bar > word).then_some(word + 1),
     }
+}
+
+/// `    12\t`, `12:`, `12→` or `12 |`
+fn line_number(line: &[u8]) -> Option<usize> {
+    let digits = skip(line, 0, is_blank);
+    let end = Some(skip(line, digits, u8::is_ascii_digit)).filter(|&end| end > digits)?;
+    let marks = ["\t", ":", "-", "→", "|", " |", " │"];
+    marks.iter().find(|mark| line[end..].starts_with(mark.as_bytes())).map(|mark| end + mark.len())
+}
+
+/// `src/app.yml:12:` or `src/app.yml-12-`
+fn grep_prefix(line: &[u8]) -> Option<usize> {
     let path = &line[..skip(line, 0, |byte| byte.is_ascii_graphic() && !b"=\"'".contains(byte))];
-    let numbered = (1..path.len()).filter(|&at| matches!(path[at], b':' | b'-')).find_map(|at| {
+    (1..path.len()).filter(|&at| matches!(path[at], b':' | b'-')).find_map(|at| {
         let end = skip(path, at + 1, u8::is_ascii_digit);
         (end > at + 1 && path.get(end) == Some(&path[at])).then_some(end + 1)
-    });
-    numbered.unwrap_or(0)
+    })
 }

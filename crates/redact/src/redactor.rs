@@ -37,7 +37,8 @@ impl Redactor {
         Ok(Self { patterns: patterns.collect::<Result<_, _>>()?, ..Self::default() })
     }
 
-    /// Masks this value from now on, wherever it appears, also when escaped or URL-encoded.
+    /// Masks this value from now on, wherever it appears, also escaped, URL-encoded or in
+    /// base64.
     ///
     /// # Errors
     ///
@@ -54,7 +55,12 @@ impl Redactor {
     }
 
     /// As [`text`](Self::text), for a string whose place in a document says something about it.
-    pub(crate) fn text_as<'a>(&self, text: &'a str, role: Role, max_bytes: usize) -> Redacted<'a> {
+    pub(crate) fn text_as<'a>(
+        &self,
+        text: &'a str,
+        role: Role<'_>,
+        max_bytes: usize,
+    ) -> Redacted<'a> {
         let lookahead = self.lookahead();
         let mut reach = max_bytes;
         loop {
@@ -127,13 +133,10 @@ impl Redactor {
     }
 }
 
-/// Shows counts only: a pattern can be as secret as a literal.
+/// Shows a count only: a pattern can be as secret as a literal.
 impl fmt::Debug for Redactor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Redactor")
-            .field("patterns", &self.patterns.len())
-            .field("literals", &self.literals().len())
-            .finish()
+        f.debug_struct("Redactor").field("patterns", &self.patterns.len()).finish_non_exhaustive()
     }
 }
 

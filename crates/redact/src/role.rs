@@ -9,31 +9,31 @@ use crate::rules::{nested, values};
 use crate::words::{WordList, words};
 
 /// The private members of a JSON Web Key.
-const JWK_PRIVATE: WordList = WordList("d p q dp dq qi k");
+const JWK_PRIVATE: WordList = WordList::new("d p q dp dq qi k");
+/// How tools that fill in forms name the field that they type into.
+const FIELDS: WordList = WordList::new("selector field element label");
 /// Strings longer than this are not names, flags or programs.
 const MAX_NAME_BYTES: usize = 256;
 
 /// What is known about a value before reading it.
 #[derive(Clone, Copy)]
-pub(crate) enum Role {
+pub(crate) enum Role<'a> {
     Plain,
     /// It stands under a telling name.
     Named(Hint),
-    /// Its name is vague, so a hash or a UUID in it is only an id.
-    Vague,
     /// It is a secret from this byte on, whatever it looks like.
     SecretFrom(usize),
+    /// It is the `args` beside this `command`.
+    ArgumentsOf(Value<'a>),
 }
 
-impl Role {
+impl Role<'_> {
     /// The secrets in a string that has this role.
     pub(crate) fn find(self, text: &[u8], found: &mut Vec<Secret>) {
         let mut mask = |range| found.push(Secret::guessable(range));
         match self {
-            Self::Plain => {}
+            Self::Plain | Self::ArgumentsOf(_) => {}
             Self::Named(hint) => values::secrets_in(text, hint, mask),
-            Self::Vague if values::is_hex_id(text) => {}
-            Self::Vague => values::secrets_in(text, Hint::Weak, mask),
             Self::SecretFrom(start) => mask(start..text.len()),
         }
     }
@@ -41,68 +41,88 @@ impl Role {
     pub(crate) fn hides_number(self, digits: &str) -> bool {
         match self {
             Self::Named(Hint::Sure) | Self::SecretFrom(_) => true,
+            Self::Named(Hint::Pin) => digits.len() >= 4,
             // A count or an index is shorter.
             Self::Named(hint) => hint > Hint::Weak && digits.len() >= 6,
-            Self::Plain | Self::Vague => false,
+            Self::Plain | Self::ArgumentsOf(_) => false,
         }
     }
 
     /// The role of a container that is stored as its text, where its strings cannot be told apart.
     pub(crate) fn flattened(self) -> Self {
         match self {
-            Self::Named(Hint::Weak) | Self::Plain | Self::Vague => Self::Plain,
+            Self::Plain | Self::ArgumentsOf(_) | Self::Named(Hint::Vague | Hint::Weak) => {
+                Self::Plain
+            }
             Self::Named(_) | Self::SecretFrom(_) => Self::SecretFrom(0),
         }
     }
 
     fn named(name: &[u8]) -> Option<Self> {
-        Some(match names::hint(name)? {
-            Hint::Weak if names::is_vague(name) => Self::Vague,
-            hint => Self::Named(hint),
-        })
+        names::hint(name).map(Self::Named)
     }
 }
 
 /// Gives the children of one container their roles, in order.
 pub(crate) struct Siblings<'a> {
     parent: Value<'a>,
-    inherited: Role,
+    inherited: Role<'a>,
     /// What a record's `name` says about its `value`, or one item about the next.
-    labelled: Option<Role>,
+    labelled: Option<Role<'a>>,
+    program: Option<Value<'a>>,
     is_jwk: bool,
     is_manifest: bool,
     command: Command,
 }
 
 impl<'a> Siblings<'a> {
-    pub(crate) fn of(parent: Value<'a>, inherited: Role) -> Self {
-        let (mut labelled, mut is_jwk, mut is_manifest) = (None, false, false);
+    pub(crate) fn of(parent: Value<'a>, inherited: Role<'a>) -> Self {
+        let (mut labelled, mut program, mut is_jwk, mut is_manifest) = (None, None, false, false);
         for (key, value) in parent.members() {
             is_jwk |= key.is_str("kty");
+            if value.kind() != Kind::String {
+                continue;
+            }
+            if key.is_str("command") || key.is_str("program") {
+                program = Some(value);
+            }
             is_manifest |= key.is_str("kind") && value.is_str("Secret");
-            if labelled.is_none() && ends_in(key, &nested::LABELS) {
+            if labelled.is_none() && (ends_in(key, &nested::LABELS) || ends_in(key, &FIELDS)) {
                 labelled = short_text(value).and_then(|name| Role::named(name.as_bytes()));
             }
         }
-        Self { parent, inherited, labelled, is_jwk, is_manifest, command: Command::default() }
+        let mut command = Command::default();
+        let inherited = match inherited {
+            Role::ArgumentsOf(program) => {
+                command.read(short_text(program).unwrap_or_default().as_bytes());
+                Role::Plain
+            }
+            role => role,
+        };
+        Self { parent, inherited, labelled, program, is_jwk, is_manifest, command }
     }
 
     /// The role of the next child, which has a key if the parent is an object.
-    pub(crate) fn role_of(&mut self, key: Option<Value<'_>>, value: Value<'_>) -> Role {
+    pub(crate) fn role_of(&mut self, key: Option<Value<'_>>, value: Value<'_>) -> Role<'a> {
         match key {
             Some(key) => self.member(key, value),
             None => self.item(value),
         }
     }
 
-    fn member(&self, key: Value<'_>, value: Value<'_>) -> Role {
+    fn member(&self, key: Value<'_>, value: Value<'_>) -> Role<'a> {
         let text = key.as_str().unwrap_or_default();
         let name = text.as_bytes();
+        if let (Some(program), Role::Plain, b"args" | b"arguments") =
+            (self.program, self.inherited, name)
+        {
+            return Role::ArgumentsOf(program);
+        }
         let is_data = self.is_manifest && matches!(name, b"data" | b"stringData");
         if is_data || (self.is_jwk && JWK_PRIVATE.has(name)) {
             return Role::SecretFrom(0);
         }
-        let labelled = self.labelled.filter(|_| ends_in(key, &nested::CONTENTS));
+        let labelled = self.labelled.filter(|_| ends_in(key, &nested::CONTENTS) || name == b"text");
         let repeats =
             || short_text(value).is_some_and(|text| values::repeats(name, text.as_bytes()));
         match (self.inherited, labelled.or_else(|| Role::named(name))) {
@@ -110,13 +130,13 @@ impl<'a> Siblings<'a> {
             (_, Some(_)) if repeats() => Role::Plain,
             (Role::Named(outer), Some(Role::Named(inner))) => Role::Named(outer.max(inner)),
             (_, Some(role)) => role,
-            (Role::Named(Hint::Weak) | Role::Vague, None) => Role::Plain,
+            (Role::Named(Hint::Vague | Hint::Weak), None) => Role::Plain,
             (Role::Named(_), None) if nested::is_about(name) => Role::Plain,
             (inherited, None) => inherited,
         }
     }
 
-    fn item(&mut self, value: Value<'_>) -> Role {
+    fn item(&mut self, value: Value<'_>) -> Role<'a> {
         let labelled = self.labelled.take();
         if !matches!(value.kind(), Kind::String | Kind::Number) {
             return labelled.unwrap_or(self.inherited);

@@ -128,13 +128,21 @@ fn backslash_escape(raw: &[u8], at: usize) -> Result<Escape, usize> {
         [b'e', b'[', ..] => ('\x1b', letter + 1),
         [b'0', b'3', b'3', ..] => ('\x1b', letter + 3),
         [b'x', ..] => (hex(raw, letter + 1, 2).and_then(char::from_u32).ok_or(letter)?, letter + 3),
-        [b'u', ..] => (hex(raw, letter + 1, 4).and_then(char::from_u32).ok_or(letter)?, letter + 5),
+        [b'u', ..] => unicode(raw, letter + 1, letter - start).ok_or(letter)?,
         _ => return Err(letter),
     };
     match (meaning == '\x1b').then(|| ansi_code(raw, end)).flatten() {
         Some(end) => Ok((start..end, None)),
         None => Ok((start..end, Some(meaning))),
     }
+}
+
+/// The character whose first four digits are at `at`, and where its escapes end.
+fn unicode(raw: &[u8], at: usize, backslashes: usize) -> Option<(char, usize)> {
+    let second = at + 4 + backslashes + 1;
+    let units = [at, second].into_iter().map_while(|at| u16::try_from(hex(raw, at, 4)?).ok());
+    let decoded = char::decode_utf16(units).next()?.ok()?;
+    Some((decoded, 4 + if decoded.len_utf16() == 1 { at } else { second }))
 }
 
 /// The end of the control sequence whose escape character ends at `at`.

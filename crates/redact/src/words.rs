@@ -2,21 +2,38 @@
 //!
 //! Nothing is masked for looking random alone. These tests only settle what a rule has found.
 
-/// Lower-case words, separated by single spaces.
-pub(crate) struct WordList(pub(crate) &'static str);
+/// A set of lower-case words.
+pub(crate) struct WordList {
+    /// Separated by single spaces.
+    words: &'static str,
+    /// A bit for each word's first letter and length, which rules most others out at once.
+    shapes: [u32; 32],
+}
 
 impl WordList {
+    pub(crate) const fn new(words: &'static str) -> Self {
+        let (bytes, mut shapes) = (words.as_bytes(), [0; 32]);
+        let (mut start, mut end) = (0, 0);
+        while end <= bytes.len() {
+            if end == bytes.len() || bytes[end] == b' ' {
+                shapes[bytes[start] as usize % 32] |= 1 << ((end - start) % 32);
+                start = end + 1;
+            }
+            end += 1;
+        }
+        Self { words, shapes }
+    }
+
     /// Whether `word` is listed, in any letter case.
     pub(crate) fn has(&self, word: &[u8]) -> bool {
-        let mut buffer = [b' '; 32];
-        let Some(padded) = buffer.get_mut(..word.len() + 2) else { return false };
-        padded[1..=word.len()].copy_from_slice(word);
-        padded.make_ascii_lowercase();
-        str::from_utf8(padded).is_ok_and(|padded| {
-            self.0.contains(padded)
-                || self.0.starts_with(&padded[1..])
-                || self.0.ends_with(&padded[..=word.len()])
-        })
+        let Some(&first) = word.first() else { return false };
+        let list = self.words.as_bytes();
+        self.shapes[usize::from(first) % 32] >> (word.len() % 32) & 1 == 1
+            && memchr::memchr_iter(first.to_ascii_lowercase(), list).any(|at| {
+                list.get(at + word.len()).is_none_or(|next| *next == b' ')
+                    && list[..at].last().is_none_or(|last| *last == b' ')
+                    && list[at..].get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
+            })
     }
 
     /// Whether any of the [`words`] of `text` is listed.

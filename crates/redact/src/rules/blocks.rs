@@ -15,7 +15,7 @@ pub(super) const TRIGGERS: &str = "PRIVATE KEY|SECRET KEY BLOCK|Static key V1|Pr
     UFJJVkFURSBLRV|BSSVZBVEUgS0VZ|QUklWQVRFIEtFW";
 
 /// Lines that stand between a label and the key itself.
-const HEADERS: WordList = WordList("proc dek version comment charset hash subject");
+const HEADERS: WordList = WordList::new("proc dek version comment charset hash subject");
 /// The shortest run of base64 that is taken for a full line of a key.
 const FULL_LINE: usize = 40;
 /// What may stand between two lines of a key: quotes, joiners, a line number, a log prefix.
@@ -104,13 +104,14 @@ fn is_blank_gap(text: &[u8], gap: Range<usize>) -> bool {
 fn is_key_line(text: &[u8], run: &Range<usize>, gap_start: usize, in_body: bool) -> bool {
     let word = &text[run.clone()];
     if word.len() >= FULL_LINE {
-        return !is_wordy(word);
+        // A hash on the line after a cut-off key is not part of it.
+        return !is_wordy(word) && !word.iter().all(u8::is_ascii_hexdigit);
     }
     let rest = &text[skip(text, run.end, |byte| *byte == b'.')..];
     let ends_line = rest.first().is_none_or(|byte| is_break(byte) || b"\"'".contains(byte))
         || rest.trim_ascii_start().starts_with(b"-----");
-    let start = skip_back(text, run.start, |byte| !is_break(byte)).max(gap_start);
-    let lead = &text[Line::read(text, start..run.start).content];
+    let lead = Line::before(text, run.start).content;
+    let lead = &text[lead.start.max(gap_start.min(lead.end))..lead.end];
     let alone = ends_line && !lead.iter().any(u8::is_ascii_alphanumeric);
     let padded = word.len() > 3 && (word.ends_with(b"=") || word.starts_with(b"="));
     alone && ((word.len() >= 8 && !is_wordy(word)) || (in_body && padded))

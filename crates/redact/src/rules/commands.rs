@@ -4,11 +4,12 @@
 
 use std::ops::Range;
 
-use Takes::{AfterColon, AfterPercent, Attached, Password, Third};
+use Takes::{AfterColon, AfterPercent, Attached, Cookies, Password, Third};
 
 use super::Scan;
+use super::joints::in_name;
 use super::values::is_stand_in;
-use crate::lines::{bounded, is_quote, skip, skip_back};
+use crate::lines::{bounded, is_break, is_quote, lines_after, skip};
 use crate::words::WordList;
 
 /// How a flag holds its password.
@@ -22,30 +23,37 @@ enum Takes {
     AfterColon,
     /// `-U user%SECRET`
     AfterPercent,
+    /// `-b name=SECRET`
+    Cookies,
     /// `-b file user SECRET`
     Third,
+}
+
+const fn programs(names: &'static str) -> WordList {
+    WordList::new(names)
 }
 
 /// Programs, a word that must follow the program (or none), flags, and how they hold a password.
 #[rustfmt::skip]
 const FLAGS: &[(WordList, &str, &str, Takes)] = &[
-    (WordList("curl"), "", "-u -U --user --proxy-user", AfterColon),
-    (WordList("http https xh"), "", "-a --auth", AfterColon),
-    (WordList("mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlsh mariadb mariadb-dump"), "", "-p", Attached),
-    (WordList("7z 7za unrar rar"), "", "-p", Attached),
-    (WordList("sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh"), "", "-p", Password),
-    (WordList("docker podman buildah skopeo helm oras az oc cf"), "login", "-p", Password),
-    (WordList("redis-cli valkey-cli"), "", "-a", Password),
-    (WordList("sqlcmd bcp osql ipmitool mosquitto_pub mosquitto_sub zip unzip"), "", "-P", Password),
-    (WordList("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd"), "", "-w", Password),
-    (WordList("ssh-keygen"), "", "-N -P", Password),
-    (WordList("openssl"), "enc", "-k -K", Password),
-    (WordList("security"), "add-generic-password", "-w", Password),
-    (WordList("gh"), "secret", "-b --body", Password),
-    (WordList("az"), "secret", "--value", Password),
-    (WordList("aws"), "SecureString", "--value", Password),
-    (WordList("smbclient rpcclient"), "", "-U --user", AfterPercent),
-    (WordList("htpasswd"), "", "-b -bc -cb -bB -Bb -Bbc -bBc -cbB", Third),
+    (programs("curl"), "", "-u -U --user --proxy-user", AfterColon),
+    (programs("curl"), "", "-b --cookie", Cookies),
+    (programs("http https xh"), "", "-a --auth", AfterColon),
+    (programs("mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlsh mariadb mariadb-dump"), "", "-p", Attached),
+    (programs("7z 7za unrar rar"), "", "-p", Attached),
+    (programs("sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh"), "", "-p", Password),
+    (programs("docker podman buildah skopeo helm oras az oc cf"), "login", "-p", Password),
+    (programs("redis-cli valkey-cli"), "", "-a", Password),
+    (programs("sqlcmd bcp osql ipmitool mosquitto_pub mosquitto_sub zip unzip"), "", "-P", Password),
+    (programs("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd"), "", "-w", Password),
+    (programs("ssh-keygen"), "", "-N -P", Password),
+    (programs("openssl"), "enc", "-k -K", Password),
+    (programs("security"), "add-generic-password", "-w", Password),
+    (programs("gh"), "secret", "-b --body", Password),
+    (programs("az"), "secret", "--value", Password),
+    (programs("aws"), "SecureString", "--value", Password),
+    (programs("smbclient rpcclient"), "", "-U --user", AfterPercent),
+    (programs("htpasswd"), "", "-b -bc -cb -bB -Bb -Bbc -bBc -cbB", Third),
 ];
 
 /// A command is read only if one of these starts a word in it. They cover the programs above.
@@ -132,6 +140,7 @@ impl Takes {
             // With no password, the user name is a key: `curl -u KEY:`.
             AfterColon if value.len() > 16 && value.ends_with(b":") => Some(0),
             AfterColon => memchr::memchr(b':', value).map(|at| at + 1),
+            Cookies => memchr::memchr(b'=', value).map(|at| at + 1),
             AfterPercent => memchr::memchr(b'%', value).map(|at| at + 1),
             Password | Attached | Third => Some(0),
         }
@@ -144,10 +153,10 @@ const MAX_COMMAND_BYTES: usize = 16 * 1024;
 /// Masks the passwords of the command whose program is at `trigger`, and returns how far it read.
 pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
     let text = bounded(scan.text, trigger.start, MAX_COMMAND_BYTES);
-    let in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.".contains(byte);
+
     let mut at = skip(text, trigger.start, in_name);
-    if skip_back(text, trigger.start, in_name) < trigger.start && !scan.view.is_seam(trigger.start)
-    {
+    let glued = text[..trigger.start].last().is_some_and(u8::is_ascii_alphanumeric);
+    if glued && !scan.view.is_seam(trigger.start) {
         return at;
     }
     let mut command = Command::default();
@@ -172,8 +181,13 @@ fn next_word(scan: &Scan<'_>, text: &[u8], mut at: usize, listed: bool) -> Optio
     loop {
         match &text[at..] {
             [b' ' | b'\t', ..] => at += 1,
-            [b'\\', b'\n' | b'\r', ..] => at = skip(text, at + 1, u8::is_ascii_whitespace),
-            [b'\n' | b'\r' | b',' | b'+' | b'0'..=b'9', ..] if listed => at += 1,
+            [b'\\', b'\n' | b'\r', ..] | [b'\\', b'\\', b'\n' | b'\r', ..] => {
+                at = lines_after(text, at).next()?.content.start
+            }
+            [byte, ..] if listed && is_break(byte) => {
+                at = lines_after(text, at).next()?.content.start
+            }
+            [b',', ..] if listed => at += 1,
             _ => break,
         }
     }

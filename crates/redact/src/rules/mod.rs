@@ -6,8 +6,10 @@
 //!
 //! One pass over the text looks for [`triggers`], and a rule runs only where one of its own is.
 
+mod bare;
 mod blocks;
 pub(crate) mod commands;
+mod joints;
 pub(crate) mod names;
 pub(crate) mod nested;
 mod pairs;
@@ -43,12 +45,10 @@ impl Scan<'_> {
 pub(crate) fn find(view: &View<'_>) -> Vec<Secret> {
     let mut scan = Scan { view, text: view.text(), found: Vec::new() };
     // Each rule says how far it has read and is not run again before there, so time is linear.
-    let mut read = Vec::new();
+    let mut read = [0; Rule::SLOTS];
     triggers::each(view.text(), |rule, trigger| {
         let slot = rule.slot();
-        if read.len() <= slot {
-            read.resize(Rule::SLOTS, 0);
-        }
+
         if trigger.start >= read[slot] {
             read[slot] = match rule {
                 Rule::Token(index) => tokens::read(&mut scan, index, trigger),
@@ -57,7 +57,8 @@ pub(crate) fn find(view: &View<'_>) -> Vec<Secret> {
                 Rule::Command => commands::read(&mut scan, trigger),
                 Rule::Block => blocks::read(&mut scan, trigger, read[slot]),
                 Rule::Manifest => nested::read_manifest(&mut scan, trigger, read[slot]),
-                Rule::Pair => pairs::read(&mut scan, trigger),
+                Rule::Name => pairs::read_name(&mut scan, trigger),
+                Rule::ForeignName => pairs::read(&mut scan, trigger),
             };
         }
     });

@@ -1,14 +1,18 @@
 //! What the name of a key, variable, header or flag says about its value.
 
-use crate::words::{WordList, words};
+use crate::words::{WordList, has, words};
 
 /// How surely a name marks its value as a secret, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Hint {
-    /// `key`, `signature`: only a long random value is one.
+    /// `key`, `session`: only a long random value is one, and not a hash or a UUID.
+    Vague,
+    /// `MAILGUN_KEY`, `salt`: only a long random value is one.
     Weak,
     /// `token`, `auth`: any value that is not a word or a name is one.
     Likely,
+    /// `pin`: any four digits are one.
+    Pin,
     /// `Cookie`: some of the values in it are.
     Cookie,
     /// `Authorization`: what follows the scheme is.
@@ -17,17 +21,17 @@ pub(crate) enum Hint {
     Sure,
 }
 
-/// Parts of every name below, found in any letter case.
-pub(super) const TRIGGERS: &str = "pass|pwd|secret|token|key|auth|cred|cookie|sess|signature|\
-    bearer|psk|jwt|salt|pepper|mnemonic|phrase|hmac|senha|kennwort|totp";
+/// Parts of the names below, found in any letter case.
+pub(super) const TRIGGERS: &str = "pass|pwd|secret|token|key|auth|cred|cookie|sess|bearer|psk|\
+    jwt|salt|pepper|mnemonic|phrase|hmac|senha|kennwort|totp";
 /// Short names, with enough around them to be rare.
-pub(super) const EXACT_TRIGGERS: &str = "_pw|_PW|.pw|pw[=:\" ]|PW[=: ]|PAT=|PAT:|PAT |PAT\"|_pat=|_pat:|_pat |_pat\"|\
-    PIN|pin=|pin:|pin\"|_pin|sig=|SID|sid=|sid\"";
+pub(super) const EXACT_TRIGGERS: &str = "_pw|_PW|.pw|pw[=:\" ]|PW[=: ]|PAT=|PAT:|PAT |PAT\"|\
+    _pat=|_pat:|_pat |_pat\"|PIN|Pin\"|pin=|pin:|pin\"|_pin|SID|sid=|sid\"|sig=|gnature=|ode=";
 /// Words for a password or a key in other languages.
 pub(super) const FOREIGN: &str = "パスワード|パスフレーズ|暗証番号|トークン|シークレット|秘密鍵|APIキー|\
-    アクセスキー|密码|密碼|密钥|令牌|口令|비밀번호|пароль|Пароль|contraseña|Contraseña|mot de passe";
+    アクセスキー|密码|密碼|密钥|令牌|口令|비밀번호|пароль|Пароль|contraseña|Contraseña|Mot de passe";
 
-const PASSWORDS: WordList = WordList(
+const PASSWORDS: WordList = WordList::new(
     "password passwd passphrase passcode passwort kennwort senha secret psk mnemonic pepper \
      apikey apitoken authtoken accesstoken accesskey secretkey privatekey privkey authkey \
      requirepass masterauth storepass keypass srcstorepass deststorepass sshpass dbpass dbpwd \
@@ -36,31 +40,39 @@ const PASSWORDS: WordList = WordList(
 /// Endings that need no word break before them, as in `PGPASSWORD`.
 const GLUED: [&str; 6] = ["password", "passwd", "passphrase", "secret", "apikey", "token"];
 /// Short for a password, but often something else.
-const SHORT: WordList = WordList("pass pwd pw pin");
-const LIKELY: WordList = WordList(
+const SHORT: WordList = WordList::new("pass pwd pw");
+const LIKELY: WordList = WordList::new(
     "token auth credential credentials cred creds passwords secrets apikeys bearer jwt pat totp",
 );
-const WEAK: WordList = WordList(
-    "key keys tokens sig signature session sessionid sessid sid phpsessid jsessionid salt hmac \
-     appkey",
-);
+const WEAK: WordList =
+    WordList::new("key keys tokens sessionid sessid phpsessid jsessionid salt hmac appkey");
+const VAGUE: WordList = WordList::new("session sid");
+/// Before `key`, these as often make it an id.
+const VAGUE_KINDS: WordList = WordList::new("primary secondary");
 /// Before `key` or `token`, these leave no doubt.
-const SECRET_KINDS: WordList = WordList(
+const SECRET_KINDS: WordList = WordList::new(
     "api secret access private priv auth master encryption encrypt signing account shared app \
      application client consumer license licence admin service subscription preshared deploy \
      refresh bearer bot security personal oauth webhook hmac aes jwt crypto storage unseal \
      recovery functions",
 );
-/// Before a secret word, these say that the value is something else.
-const HARMLESS_KINDS: WordList = WordList(
-    "public pub publishable primary foreign partition sort cache idempotency object row hash \
-     host lookup group routing dedup cursor page next continuation pagination sync cancellation \
-     max min num total input output prompt completion eos bos pad unk sep cls mask start end \
-     has is use no show hide allow require enable disable skip ask prompt forgot invalid wrong \
-     missing existing pull first second last render multi by site gpg fingerprint",
+const PHRASE_KINDS: WordList = WordList::new("pass seed recovery secret");
+/// Before `key`, `token` or `pass`, these say that the value is something else.
+const HARMLESS_KINDS: WordList = WordList::new(
+    "public pub publishable foreign partition sort idempotency object row hash lookup routing \
+     dedup cursor page next continuation pagination cancellation max min num total input output \
+     prompt completion eos bos pad unk sep cls mask start end first second last multi by \
+     fingerprint",
+);
+/// The same, before `key` only.
+const HARMLESS_KEYS: WordList = WordList::new("cache host site gpg group etag");
+/// Before any secret word, these make the name a switch or a message.
+const SWITCHES: WordList = WordList::new(
+    "has is use no show hide allow require enable disable skip ask forgot invalid wrong missing \
+     existing",
 );
 /// After a secret word, these say that the value is only about the secret.
-pub(crate) const ABOUT: WordList = WordList(
+pub(crate) const ABOUT: WordList = WordList::new(
     "file files path dir id ids name names url uri endpoint host port length len size count type \
      kind ref arn version format field label prompt policy header prefix regex pattern mode \
      method provider algorithm alg sha digest fingerprint checksum thumbprint env var expiry \
@@ -69,7 +81,7 @@ pub(crate) const ABOUT: WordList = WordList(
      required enabled usage limit index alias issuer audience domain uid uuid etag commit",
 );
 /// After a secret word, these change nothing.
-const SUFFIXES: WordList = WordList(
+const SUFFIXES: WordList = WordList::new(
     "value val data b base hex plain plaintext text string str raw prod production dev staging \
      test live old new confirm confirmation again pem json",
 );
@@ -79,11 +91,9 @@ const MAX_WORDS: usize = 8;
 
 /// What `name` says about its value, if anything.
 pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
-    if !name.is_ascii() {
-        let mut foreign = FOREIGN.split('|');
-        if foreign.any(|word| name.ends_with(word.as_bytes())) {
-            return Some(Hint::Sure);
-        }
+    let is_foreign = !name.is_ascii() || name.ends_with(b" passe");
+    if is_foreign && FOREIGN.split('|').any(|word| name.ends_with(word.as_bytes())) {
+        return Some(Hint::Sure);
     }
     let mut last = [&name[..0]; MAX_WORDS];
     for word in words(&name[name.len().saturating_sub(128)..]) {
@@ -93,14 +103,15 @@ pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
     let mut ceiling = Hint::Sure;
     for [word, before] in last.array_windows().take_while(|[word, _]| !word.is_empty()) {
         if let Some(hint) = word_hint(word, before) {
-            return (!HARMLESS_KINDS.has(before)).then_some(hint.min(ceiling));
+            return (!is_harmless(word, before)).then_some(hint.min(ceiling));
         }
         let is_session_id = is(word, "id") && is(before, "session");
         if ABOUT.has(word) && !is_session_id {
             return None;
         }
         if !SUFFIXES.has(word) {
-            ceiling = Hint::Likely;
+            // In `API_KEY_BACKUP` it is a key still; in `token_stream` it is not.
+            ceiling = if has(name, u8::is_ascii_lowercase) { Hint::Vague } else { Hint::Likely };
         }
     }
     None
@@ -110,25 +121,35 @@ fn word_hint(word: &[u8], before: &[u8]) -> Option<Hint> {
     let glued = GLUED
         .iter()
         .find(|ending| word.len() > ending.len() && is(&word[word.len() - ending.len()..], ending));
+    let is_key = is(word, "key") || is(word, "keys");
     Some(match word {
         _ if PASSWORDS.has(word) => Hint::Sure,
         _ if (is(word, "key") || is(word, "token")) && SECRET_KINDS.has(before) => Hint::Sure,
-        _ if is(word, "phrase") && WordList("pass seed recovery secret").has(before) => Hint::Sure,
-        _ if is(word, "keys") && SECRET_KINDS.has(before) => Hint::Likely,
+        _ if is(word, "phrase") && PHRASE_KINDS.has(before) => Hint::Sure,
+        _ if is_key && SECRET_KINDS.has(before) => Hint::Likely,
+        _ if is_key && (before.is_empty() || VAGUE_KINDS.has(before)) => Hint::Vague,
         _ if is(word, "authorization") => Hint::Authorization,
         _ if is(word, "cookie") || is(word, "cookies") => Hint::Cookie,
+        _ if is(word, "pin") => Hint::Pin,
         _ if SHORT.has(word) && (!before.is_empty() || is(word, "pwd")) => Hint::Sure,
         _ if SHORT.has(word) || LIKELY.has(word) || glued == Some(&"token") => Hint::Likely,
         _ if glued.is_some() => Hint::Sure,
         _ if WEAK.has(word) => Hint::Weak,
+        _ if VAGUE.has(word) => Hint::Vague,
         _ => return None,
     })
 }
 
-/// Whether a name that is a [`Hint::Weak`] more often holds an id. `MAILGUN_KEY` holds a secret in
-/// hex, but `key` and `session_id` hold hashes and UUIDs.
-pub(crate) fn is_vague(name: &[u8]) -> bool {
-    WordList("key keys signature sig").has(name) || WordList("session sid").has_word_of(name)
+fn is_harmless(word: &[u8], before: &[u8]) -> bool {
+    SWITCHES.has(before)
+        || (HARMLESS_KINDS.has(before) && !PASSWORDS.has(word))
+        || (HARMLESS_KEYS.has(before) && (is(word, "key") || is(word, "keys")))
+}
+
+/// Whether a parameter signs or authorises a request. Elsewhere, signatures are public.
+pub(super) fn signs_url(name: &[u8], in_query: bool) -> bool {
+    let signs = words(name).last().is_some_and(|word| is(word, "sig") || is(word, "signature"));
+    signs || (in_query && name == b"code")
 }
 
 /// Whether a text has a word for a secret in it, as names and sentences about secrets do.

@@ -3,18 +3,17 @@
 use std::ops::Range;
 
 use super::Scan;
+use super::joints::{self, Joint};
 use super::names::{ABOUT, Hint, is};
-use super::pairs::{self, Joint, Pair};
+use super::pairs::Pair;
 use super::values::{self, JUDGED_BYTES};
-use crate::lines::{
-    Line, bounded, is_blank, is_break, is_quote, line_start, lines_after, skip, skip_back,
-};
+use crate::lines::{Line, bounded, is_blank, is_break, is_quote, lines_after, skip, skip_back};
 use crate::words::{WordList, words};
 
 /// Fields whose value is the name of another field's value.
-pub(crate) const LABELS: WordList = WordList("name key variable type id header");
+pub(crate) const LABELS: WordList = WordList::new("name key variable type id header");
 /// That other field.
-pub(crate) const CONTENTS: WordList = WordList("value default string");
+pub(crate) const CONTENTS: WordList = WordList::new("value default string");
 /// How far a list, or the `data` of a manifest, can be from what marks it as secret.
 const REACH: usize = 16 * 1024;
 
@@ -27,8 +26,8 @@ pub(super) fn is_label(text: &[u8], name: &Range<usize>) -> bool {
 }
 
 /// Finds the `value` field that belongs to a label.
-pub(super) fn value_of_label(scan: &Scan<'_>, label: &Range<usize>) -> Option<(Joint, usize)> {
-    let text = bounded(scan.text, label.end, JUDGED_BYTES);
+pub(super) fn value_of_label(text: &[u8], label: &Range<usize>) -> Option<(Joint, usize)> {
+    let text = bounded(text, label.end, JUDGED_BYTES);
     if let [b'"' | b'\'', b'>', next, ..] = &text[label.end..]
         && !next.is_ascii_whitespace()
         && *next != b'<'
@@ -44,7 +43,7 @@ pub(super) fn value_of_label(scan: &Scan<'_>, label: &Range<usize>) -> Option<(J
         if is_closing && !LABELS.has(word) {
             return None;
         }
-        let joint = (!is_closing).then(|| pairs::joint(scan, &(start..at))).flatten();
+        let joint = (!is_closing).then(|| joints::after(text, &(start..at))).flatten();
         match joint {
             Some((Joint::Loose | Joint::Code, _)) | None => {}
             Some(_) if CONTENTS.has(word) => return joint,
@@ -69,7 +68,7 @@ pub(super) fn read(scan: &mut Scan<'_>, pair: &Pair) -> Option<usize> {
             let is_secret = values::is_secret(&text[first.clone()], pair.hint);
             is_secret.then(|| scan.mask(first.start..end)).map(|()| end)
         }
-        (Joint::Colon, []) if hint == Hint::Likely && pair.starts_line(text) => {
+        (Joint::Colon, []) if hint == Hint::Likely && pair.indent(text).is_some() => {
             mask_children(scan, pair.name.start, hint, NEAR_LINES);
             Some(pair.value)
         }
@@ -87,7 +86,7 @@ const NEAR_LINES: usize = 32;
 
 /// The lines that are indented under the name at `name`.
 fn children(text: &[u8], name: usize) -> impl Iterator<Item = Line> {
-    let own = Line::read(text, line_start(text, name)..name + 1);
+    let own = Line::before(text, name + 1);
     // In a quoted document, the first line starts after the quote.
     let margin = text[own.content.clone()]
         .iter()
@@ -175,7 +174,7 @@ pub(super) fn read_manifest(scan: &mut Scan<'_>, trigger: Range<usize>, floor: u
         if at < read || !matches!(&text[name.clone()], b"data" | b"stringData") {
             continue;
         }
-        match pairs::joint(scan, &name) {
+        match joints::after(text, &name) {
             Some((Joint::Colon, value)) if text[value..].starts_with(b"{") => {
                 mask_items(scan, bounded(text, value, REACH), value, Hint::Sure);
             }

@@ -43,9 +43,8 @@ pub(super) const PHRASES: &[Phrase] = &[
     password("IDENTIFIED |identified by|identified with",
         r"(?i)identified\s+(?:with\s+\w+\s+)?(?:by|as)\s+(?:password\s+)?(?:QUOTED|(\w*\d\w*))"),
     password("PASSWORD FOR|password for '", r"(?i)set\s+password\s+for\s+\S+\s*=\s*(?:password\()?QUOTED"),
-    // Files of logins: .pgpass, .netrc, and the hashes of htpasswd, shadow and LDAP
+    // Files of logins: .pgpass, and the hashes of htpasswd, shadow and LDAP
     password(":543|:6432:|:*:", r#"(?m)[\w*]:(?:543\d|6432|\*):[\w*.-]+:[\w*.@-]+:((?:[^\s"]|"\w)+)"#),
-    password(" login ", r"(?:machine\s+\S+|default)\s+login\s+\S+\s+password\s+([^\s\x22]+)"),
     password("$2[abxy]$|$apr1$|$[156y]$|$argon2|$pbkdf2|$scrypt$|pbkdf2_sha|SCRAM-SHA-256$",
         r"((?:\$(?:2[abxy]|apr1|[156y]|argon2\w+|pbkdf2[\w-]*|scrypt)|pbkdf2_sha\d+|SCRAM-SHA-256)\$[\w$./+=,:-]{20,})"),
     password("{SHA}|{SSHA|{MD5}|{SMD5}", r"\{S?(?:SHA|MD5)\d*\}([\w+/=]{20,})"),
@@ -61,6 +60,7 @@ pub(super) const PHRASES: &[Phrase] = &[
         r#"(?:Auth|auth ?=? ?|login|Credentials?|Authentication)\((?:"",\s*)?(?:"[^"\n]*"|'[^'\n]*'|[\w.]+),\s*(?:Some\()?QUOTED"#),
     password("getConnection(|mysqli_connect(|new mysqli(|new PDO(",
         r#"(?:getConnection|mysqli_connect|mysqli|PDO)\((?:(?:"[^"\n]*"|'[^'\n]*'|[\w$.]+),\s*){2}QUOTED"#),
+    password("Private-MAC:", r"Private-MAC: (\w+)"),
     // The private members of a JSON Web Key
     Phrase {
         triggers: "kty\"|kty'|kty:",

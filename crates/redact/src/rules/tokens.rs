@@ -32,24 +32,24 @@ pub(super) struct Token {
     /// Triggers, separated by `|`.
     pub(super) marks: &'static str,
     body: Body,
-    /// The fewest characters before the mark. With none, the mark starts a word.
-    before: usize,
+    /// The alphabet and the fewest characters before the mark. With none, the mark starts a word.
+    before: Option<(Body, usize)>,
     /// The fewest characters after it.
     after: usize,
 }
 
 const fn prefix(kind: &'static str, marks: &'static str, body: Body, after: usize) -> Token {
-    Token { kind, marks, body, before: 0, after }
+    Token { kind, marks, body, before: None, after }
 }
 
 const fn infix(
     kind: &'static str,
-    before: usize,
+    before: (Body, usize),
     marks: &'static str,
     body: Body,
     after: usize,
 ) -> Token {
-    Token { kind, marks, body, before, after }
+    Token { kind, marks, body, before: Some(before), after }
 }
 
 #[rustfmt::skip]
@@ -78,8 +78,8 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("alibaba", "LTAI", Alnum, 12),
     prefix("aws", "AKIA|ASIA|ABIA|ACCA", Upper, 16),
     prefix("aws", "IQoJb3JpZ2lu|FwoGZXIvYXdz|FQoGZXIvYXdz", Base64, 60),
-    infix("azure", 3, "[78]Q~", Dotted(0), 30),
-    infix("azure", 52, "JQQJ9", Alnum, 20),
+    infix("azure", (Dotted(0), 3), "[78]Q~", Dotted(0), 30),
+    infix("azure", (Alnum, 52), "JQQJ9", Alnum, 20),
     prefix("cloudflare", "cfut_|cfat_|cfk_|v1.0-", Url, 40),
     prefix("databricks", "dapi|dose", Hex, 32),
     prefix("digitalocean", "do[opr]_v1_", Hex, 40),
@@ -88,7 +88,7 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("google", "GOCSPX-", Url, 20),
     prefix("google", "ya29.|AQ.Ab", Dotted(0), 30),
     prefix("google", "1//0", Url, 40),
-    infix("google", 7, ":APA91b", Url, 100),
+    infix("google", (Url, 7), ":APA91b", Url, 100),
     prefix("heroku", "HRKU-", Url, 30),
     prefix("netlify", "nf[pcoub]_", Alnum, 32),
     prefix("render", "rnd_", Alnum, 24),
@@ -118,7 +118,7 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("pypi", "pypi-Ag", Url, 40),
     prefix("rubygems", "rubygems_", Hex, 40),
     prefix("sonar", "sq[upa]_|sgp_", Url, 40),
-    infix("terraform", 10, ".atlasv1.", Url, 40),
+    infix("terraform", (Alnum, 10), ".atlasv1.", Url, 40),
     // Secret stores
     prefix("1password", "ops_eyJ", Base64, 40),
     prefix("age", "AGE-SECRET-KEY-", Url, 40),
@@ -134,12 +134,12 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("brevo", "xkeysib-|xsmtpsib-", Url, 60),
     prefix("discord", "[MNO][DTjz][AEIMQUYcgk]", Dotted(2), 54),
     prefix("facebook", "EAA", Alnum, 80),
-    infix("mailchimp", 32, "-us1|-us2|-us3|-us4|-us5|-us6|-us7|-us8|-us9", Hex, 0),
+    infix("mailchimp", (Hex, 32), "-us1|-us2|-us3|-us4|-us5|-us6|-us7|-us8|-us9", Hex, 0),
     prefix("mailgun", "key-", Alnum, 32),
     prefix("resend", "re_", Url, 30),
     prefix("sendgrid", "SG.", Dotted(1), 50),
     prefix("slack", "xoxa-|xoxb-|xoxc-|xoxd-|xoxe-|xoxe.|xoxo-|xoxp-|xoxr-|xoxs-|xapp-", Dotted(0), 20),
-    infix("telegram", 8, ":AA", Url, 30),
+    infix("telegram", (Hex, 8), ":AA", Url, 30),
     prefix("twilio", "SK[0123456789abcdef]", Hex, 31),
     // Payments and shops
     prefix("shopify", "shpat_|shpca_|shppa_|shpss_", Alnum, 32),
@@ -177,12 +177,25 @@ impl Body {
     }
 }
 
-/// A mark this short also turns up by chance, or in names. See [`Token::is_chance`].
+/// A mark this short also turns up by chance, or in names.
 const SHORT_MARK: usize = 4;
 /// How much of a token is judged. A JWT's second dot can come late.
 const JUDGED_BYTES: usize = 16 * 1024;
 
 impl Token {
+    /// Where a token with its mark at `mark` would start.
+    fn start(&self, scan: &Scan<'_>, mark: &Range<usize>) -> Option<usize> {
+        let text = scan.text;
+        if let Some((body, least)) = self.before {
+            let start = skip_back(text, mark.start, |byte| body.holds(byte));
+            return (mark.start - start >= least).then_some(start);
+        }
+        // A long mark with punctuation in it is no accident, even when glued to a word.
+        let distinct = mark.len() > SHORT_MARK && !text[mark.clone()].iter().all(is_base64);
+        let glued = text[..mark.start].last().is_some_and(u8::is_ascii_alphanumeric);
+        (distinct || !glued || scan.view.is_seam(mark.start)).then_some(mark.start)
+    }
+
     /// Whether a match is only a piece of a longer word, or of a block of base64.
     fn is_chance(&self, scan: &Scan<'_>, mark: &Range<usize>, token: &Range<usize>) -> bool {
         let text = scan.text;
@@ -200,16 +213,7 @@ impl Token {
 pub(super) fn read(scan: &mut Scan<'_>, row: usize, mark: Range<usize>) -> usize {
     let (token, text) = (&TOKENS[row], scan.text);
     let holds = |byte: &u8| token.body.holds(byte);
-    let start = match token.before {
-        0 => mark.start,
-        _ => skip_back(text, mark.start, |byte| holds(byte) && *byte != b'='),
-    };
-    // A long mark with punctuation in it is no accident, even when glued to a word.
-    let distinct = mark.len() > SHORT_MARK && !text[mark.clone()].iter().all(is_base64);
-    let glued = text[..start].last().is_some_and(u8::is_ascii_alphanumeric);
-    if mark.start - start < token.before || (glued && !distinct && !scan.view.is_seam(start)) {
-        return mark.start;
-    }
+    let Some(start) = token.start(scan, &mark) else { return mark.start };
     let run_end = skip(text, mark.end, holds);
     let mut end = skip_back(text, run_end, |byte| *byte == b'.').max(mark.end);
     let body = bounded(&text[mark.end..end], 0, JUDGED_BYTES);
@@ -219,7 +223,7 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, mark: Range<usize>) -> usize
     }
     let is_name = !matches!(token.body, Hex | Upper) && is_wordy(body);
     if is_name
-        || (token.before == 0 && is_filler(body))
+        || (token.before.is_none() && is_filler(body))
         || token.is_chance(scan, &mark, &(start..end))
     {
         // A name can end in a real token, but a run this long is not read twice.

@@ -15,7 +15,8 @@ pub(super) enum Rule {
     Command,
     Block,
     Manifest,
-    Pair,
+    Name,
+    ForeignName,
     /// A row of [`phrases::PHRASES`].
     Phrase(usize),
     /// A row of [`tokens::TOKENS`].
@@ -32,7 +33,7 @@ impl Rule {
             Self::Command => 1,
             Self::Block => 2,
             Self::Manifest => 3,
-            Self::Pair => 4,
+            Self::Name | Self::ForeignName => 4,
             Self::Phrase(row) => 5 + row,
             Self::Token(row) => 5 + phrases::PHRASES.len() + row,
         }
@@ -62,14 +63,15 @@ static INDEX: LazyLock<Index> = LazyLock::new(|| {
     index.add_exact("://", Rule::Url);
     index.add_exact(blocks::TRIGGERS, Rule::Block);
     index.add_exact("Secret", Rule::Manifest);
-    index.add_any_case(names::TRIGGERS, Rule::Pair);
-    index.add_exact(names::EXACT_TRIGGERS, Rule::Pair);
-    index.add_exact(names::FOREIGN, Rule::Pair);
+    index.add_any_case(names::TRIGGERS, Rule::Name);
+    index.add_exact(names::EXACT_TRIGGERS, Rule::Name);
+    index.add_exact(names::FOREIGN, Rule::ForeignName);
     index.add_exact(commands::FLAG_TRIGGERS, Rule::Command);
     for (row, phrase) in phrases::PHRASES.iter().enumerate() {
         index.add_exact(phrase.triggers, Rule::Phrase(row));
     }
-    for (row, token) in tokens::TOKENS.iter().enumerate() {
+    // Later triggers are reported first, and the first kind found names the mask.
+    for (row, token) in tokens::TOKENS.iter().enumerate().rev() {
         index.add_exact(token.marks, Rule::Token(row));
     }
     index

@@ -47,7 +47,9 @@ pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
     if token_first {
         scan.mask(start..user_end);
     }
-    if !is_stand_in(&text[password..end]) {
+    let is_example = matches!(user, b"user" | b"username")
+        && matches!(&text[password..end], b"pass" | b"password");
+    if !is_example && !is_stand_in(&text[password..end]) {
         scan.mask(password..end);
     }
     end

@@ -10,7 +10,7 @@ use crate::words::{WordList, has, is_filler, is_random, is_wordy, words};
 pub(super) const JUDGED_BYTES: usize = 200;
 
 /// Values that are settings, types or states.
-const KEYWORDS: WordList = WordList(
+const KEYWORDS: WordList = WordList::new(
     "true false yes no on off null nil none undefined empty unset required optional enabled \
      disabled default auto always never prompt ask hidden masked redacted filtered removed \
      string str text bytes int integer number bool boolean any object varchar unknown invalid \
@@ -19,18 +19,21 @@ const KEYWORDS: WordList = WordList(
      not n/a tbd",
 );
 /// Words of a value that its reader is meant to replace.
-const PLACEHOLDERS: WordList = WordList(
+const PLACEHOLDERS: WordList = WordList::new(
     "your yours here example placeholder changeme change replace insert enter todo fixme \
      redacted xxx xxxx xxxxx xxxxxxxx yourpassword",
 );
 /// Words that make a sentence.
-const GRAMMAR: WordList = WordList(
+const GRAMMAR: WordList = WordList::new(
     "the a an to of for is are was be been if or and not no must should can cannot will in with \
      that this it as by from on when used has have does do please",
 );
-const SCHEMES: WordList =
-    WordList("bearer basic token bot digest negotiate ntlm apikey api-key key oauth ssws splunk");
-const COOKIE_ATTRIBUTES: WordList = WordList("path domain expires max-age samesite priority");
+pub(super) const SCHEMES: WordList = WordList::new(
+    "bearer basic token bot digest negotiate ntlm apikey api-key key oauth ssws splunk",
+);
+const COOKIE_ATTRIBUTES: WordList = WordList::new("path domain expires max-age samesite priority");
+const EXTENSIONS: WordList =
+    WordList::new("pem key json txt yml yaml env crt p12 pfx jks gpg py js ts rs");
 /// How references to a secret that is kept elsewhere start.
 const REFERENCES: [&str; 15] = [
     "${",
@@ -113,7 +116,9 @@ pub(super) fn is_secret(value: &[u8], hint: Hint) -> bool {
     let value = bounded(value, 0, JUDGED_BYTES).trim_ascii();
     let is_binary = has(value, |byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
     let plausible = match hint {
-        Hint::Weak => value.len() >= 16 && is_drawn(value),
+        Hint::Vague => is_drawn(value) && !is_id(value),
+        Hint::Weak => is_drawn(value),
+        Hint::Pin => value.len() >= 4 && value.iter().all(u8::is_ascii_digit),
         Hint::Sure => is_text(value) && !KEYWORDS.has(value) && !is_about_a_secret(value),
         _ => value.len() >= 8 && is_opaque(value) && !KEYWORDS.has(value),
     };
@@ -124,11 +129,11 @@ fn is_text(value: &[u8]) -> bool {
     value.len() >= 3 && has(value, |byte| byte.is_ascii_alphanumeric() || !byte.is_ascii())
 }
 
-/// Random, and in an alphabet that keys are written in.
+/// Long, random, and in an alphabet that keys are written in.
 fn is_drawn(value: &[u8]) -> bool {
     let in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=-_.%~:".contains(byte);
     let longest = value.split(|byte| b"/-_.:".contains(byte)).map(<[u8]>::len).max();
-    value.iter().all(in_key) && longest >= Some(12) && is_random(value)
+    value.len() >= 16 && value.iter().all(in_key) && longest >= Some(12) && is_random(value)
 }
 
 /// Neither a word nor a name made of words: random, or a word with digits as people choose them.
@@ -153,8 +158,8 @@ fn is_location(value: &[u8]) -> bool {
         }
         _ => {
             let extension = value.rsplit(|byte| *byte == b'.').next().unwrap_or(value);
-            let known = WordList("pem key json txt yml yaml env crt p12 pfx jks gpg py js ts rs");
-            (extension.len() < value.len() && known.has(extension))
+
+            (extension.len() < value.len() && EXTENSIONS.has(extension))
                 || value.starts_with(b"projects/")
         }
     };
@@ -192,7 +197,8 @@ pub(super) fn is_type(word: &[u8]) -> bool {
     words(word).last().is_some_and(|last| KEYWORDS.has(last) || is(last, "type"))
 }
 
-/// A hash or a UUID.
-pub(crate) fn is_hex_id(value: &[u8]) -> bool {
-    value.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')
+/// A hash or a UUID, perhaps with words around it.
+fn is_id(value: &[u8]) -> bool {
+    let mut parts = value.split(|byte| !byte.is_ascii_alphanumeric());
+    parts.all(|part| part.len() < 4 || part.iter().all(u8::is_ascii_hexdigit) || is_wordy(part))
 }

@@ -1,0 +1,172 @@
+//! Values without quotes: where one ends, and whether it is a literal, code or prose.
+
+use std::ops::Range;
+
+use super::Scan;
+use super::joints::{Joint, in_name};
+use super::names::{Hint, mentions_secret};
+use super::pairs::{Pair, in_query};
+use super::values::{self, JUDGED_BYTES};
+use crate::lines::{bounded, is_blank, is_break, is_quote, skip, skip_back};
+use crate::words::{WordList, has, is_wordy};
+
+const PHRASES: WordList = WordList::new("passphrase phrase mnemonic");
+
+/// Where the value of `pair` lies in `text`, unless it is code or prose.
+pub(super) fn extent(scan: &Scan<'_>, pair: &Pair, text: &[u8]) -> Option<Range<usize>> {
+    let start = pair.value;
+    if matches!(pair.hint, Hint::Cookie | Hint::Authorization) && pair.joint == Joint::Colon {
+        return Some(start..header_end(text, start));
+    }
+    if let Some(end) = phrase_end(pair, text) {
+        return Some(start..end);
+    }
+    // After a scheme comes the value proper.
+    let scheme_end = skip(text, start, u8::is_ascii_alphabetic);
+    let has_scheme =
+        text[scheme_end..].starts_with(b" ") && values::SCHEMES.has(&text[start..scheme_end]);
+    let first = if has_scheme { scheme_end + 1 } else { start };
+    let end = word_end(scan, pair, text, first);
+    (end > first && is_literal(pair, text, first..end)).then_some(start..end)
+}
+
+/// A header runs to the end of its line, or of the string that it stands in.
+fn header_end(text: &[u8], start: usize) -> usize {
+    let mut in_parameter = false;
+    let ends = |at: &usize| match text[*at] {
+        b'"' if in_parameter => !std::mem::take(&mut in_parameter),
+        b'"' if text[at - 1] == b'=' && text.get(at + 1).is_some_and(u8::is_ascii_alphanumeric) => {
+            in_parameter = true;
+            false
+        }
+        byte => !(b' '..=b'~').contains(&byte) || is_quote(&byte),
+    };
+    (start..text.len()).find(ends).unwrap_or(text.len())
+}
+
+/// The end of a passphrase: several words that fill the rest of the line and make no sentence.
+fn phrase_end(pair: &Pair, text: &[u8]) -> Option<usize> {
+    if pair.hint != Hint::Sure || matches!(pair.joint, Joint::Flag | Joint::Loose) {
+        return None;
+    }
+    let text = bounded(text, pair.value, JUDGED_BYTES);
+    let end = skip(text, pair.value, |byte| byte.is_ascii_alphanumeric() || b" !".contains(byte));
+    let phrase = text[pair.value..end].trim_ascii_end();
+    let fills_line = text.get(end).is_none_or(|byte| is_break(byte) || b"#\"".contains(byte));
+    if !fills_line || !phrase.contains(&b' ') || mentions_secret(phrase) {
+        return None;
+    }
+    let is_setting = pair.joint == Joint::Tight;
+    let starts_with_word = !has(phrase.split(is_blank).next()?, u8::is_ascii_digit);
+    let is_phrase = match PHRASES.has_word_of(&text[pair.name.clone()]) {
+        true => is_setting || !values::has_grammar(phrase),
+        // `PASSWORD=x1 make deploy` is a command.
+        false if is_setting && !starts_with_word => false,
+        false => {
+            let is_long = phrase.split(is_blank).count() >= 3 || !starts_with_word;
+            is_long && !values::has_grammar(phrase) && pair.indent(text).is_some()
+        }
+    };
+    is_phrase.then_some(pair.value + phrase.len())
+}
+
+/// Where a word ends. Passwords hold punctuation, so a sign ends one only in context.
+fn word_end(scan: &Scan<'_>, pair: &Pair, text: &[u8], start: usize) -> usize {
+    let in_query = in_query(text, &pair.name);
+    let in_list = text[..pair.name.start].ends_with(b";");
+    // On a line of its own, a variable's value runs to the first space.
+    let is_variable = pair.joint == Joint::Tight
+        && text[..pair.name.start].last().is_none_or(is_break)
+        && !has(&text[pair.name.clone()], u8::is_ascii_lowercase);
+    let mut depth = 0_usize;
+    let ends = |at: &usize| {
+        let rest = &text[at + 1..];
+        let continues = rest
+            .first()
+            .is_some_and(|byte| byte.is_ascii_alphanumeric() || b"!#$%*+@^_~".contains(byte));
+        match text[*at] {
+            byte @ ..=b' ' => !scan.is_stray_escape(*at, byte),
+            // Japanese and Chinese put no space after a value.
+            0xe2.. => !is_variable,
+            b'&' | b'#' if in_query => true,
+            b';' if in_list && text[start] != b'{' => true,
+            b'&' | b';' | b',' => {
+                let name = skip(bounded(rest, 0, 32), 0, |byte| in_name(byte) || *byte == b' ');
+                rest.starts_with(b"&") || (name > 1 && matches!(rest.get(name), Some(b'=' | b':')))
+            }
+            b'"' | b'\'' | b'`' => !continues,
+            b'<' => rest.starts_with(b"/") || rest.starts_with(b"br"),
+            b'(' | b'[' | b'{' => {
+                depth += 1;
+                false
+            }
+            b')' | b']' | b'}' => {
+                let closes_outer = depth == 0 && !continues && !is_variable;
+                depth = depth.saturating_sub(1);
+                closes_outer
+            }
+            _ => false,
+        }
+    };
+    let end = (start..text.len()).find(ends).unwrap_or(text.len());
+    let trailing: &[u8] = if pair.joint == Joint::Loose { b",;.:?" } else { b",;" };
+    skip_back(text, end, |byte| trailing.contains(byte)).max(start)
+}
+
+/// Whether a word is the value itself, and not the name of something that holds it.
+fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
+    let next = text.get(skip(text, word.end, is_blank));
+    let (name, word) = (&text[pair.name.clone()], &text[word]);
+    let in_code = next.is_some_and(|byte| b",)(".contains(byte));
+    if is_code(word) || (pair.joint == Joint::Flag && word.starts_with(b"-") && is_wordy(word)) {
+        return false;
+    }
+    if !is_name(word) {
+        return true;
+    }
+    if values::is_opaque(word) {
+        return !(in_code && has(word, |byte| b"._".contains(byte)));
+    }
+    // What is left could be a variable or a word, so only its place can tell.
+    let ends_line = next.is_none_or(|byte| is_break(byte) || b"#\"".contains(byte));
+    let is_one_word = !has(word, |byte| b"_.".contains(byte) || byte.is_ascii_uppercase());
+    match pair.joint {
+        Joint::Flag => has(word, u8::is_ascii_lowercase) && !values::has_grammar(word),
+        Joint::Tight if in_code || name.starts_with(b"self.") => false,
+        Joint::Tight => {
+            name.starts_with(b"--")
+                || !has(name, u8::is_ascii_lowercase)
+                || matches!(text[..pair.name.start].last(), Some(b'?' | b'&' | b';'))
+                || (is_one_word && !mentions_secret(word))
+                || pair.indent(text).is_some_and(|indent| indent <= 1)
+        }
+        Joint::Colon => {
+            let is_reference = has(word, |byte| b".&*!$".contains(byte)) || values::is_type(word);
+            ends_line && !is_reference && pair.indent(text).is_some()
+        }
+        // An INI file is not indented, and code mostly is.
+        Joint::Assignment => {
+            ends_line
+                && is_one_word
+                && word.len() > 5
+                && pair.indent(text).is_some_and(|indent| indent <= 1)
+        }
+        Joint::Element | Joint::Loose | Joint::Code => false,
+    }
+}
+
+/// A call, an index or a generic type.
+fn is_code(word: &[u8]) -> bool {
+    let callee = skip(word, 0, |byte| in_name(byte) || b"$:>&*!@?".contains(byte));
+    let opens = word.get(callee).is_some_and(|byte| b"([<{".contains(byte));
+    let closes = word.last().is_some_and(|byte| b"([{)]}>?".contains(byte));
+    opens && (callee < 4 || is_wordy(&word[..callee])) && (closes || is_wordy(word))
+}
+
+/// What a variable could be called, with any sigil or path.
+fn is_name(word: &[u8]) -> bool {
+    let name = &word[skip(word, 0, |byte| b"&*!@$:".contains(byte))..];
+    name.iter().all(|byte| in_name(byte) || b":>?".contains(byte))
+        && !name.first().is_some_and(u8::is_ascii_digit)
+        && (is_wordy(name) || name.len() < 6)
+}

@@ -1,0 +1,144 @@
+//! What stands between a name and its value.
+
+use std::ops::Range;
+
+use super::values::JUDGED_BYTES;
+use crate::lines::{bounded, is_blank, is_break, is_quote, lines_after, skip, skip_back};
+use crate::words::{WordList, has};
+
+/// The kinds of joint, which differ in what a value without quotes can be.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Joint {
+    /// `=` with no space around it: a variable, a query, a connection string or an argument.
+    Tight,
+    /// ` = `, `:=` or `=>`: a setting, or an assignment in code.
+    Assignment,
+    Colon,
+    /// The `>` of an XML element.
+    Element,
+    /// A space after a flag or a directive, which must be followed by a value.
+    Flag,
+    /// A space, `is` or the like: a table, a log or a sentence.
+    Loose,
+    /// A call, a list or a comparison in code, where only a quoted string is a value.
+    Code,
+}
+
+/// Longer ones come first.
+#[rustfmt::skip]
+const SIGNS: &[(&str, Joint)] = &[
+    ("===", Joint::Code), ("==", Joint::Code), ("!==", Joint::Code), ("!=", Joint::Code),
+    ("||", Joint::Code), ("??", Joint::Code), ("or ", Joint::Code),
+    ("(", Joint::Code), (",", Joint::Code),
+    (":=", Joint::Assignment), ("?=", Joint::Assignment), ("=>", Joint::Assignment),
+    ("<-", Joint::Assignment), ("=", Joint::Assignment),
+    (":", Joint::Colon), ("：", Joint::Colon), ("＝", Joint::Colon),
+    ("->", Joint::Loose), ("|", Joint::Loose), ("│", Joint::Loose),
+    ("is: ", Joint::Loose), ("is now ", Joint::Loose), ("is ", Joint::Loose),
+    ("was ", Joint::Loose), ("to ", Joint::Loose), ("set to ", Joint::Loose),
+    ("は", Joint::Loose), ("を", Joint::Loose), ("が", Joint::Loose),
+    ("是", Joint::Loose), ("为", Joint::Loose), ("는", Joint::Loose),
+];
+/// Names that a space is enough to join to their value.
+const DIRECTIVES: WordList = WordList::new("requirepass masterauth rootpw bindpw");
+/// Words after which `NAME VALUE` sets a variable.
+const SETTERS: WordList = WordList::new("env set setenv setx define");
+
+pub(super) fn in_name(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+}
+
+/// What follows a name, and where its value would start.
+pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> {
+    let text = bounded(text, name.end, JUDGED_BYTES);
+    let before = &text[..name.start];
+    if opens_tag(before) {
+        let end = skip(text, name.end, |byte| !b"<>\n".contains(byte));
+        if text[end..].starts_with(b">") {
+            return Some((Joint::Element, end + 1));
+        }
+    }
+    let closed = skip(text, name.end, |byte| is_quote(byte) || matches!(byte, b'[' | b']' | b'*'));
+    let at = skip(text, closed, is_blank);
+    let is_flag = text[name.start] == b'-' && before.last().is_some_and(|b| b" \t\"'".contains(b));
+    let first = *text.get(at)?;
+    let is_sign = |sign: &[u8]| sign[0] == first && text[at..].starts_with(sign);
+    let Some(&(sign, joint)) = SIGNS.iter().find(|(sign, _)| is_sign(sign.as_bytes())) else {
+        return match (is_break(&first), is_flag) {
+            (true, true) => next_item(text, at),
+            (false, _) if at > closed => after_space(text, name, at, is_flag),
+            _ => None,
+        };
+    };
+    let end = at + sign.len();
+    let value = skip(text, end, is_blank);
+    match (sign, &text[end..]) {
+        (":", [b':', ..]) => None,
+        (":", [b'-', ..]) if before.ends_with(b"${") => Some((Joint::Tight, end + 1)),
+        (":", [b'?' | b'+', ..]) if before.ends_with(b"${") => None,
+        (":", [b'*', b'*', b' ', ..]) => Some((joint, end + 3)),
+        (":", _) => after_type(text, value).or(Some((joint, value))),
+        ("=", _) if at == closed && value == end => Some((Joint::Tight, end)),
+        (",", _) if closed == name.end => None,
+        (",", _) if is_flag => Some((Joint::Flag, next_string(text, end))),
+        _ => Some((joint, value)),
+    }
+}
+
+/// Whether a name that follows `before` is that of an XML element, perhaps with a namespace.
+fn opens_tag(before: &[u8]) -> bool {
+    let namespace = before.strip_suffix(b":").map(|rest| skip_back(rest, rest.len(), in_name));
+    before[..namespace.unwrap_or(before.len())].ends_with(b"<")
+}
+
+/// The next item of a YAML list of arguments.
+fn next_item(text: &[u8], at: usize) -> Option<(Joint, usize)> {
+    let item = lines_after(text, at).next()?.content;
+    text[item.clone()].starts_with(b"- ").then_some((Joint::Flag, item.start + 2))
+}
+
+/// The next item of a bracketed list, which may be on the next line.
+fn next_string(text: &[u8], at: usize) -> usize {
+    let at = skip(text, at, is_blank);
+    let wrapped = text.get(at).is_some_and(is_break).then(|| lines_after(text, at).next());
+    wrapped.flatten().map_or(at, |line| line.content.start)
+}
+
+fn after_space(
+    text: &[u8],
+    name: &Range<usize>,
+    at: usize,
+    is_flag: bool,
+) -> Option<(Joint, usize)> {
+    if is_flag || is_directive(text, name) {
+        return Some((Joint::Flag, at));
+    }
+    // Most words in a sentence are followed by another, so rule those out cheaply.
+    let next = &text[at..skip(text, at, u8::is_ascii_graphic)];
+    let is_word = !next.iter().skip(1).any(|b| b.is_ascii_digit() || b.is_ascii_uppercase());
+    let may_be_value = is_quote(&text[at]) || !is_word || next.len() > 15;
+    after_type(text, at).or(may_be_value.then_some((Joint::Loose, at)))
+}
+
+fn is_directive(text: &[u8], name: &Range<usize>) -> bool {
+    let (before, name) =
+        (&text[name.start.saturating_sub(JUDGED_BYTES)..name.start], &text[name.clone()]);
+    let previous = before.trim_ascii_end();
+    let previous = &previous[skip_back(previous, previous.len(), u8::is_ascii_alphabetic)..];
+    let is_variable = has(name, |byte| *byte == b'_') || previous == b"ENV";
+    let mentions = |word: &[u8]| memchr::memmem::rfind(before, word).is_some();
+    let in_netrc = || name == b"password" && mentions(b"login ") && mentions(b"machine ");
+    DIRECTIVES.has(name.strip_prefix(b"-").unwrap_or(name))
+        || (is_variable && SETTERS.has(previous))
+        || in_netrc()
+}
+
+/// Steps over the type in `password: &str = "…"` or `password string = "…"`.
+fn after_type(text: &[u8], at: usize) -> Option<(Joint, usize)> {
+    let in_type = |byte: &u8| byte.is_ascii_alphanumeric() || b" _&[]<>.?|'".contains(byte);
+    let end = skip(bounded(text, at, 32), at, in_type);
+    let [first, .., b' '] = &text[at..end] else { return None };
+    let is_type = *first != b'\'' && text[at..end].split(is_blank).count() <= 4;
+    let value = skip(text, end + text[end..].starts_with(b"=").then_some(1)?, is_blank);
+    (is_type && text[value..].iter().take(2).any(is_quote)).then_some((Joint::Assignment, value))
+}

@@ -1,0 +1,57 @@
+//! The built-in rules, on model-labelled cases in every presentation.
+
+use evidence_redact::Redactor;
+use fastrand::Rng;
+
+use crate::cases::{Case, presentations};
+
+/// Cases are separated by empty lines.
+pub(crate) const SECRETS: &str = include_str!("secrets.txt");
+/// One case a line.
+pub(crate) const HARMLESS: &str = include_str!("harmless.txt");
+
+/// Lists the first fault of each template, over several draws of it in each presentation.
+fn faults<'a>(
+    templates: impl Iterator<Item = &'a str>,
+    is_right: impl Fn(&Case, &str, &str) -> bool,
+) -> String {
+    let (redactor, mut rng) = (Redactor::default(), Rng::with_seed(1));
+    let mut fault = |template| {
+        let case = Case::new(template, &mut rng);
+        presentations(&case.text).into_iter().find_map(|(name, text)| {
+            let redacted = redactor.text(&text, usize::MAX);
+            let redacted = redacted.as_str();
+            (!is_right(&case, &text, redacted))
+                .then(|| format!("{name}: {redacted:?} from {text:?}\n"))
+        })
+    };
+    templates.filter_map(|template| (0..4).find_map(|_| fault(template))).collect()
+}
+
+#[test]
+fn secrets_are_masked() {
+    let faults = faults(SECRETS.split("\n\n"), |case, _, redacted| !case.leaks_into(redacted));
+    assert!(faults.is_empty(), "{faults}");
+}
+
+#[test]
+fn lines_beside_a_secret_are_kept() {
+    let templates = SECRETS.split("\n\n").filter(|template| !template.contains("-----"));
+    let faults = faults(templates, |case, text, redacted| {
+        let mut lines = case.text.lines().filter(|line| !case.leaks_into(line));
+        lines.all(|line| redacted.contains(line) || !text.contains(line))
+    });
+    assert!(faults.is_empty(), "{faults}");
+}
+
+#[test]
+fn harmless_text_is_kept() {
+    let faults = faults(HARMLESS.lines(), |_, text, redacted| text == redacted);
+    assert!(faults.is_empty(), "{faults}");
+}
+
+#[test]
+fn masks_cover_the_value_and_no_more() {
+    let text = Case::new(SECRETS, &mut Rng::with_seed(2)).text;
+    insta::assert_snapshot!(Redactor::default().text(&text, usize::MAX).as_str());
+}
