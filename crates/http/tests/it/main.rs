@@ -1,1 +1,13 @@
-//! x
+//! The API over a real server on loopback. Every answer is also held against the OpenAPI description.
+#![cfg(test)]
+
+mod access;
+mod audit;
+mod browser;
+mod changes;
+mod export;
+mod jobs;
+mod limits;
+mod mounting;
+mod openapi;
+mod site;
