@@ -1,6 +1,7 @@
 //! Benchmarks. Each group times the product beside something to compare it with, in one run.
 
 mod harness;
+mod http;
 mod inputs;
 mod library;
 mod main_path;
@@ -22,6 +23,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("shapes", main_path::shapes),
     ("library", library::run),
     ("store", store::run_all),
+    ("http", http::run_all),
     ("replay", replay::commands),
     ("browser", replay::browser),
 ];
