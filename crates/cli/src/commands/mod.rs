@@ -8,6 +8,7 @@ mod hold;
 mod inspect;
 mod key;
 mod list;
+mod mcp;
 mod prune;
 mod record;
 mod replay;
@@ -98,6 +99,7 @@ subcommands!(Evidence {
     /// Make, list and revoke the tokens of `serve`
     #[command(subcommand)]
     Token(token::Command),
+    Mcp(mcp::Args),
     /// Show or change the signing key, or print a trust file
     #[command(subcommand)]
     Key(key::Key),

@@ -1,0 +1,139 @@
+//! The files that a call names, and which of their contents may be stored.
+//!
+//! The proxy can read files that the server would refuse, and a reply does not say which paths it
+//! accepted: a tool may ignore an argument, or succeed for only some of its `paths`. So the evidence
+//! of acceptance is mostly that the file has changed.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use evidence_canonical_json::Value;
+use evidence_chain::Digest;
+use evidence_recorder::ToolOutcome;
+
+const PATH_ARGUMENTS: [&str; 4] = ["path", "paths", "source", "destination"];
+
+/// The folders in which the server is meant to work.
+pub(crate) struct Folders {
+    workspace: Option<PathBuf>,
+    /// With links resolved, as are those that are `served`.
+    real_workspace: Option<PathBuf>,
+    served: Vec<PathBuf>,
+}
+
+pub(crate) struct NamedFile {
+    /// As the snapshot gives it: absolute, or relative to the workspace.
+    pub(crate) path: PathBuf,
+    /// Where links lead, and the size there, if it is a regular file.
+    real: Option<(PathBuf, u64)>,
+    /// It is the call's only file, and lies in the workspace.
+    is_sole_target: bool,
+    /// It lies in the workspace or in a served folder.
+    is_served: bool,
+    /// The digest of the call's `content`, for a file that is not served.
+    intended: Option<Digest>,
+}
+
+impl Folders {
+    pub(crate) fn new(workspace: Option<PathBuf>) -> Self {
+        let real_workspace = workspace.as_ref().and_then(|folder| folder.canonicalize().ok());
+        Self { workspace, served: real_workspace.iter().cloned().collect(), real_workspace }
+    }
+
+    pub(crate) fn serve(&mut self, folder: &Path) {
+        self.served.extend(folder.canonicalize().ok().filter(|folder| folder.is_dir()));
+    }
+
+    pub(crate) fn named_in(&self, arguments: Value<'_>) -> Vec<NamedFile> {
+        let values = PATH_ARGUMENTS.iter().map(|name| arguments.field(name));
+        let texts = values.flat_map(|value| value.items().chain([value])).filter_map(Value::as_str);
+        let mut seen = HashSet::new();
+        let texts: Vec<_> =
+            texts.filter(|text| !text.is_empty() && seen.insert(text.clone())).collect();
+        let mut content = None;
+        let named = texts.iter().filter_map(|text| self.resolve(text)).map(|(path, location)| {
+            let real = regular_file(&location);
+            let lies_in = |folder| real.as_ref().is_some_and(|(real, _)| real.starts_with(folder));
+            let is_served = self.served.iter().any(lies_in);
+            let is_sole_target = texts.len() == 1 && self.real_workspace.iter().any(lies_in);
+            let digest = || arguments.field("content").as_str().map(|text| Digest::of(&*text));
+            let intended = (real.is_some() && !is_served)
+                .then(|| *content.get_or_insert_with(digest))
+                .flatten();
+            NamedFile { path, real, is_sole_target, is_served, intended }
+        });
+        named.collect()
+    }
+
+    /// The path to record and its absolute form, read as the official filesystem server reads it:
+    /// `~` is the home folder, and `..` undoes the name before it even if that is a link.
+    fn resolve(&self, text: &str) -> Option<(PathBuf, PathBuf)> {
+        let path = match Path::new(text).strip_prefix("~") {
+            Ok(rest) => std::env::home_dir()?.join(rest),
+            Err(_) => text.into(),
+        };
+        let joined =
+            if path.is_absolute() { path.clone() } else { self.workspace.as_ref()?.join(&path) };
+        if !path.components().any(|part| part == Component::ParentDir) {
+            return Some((path, joined));
+        }
+        let mut plain = PathBuf::new();
+        for part in joined.components() {
+            match part {
+                Component::ParentDir => drop(plain.pop()),
+                _ => plain.push(part),
+            }
+        }
+        Some((plain.clone(), plain))
+    }
+}
+
+impl NamedFile {
+    /// Whether the server has shown that it accepts this file, which held `before` at the call.
+    pub(crate) fn was_accepted(&self, outcome: ToolOutcome, before: &[u8]) -> bool {
+        // The files of `/proc` misstate their size, and change by themselves.
+        let Some((real, _)) = self.real.as_ref().filter(|(_, size)| *size == before.len() as u64)
+        else {
+            return false;
+        };
+        match outcome {
+            ToolOutcome::Failed => false,
+            ToolOutcome::Ok => self.is_sole_target || has_changed(real, before),
+            // With no reply and a longer wait, the change could be another program's.
+            ToolOutcome::Unknown => {
+                let is_as_intended = |digest| digest_of(real) == Some(digest);
+                has_changed(real, before)
+                    && (self.is_served || self.intended.is_some_and(is_as_intended))
+            }
+        }
+    }
+}
+
+impl AsRef<Path> for NamedFile {
+    fn as_ref(&self) -> &Path {
+        &self.path
+    }
+}
+
+fn regular_file(path: &Path) -> Option<(PathBuf, u64)> {
+    let size = path.metadata().ok().filter(fs::Metadata::is_file)?.len();
+    Some((path.canonicalize().ok()?, size))
+}
+
+fn has_changed(path: &Path, before: &[u8]) -> bool {
+    match path.metadata() {
+        Ok(now) if now.is_file() && now.len() == before.len() as u64 => {
+            fs::read(path).is_ok_and(|contents| contents != before)
+        }
+        Ok(_) => true,
+        Err(error) => error.kind() == ErrorKind::NotFound,
+    }
+}
+
+fn digest_of(path: &Path) -> Option<Digest> {
+    let mut hasher = evidence_chain::Hasher::default();
+    std::io::copy(&mut fs::File::open(regular_file(path)?.0).ok()?, &mut hasher).ok()?;
+    Some(hasher.digest())
+}

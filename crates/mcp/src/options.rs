@@ -1,0 +1,29 @@
+use std::path::PathBuf;
+
+/// How a connection is recorded.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// The jobs' agent. The default is the name that the client gives itself.
+    pub agent: Option<String>,
+    /// The jobs' session key.
+    pub session: Option<String>,
+    /// The absolute path of the folder in which relative paths start. Without one, the files that
+    /// they name get no snapshot.
+    pub workspace: Option<PathBuf>,
+    /// Refuse a call that cannot be recorded, and record each reply before the client has it.
+    pub strict: bool,
+    /// The longest line that [`proxy`](crate::proxy) holds in memory in order to read it.
+    pub max_line_bytes: usize,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            agent: None,
+            session: None,
+            workspace: None,
+            strict: false,
+            max_line_bytes: 256 << 20,
+        }
+    }
+}

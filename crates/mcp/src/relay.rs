@@ -1,0 +1,129 @@
+//! Moves the bytes: one loop for each direction, each on a thread of its own.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::{Connection, Passage, Problem};
+
+const BUFFER_BYTES: usize = 256 << 10;
+/// The most memory that one long line leaves allocated for the next.
+const RETAINED_BYTES: usize = 16 << 20;
+
+pub(crate) struct Relay<W> {
+    connection: Mutex<Connection>,
+    /// Lines of the server's that the client may have, and the connection has not been shown.
+    unrecorded: Mutex<Vec<Vec<u8>>>,
+    /// Held from a line's first byte to its last, so that no refusal lands inside a reply.
+    client: Mutex<W>,
+    strict: bool,
+    max_line_bytes: usize,
+}
+
+impl<W: Write> Relay<W> {
+    pub(crate) fn new(connection: Connection, client: W) -> Self {
+        Self {
+            strict: connection.options().strict,
+            max_line_bytes: connection.options().max_line_bytes,
+            connection: Mutex::new(connection),
+            unrecorded: Mutex::default(),
+            client: Mutex::new(client),
+        }
+    }
+
+    /// The connection, once it has seen every reply that the client has. So the log keeps the order
+    /// of cause and effect, and no reply is lost to a thread that is stuck writing it.
+    pub(crate) fn connection(&self) -> MutexGuard<'_, Connection> {
+        let mut connection = lock(&self.connection);
+        let lines = std::mem::take(&mut *lock(&self.unrecorded));
+        lines.iter().for_each(|line| connection.server_sent(line));
+        connection
+    }
+
+    /// Passes on the client's lines, each once it is recorded, until either side closes.
+    pub(crate) fn to_server(&self, client: impl Read, mut server: impl Write) -> io::Result<()> {
+        let mut client = BufReader::with_capacity(BUFFER_BYTES, client);
+        let mut line = Vec::new();
+        loop {
+            line.clear();
+            line.shrink_to(RETAINED_BYTES);
+            let mut is_whole = false;
+            while !is_whole && line.len() <= self.max_line_bytes {
+                is_whole = next_piece(&mut client, |piece, _| line.extend_from_slice(piece))?;
+            }
+            let passage = match line.len() {
+                0 => return Ok(()),
+                length if length <= self.max_line_bytes => self.connection().client_sent(&line),
+                _ => self.too_long(),
+            };
+            let mut sink = io::sink();
+            let to: &mut dyn Write = match passage {
+                Passage::Forward => &mut server,
+                Passage::Refuse(reply) => {
+                    send(&mut *lock(&self.client), reply.as_bytes());
+                    &mut sink
+                }
+            };
+            let mut written = to.write_all(&line);
+            while !is_whole && written.is_ok() {
+                is_whole = next_piece(&mut client, |piece, _| written = to.write_all(piece))?;
+            }
+            written?;
+        }
+    }
+
+    /// Passes on the server's bytes as they come, and records each line, until the server closes.
+    pub(crate) fn to_client(&self, server: impl Read) -> io::Result<()> {
+        let mut server = BufReader::with_capacity(BUFFER_BYTES, server);
+        while has_more(&mut server)? {
+            let (mut client, mut line) = (lock(&self.client), Some(Vec::new()));
+            while !next_piece(&mut server, |piece, is_last| {
+                if line.take_if(|line| line.len() + piece.len() > self.max_line_bytes).is_some() {
+                    let _ = self.too_long();
+                }
+                line.iter_mut().for_each(|line| line.extend_from_slice(piece));
+                if is_last {
+                    lock(&self.unrecorded).extend(line.take());
+                    if self.strict {
+                        drop(self.connection());
+                    }
+                }
+                send(&mut *client, piece);
+            })? {}
+            drop((client, self.connection()));
+        }
+        Ok(())
+    }
+
+    fn too_long(&self) -> Passage {
+        self.connection().unread(&Problem::LineTooLong(self.max_line_bytes))
+    }
+}
+
+/// Shows `with` the bytes at hand, up to the end of a line, and whether they end it. So does the end
+/// of the input, with no bytes.
+fn next_piece(from: &mut impl BufRead, with: impl FnOnce(&[u8], bool)) -> io::Result<bool> {
+    let bytes = if has_more(from)? { from.fill_buf()? } else { &[] };
+    let end = memchr::memchr(b'\n', bytes).map(|newline| newline + 1);
+    let (length, is_last) = (end.unwrap_or(bytes.len()), end.is_some() || bytes.is_empty());
+    with(&bytes[..length], is_last);
+    from.consume(length);
+    Ok(is_last)
+}
+
+fn has_more(from: &mut impl BufRead) -> io::Result<bool> {
+    loop {
+        match from.fill_buf() {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            other => return other.map(|bytes| !bytes.is_empty()),
+        }
+    }
+}
+
+/// A client that has gone is no reason to stop recording what the server did.
+fn send(client: &mut impl Write, bytes: &[u8]) {
+    let _ = client.write_all(bytes).and_then(|()| client.flush());
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

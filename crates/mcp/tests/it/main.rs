@@ -1,0 +1,9 @@
+//! A [`Connection`](evidence_mcp::Connection), shown the lines of both sides.
+#![cfg(test)]
+
+mod failures;
+mod protocol;
+mod results;
+mod rig;
+mod rollover;
+mod snapshots;
