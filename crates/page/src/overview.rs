@@ -14,7 +14,9 @@ pub(crate) fn heading(account: &Account) -> Markup {
             dl.facts {
                 @for (label, value) in account.facts() { div { dt { (label) } dd { (text(&value)) } } }
             }
-            @for gap in account.gaps() { p.notice.caution { b { "The record is incomplete. " } (gap) } }
+            @if let Some(gaps) = account.gaps() {
+                p.notice.caution { b { "The record is incomplete. " } (gaps) }
+            }
             (figures(account))
         }
     }

@@ -4,7 +4,7 @@ use evidence_replay::Inspection;
 use evidence_verify::{Check, Completeness, Integrity, Origin, Verdict};
 use maud::{Markup, html};
 
-const CHECKS: [(Check, &str); 9] = [
+const CHECKS: [(Check, &str); 12] = [
     (Check::Chain, "Hash chain"),
     (Check::Root, "Root and count"),
     (Check::Files, "Files"),
@@ -13,7 +13,10 @@ const CHECKS: [(Check, &str); 9] = [
     (Check::Recorded, "Job-end signature"),
     (Check::AuditSlice, "Audit slice"),
     (Check::Snapshots, "Snapshots"),
+    (Check::Proof, "Audit proof"),
     (Check::Trust, "Trusted signer"),
+    (Check::Checkpoint, "Your checkpoint"),
+    (Check::Timestamp, "Timestamp"),
 ];
 
 pub(crate) fn banner(job: &Inspection) -> Markup {

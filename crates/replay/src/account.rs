@@ -171,11 +171,12 @@ impl Account {
     }
 
     /// What the log itself says that it lacks, in sentences that hold no recorded text.
-    pub fn gaps(&self) -> Vec<String> {
+    pub fn gaps(&self) -> Option<String> {
         let truncated = self.truncated_at.map(|step| {
             format!("The log reached its size cap at step {step}. What the job did after that is not recorded.")
         });
-        truncated.into_iter().chain(self.ending.iter().flat_map(|end| end.gaps.clone())).collect()
+        let at_end = self.ending.iter().flat_map(|end| end.gaps.clone());
+        truncated.into_iter().chain(at_end).reduce(|all, next| format!("{all} {next}"))
     }
 
     /// What [`files`](Self::files) does and does not show.

@@ -56,8 +56,8 @@ impl Report<'_> {
         let facts = self.account.facts().into_iter().map(|(name, text)| (name, cell(&text)));
         let rows = facts.chain(self.account.figures()).map(|(name, text)| [name.to_owned(), text]);
         self.page.table(["At a glance", ""], rows);
-        for gap in self.account.gaps() {
-            self.page.block(format!("> **The record is incomplete.** {gap}"));
+        if let Some(gaps) = self.account.gaps() {
+            self.page.block(format!("> **The record is incomplete.** {gaps}"));
         }
     }
 

@@ -92,7 +92,7 @@ fn draw_event(frame: &mut Frame<'_>, area: Rect, job: &Inspection, step: usize, 
 fn overview(job: &Inspection) -> Text<'static> {
     let mut text = Text::default();
     text.extend(job.verdict().findings().iter().map(|finding| finding.to_string().red()));
-    text.extend(job.replay().account().gaps().into_iter().map(Stylize::yellow));
+    text.extend(job.replay().account().gaps().map(Stylize::yellow));
     text.extend(job.verdict().notes().iter().map(|note| format!("Note: {note}")));
     text.extend(labelled(job.overview()));
     text

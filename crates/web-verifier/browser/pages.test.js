@@ -121,7 +121,7 @@ test("the served page opens after signing in", async (context) => {
   await withPage(url, assertTextStaysText, { extraHTTPHeaders: { Authorization: `Bearer ${token}` } });
 });
 
-test("the offline page gives the native verdict and page on the whole conformance suite", () =>
+test("the offline page gives the native verdict on the whole conformance suite", () =>
   withPage(
     verifier,
     async (page) => {

@@ -43,7 +43,7 @@ fn describe(job: &Inspection) -> String {
     if job.replay().total() > 0 {
         let account = job.replay().account();
         let incomplete = |gap| format!("{CAUTION}Incomplete:{CAUTION:#} {gap}");
-        blocks.extend(account.gaps().into_iter().map(incomplete));
+        blocks.extend(account.gaps().map(incomplete));
         blocks.push(labelled(&job.overview()));
         blocks.extend([tools(account), files(account), decisions(account)].into_iter().flatten());
     }
