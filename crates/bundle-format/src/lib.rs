@@ -26,6 +26,7 @@ mod job_id;
 pub mod layout;
 mod log_chain;
 mod manifest;
+mod manifest_reader;
 mod printable;
 mod result_text;
 mod snapshot;
@@ -38,6 +39,7 @@ pub use log_chain::{ChainBreak, LogChain};
 pub use manifest::{
     Events, FileEntry, Files, JobFacts, Manifest, ManifestError, Recorded, SignerInfo,
 };
+pub use manifest_reader::FieldError;
 pub use printable::{printable, printable_lines};
 pub use result_text::{ResultText, result_text};
 pub use snapshot::{IndexEntry, IndexedFile, SnapshotFile};

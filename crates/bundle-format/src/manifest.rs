@@ -1,14 +1,14 @@
 use std::collections::BTreeMap;
 
-use evidence_canonical_json::{Document, Kind, ParseError, Text, Value};
+use evidence_canonical_json::{Document, ParseError, Text};
 use evidence_chain::{Digest, Hasher};
 use evidence_signing::{KeyId, PublicKey, SignError, Signature, Signer};
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, EventKind, JobId, Timestamp, layout};
+use crate::{Event, EventKind, FieldError, JobId, Timestamp, layout};
 
 /// A bundle's `manifest.json`. Reading one checks its shape and nothing else.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Manifest {
     /// The format's version.
@@ -30,12 +30,12 @@ pub struct Manifest {
     /// When this manifest was made. Signed.
     pub created_at: Text,
     /// The version of the program that made it. Nothing vouches for this.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub gateway_version: Option<Text>,
     /// The log's length and last hash.
     pub events: Events,
     /// In an export, the signature that was made when the job ended.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub recorded: Option<Recorded>,
     /// Every other file of the bundle. Signed.
     pub files: Files,
@@ -49,7 +49,7 @@ pub struct Manifest {
 pub type Files = BTreeMap<String, FileEntry>;
 
 /// What a manifest says of the log.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Events {
     /// The number of lines. Signed.
     pub count: u64,
@@ -60,7 +60,7 @@ pub struct Events {
 }
 
 /// The job-end signature, as an export carries it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Recorded {
     /// When it was made.
@@ -77,7 +77,6 @@ pub struct Recorded {
 
 /// A file's digest and size.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
 pub struct FileEntry {
     /// The digest of its bytes.
     pub sha256: Digest,
@@ -165,7 +164,10 @@ pub enum ManifestError {
     Json(#[from] ParseError),
     /// A field is missing or wrong.
     #[error(transparent)]
-    Shape(#[from] serde_json::Error),
+    Field(#[from] FieldError),
+    /// It could not be written as JSON.
+    #[error(transparent)]
+    Write(#[from] serde_json::Error),
     /// A signed field holds a newline, so the signed text could be split in two ways.
     #[error("`{0}` holds a newline")]
     Newline(&'static str),
@@ -177,25 +179,6 @@ pub enum ManifestError {
 impl Manifest {
     /// The version that this crate reads and writes.
     pub const VERSION: u64 = 1;
-
-    /// Reads a manifest. Duplicate keys are refused, and unknown fields ignored.
-    pub fn parse(bytes: &[u8]) -> Result<Self, ManifestError> {
-        Self::read(Document::parse_bytes(bytes)?.root())
-    }
-
-    /// Like [`parse`](Self::parse), for a text that is parsed already.
-    pub fn read(json: Value<'_>) -> Result<Self, ManifestError> {
-        // serde would also take an array of the fields' values for each of these.
-        let recorded = json.field("recorded");
-        let parts =
-            [json.field("events"), json.field("signer"), recorded, recorded.field("signer")];
-        let entries = json.field("files").members().map(|(_, entry)| entry);
-        if [json].into_iter().chain(parts).chain(entries).any(|part| part.kind() == Kind::Array) {
-            let error = serde::de::Error::custom("an array stands in place of an object");
-            return Err(ManifestError::Shape(error));
-        }
-        Ok(serde_json::from_str(json.source())?)
-    }
 
     /// The text of `manifest.json`.
     pub fn to_json(&self) -> Result<String, ManifestError> {

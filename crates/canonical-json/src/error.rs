@@ -36,6 +36,9 @@ pub enum ParseErrorKind {
     /// Arrays and objects nest beyond this limit.
     #[error("nesting deeper than {0} levels")]
     TooDeep(usize),
+    /// There are more values and keys than this limit.
+    #[error("more than {0} values")]
+    TooManyValues(usize),
     /// The text is 4 GiB or more.
     #[error("a text of 4 GiB or more")]
     TooLarge,

@@ -18,6 +18,7 @@ pub struct Parser {
     /// The arrays and objects that have not ended yet.
     open: Vec<u32>,
     max_depth: usize,
+    max_values: usize,
 }
 
 impl Default for Parser {
@@ -29,7 +30,13 @@ impl Default for Parser {
 impl Parser {
     /// A parser that refuses arrays and objects nested deeper than `max_depth`.
     pub fn with_max_depth(max_depth: usize) -> Self {
-        Self { tape: Tape::default(), open: Vec::new(), max_depth }
+        Self { tape: Tape::default(), open: Vec::new(), max_depth, max_values: usize::MAX }
+    }
+
+    /// Also refuses a text with more values and keys than this. Each takes 24 bytes of memory,
+    /// though it may take only two of the text.
+    pub fn with_max_values(self, max_values: usize) -> Self {
+        Self { max_values, ..self }
     }
 
     /// Parses strict JSON. Duplicate keys and numbers beyond a double's range are refused.
@@ -94,6 +101,9 @@ impl Pass<'_> {
 
     /// Reads a scalar or an opening bracket, and says whether it was a bracket.
     fn start_of_value(&mut self) -> Result<bool, ParseError> {
+        if self.parser.tape.nodes.len() >= self.parser.max_values {
+            return Err(self.error(ParseErrorKind::TooManyValues(self.parser.max_values)));
+        }
         let first = self.skip_space();
         let start = self.at;
         let tag = match first {

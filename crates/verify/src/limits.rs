@@ -1,4 +1,4 @@
-use evidence_canonical_json::DEFAULT_MAX_DEPTH;
+use evidence_canonical_json::{DEFAULT_MAX_DEPTH, Parser};
 
 const MIB: u64 = 1 << 20;
 
@@ -14,6 +14,9 @@ pub struct Limits {
     pub line_bytes: u64,
     /// How deep arrays and objects may nest: 5,000, which 8,192 bytes of arguments cannot reach.
     pub nesting: usize,
+    /// The number of values and keys in one line, manifest or index: 4 million, which take about
+    /// 100 MB to hold. Only an index of the largest size comes near that.
+    pub values: usize,
     /// The number of files and folders: 250,000.
     pub entries: usize,
     /// The size of all files together, inflated: 1 GiB, or 64 full-size logs.
@@ -28,9 +31,16 @@ impl Default for Limits {
             manifest_bytes: 64 * MIB,
             line_bytes: 16 * MIB,
             nesting: DEFAULT_MAX_DEPTH,
+            values: 4_000_000,
             entries: 250_000,
             total_bytes: 1024 * MIB,
             findings: 100,
         }
+    }
+}
+
+impl Limits {
+    pub(crate) fn parser(&self) -> Parser {
+        Parser::with_max_depth(self.nesting).with_max_values(self.values)
     }
 }

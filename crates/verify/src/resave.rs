@@ -50,20 +50,16 @@ pub(crate) fn originals(mut file: impl Read) -> io::Result<Vec<(Digest, Resave)>
     let has_mark = pending.starts_with(BYTE_ORDER_MARK);
     pending.drain(..if has_mark { BYTE_ORDER_MARK.len() } else { 0 });
 
-    let mut bodies = Vec::new();
-    for mark in [&[], BYTE_ORDER_MARK] {
-        for newline in [None, Some("\n"), Some("\r\n")] {
-            let mut hasher = Hasher::default();
-            hasher.update(mark);
-            bodies.push((hasher, newline, has_mark == mark.is_empty()));
-        }
-    }
+    // For each kind of line end, the text without a byte-order mark and with one.
+    let mut marked = Hasher::default();
+    marked.update(BYTE_ORDER_MARK);
+    let mut bodies = [None, Some("\n"), Some("\r\n")]
+        .map(|newline| (newline, [Hasher::default(), marked.clone()]));
     let mut feed = |part: &[u8]| {
-        for (hasher, newline, _) in &mut bodies {
-            match newline {
-                Some(newline) => hasher.update(&with_line_ends(part, newline)),
-                None => hasher.update(part),
-            }
+        for (newline, hashers) in &mut bodies {
+            let converted = newline.map(|newline| with_line_ends(part, newline));
+            let part = converted.as_deref().unwrap_or(part);
+            hashers.iter_mut().for_each(|hasher| hasher.update(part));
         }
     };
     while read_more(&mut pending)? > 0 {
@@ -76,6 +72,9 @@ pub(crate) fn originals(mut file: impl Read) -> io::Result<Vec<(Digest, Resave)>
     feed(body);
 
     let mut originals = Vec::new();
+    let bodies = bodies.into_iter().flat_map(|(newline, [plain, marked])| {
+        [(plain, newline, has_mark), (marked, newline, !has_mark)]
+    });
     for (body, newline, byte_order_mark) in bodies {
         let converted = newline.filter(|_| !ending.is_empty()).unwrap_or(ending);
         // An editor may also have taken the last of two newlines away.

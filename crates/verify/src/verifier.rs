@@ -6,7 +6,7 @@ use evidence_bundle_format::{Event, layout};
 
 use crate::container::Bundle;
 use crate::finding::Report;
-use crate::{Anchors, Check, Defect, Finding, Limits, Trust, Verdict, checks};
+use crate::{Anchors, Check, Defect, Limits, Trust, Verdict, checks};
 
 /// Where a bundle is.
 #[derive(Debug, Clone, Copy)]
@@ -19,7 +19,7 @@ pub enum Source<'a> {
     /// The name and bytes of each file.
     Files(&'a [(&'a str, &'a [u8])]),
     /// A job's folder in a store: a bundle if it has a manifest, else a log that may still grow,
-    /// which is read as by [`Verifier::verify_log`].
+    /// which is read as by [`Verifier::verify_log`]. The folder's name must be the job's id.
     StoredJob(&'a Path),
 }
 
@@ -62,18 +62,35 @@ impl Verifier {
         let mut verdict = self.blank_verdict();
         let (limits, report) = (&self.limits, &mut verdict.report);
         let bundle = match source {
-            Source::StoredJob(folder) if !folder.join(layout::MANIFEST).exists() => {
-                match File::open(folder.join(layout::EVENTS)) {
-                    Ok(log) => return self.verify_log(log, visit),
-                    Err(error) => Err(Finding::from(error).in_file(layout::EVENTS)),
-                }
-            }
-            Source::Path(path) | Source::StoredJob(path) => Bundle::at(path, limits, report),
+            Source::StoredJob(folder) => return self.verify_stored(folder, &mut visit),
+            Source::Path(path) => Bundle::at(path, limits, report),
             Source::Zip(bytes) => Bundle::of_zip(bytes, limits, report),
             Source::Files(files) => Bundle::of_files(files, limits, report),
         };
         if let Some(bundle) = report.accept(bundle) {
             checks::bundle(self, bundle, &mut visit, &mut verdict);
+        }
+        verdict
+    }
+
+    fn verify_stored(&self, folder: &Path, visit: &mut dyn FnMut(&Event<'_>)) -> Verdict {
+        let mut job_id = None;
+        let visit = |event: &Event<'_>| {
+            job_id.get_or_insert_with(|| event.job_id.to_string());
+            visit(event);
+        };
+        let mut verdict = if folder.join(layout::MANIFEST).exists() {
+            self.verify_with(Source::Path(folder), visit)
+        } else {
+            match File::open(folder.join(layout::EVENTS)) {
+                Ok(log) => self.verify_log(log, visit),
+                Err(error) => self.unreadable(format_args!("{}: {error}", layout::EVENTS)),
+            }
+        };
+        // Otherwise one job, copied over another, would be vouched for in its place.
+        if let Some((name, job_id)) = folder.file_name().zip(job_id) {
+            let finding = || Defect::WrongJobId.in_file(layout::EVENTS).at_line(1);
+            verdict.report.compare(&*name.to_string_lossy(), &job_id, finding);
         }
         verdict
     }

@@ -41,6 +41,13 @@ fn packed_again() -> Vec<Case> {
     vec![
         pass("top-folder", Files(|f| rename(f, |name| format!("job/{name}")))),
         pass("nested-folders", Files(|f| rename(f, |name| format!("exports/2027/job/{name}")))),
+        Case { zip_only: true, ..pass("folder-in-code-page-437", Entries(|e| {
+            for entry in e {
+                let name = format!("Prüfung/{}", String::from_utf8_lossy(&entry.central.name));
+                entry.headers(|header| _ = header.name.splice(..0, *b"Pr\x81fung/"));
+                with_unicode_name(entry, &name);
+            }
+        })) },
         pass("dot-slash", Files(|f| rename(f, |name| format!("./{name}")))),
         pass("backslashes", Files(|f| rename(f, |name| format!("job/{name}").replace('/', "\\")))),
         pass("folder-entries", Entries(|e| {
@@ -71,7 +78,6 @@ fn names() -> Vec<Case> {
         unsafe_name("name-absolute", |e| each(e, |entry| entry.headers(|header| header.name.insert(0, b'/')))),
         unsafe_name("name-with-drive", |e| e.push(Entry::new("C:x", ""))),
         unsafe_name("name-with-nul", |e| e.push(Entry::new("REPORT.md\0x", ""))),
-        unsafe_name("name-not-utf8", |e| e.push(Entry::new(b"\xff", ""))),
         duplicate("name-twice", |e| e.insert(0, Entry::new(EVENTS, "forged\n"))),
         duplicate("name-twice-same-bytes", |e| e.push(e[0].clone())),
         duplicate("name-twice-by-dot-slash", |e| e.push(Entry::new("./manifest.json", "{}"))),

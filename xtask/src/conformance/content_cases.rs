@@ -212,7 +212,7 @@ fn snapshots() -> Vec<Case> {
         disagrees("index-path-changed", |f| replace(f, SNAPSHOT_INDEX, "app.toml", "etc.toml")),
         disagrees("index-time-changed", |f| replace(f, SNAPSHOT_INDEX, "2027", "2020")),
         disagrees("index-entry-removed", |f| edit(f, SNAPSHOT_INDEX, |_| "[]".into())),
-        disagrees("index-entry-added", |f| replace(f, SNAPSHOT_INDEX, "}]}]", r#"}]},{"at":"","files":[]}]"#)),
+        disagrees("index-entry-added", |f| replace(f, SNAPSHOT_INDEX, r#""edit"}"#, r#""edit"},{"at":"","files":[]}"#)),
         fail("object-removed", "missing-object", SignedFiles(|f| _ = f.remove(&object_name()))),
         fail("object-replaced", "misnamed-object", SignedFiles(|f| add(f, &object_name()))),
     ]

@@ -3,10 +3,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use evidence_bundle_format::printable;
-use evidence_verify::{Confirmation, Exhibit, Match, Source, Verdict};
+use evidence_verify::{Confirmation, Exhibit, Match, Verdict};
 use serde::Serialize;
 
-use super::verify::{Options, bundle_path, indented, verdict_line};
+use super::verify::{Options, indented, verdict_line, with_bundle};
 use crate::context::{Context, Outcome};
 use crate::output::{BAD, GOOD};
 
@@ -40,7 +40,7 @@ impl Args {
         let verifier = self.options.verifier()?;
         let exhibits = self.files.iter().map(|path| read(path)).collect::<Result<_>>()?;
         let Confirmation { verdict, matches, .. } =
-            verifier.confirm(Source::Path(&bundle_path(context, &self.target)?), exhibits);
+            with_bundle(context, &self.target, |_, source| verifier.confirm(source, exhibits))?;
 
         let names = self.files.iter().map(|path| path.display().to_string());
         let files: Vec<_> =

@@ -55,6 +55,9 @@ struct LimitOptions {
     /// How deep JSON may nest
     #[arg(long, value_name = "N", default_value_t = Limits::default().nesting)]
     max_nesting: usize,
+    /// The number of JSON values in one line or file
+    #[arg(long, value_name = "N", default_value_t = Limits::default().values)]
+    max_values: usize,
     /// The number of files and folders in a bundle
     #[arg(long, value_name = "N", default_value_t = Limits::default().entries)]
     max_entries: usize,
@@ -73,6 +76,7 @@ impl Options {
             manifest_bytes: limits.max_manifest_bytes,
             line_bytes: limits.max_line_bytes,
             nesting: limits.max_nesting,
+            values: limits.max_values,
             entries: limits.max_entries,
             total_bytes: limits.max_total_bytes,
             findings: limits.max_findings,
@@ -92,19 +96,26 @@ impl Args {
         if self.all {
             return verify_all::run(context, verifier);
         }
-        let check = |target: &PathBuf| match bundle_path(context, target) {
-            Ok(path) => Checked::new(&verifier, &path, Source::Path(&path)),
-            Err(error) => Checked::unreadable(&verifier, target, &error),
-        };
-        print_all(context, &self.targets, check)
+        print_all(context, &self.targets, |target| {
+            with_bundle(context, target, |name, source| Checked::new(&verifier, name, source))
+                .unwrap_or_else(|error| Checked::unreadable(&verifier, target, &error))
+        })
     }
 }
 
-/// Where a target's bundle is. A finished job's own folder is one.
-pub(crate) fn bundle_path(context: &Context, target: &Path) -> Result<PathBuf> {
+/// Calls `read` with the name and the source of a target's bundle. A finished job's own folder is
+/// one; any other job fails for want of a manifest.
+pub(crate) fn with_bundle<T>(
+    context: &Context,
+    target: &Path,
+    read: impl FnOnce(&Path, Source<'_>) -> T,
+) -> Result<T> {
     Ok(match context.target(target)? {
-        Target::Bundle(path) => path,
-        Target::Job(job) => job.folder(),
+        Target::Bundle(path) => read(&path, Source::Path(&path)),
+        Target::Job(job) if job.is_finished() => {
+            read(&job.folder(), Source::StoredJob(&job.folder()))
+        }
+        Target::Job(job) => read(&job.folder(), Source::Path(&job.folder())),
     })
 }
 
@@ -199,9 +210,10 @@ fn facts(manifest: &Manifest) -> Vec<(&'static str, String)> {
     rows.push(("Events", number(manifest.events.count)));
     let job_end = manifest.recorded.as_ref().map_or(&manifest.signer, |recorded| &recorded.signer);
     rows.push(("Job-end key", job_end.key_id.to_string()));
-    if manifest.recorded.is_some() {
-        rows.push(("Export key", manifest.signer.key_id.to_string()));
-    }
+    rows.push(match manifest.recorded {
+        Some(_) => ("Export key", manifest.signer.key_id.to_string()),
+        None => ("Contents", "the log alone, without audit entries or snapshots".to_owned()),
+    });
     rows
 }
 

@@ -41,7 +41,7 @@ impl AuditSlice {
             return Self { is_lacking: is_export, ..Self::default() };
         }
         let mut slice = Self::default();
-        let mut parser = Parser::with_max_depth(files.limits.nesting);
+        let mut parser = files.limits.parser();
         slice.is_whole = files.read_lines(layout::AUDIT_SLICE, report, &mut |line, report| {
             if let Err(finding) = slice.add(line, &mut parser) {
                 report.add(finding.in_file(layout::AUDIT_SLICE).at_line(line.number));

@@ -9,7 +9,10 @@ use super::lines::{self, LineCheck};
 use crate::container::{Bundle, Member};
 use crate::finding::Report;
 use crate::stream::{self, Consumer};
-use crate::{Check, Defect, Finding, Limits, resave};
+use crate::{Check, Defect, Finding, Limits, Resave, resave};
+
+/// Finding out why a size is wrong takes several passes, so it stops after this many bytes.
+const MAX_EXPLAINED: u64 = 256 << 20;
 
 /// The only way to a listed file's bytes, so that none is used without being digested.
 pub(super) struct Files<'a> {
@@ -28,14 +31,18 @@ impl<'a> Files<'a> {
         limits: &'a Limits,
         report: &mut Report,
     ) -> Self {
-        let mut unread = BTreeMap::new();
+        let (mut unread, mut explained) = (BTreeMap::new(), 0);
         for (name, entry) in listed {
             let Some(member) = bundle.files.remove(name) else {
                 report.add(Defect::MissingFile.in_file(name));
                 continue;
             };
             if member.size != entry.size && !report.is_full() {
-                let finding = why_other_size(&mut bundle, member, entry).in_file(name);
+                explained += member.size;
+                let resave =
+                    (explained <= MAX_EXPLAINED).then(|| resave(&mut bundle, member, entry));
+                let resaved = resave.flatten().map(|way| Defect::FileResaved.because(way));
+                let finding = resaved.unwrap_or(Defect::FileSize.into()).in_file(name);
                 let [expected, found] = [entry.size, member.size].map(|n| format!("{n} bytes"));
                 report.add(finding.comparing(expected, found));
             }
@@ -136,15 +143,14 @@ pub(super) fn read_small(
     read.map(|_| bytes).map_err(|error| Finding::from(error).in_file(name))
 }
 
-fn why_other_size(bundle: &mut Bundle<'_>, member: Member, signed: &FileEntry) -> Finding {
+/// How the file differs from the signed one, if it was only saved again.
+fn resave(bundle: &mut Bundle<'_>, member: Member, signed: &FileEntry) -> Option<Resave> {
     // Converted line ends at most double a file; a mark and a final newline add a few bytes.
-    let is_near = member.size.abs_diff(signed.size) <= member.size.min(signed.size) + 8;
-    let originals = is_near.then(|| bundle.open(member).and_then(resave::originals).ok());
-    let mut originals = originals.into_iter().flatten().flatten();
-    match originals.find(|(digest, _)| *digest == signed.sha256) {
-        Some((_, resave)) => Defect::FileResaved.because(resave),
-        None => Defect::FileSize.into(),
+    if member.size.abs_diff(signed.size) > member.size.min(signed.size) + 8 {
+        return None;
     }
+    let originals = bundle.open(member).and_then(resave::originals).ok()?;
+    originals.into_iter().find(|(digest, _)| *digest == signed.sha256).map(|(_, way)| way)
 }
 
 fn why_unlisted(name: &str) -> Defect {

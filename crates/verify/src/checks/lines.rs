@@ -58,6 +58,9 @@ pub(super) fn parse<'a>(
         ParseError { kind: ParseErrorKind::TooDeep(limit), .. } => {
             Finding::over_limit("nesting", limit, "more")
         }
+        ParseError { kind: ParseErrorKind::TooManyValues(limit), .. } => {
+            Finding::over_limit("values", limit, "more")
+        }
         _ if text.trim_ascii().is_empty() => malformed.because("it is blank"),
         _ if text.starts_with(BYTE_ORDER_MARK) => {
             malformed.because("it starts with a byte-order mark, which an editor may have added")
@@ -65,6 +68,11 @@ pub(super) fn parse<'a>(
         _ if matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) => {
             malformed.because("it was saved again as UTF-16")
         }
-        _ => malformed.because(error),
+        ParseError { kind, offset } => {
+            let before = &text[..offset];
+            let line = memchr::memchr_iter(b'\n', before).count() as u64 + 1;
+            let column = offset - memchr::memrchr(b'\n', before).map_or(0, |at| at + 1) + 1;
+            malformed.because(format_args!("{kind} at byte {column}")).at_line(line)
+        }
     })
 }

@@ -37,7 +37,7 @@ pub(super) struct Log {
 impl Log {
     pub(super) fn new(job_id: Option<&str>, limits: &Limits) -> Self {
         Self {
-            parser: Parser::with_max_depth(limits.nesting),
+            parser: limits.parser(),
             chain: LogChain::default(),
             job_id: job_id.map(str::to_owned),
             facts: JobFacts::default(),

@@ -1,7 +1,7 @@
 //! Reading the manifest, and telling which of its fields nothing vouches for.
 
-use evidence_bundle_format::{Manifest, layout};
-use evidence_canonical_json::{Parser, UNHASHED_KEY, Value};
+use evidence_bundle_format::{FieldError, Manifest, layout};
+use evidence_canonical_json::{UNHASHED_KEY, Value};
 
 use super::{files, lines};
 use crate::container::Bundle;
@@ -36,18 +36,21 @@ pub(super) fn read(
 }
 
 fn parse(bytes: &[u8], limits: &Limits) -> Result<(Manifest, Vec<String>), Finding> {
-    let mut parser = Parser::with_max_depth(limits.nesting);
+    let mut parser = limits.parser();
     let json = lines::parse(&mut parser, bytes, Defect::MalformedManifest)?;
     if let Some(version) = json.field("version").as_u64().filter(|&n| n != Manifest::VERSION) {
         return Err(Finding::from(Defect::UnknownVersion).comparing(Manifest::VERSION, version));
     }
-    let manifest =
-        Manifest::read(json).map_err(|error| Defect::MalformedManifest.because(error))?;
+    let manifest = Manifest::read(json).map_err(malformed)?;
     if manifest.files.contains_key(UNHASHED_KEY) {
         // Canonical JSON leaves this key out, so anyone could add such a file.
         return Err(Defect::UnsignableName.because(UNHASHED_KEY));
     }
     Ok((manifest, unchecked_fields(json).take(MAX_NAMED).collect()))
+}
+
+fn malformed(FieldError { path, line, expected, found, .. }: FieldError) -> Finding {
+    Finding { line, ..Defect::MalformedManifest.because(path).comparing(expected, found) }
 }
 
 fn unchecked_fields(json: Value<'_>) -> impl Iterator<Item = String> {

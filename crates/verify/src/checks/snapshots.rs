@@ -34,7 +34,7 @@ impl SnapshotIndex {
         let limits = files.limits;
         let entries = files.read_whole(layout::SNAPSHOT_INDEX, limits.manifest_bytes, report);
         let entries = entries.and_then(|bytes| {
-            let entries = parse(&mut Parser::with_max_depth(limits.nesting), &bytes);
+            let entries = parse(&mut limits.parser(), &bytes);
             report.accept(entries.map_err(|finding| finding.in_file(layout::SNAPSHOT_INDEX)))
         });
         Self { entries: entries.map(Vec::into_iter), ..Self::default() }

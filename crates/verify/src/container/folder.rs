@@ -15,9 +15,11 @@ pub(super) fn list(root: &Path, limits: &Limits) -> Result<(Folder, Vec<Entry>),
     let mut found = Vec::new();
     let mut unread = vec![PathBuf::new()];
     while let Some(folder) = unread.pop() {
-        for child in fs::read_dir(root.join(&folder))? {
-            let child = child?;
-            let (path, metadata) = (folder.join(child.file_name()), child.metadata()?);
+        let here = |error| Finding::from(error).in_file(&root.join(&folder).to_string_lossy());
+        for child in fs::read_dir(root.join(&folder)).map_err(here)? {
+            let child = child.map_err(here)?;
+            let (path, metadata) =
+                (folder.join(child.file_name()), child.metadata().map_err(here)?);
             let (kind, size) = if metadata.is_dir() {
                 unread.push(path.clone());
                 (EntryKind::Folder, 0)

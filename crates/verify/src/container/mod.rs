@@ -99,7 +99,7 @@ impl<'a> Bundle<'a> {
     ) -> Result<Self, Finding> {
         let total = entries.iter().fold(0, |total, entry| entry.size.saturating_add(total));
         if total > limits.total_bytes {
-            return Err(Finding::over_limit("total inflated bytes", limits.total_bytes, total));
+            return Err(Finding::over_limit("total bytes", limits.total_bytes, total));
         }
         let (files, outside) = names::rooted(names::files(entries, report))?;
         Ok(Self { container: Box::new(container), files, outside })

@@ -1,7 +1,7 @@
 //! From the names in a container to the names in the bundle. A name must mean the same file to
 //! every tool that unpacks it, on every system.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use evidence_bundle_format::layout;
 
@@ -17,8 +17,7 @@ type Files = BTreeMap<String, Member>;
 /// The files, by their plain names. Entries that are unsafe or that collide are reported.
 pub(super) fn files(entries: Vec<Entry>, report: &mut Report) -> Files {
     let mut files = Files::new();
-    let mut taken = HashSet::new();
-    let mut folders = Vec::new();
+    let mut taken = BTreeSet::new();
     for (index, entry) in entries.into_iter().enumerate() {
         let fault = |finding: Finding| finding.in_file(&String::from_utf8_lossy(&entry.name));
         let name = plain(&entry.name).map_err(|why| fault(Defect::UnsafeName.because(why)));
@@ -30,7 +29,7 @@ pub(super) fn files(entries: Vec<Entry>, report: &mut Report) -> Files {
         } else if is_folder && entry.size > 0 {
             report.add(fault(Defect::FolderWithData.into()));
         } else if is_folder {
-            folders.push(name + "/");
+            taken.insert(folded(&name) + "/");
         } else if name.is_empty() {
             report.add(fault(Defect::UnsafeName.because("it is empty")));
         } else if taken.insert(folded(&name)) {
@@ -39,9 +38,10 @@ pub(super) fn files(entries: Vec<Entry>, report: &mut Report) -> Files {
             report.add(fault(Defect::DuplicateName.into()));
         }
     }
-    for name in files.keys().chain(&folders) {
-        let folded = folded(name);
-        if folded.match_indices('/').any(|(end, _)| taken.contains(&folded[..end])) {
+    for name in files.keys() {
+        let as_folder = folded(name) + "/";
+        if taken.range(as_folder.clone()..).next().is_some_and(|next| next.starts_with(&as_folder))
+        {
             report.add(Defect::DuplicateName.in_file(name).because("a file and a folder"));
         }
     }
@@ -50,12 +50,12 @@ pub(super) fn files(entries: Vec<Entry>, report: &mut Report) -> Files {
 
 /// The name with `/` between its parts, and without empty parts or `.`.
 fn plain(name: &[u8]) -> Result<String, &'static str> {
-    let name = str::from_utf8(name).or(Err("it is not UTF-8"))?;
+    let name = decoded(name);
     let parts = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | "."));
     let has_drive = matches!(name.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
     if name.len() > MAX_NAME {
         Err("it is too long")
-    } else if name.contains(char::is_control) {
+    } else if name.contains(|character: char| character.is_ascii_control()) {
         Err("it holds a control character")
     } else if name.starts_with(['/', '\\']) || has_drive {
         Err("it is absolute")
@@ -64,6 +64,17 @@ fn plain(name: &[u8]) -> Result<String, &'static str> {
     } else {
         Ok(parts.collect::<Vec<_>>().join("/"))
     }
+}
+
+/// Windows writes the name of a folder around a bundle in its local code page. Each byte that is
+/// not UTF-8 is spelt out after a U+FFFD, as that character itself is, so different names stay so.
+fn decoded(name: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in name.utf8_chunks() {
+        text += &chunk.valid().replace('\u{fffd}', "\u{fffd}\u{fffd}");
+        text.extend(chunk.invalid().iter().map(|byte| format!("\u{fffd}{byte:02x}")));
+    }
+    text
 }
 
 /// What is left of a name on macOS and Windows, which ignore letter case. Windows also ignores
@@ -81,7 +92,11 @@ pub(super) fn rooted(files: Files) -> Result<(Files, Vec<String>), Finding> {
         folders.filter(|folder| folder.is_empty() || folder.ends_with('/'))
     };
     let root = folders_with(layout::MANIFEST).min_by_key(|folder| folder.len());
-    let root = root.ok_or(Defect::NoManifest)?.to_owned();
+    let Some(root) = root.map(str::to_owned) else {
+        let zip = files.keys().find(|name| name.ends_with(".zip"));
+        let hint = |zip| Defect::NoManifest.because(format_args!("perhaps the bundle is {zip}"));
+        return Err(zip.map_or(Defect::NoManifest.into(), hint));
+    };
     if folders_with(layout::MANIFEST).any(|folder| !folder.starts_with(&root)) {
         return Err(Defect::SeveralBundles.into());
     }

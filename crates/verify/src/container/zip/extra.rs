@@ -39,11 +39,21 @@ pub(super) fn check<'a>(extra: &'a [u8], name: &[u8]) -> Result<&'a [u8], Findin
         let other_name = contents.get(UNICODE_PATH_PREFIX..).unwrap_or_default();
         if id == ZIP64 {
             zip64 = contents;
-        } else if id == UNICODE_PATH && !other_name.is_empty() && other_name != name {
+        } else if id == UNICODE_PATH && !other_name.is_empty() && !is_same_path(name, other_name) {
             let [expected, found] = [name, other_name].map(String::from_utf8_lossy);
             let finding = Defect::ZipHeadersDisagree.because("the Unicode name");
             return Err(finding.comparing(expected, found));
         }
     }
     Ok(zip64)
+}
+
+/// The two may differ only in folder names that the header gives in a local code page.
+fn is_same_path(name: &[u8], unicode: &[u8]) -> bool {
+    let [name, unicode] = [name, unicode].map(|path| path.split(|&byte| byte == b'/'));
+    let is_recoded = |(local, unicode): (&[u8], &[u8])| {
+        str::from_utf8(local).is_err() && !unicode.is_ascii() && !unicode.contains(&b'\\')
+    };
+    name.clone().count() == unicode.clone().count()
+        && name.zip(unicode).all(|parts| parts.0 == parts.1 || is_recoded(parts))
 }
