@@ -1,9 +1,11 @@
 //! The `kurahi` binary, run as an operator runs it.
 #![cfg(test)]
 
+mod confirm;
 mod inspect;
 mod killing;
 mod operating;
 mod recording;
 mod sandbox;
 mod usage;
+mod verify;

@@ -1,0 +1,10 @@
+//! The verifier, used as a program that links it would use it.
+#![cfg(test)]
+
+mod bare_log;
+mod conformance;
+mod limits;
+mod suite;
+mod tampering;
+mod trust;
+mod verdicts;
