@@ -34,6 +34,10 @@ fn address(text: &str) -> Result<SocketAddr> {
     least.context("expected an address such as 127.0.0.1:8790")
 }
 
+fn is_exposed(address: SocketAddr) -> bool {
+    !address.ip().to_canonical().is_loopback()
+}
+
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
         let (store, listen) = (context.store()?, self.listen);
@@ -46,7 +50,7 @@ impl Args {
                 .with_context(|| format!("cannot listen on {listen}; try another --listen"))?;
             let url = format!("http://{}", listener.local_addr()?);
             context.print(&json!({ "url": url }), || url.clone())?;
-            if !listen.ip().to_canonical().is_loopback() {
+            if is_exposed(listen) {
                 output::warn(
                     "other machines can reach this address, and tokens and evidence travel \
                      unencrypted; put a TLS proxy in front of it",
@@ -60,5 +64,19 @@ impl Args {
             evidence_http::serve(listener, site, stop).await;
             Ok(Outcome::Success)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{address, is_exposed};
+
+    #[test]
+    fn only_loopback_goes_without_a_warning() {
+        let warns = |text| is_exposed(address(text).unwrap());
+        assert!(["0.0.0.0:80", "[::]:80", "192.0.2.1:80"].into_iter().all(warns));
+        assert!(
+            !["80", "127.0.0.2:80", "[::1]:80", "[::ffff:127.0.0.1]:80"].into_iter().any(warns)
+        );
     }
 }

@@ -7,5 +7,6 @@ mod killing;
 mod operating;
 mod recording;
 mod sandbox;
+mod serving;
 mod usage;
 mod verify;
