@@ -66,7 +66,7 @@ impl Line {
             // At the margin, a dash and one space start a list item.
             [b'-', b' ', next, ..] if *next != b' ' => false,
             [b'-', b'-', ..] | [] => false,
-            [marker, ..] => b"+->".contains(marker),
+            [marker, ..] => b"+->#".contains(marker),
         };
         let start = skip(text, margin + usize::from(marked), is_blank);
         let length = text[start..].trim_ascii_end().len();

@@ -36,6 +36,11 @@ impl WordList {
             })
     }
 
+    #[cfg(test)]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &'static str> {
+        self.words.split(' ')
+    }
+
     /// Whether any of the [`words`] of `text` is listed.
     pub(crate) fn has_word_of(&self, text: &[u8]) -> bool {
         words(text).any(|word| self.has(word))

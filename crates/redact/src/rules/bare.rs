@@ -116,16 +116,30 @@ fn word_end(scan: &Scan<'_>, pair: &Pair, text: &[u8], start: usize) -> usize {
 /// Whether a word is the value itself, and not the name of something that holds it.
 fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
     let next = text.get(skip(text, word.end, is_blank));
+    let after = text.get(word.end);
     let (name, word) = (&text[pair.name.clone()], &text[word]);
     let in_code = next.is_some_and(|byte| b",)(".contains(byte));
-    if is_code(word) || (pair.joint == Joint::Flag && word.starts_with(b"-") && is_wordy(word)) {
+    let is_type_or_constant = match pair.joint {
+        // `KEY: u32 = 7`
+        Joint::Colon => after == Some(&b' ') && next == Some(&b'='),
+        // `KEY = 0x17;`
+        Joint::Assignment => matches!(after, Some(b',' | b';')) && word.len() < 16,
+        _ => false,
+    };
+    if is_code(word, pair.joint)
+        || is_type_or_constant
+        || (pair.joint == Joint::Flag && word.starts_with(b"-") && is_wordy(word))
+    {
         return false;
     }
     if !is_name(word) {
         return true;
     }
     if values::is_opaque(word) {
-        return !(in_code && has(word, |byte| b"._".contains(byte)));
+        // `OAuth2Token` has a digit, but not where people add one to a password.
+        let is_named = word.last().is_some_and(u8::is_ascii_alphabetic) && mentions_secret(word);
+        return !(is_named && pair.joint != Joint::Tight
+            || in_code && has(word, |byte| b"._".contains(byte)));
     }
     // What is left could be a variable or a word, so only its place can tell.
     let ends_line = next.is_none_or(|byte| is_break(byte) || b"#\"".contains(byte));
@@ -134,7 +148,7 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         Joint::Flag => has(word, u8::is_ascii_lowercase) && !values::has_grammar(word),
         Joint::Tight if in_code || name.starts_with(b"self.") => false,
         Joint::Tight => {
-            name.starts_with(b"--")
+            (name.starts_with(b"--") && has(word, u8::is_ascii_lowercase))
                 || !has(name, u8::is_ascii_lowercase)
                 || matches!(text[..pair.name.start].last(), Some(b'?' | b'&' | b';'))
                 || (is_one_word && !mentions_secret(word))
@@ -142,7 +156,10 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         }
         Joint::Colon => {
             let is_reference = has(word, |byte| b".&*!$".contains(byte)) || values::is_type(word);
-            ends_line && !is_reference && pair.indent(text).is_some()
+            ends_line
+                && text[pair.value - 1] != b':'
+                && !is_reference
+                && pair.indent(text).is_some()
         }
         // An INI file is not indented, and code mostly is.
         Joint::Assignment => {
@@ -155,12 +172,16 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
     }
 }
 
-/// A call, an index or a generic type.
-fn is_code(word: &[u8]) -> bool {
+/// A call, an index, a generic type, or the start of a list or a comment.
+fn is_code(word: &[u8], joint: Joint) -> bool {
     let callee = skip(word, 0, |byte| in_name(byte) || b"$:>&*!@?".contains(byte));
-    let opens = word.get(callee).is_some_and(|byte| b"([<{".contains(byte));
+    let [b'(' | b'[' | b'<' | b'{', inside @ ..] = &word[callee..] else {
+        return word.starts_with(b"*/") && is_wordy(word);
+    };
     let closes = word.last().is_some_and(|byte| b"([{)]}>?".contains(byte));
-    opens && (callee < 4 || is_wordy(&word[..callee])) && (closes || is_wordy(word))
+    let is_named = callee < 4 || is_wordy(&word[..callee]) || joint == Joint::Assignment;
+    let is_argument = inside.len() < 6 || inside.first().is_some_and(is_quote) || is_wordy(word);
+    is_named && (closes || is_argument)
 }
 
 /// What a variable could be called, with any sigil or path.

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use Takes::{AfterColon, AfterPercent, Attached, Cookies, Password, Third};
+use Takes::{After, Attached, Password, Third};
 
 use super::Scan;
 use super::joints::in_name;
@@ -19,12 +19,8 @@ enum Takes {
     Password,
     /// `-pSECRET` only: after a space comes something else.
     Attached,
-    /// `-u user:SECRET`
-    AfterColon,
-    /// `-U user%SECRET`
-    AfterPercent,
-    /// `-b name=SECRET`
-    Cookies,
+    /// `-u user:SECRET`, with this between the two.
+    After(u8),
     /// `-b file user SECRET`
     Third,
 }
@@ -36,9 +32,9 @@ const fn programs(names: &'static str) -> WordList {
 /// Programs, a word that must follow the program (or none), flags, and how they hold a password.
 #[rustfmt::skip]
 const FLAGS: &[(WordList, &str, &str, Takes)] = &[
-    (programs("curl"), "", "-u -U --user --proxy-user", AfterColon),
-    (programs("curl"), "", "-b --cookie", Cookies),
-    (programs("http https xh"), "", "-a --auth", AfterColon),
+    (programs("curl"), "", "-u -U --user --proxy-user", After(b':')),
+    (programs("curl"), "", "-b --cookie", After(b'=')),
+    (programs("http https xh"), "", "-a --auth", After(b':')),
     (programs("mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlsh mariadb mariadb-dump"), "", "-p", Attached),
     (programs("7z 7za unrar rar"), "", "-p", Attached),
     (programs("sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh"), "", "-p", Password),
@@ -52,15 +48,16 @@ const FLAGS: &[(WordList, &str, &str, Takes)] = &[
     (programs("gh"), "secret", "-b --body", Password),
     (programs("az"), "secret", "--value", Password),
     (programs("aws"), "SecureString", "--value", Password),
-    (programs("smbclient rpcclient"), "", "-U --user", AfterPercent),
+    (programs("lftp"), "", "-u", After(b',')),
+    (programs("smbclient rpcclient"), "", "-U --user", After(b'%')),
     (programs("htpasswd"), "", "-b -bc -cb -bB -Bb -Bbc -bBc -cbB", Third),
 ];
 
 /// A command is read only if one of these starts a word in it. They cover the programs above.
-pub(super) const FLAG_TRIGGERS: &str = "curl|http |https |xh |mysql|mariadb|7z[ a]|unrar|rar |\
+pub(super) const FLAG_TRIGGERS: &str = "curl|http |https |xh |mysql|mariadb|7z |7za|unrar|rar |\
     sshpass|mongo|cqlsh|docker|podman|buildah|skopeo|helm|oras|az |oc |cf |gh |aws |\
     redis-cli|valkey-cli|sqlcmd|bcp|osql|ipmitool|mosquitto_|zip |zip\"|unzip|ldap|ssh-keygen|\
-    openssl|security |smbclient|rpcclient|htpasswd|az\"|oc\"|gh\"|az'|oc'|gh'";
+    openssl|lftp|security |smbclient|rpcclient|htpasswd|az\"|oc\"|gh\"|az'|oc'|gh'";
 
 /// Follows the words of a command, and says which of them hold a password.
 #[derive(Default)]
@@ -122,7 +119,7 @@ impl Command {
 
 /// What follows `flag` in `word`, if `word` is that flag.
 fn after_flag<'a>(word: &'a [u8], flag: &[u8], takes: Takes) -> Option<&'a [u8]> {
-    let bundled = takes == AfterColon
+    let bundled = takes == After(b':')
         && flag.len() == 2
         && word.ends_with(&flag[1..])
         && word[1..].iter().all(u8::is_ascii_alphabetic);
@@ -138,10 +135,8 @@ impl Takes {
     fn password_in(self, value: &[u8]) -> Option<usize> {
         match self {
             // With no password, the user name is a key: `curl -u KEY:`.
-            AfterColon if value.len() > 16 && value.ends_with(b":") => Some(0),
-            AfterColon => memchr::memchr(b':', value).map(|at| at + 1),
-            Cookies => memchr::memchr(b'=', value).map(|at| at + 1),
-            AfterPercent => memchr::memchr(b'%', value).map(|at| at + 1),
+            After(b':') if value.len() > 16 && value.ends_with(b":") => Some(0),
+            After(sign) => memchr::memchr(sign, value).map(|at| at + 1),
             Password | Attached | Third => Some(0),
         }
     }
@@ -181,8 +176,10 @@ fn next_word(scan: &Scan<'_>, text: &[u8], mut at: usize, listed: bool) -> Optio
     loop {
         match &text[at..] {
             [b' ' | b'\t', ..] => at += 1,
-            [b'\\', b'\n' | b'\r', ..] | [b'\\', b'\\', b'\n' | b'\r', ..] => {
-                at = lines_after(text, at).next()?.content.start
+            [b'\\', ..]
+                if text.get(skip(text, at, |byte| *byte == b'\\')).is_some_and(is_break) =>
+            {
+                at = lines_after(text, at).next()?.content.start;
             }
             [byte, ..] if listed && is_break(byte) => {
                 at = lines_after(text, at).next()?.content.start
@@ -212,5 +209,19 @@ fn unquoted(text: &[u8], word: Range<usize>) -> Range<usize> {
     match &text[word.clone()] {
         [first, .., last] if is_quote(first) && first == last => word.start + 1..word.end - 1,
         _ => word,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_program_has_a_trigger() {
+        for program in super::FLAGS.iter().flat_map(|row| row.0.iter()) {
+            let command = format!("{program} ");
+            assert!(
+                super::FLAG_TRIGGERS.split('|').any(|trigger| command.starts_with(trigger)),
+                "{program}"
+            );
+        }
     }
 }

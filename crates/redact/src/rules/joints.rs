@@ -42,7 +42,7 @@ const SIGNS: &[(&str, Joint)] = &[
 /// Names that a space is enough to join to their value.
 const DIRECTIVES: WordList = WordList::new("requirepass masterauth rootpw bindpw");
 /// Words after which `NAME VALUE` sets a variable.
-const SETTERS: WordList = WordList::new("env set setenv setx define");
+const SETTERS: WordList = WordList::new("env set setenv setx");
 
 pub(super) fn in_name(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
@@ -62,11 +62,16 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
     let at = skip(text, closed, is_blank);
     let is_flag = text[name.start] == b'-' && before.last().is_some_and(|b| b" \t\"'".contains(b));
     let first = *text.get(at)?;
+    if let Some(value) = after_aside(text, name.end) {
+        return Some((Joint::Loose, value));
+    }
     let is_sign = |sign: &[u8]| sign[0] == first && text[at..].starts_with(sign);
     let Some(&(sign, joint)) = SIGNS.iter().find(|(sign, _)| is_sign(sign.as_bytes())) else {
         return match (is_break(&first), is_flag) {
             (true, true) => next_item(text, at),
-            (false, _) if at > closed => after_space(text, name, at, is_flag),
+            (false, _) if at > closed && (closed == name.end || is_quote(&first)) => {
+                after_space(text, name, at, is_flag)
+            }
             _ => None,
         };
     };
@@ -74,6 +79,7 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
     let value = skip(text, end, is_blank);
     match (sign, &text[end..]) {
         (":", [b':', ..]) => None,
+        (":", _) if value == end && before.ends_with(b":") && name_is_in_arn(before) => None,
         (":", [b'-', ..]) if before.ends_with(b"${") => Some((Joint::Tight, end + 1)),
         (":", [b'?' | b'+', ..]) if before.ends_with(b"${") => None,
         (":", [b'*', b'*', b' ', ..]) => Some((joint, end + 3)),
@@ -83,6 +89,21 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
         (",", _) if is_flag => Some((Joint::Flag, next_string(text, end))),
         _ => Some((joint, value)),
     }
+}
+
+/// Steps over what a prompt puts before its colon: `Key 1:`, `Key [None]:`, `password for bob:`.
+fn after_aside(text: &[u8], at: usize) -> Option<usize> {
+    let aside = &bounded(text, at, 64)[at..];
+    let starts = matches!(aside, [b' ', b'0'..=b'9' | b'(' | b'[', ..])
+        || [" for ", " is generated for "].iter().any(|words| aside.starts_with(words.as_bytes()));
+    let colon =
+        starts.then(|| aside.iter().position(|byte| b":=,\"\n".contains(byte))).flatten()?;
+    aside[colon..].starts_with(b": ").then(|| skip(text, at + colon + 1, is_blank))
+}
+
+fn name_is_in_arn(before: &[u8]) -> bool {
+    let word = &before[skip_back(before, before.len(), u8::is_ascii_graphic)..];
+    word.array_windows().any(|four| four == b"arn:")
 }
 
 /// Whether a name that follows `before` is that of an XML element, perhaps with a namespace.
@@ -101,7 +122,8 @@ fn next_item(text: &[u8], at: usize) -> Option<(Joint, usize)> {
 fn next_string(text: &[u8], at: usize) -> usize {
     let at = skip(text, at, is_blank);
     let wrapped = text.get(at).is_some_and(is_break).then(|| lines_after(text, at).next());
-    wrapped.flatten().map_or(at, |line| line.content.start)
+    let quote = wrapped.flatten().and_then(|mut line| line.content.find(|&at| is_quote(&text[at])));
+    quote.unwrap_or(at)
 }
 
 fn after_space(

@@ -48,7 +48,9 @@ const WEAK: WordList =
     WordList::new("key keys tokens sessionid sessid phpsessid jsessionid salt hmac appkey");
 const VAGUE: WordList = WordList::new("session sid");
 /// Before `key`, these as often make it an id.
-const VAGUE_KINDS: WordList = WordList::new("primary secondary");
+const VAGUE_KEYS: WordList = WordList::new("primary secondary device");
+/// The same, before `token`.
+const VAGUE_TOKENS: WordList = WordList::new("client request creation lock change unexpected");
 /// Before `key` or `token`, these leave no doubt.
 const SECRET_KINDS: WordList = WordList::new(
     "api secret access private priv auth master encryption encrypt signing account shared app \
@@ -59,14 +61,16 @@ const SECRET_KINDS: WordList = WordList::new(
 const PHRASE_KINDS: WordList = WordList::new("pass seed recovery secret");
 /// Before `key`, `token` or `pass`, these say that the value is something else.
 const HARMLESS_KINDS: WordList = WordList::new(
-    "public pub publishable foreign partition sort idempotency object row hash lookup routing \
-     dedup cursor page next continuation pagination cancellation max min num total input output \
+    "foreign partition sort object row hash lookup modified routing \
+     dedup cursor page starting next continuation pagination cancellation max min num total input output \
      prompt completion eos bos pad unk sep cls mask start end first second last multi by \
      fingerprint",
 );
 /// The same, before `key` only.
-const HARMLESS_KEYS: WordList = WordList::new("cache host site gpg group etag");
-/// Before any secret word, these make the name a switch or a message.
+const HARMLESS_KEYS: WordList = WordList::new("cache host site gpg group etag recv socket");
+/// Anywhere in a name that leaves any doubt, these settle it.
+pub(super) const PUBLIC: WordList = WordList::new("public pub publishable idempotency");
+/// Before any secret word, these often make the name a switch or a message.
 const SWITCHES: WordList = WordList::new(
     "has is use no show hide allow require enable disable skip ask forgot invalid wrong missing \
      existing",
@@ -103,7 +107,10 @@ pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
     let mut ceiling = Hint::Sure;
     for [word, before] in last.array_windows().take_while(|[word, _]| !word.is_empty()) {
         if let Some(hint) = word_hint(word, before) {
-            return (!is_harmless(word, before)).then_some(hint.min(ceiling));
+            let hint =
+                hint.min(if SWITCHES.has(before) { Hint::Likely.min(ceiling) } else { ceiling });
+            let is_public = hint < Hint::Sure && last.iter().any(|word| PUBLIC.has(word));
+            return (!is_public && !is_harmless(word, before)).then_some(hint);
         }
         let is_session_id = is(word, "id") && is(before, "session");
         if ABOUT.has(word) && !is_session_id {
@@ -124,10 +131,11 @@ fn word_hint(word: &[u8], before: &[u8]) -> Option<Hint> {
     let is_key = is(word, "key") || is(word, "keys");
     Some(match word {
         _ if PASSWORDS.has(word) => Hint::Sure,
+        _ if is(word, "token") && VAGUE_TOKENS.has(before) => Hint::Vague,
         _ if (is(word, "key") || is(word, "token")) && SECRET_KINDS.has(before) => Hint::Sure,
         _ if is(word, "phrase") && PHRASE_KINDS.has(before) => Hint::Sure,
         _ if is_key && SECRET_KINDS.has(before) => Hint::Likely,
-        _ if is_key && (before.is_empty() || VAGUE_KINDS.has(before)) => Hint::Vague,
+        _ if is_key && (before.is_empty() || VAGUE_KEYS.has(before)) => Hint::Vague,
         _ if is(word, "authorization") => Hint::Authorization,
         _ if is(word, "cookie") || is(word, "cookies") => Hint::Cookie,
         _ if is(word, "pin") => Hint::Pin,
@@ -141,8 +149,7 @@ fn word_hint(word: &[u8], before: &[u8]) -> Option<Hint> {
 }
 
 fn is_harmless(word: &[u8], before: &[u8]) -> bool {
-    SWITCHES.has(before)
-        || (HARMLESS_KINDS.has(before) && !PASSWORDS.has(word))
+    (HARMLESS_KINDS.has(before) && !PASSWORDS.has(word))
         || (HARMLESS_KEYS.has(before) && (is(word, "key") || is(word, "keys")))
 }
 
@@ -159,4 +166,20 @@ pub(super) fn mentions_secret(text: &[u8]) -> bool {
 
 pub(crate) fn is(word: &[u8], lower: &str) -> bool {
     word.eq_ignore_ascii_case(lower.as_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{LIKELY, PASSWORDS, SHORT, VAGUE, WEAK};
+
+    #[test]
+    fn every_name_has_a_trigger() {
+        let value = "a1B2c3".repeat(4).replace('c', "z");
+        for word in [PASSWORDS, SHORT, LIKELY, WEAK, VAGUE].iter().flat_map(|list| list.iter()) {
+            for name in [format!("app_{word}"), format!("APP_{word}").to_uppercase()] {
+                let text = format!("{name}={value}");
+                assert!(crate::Redactor::default().finds_secret(text.as_bytes()), "{name}");
+            }
+        }
+    }
 }

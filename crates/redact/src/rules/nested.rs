@@ -138,6 +138,11 @@ fn mask_items(scan: &mut Scan<'_>, text: &[u8], open: usize, hint: Hint) -> Opti
     let (mut at, mut described, mut any) = (open + 1, false, false);
     loop {
         at = skip(text, at, |byte| !byte.is_ascii_alphabetic() && !b"\"'[]{}".contains(byte));
+        let word_end = skip(text, at, u8::is_ascii_alphabetic);
+        if matches!(&text[at..word_end], b"true" | b"false" | b"null") {
+            at = word_end;
+            continue;
+        }
         if !text.get(at).is_some_and(is_quote) {
             return any.then_some(open);
         }
@@ -178,7 +183,7 @@ pub(super) fn read_manifest(scan: &mut Scan<'_>, trigger: Range<usize>, floor: u
             Some((Joint::Colon, value)) if text[value..].starts_with(b"{") => {
                 mask_items(scan, bounded(text, value, REACH), value, Hint::Sure);
             }
-            Some((Joint::Colon, _)) => {
+            Some((Joint::Colon, value)) if text.get(value).is_some_and(is_break) => {
                 read = mask_children(scan, name.start, Hint::Sure, usize::MAX)
             }
             _ => {}

@@ -44,17 +44,21 @@ fn hint(text: &[u8], name: &Range<usize>) -> Option<Hint> {
     if text[name.end..].starts_with(b"=") && names::signs_url(own, in_query(text, name)) {
         return Some(Hint::Weak);
     }
-    // Test runners print `PASS: name`.
-    if own == b"PASS" && text[name.end..].starts_with(b":") {
+    // Test runners print `PASS: name`, and manuals say to pass a flag.
+    let after = &text[name.end..];
+    let is_verb = is(own, "pass") && after.starts_with(b" ") && !after.starts_with(b" =");
+    if is_verb || (own == b"PASS" && after.starts_with(b":")) {
         return None;
     }
     match names::hint(own)? {
         // `API key: …` and `public key: …` are one name each.
         hint @ (Hint::Vague | Hint::Likely) if text[..name.start].ends_with(b" ") => {
             let start = skip_back(text, name.start - 1, u8::is_ascii_alphabetic);
-            let joined =
-                if words(own).count() == 1 { names::hint(&text[start..name.end])? } else { hint };
-            Some(if joined == Hint::Sure { joined } else { hint })
+            match names::hint(&text[start..name.end]) {
+                Some(Hint::Sure) if words(own).count() == 1 => Some(Hint::Sure),
+                _ if names::PUBLIC.has(&text[start..name.start - 1]) => None,
+                _ => Some(hint),
+            }
         }
         Hint::Vague if in_query(text, name) => Some(Hint::Weak),
         hint => Some(hint),
@@ -109,11 +113,15 @@ impl Pair {
         let method = name.rsplit(|byte| *byte == b'.').next().unwrap_or(name);
         let sets = match self.joint {
             // SQL
-            Joint::Loose => text.get(self.value) == Some(&b'\'') && name == b"PASSWORD",
+            Joint::Loose if name == b"PASSWORD" => text.get(self.value) == Some(&b'\''),
+            Joint::Loose => before.ends_with(b"#define ") && text.get(self.value) == Some(&b'"'),
             Joint::Code if text[self.name.end] == b'(' => {
                 method == b"password" || words(method).next() == Some(b"set")
             }
-            Joint::Code => before.ends_with(b"define('") || before.ends_with(b"define(\""),
+            Joint::Code => {
+                let unquoted = &before[..before.len().saturating_sub(1)];
+                unquoted.trim_ascii_end().ends_with(b"define(")
+            }
             _ => true,
         };
         if !sets && self.hint == Hint::Sure { Hint::Likely } else { self.hint }
@@ -140,6 +148,6 @@ fn element(text: &[u8], at: usize) -> Range<usize> {
     let end = skip(text, start, |byte| !b"<\r\n".contains(byte));
     let rest = text[end..].trim_ascii_start();
     // With no closing tag, `<password>` is a placeholder in a usage line.
-    let closed = rest.starts_with(b"</") || (rest.is_empty() && !text[start..end].contains(&b' '));
+    let closed = rest.starts_with(b"</") || (rest.is_empty() && end - at >= JUDGED_BYTES / 2);
     start..if closed { end } else { start }
 }

@@ -40,17 +40,25 @@ pub(super) const PHRASES: &[Phrase] = &[
     webhook("hooks.zapier.com/", r"hooks\.zapier\.com/hooks/catch/\d+/(\w+)"),
     webhook("/bot/v2/hook/", r"/bot/v2/hook/([\w-]{20,})"),
     // SQL
-    password("IDENTIFIED |identified by|identified with",
+    password("IDENTIFIED |identified by '|identified with",
         r"(?i)identified\s+(?:with\s+\w+\s+)?(?:by|as)\s+(?:password\s+)?(?:QUOTED|(\w*\d\w*))"),
     password("PASSWORD FOR|password for '", r"(?i)set\s+password\s+for\s+\S+\s*=\s*(?:password\()?QUOTED"),
     // Files of logins: .pgpass, and the hashes of htpasswd, shadow and LDAP
-    password(":543|:6432:|:*:", r#"(?m)[\w*]:(?:543\d|6432|\*):[\w*.-]+:[\w*.@-]+:((?:[^\s"]|"\w)+)"#),
+    password(":543|:6432:|:*:", r#"(?m)[\w*]:(?:543\d|6432|\*):[\w*.-]+:[\w*.@-]+:((?:[^\s"]|"\w){4,})"#),
     password("$2[abxy]$|$apr1$|$[156y]$|$argon2|$pbkdf2|$scrypt$|pbkdf2_sha|SCRAM-SHA-256$",
         r"((?:\$(?:2[abxy]|apr1|[156y]|argon2\w+|pbkdf2[\w-]*|scrypt)|pbkdf2_sha\d+|SCRAM-SHA-256)\$[\w$./+=,:-]{20,})"),
     password("{SHA}|{SSHA|{MD5}|{SMD5}", r"\{S?(?:SHA|MD5)\d*\}([\w+/=]{20,})"),
     // Connection strings that are not URLs
     password("@tcp(|@unix(", r"\w:([^\s:\x22']+)@(?:tcp|unix)\("),
     password("jdbc:oracle:|sqlplus |expdp |impdp ", r"(?:jdbc:oracle:\w+:|(?:sqlplus|expdp|impdp)(?:\s+-\w+)*\s+)\w+/([^\s@]+)"),
+    password("_proxy=|_PROXY=", r#"(?i)_proxy=["']?[\w.-]+:([^\s/]+)@"#),
+    // Secrets known by what precedes them
+    password("AKIA|ASIA", r"A[KS]IA[A-Z0-9]{16}[^\w/+]{1,8}([\w/+]{40})(?:[^\w/+]|$)"),
+    password("Digest username", r#"\bresponse="?(\w{32,})"#),
+    password("ConvertTo-SecureString", r"ConvertTo-SecureString\s+(?:-String\s+)?QUOTED"),
+    password("net user ", r#"net user\s+\S+\s+([^\s/*"][^\s"]*)"#),
+    password("snmp-server community|secret 0 |secret 5 |password 0 |password 7 ",
+        r#"(?:snmp-server community|(?:secret|password) [057])\s+([^\s"]{6,})"#),
     // Passwords piped into a command
     password("chpasswd", r#"echo\s+["']?[\w.-]+:([^\s"']+)["']?\s*\|\s*(?:sudo\s+)?chpasswd"#),
     password("sudo -S|-password-stdin|-with-token|passwd --stdin|-passphrase-fd",

@@ -141,6 +141,7 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("slack", "xoxa-|xoxb-|xoxc-|xoxd-|xoxe-|xoxe.|xoxo-|xoxp-|xoxr-|xoxs-|xapp-", Dotted(0), 20),
     infix("telegram", (Hex, 8), ":AA", Url, 30),
     prefix("twilio", "SK[0123456789abcdef]", Hex, 31),
+    prefix("twitter", "AAAAAAAAAAAAAAAAAAAAA", Base64, 80),
     // Payments and shops
     prefix("shopify", "shpat_|shpca_|shppa_|shpss_", Alnum, 32),
     prefix("square", "sq0atp-|sq0csp-", Url, 22),
@@ -158,6 +159,8 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("notion", "ntn_|secret_", Alnum, 40),
     prefix("postman", "PMAK-|PMAT-", Url, 24),
     prefix("prefect", "pnu_|pnb_", Alnum, 32),
+    // This project's own HTTP credentials
+    prefix("evidence", "evtok_", Url, 40),
     // No one provider
     prefix("jwt", "eyJ", Dotted(2), 30),
     prefix("paseto", "v[234].local.|v[234].public.", Dotted(0), 40),
@@ -191,7 +194,9 @@ impl Token {
             return (mark.start - start >= least).then_some(start);
         }
         // A long mark with punctuation in it is no accident, even when glued to a word.
-        let distinct = mark.len() > SHORT_MARK && !text[mark.clone()].iter().all(is_base64);
+        let word = &text[mark.clone()];
+        let ends_words = word.starts_with(b"sk"); // task-, disk_
+        let distinct = word.len() > SHORT_MARK && !word.iter().all(is_base64) && !ends_words;
         let glued = text[..mark.start].last().is_some_and(u8::is_ascii_alphanumeric);
         (distinct || !glued || scan.view.is_seam(mark.start)).then_some(mark.start)
     }
@@ -203,9 +208,9 @@ impl Token {
         let could_be_base64 = text[mark.clone()].iter().all(is_base64);
         let in_base64 = (before.is_some_and(|byte| b"+/".contains(byte))
             && token.start - skip_back(text, token.start, is_base64) > 40)
-            || after.is_some_and(|byte| *byte == b'+');
+            || after == Some(&b'+');
         after.is_some_and(u8::is_ascii_alphanumeric)
-            || (could_be_base64 && in_base64 && !matches!(self.body, Base64 | Dotted(_)))
+            || (could_be_base64 && in_base64 && !matches!(self.body, Dotted(_)))
     }
 }
 
@@ -234,4 +239,32 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, mark: Range<usize>) -> usize
     }
     scan.found.push(Secret { range: start..end, kind: Some(token.kind) });
     end
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Body, Dotted, Hex, TOKENS, Upper};
+
+    fn made_up(body: Body, length: usize) -> String {
+        let (part, dots) = match body {
+            Hex | Upper => ("1A2B3C", 0),
+            Dotted(dots) => ("a1B2c3", dots),
+            _ => ("a1B2c3", 0),
+        };
+        vec![part.chars().cycle().take(length).collect::<String>(); dots + 1].join(".")
+    }
+
+    #[test]
+    fn every_mark_is_found_and_masked_whole() {
+        let set = regex::Regex::new(r"\[(.).*?\]").unwrap();
+        for token in TOKENS {
+            for mark in token.marks.split('|').map(|mark| set.replace_all(mark, "$1")) {
+                let before = token.before.map(|(body, length)| made_up(body, length));
+                let after = made_up(token.body, token.after);
+                let text = format!("see {}{mark}{after} now", before.unwrap_or_default());
+                let redacted = crate::Redactor::default().text(&text, usize::MAX);
+                assert_eq!(redacted.as_str(), format!("see [redacted:{}] now", token.kind));
+            }
+        }
+    }
 }

@@ -70,6 +70,12 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
         [b'<', inner @ .., b'>'] | [b'{', inner @ .., b'}'] | [b'[', inner @ .., b']'] => {
             inner.len() < 4 || !is_random(inner)
         }
+        // A regular expression for secrets.
+        _ if value.array_windows().any(|three| matches!(three, b"a-z" | b"0-9"))
+            && value.contains(&b']') =>
+        {
+            true
+        }
         // Abbreviated, as in `sk-...` or `ghp_****`.
         [.., b'.', b'.', b'.'] | [.., b'*', b'*', b'*'] if value.len() <= 16 => true,
         _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
@@ -138,15 +144,22 @@ fn is_drawn(value: &[u8]) -> bool {
 
 /// Neither a word nor a name made of words: random, or a word with digits as people choose them.
 pub(super) fn is_opaque(value: &[u8]) -> bool {
-    let is_joiner = |byte: &u8| b"_-./:".contains(byte);
-    let digits = value.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let digits = |text: &[u8]| text.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let parts = || value.split(|byte| b"_-./:".contains(byte));
+    let is_mixed = |part: &[u8]| digits(part) >= 2 && has(part, u8::is_ascii_alphabetic);
     let is_code = has(value, |byte| b"()[]{}<>\\".contains(byte)) && is_wordy(value);
+    let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
+    let is_address = value.starts_with(b"0x") && value.len() <= 18;
+    let is_drawn = is_random(value) && (digits(value) > 0 || value.len() >= 12);
+    let is_chosen = (digits(value) > 0 && parts().count() == 1)
+        || parts().next_back().is_some_and(is_mixed)
+        || value.len() > JUDGED_BYTES / 2
+        || digits(value) > 4
+        || (value.len() > 2 && has(&value[1..value.len() - 1], |byte| b"!%^*+".contains(byte)));
     value.iter().all(u8::is_ascii_graphic)
         && has(value, u8::is_ascii_alphabetic)
-        && !is_code
-        && ((is_random(value) && (digits > 0 || value.len() >= 12))
-            || (digits > 0 && !has(value, is_joiner))
-            || digits > 2)
+        && !(is_code || is_date || is_address)
+        && (is_drawn || is_chosen)
 }
 
 /// A path or a URL. Any credential in a URL is left to the rules for URLs.
@@ -171,12 +184,12 @@ fn is_location(value: &[u8]) -> bool {
 fn is_about_a_secret(value: &[u8]) -> bool {
     let is_variable = value.contains(&b'_')
         && value.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
-    let is_label = value.contains(&b' ')
-        && (value[0].is_ascii_uppercase() || value.ends_with(b":") || has_grammar(value));
+    let is_label = value.contains(&b' ') && (value[0].is_ascii_uppercase() || has_grammar(value));
     let is_sentence = value.contains(&b' ') && value.ends_with(b".") && has_grammar(value);
+    let is_prompt = value.ends_with(b":") && is_wordy(value);
     let is_capitalised_name = words(value).count() == 1 && value[0].is_ascii_uppercase();
     let is_name = is_variable || (is_capitalised_name && value.iter().all(u8::is_ascii_alphabetic));
-    is_sentence || ((is_name || is_label) && mentions_secret(value))
+    is_sentence || is_prompt || ((is_name || is_label) && mentions_secret(value))
 }
 
 pub(super) fn has_grammar(text: &[u8]) -> bool {
