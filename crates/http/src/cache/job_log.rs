@@ -111,7 +111,8 @@ impl Reading for JobLog {
     fn extend(&mut self, job: &Job) -> Option<()> {
         let mut last = self.open_end?;
         let mut cursor = Cursor::open(job, self.lines.last()?.place.end)?;
-        let mut parser = Parser::with_max_depth(job.verifier.limits.nesting);
+        let limits = job.verifier.limits;
+        let mut parser = Parser::with_max_depth(limits.nesting).with_max_values(limits.values);
         let mut hasher = EventHasher::default();
         while cursor.advance()? {
             let event = Event::read(parser.parse_bytes(&cursor.line).ok()?).ok()?;

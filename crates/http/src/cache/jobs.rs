@@ -42,7 +42,7 @@ pub(super) fn was_readable(verdict: &Verdict) -> bool {
     verdict.findings().iter().all(|finding| finding.defect != Defect::Unreadable)
 }
 
-pub(crate) struct JobCache<T>(Mutex<Places<T>>);
+pub(crate) struct JobCache<T>(Arc<Mutex<Places<T>>>);
 
 struct Places<T> {
     /// Each with the bytes that it counts for.
@@ -52,7 +52,7 @@ struct Places<T> {
 
 impl<T> Default for JobCache<T> {
     fn default() -> Self {
-        Self(Mutex::new(Places { jobs: LruCache::unbounded(), bytes: 0 }))
+        Self(Arc::new(Mutex::new(Places { jobs: LruCache::unbounded(), bytes: 0 })))
     }
 }
 
@@ -77,14 +77,34 @@ impl<T: Reading<Subject = Job>> JobCache<T> {
         job: &Job,
         found: &Stamps,
     ) -> Result<Arc<T>, Rejection> {
-        let place = self.0.lock().await.touch(job.stored.id(), None);
-        let reading = place.get(lane, job.clone(), found).await?;
-        self.0.lock().await.touch(job.stored.id(), Some(reading.bytes()));
-        Ok(reading)
+        let (places, id) = (self.0.clone(), job.stored.id().clone());
+        let place = places.lock().await.touch(&id, None);
+        let count = move |new: &T| _ = places.blocking_lock().touch(&id, Some(new.bytes()));
+        place.get(lane, job.clone(), found, count).await
     }
 
     pub(crate) async fn forget(&self, job: &Job) {
         let place = self.0.lock().await.touch(job.stored.id(), None);
         place.forget().await;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{JobCache, MAX_BYTES};
+
+    #[test]
+    fn the_job_that_was_idle_longest_makes_room() {
+        let cache = JobCache::<()>::default();
+        let mut places = cache.0.blocking_lock();
+        let mut touch = |id: &str, bytes| {
+            places.touch(&id.parse().unwrap(), bytes);
+            places.jobs.iter().map(|(id, _)| id.as_str()).collect::<String>()
+        };
+        assert_eq!(touch("a", Some(MAX_BYTES / 3)), "a");
+        assert_eq!(touch("b", Some(MAX_BYTES / 3)), "ba");
+        assert_eq!(touch("a", None), "ab");
+        assert_eq!(touch("c", Some(MAX_BYTES / 2)), "ca");
+        assert_eq!(touch("d", Some(MAX_BYTES * 2)), "d");
     }
 }

@@ -108,12 +108,14 @@ impl<T> Clone for Cached<T> {
 }
 
 impl<T: Reading> Cached<T> {
-    /// A reading that is no older than the stamps `found`.
+    /// A reading that is no older than the stamps `found`. `on_new` sees each one that is made,
+    /// on the blocking thread and even if the request has been given up.
     pub(crate) async fn get(
         &self,
         lane: &Lane,
         subject: T::Subject,
         found: &Stamps,
+        on_new: impl FnOnce(&T) + Send + 'static,
     ) -> Result<Arc<T>, Rejection> {
         let mut place = self.0.clone().lock_owned().await;
         if let Some(kept) = place.as_ref().filter(|kept| kept.answers(&subject, found)) {
@@ -125,6 +127,7 @@ impl<T: Reading> Cached<T> {
                 Some(kept) => Kept { stamps, ..kept },
                 None => Kept::whole(&subject, stamps)?,
             };
+            on_new(&kept.reading);
             Ok(place.insert(kept).reading.clone())
         })
         .await

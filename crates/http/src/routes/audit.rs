@@ -30,7 +30,7 @@ pub(crate) async fn audit_chain(
     let stamps = lanes.quick.run(move || Ok(store.stamps()?)).await?;
     for _ in 0..ATTEMPTS {
         let (store, access) = (shared.api.store.clone(), access.clone());
-        let state = shared.audit.get(&lanes.reading, store.clone(), &stamps).await?;
+        let state = shared.audit.get(&lanes.reading, store.clone(), &stamps, |_| {}).await?;
         let answer = move || {
             let anchor = seq.map(|seq| anchor(&store, &access, &state, seq)).transpose()?;
             reply::success(Chain { state: &state, anchor: anchor.flatten() })

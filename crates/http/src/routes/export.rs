@@ -1,11 +1,11 @@
 //! Exporting a job into the state folder.
 
-use std::io::{ErrorKind, Read};
+use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use evidence_export::{ExportError, Exported, Exporter, Format};
 use evidence_store::{AtPath, StoreError, StoredJob, decoded};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
@@ -29,9 +29,9 @@ pub(crate) async fn export(
     named: Named,
     SmallBody(body): SmallBody,
 ) -> Reply {
-    let format = format_in(&body).ok_or_else(|| {
+    let format = format_in(&body).map_err(|cause| {
         let expected = r#"the body must be empty, {"format": "zip"} or {"format": "dir"}"#;
-        Rejection::BadRequest(expected.to_owned())
+        Rejection::BadRequest(format!("{expected}: {cause}"))
     })?;
     let identity = access.identity.clone();
     let (job, stamps) = shared.find(access, named).await?;
@@ -51,14 +51,13 @@ pub(crate) async fn export(
     shared.lanes.export.run(export).await
 }
 
-fn format_in(body: &[u8]) -> Option<Format> {
-    let mut text = Vec::new();
-    decoded(body).read_to_end(&mut text).ok()?;
-    let text = if text.trim_ascii().is_empty() { b"{}" } else { &text[..] };
-    match serde_json::from_slice::<Map<String, Value>>(text).ok()?.remove("format") {
-        None | Some(Value::Null) => Some(Format::default()),
-        Some(name) => serde_json::from_value(name.as_str()?.into()).ok(),
-    }
+fn format_in(body: &[u8]) -> io::Result<Format> {
+    let text = io::read_to_string(decoded(body))?;
+    let text = if text.trim().is_empty() { "{}" } else { &text };
+    // Read as a map first, because serde would also take an array for a struct.
+    let fields: Map<String, Value> = serde_json::from_str(text)?;
+    let name: Option<String> = Deserialize::deserialize(&Value::Object(fields)["format"])?;
+    Ok(name.map_or(Ok(Format::default()), |name| serde_json::from_value(name.into()))?)
 }
 
 fn check(job: &Job, log: &JobLog) -> Result<(), Rejection> {

@@ -13,7 +13,7 @@ use subtle::ConstantTimeEq;
 use crate::{Access, Scope};
 
 /// A token is this, its id, `_` and its secret.
-const PREFIX: &str = "evt_";
+const PREFIX: &str = "evtok_";
 const ID_DIGITS: usize = 12;
 
 /// A store's tokens. Each is a file that holds the token's hash, and never the token.

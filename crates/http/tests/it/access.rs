@@ -21,7 +21,7 @@ fn every_route_needs_a_valid_token() {
     for (method, path) in guarded.map(|it| (it.0, it.1)).chain(others) {
         let bare = site.send(&method, &path, &[], b"").is(401);
         assert_eq!(bare.header("www-authenticate"), "Bearer");
-        for wrong in [&revoked, &wrong_secret, &wrong_scheme, "Bearer", "Bearer evt_../../x_y"] {
+        for wrong in [&revoked, &wrong_secret, &wrong_scheme, "Bearer", "Bearer evtok_../../x_y"] {
             assert_eq!(site.call(wrong, &method, &path), bare);
         }
         let in_url = format!("{path}?token={}", &site.admin["Bearer ".len()..]);

@@ -39,7 +39,7 @@ fn a_wrong_token_gets_the_form_again() {
     let site = Site::new();
     let answer = sign_in(&site, &format!("{}0", site.admin), "job", &[]).is(401);
     assert_eq!(answer.header("set-cookie"), "");
-    assert!(answer.text.contains("not valid") && !answer.text.contains("evt_"));
+    assert!(answer.text.contains("not valid") && !answer.text.contains("evtok_"));
 }
 
 #[test]

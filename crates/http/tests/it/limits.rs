@@ -43,6 +43,12 @@ async fn unfinished_headers_do_not_hold_a_connection() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn large_headers_get_431() {
+    let answer = answer_to(&format!("{POST}X: {}\r\n\r\n", "a".repeat(64 << 10))).await;
+    assert!(answer.starts_with("HTTP/1.1 431"), "{answer}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_unfinished_body_gets_408() {
     let answer = answer_to(&format!("{POST}Content-Length: 20\r\n\r\ntoken=")).await;
     assert!(answer.starts_with("HTTP/1.1 408") && answer.contains(r#"{"ok":false"#), "{answer}");
