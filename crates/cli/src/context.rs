@@ -36,6 +36,10 @@ pub(crate) struct Context {
     /// Print JSON on standard output
     #[arg(long, global = true)]
     pub(crate) json: bool,
+    /// For an s3:// URL without AWS_* credentials, ask this machine's metadata service
+    #[cfg(feature = "archive")]
+    #[arg(long, global = true, hide_short_help = true)]
+    pub(crate) instance_credentials: bool,
 }
 
 /// What a TARGET names.
@@ -51,14 +55,18 @@ impl Context {
     }
 
     /// A mistyped folder must not pass as a store in which nothing is wrong.
-    pub(crate) fn ledger(&self) -> Result<Ledger> {
+    pub(crate) fn existing_store(&self) -> Result<Store> {
         let store = self.store()?;
         anyhow::ensure!(
             store.home().is_dir(),
             "there is no state folder at {}",
             store.home().display()
         );
-        Ok(Ledger::new(store))
+        Ok(store)
+    }
+
+    pub(crate) fn ledger(&self) -> Result<Ledger> {
+        self.existing_store().map(Ledger::new)
     }
 
     pub(crate) fn recorder(&self) -> Result<Recorder> {
@@ -70,6 +78,7 @@ impl Context {
         if target.symlink_metadata().is_ok() {
             return Ok(Target::Bundle(target.to_owned()));
         }
+        anyhow::ensure!(!is_url(target), "URLs need a build with the feature `archive`");
         match self.store()?.find_job(&target.to_string_lossy()) {
             Err(StoreError::NoSuchJob(name)) => {
                 anyhow::bail!("`{name}` is neither a file, a folder nor a job")
@@ -96,6 +105,11 @@ impl Context {
             let _ = output::json(&serde_json::json!({ "ok": false, "error": message }));
         }
     }
+}
+
+/// Whether a TARGET is meant as a URL. It may hold a password, so it is not printed as given.
+pub(crate) fn is_url(target: &Path) -> bool {
+    target.to_string_lossy().contains("://") && target.symlink_metadata().is_err()
 }
 
 /// An error in the arguments that clap cannot see. It exits with 2.

@@ -40,7 +40,9 @@ impl Args {
         let verifier = self.options.verifier()?;
         let exhibits = self.files.iter().map(|path| read(path)).collect::<Result<_>>()?;
         let Confirmation { verdict, matches, .. } =
-            with_bundle(context, &self.target, |_, source| verifier.confirm(source, exhibits))?;
+            with_bundle(context, &verifier, &self.target, |_, source| {
+                verifier.confirm(source, exhibits)
+            })?;
 
         let names = self.files.iter().map(|path| path.display().to_string());
         let files: Vec<_> =

@@ -14,7 +14,7 @@ use crate::output::BAD;
 /// One job, and how to verify it.
 #[derive(Debug, clap::Args)]
 pub(crate) struct Subject {
-    /// A zip, a folder, a job id or the start of one
+    /// A zip, its URL, a folder, a job id or the start of one
     target: PathBuf,
     #[command(flatten)]
     options: Options,
@@ -28,6 +28,10 @@ impl Subject {
 
 /// Reads a target once, for both its verdict and its events.
 pub(crate) fn open(context: &Context, verifier: &Verifier, target: &Path) -> Result<Inspection> {
+    #[cfg(feature = "archive")]
+    if let Some(download) = super::remote::download(context, verifier, target)? {
+        return Ok(Inspection::of(verifier, download.source()));
+    }
     Ok(match context.target(target)? {
         Target::Bundle(path) => Inspection::of(verifier, Source::Path(&path)),
         Target::Job(job) => Inspection::of(verifier, Source::StoredJob(&job.folder())),

@@ -1,5 +1,7 @@
 //! The table of commands. Each has a module with its `Args` and their `run`.
 
+#[cfg(feature = "archive")]
+mod archive;
 mod audit;
 mod completions;
 mod confirm;
@@ -11,6 +13,8 @@ mod list;
 mod mcp;
 mod prune;
 mod record;
+#[cfg(feature = "archive")]
+mod remote;
 mod replay;
 mod seal;
 mod serve;
@@ -89,6 +93,7 @@ subcommands!(Evidence {
     Confirm(confirm::Args),
     Replay(replay::Args),
     View(view::Args),
+    Archive(archive::Args) if "archive",
     Seal(seal::Args),
     Prune(prune::Args),
     /// Put a job under a legal hold, which retention respects

@@ -20,9 +20,10 @@ Examples:
   kurahi evidence verify job.zip --trust-key KEYID
   kurahi evidence verify exports/*.zip --trust-file keys.txt --json
   kurahi evidence verify job.zip --checkpoint january.txt --tsa-cert authority.pem
+  kurahi evidence verify s3://evidence/production --trust-file keys.txt
   kurahi evidence verify --all")]
 pub(crate) struct Args {
-    /// A zip, a folder or a job id
+    /// A zip, a folder, a job id, or the URL of a bundle or of a whole archive
     #[arg(required_unless_present = "all", value_name = "TARGET")]
     targets: Vec<PathBuf>,
     /// Check the whole store, and that no job in its audit log is missing or replaced
@@ -96,8 +97,13 @@ impl Args {
         if self.all {
             return verify_all::run(context, verifier);
         }
+        #[cfg(feature = "archive")]
+        if let Some(fleet) = super::remote::fleet_among(&self.targets)? {
+            return super::remote::verify_fleet(context, &verifier, fleet);
+        }
         print_all(context, &self.targets, |target| {
-            with_bundle(context, target, |name, source| Checked::new(&verifier, name, source))
+            let check = |name: &Path, source: Source<'_>| Checked::new(&verifier, name, source);
+            with_bundle(context, &verifier, target, check)
                 .unwrap_or_else(|error| Checked::unreadable(&verifier, target, &error))
         })
     }
@@ -105,11 +111,17 @@ impl Args {
 
 /// Calls `read` with the name and the source of a target's bundle. A finished job's own folder is
 /// one; any other job fails for want of a manifest.
+#[cfg_attr(not(feature = "archive"), expect(unused_variables))]
 pub(crate) fn with_bundle<T>(
     context: &Context,
+    verifier: &Verifier,
     target: &Path,
     read: impl FnOnce(&Path, Source<'_>) -> T,
 ) -> Result<T> {
+    #[cfg(feature = "archive")]
+    if let Some(download) = super::remote::download(context, verifier, target)? {
+        return Ok(read(target, download.source()));
+    }
     Ok(match context.target(target)? {
         Target::Bundle(path) => read(&path, Source::Path(&path)),
         Target::Job(job) if job.is_finished() => {
@@ -149,10 +161,10 @@ pub(crate) fn print_all<T: Sync>(
 /// One bundle's verdict, as `--json` prints it.
 #[derive(Serialize)]
 pub(crate) struct Checked {
-    bundle: String,
+    pub(super) bundle: String,
     #[serde(flatten)]
     pub(crate) verdict: Verdict,
-    summary: Option<Summary>,
+    pub(super) summary: Option<Summary>,
 }
 
 impl Checked {
@@ -215,6 +227,15 @@ fn facts(manifest: &Manifest) -> Vec<(&'static str, String)> {
         None => ("Contents", "the log alone, without audit entries or snapshots".to_owned()),
     });
     rows
+}
+
+/// Makes a bundle's JSON a FAIL, for a reason that lies outside the bundle.
+pub(crate) fn add_alarm(object: &mut serde_json::Value, alarm: &str) {
+    object["ok"] = false.into();
+    object["verdict"] = format!("FAIL: {alarm}").into();
+    if let Some(problems) = object["problems"].as_array_mut() {
+        problems.insert(0, alarm.into());
+    }
 }
 
 /// Each item on a line of its own, to follow a heading.

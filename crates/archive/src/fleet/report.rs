@@ -1,0 +1,100 @@
+use std::fmt;
+
+use evidence_bundle_format::JobId;
+use evidence_replay::Summary;
+use evidence_verify::Verdict;
+use serde::Serialize;
+
+use crate::ArchiveUrl;
+
+/// One bundle's verdict.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct CheckedBundle {
+    /// Where it is.
+    pub url: ArchiveUrl,
+    /// How it verified.
+    pub verdict: Verdict,
+    /// What its job did, if any event could be read.
+    pub summary: Option<Summary>,
+    /// Why it does not belong where it is, though it passes.
+    pub alarm: Option<String>,
+}
+
+/// The verdict on everything under a prefix.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct FleetReport {
+    /// Whether there is no problem.
+    pub ok: bool,
+    /// How many bundles were verified.
+    pub bundles: usize,
+    /// How many of them were not held against an audit log, as no whole gateway under the prefix
+    /// has them.
+    pub loose_bundles: usize,
+    /// Each gateway whose whole folder is under the prefix.
+    pub gateways: Vec<GatewayReport>,
+    /// Everything that is wrong.
+    #[serde(rename = "findings")]
+    pub problems: Vec<Problem>,
+}
+
+/// What one gateway has archived.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct GatewayReport {
+    /// Its folder.
+    pub url: ArchiveUrl,
+    /// How many jobs it has a bundle of.
+    pub bundles: usize,
+    /// How many sound entries its audit log has.
+    pub audit_entries: u64,
+    /// How many of those follow the newest checkpoint, as after an interrupted run.
+    pub unsigned_entries: u64,
+    /// The time that its newest signed entry gives. Anything later may have been deleted unseen.
+    pub signed_until: Option<String>,
+    /// Jobs that have ended, but that no finished run has come to yet.
+    pub pending: Vec<JobId>,
+    /// Jobs that retention removed before a run came to them.
+    pub pruned_unarchived: Vec<JobId>,
+}
+
+/// The kind of a [`Problem`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Fault {
+    /// The audit log says that a job should be here, and it is not.
+    Missing,
+    /// A bundle does not pass.
+    Failed,
+    /// A bundle passes, but is not the one that belongs in its place.
+    Replaced,
+    /// The audit log is broken, or lacks a part.
+    Audit,
+    /// A checkpoint is damaged, untrusted, or contradicted by the log.
+    Checkpoint,
+}
+
+/// One thing that is wrong. Its text may hold names from the archive, which are untrusted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Problem {
+    /// Its kind.
+    pub fault: Fault,
+    /// The object, or for one that is absent the gateway's folder.
+    pub url: ArchiveUrl,
+    /// The job that it concerns.
+    pub job_id: Option<JobId>,
+    /// What is wrong.
+    pub reason: String,
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.url, self.reason)
+    }
+}

@@ -1,0 +1,162 @@
+//! Getting each job into the archive, and confirming that it is there.
+
+use evidence_bundle_format::{Events, Manifest};
+use evidence_export::{ExportError, Exporter};
+use evidence_ledger::{Ledger, LogId};
+use evidence_signing::{PublicKey, Signer};
+use evidence_store::{ArchivedCopy, StoreError, StoredJob, Trace};
+use evidence_verify::{Limits, Verifier, in_parallel_on};
+use object_store::path::Path as Key;
+use tempfile::SpooledTempFile;
+
+use super::{ArchivedJob, FailedJob, Run, Setback, UploadReport};
+use crate::ArchiveError;
+use crate::archive::{Object, PART_BYTES, WORKERS};
+use crate::layout::{Name, day_of};
+
+/// How many jobs share one sync of the audit log.
+const BATCH: usize = 256;
+
+/// A job that the archive is known to hold.
+struct Confirmed {
+    events: Events,
+    object: Object,
+    /// The export's warnings, if it is this run that made the bundle.
+    created: Option<Vec<String>>,
+}
+
+impl Run<'_> {
+    /// The finished jobs that the archive is not known to hold.
+    pub(super) fn plan(&self, report: &mut UploadReport) -> Result<Vec<StoredJob>, StoreError> {
+        let mut plan = Vec::new();
+        for job in self.store.jobs()? {
+            let Some(manifest) = job.manifest().transpose() else {
+                report.unfinished += 1;
+                continue;
+            };
+            let marked = job.archived(self.marker);
+            let listed = manifest.ok().zip(self.listed(&job)).map(|(manifest, object)| {
+                ArchivedCopy { root: manifest.events.root, version: object.version.clone() }
+            });
+            if marked.is_some() && marked == listed {
+                report.present += 1;
+                continue;
+            }
+            // The bundle has gone or changed, so retention must not count on it meanwhile.
+            if marked.is_some() {
+                job.mark_archived(self.marker, None)?;
+            }
+            plan.push(job);
+        }
+        Ok(plan)
+    }
+
+    /// Found by id alone, so that a job with another date cannot get in beside it.
+    fn listed(&self, job: &StoredJob) -> Option<&Object> {
+        self.listing.bundles.get(job.id())?.first()
+    }
+
+    pub(super) fn upload_jobs(
+        &self,
+        plan: &[StoredJob],
+        report: &mut UploadReport,
+        mut progress: impl FnMut(usize, usize),
+    ) -> Result<(), ArchiveError> {
+        let exporter = Exporter::new(self.store)?;
+        let retired = Ledger::new(self.store.clone()).retired_keys().map_err(ExportError::from)?;
+        let retired = retired.iter().map(|retired| retired.key.public_key);
+        let own_keys: Vec<_> = retired.chain([self.key.public_key()]).collect();
+        let (mut batch, mut done) = (Vec::new(), 0);
+        let upload = |job: &StoredJob| self.upload_job(job, &exporter, &own_keys);
+        let uploaded = in_parallel_on(WORKERS, plan, upload, |job, outcome| {
+            match outcome {
+                Ok(confirmed) => batch.push((job.clone(), confirmed)),
+                Err(Setback::Fatal(error)) => return Err(error),
+                // Retention has been at work meanwhile.
+                Err(Setback::Local(_)) if !job.exists() => {}
+                Err(Setback::Local(reason)) => {
+                    report.failed.push(FailedJob { job_id: job.id().clone(), reason });
+                }
+            }
+            done += 1;
+            progress(done, plan.len());
+            if batch.len() == BATCH {
+                self.settle(std::mem::take(&mut batch), report)?;
+            }
+            Ok(())
+        });
+        let settled = self.settle(batch, report);
+        uploaded.and(settled)
+    }
+
+    fn upload_job(
+        &self,
+        job: &StoredJob,
+        exporter: &Exporter,
+        own_keys: &[PublicKey],
+    ) -> Result<Confirmed, Setback> {
+        let manifest = job.manifest()?.ok_or(StoreError::NoSuchJob(job.id().to_string()))?;
+        let events = manifest.events;
+        if let Some(object) = self.listed(job) {
+            self.confirm(&object.key, &manifest, own_keys)?;
+            return Ok(Confirmed { events, object: object.clone(), created: None });
+        }
+        let mut zip = SpooledTempFile::new(PART_BYTES);
+        let contents = exporter.write_zip(job, &mut zip).map_err(ArchiveError::from)?;
+        let (day, events) = (day_of(&contents.manifest), contents.manifest.events);
+        let key = Name::Bundle { day, job: job.id().clone() }.under(&self.gateway);
+        if let Some(object) = self.archive.create(&key, zip)? {
+            return Ok(Confirmed { events, object, created: Some(contents.warnings()) });
+        }
+        // Most likely our own upload, whose answer was lost. Its version is taken before its bytes.
+        let object = self.archive.look_up(&key)?;
+        self.confirm(&key, &manifest, own_keys)?;
+        Ok(Confirmed { events, object, created: None })
+    }
+
+    /// No two exports have the same bytes, so an earlier one is known by what it proves.
+    fn confirm(&self, key: &Key, ours: &Manifest, own_keys: &[PublicKey]) -> Result<(), Setback> {
+        let limits = Limits { total_bytes: u64::MAX, entries: usize::MAX, ..Limits::default() };
+        let download = self.archive.download_bundle(key, &limits)?;
+        let verdict = Verifier { limits, ..Verifier::default() }.verify(download.source());
+        let problem = match verdict.manifest().filter(|_| verdict.passed()) {
+            None => format!("fails verification: {}", verdict.reason()),
+            Some(theirs) if theirs.job_id != ours.job_id => format!("holds job {}", theirs.job_id),
+            Some(theirs) if LogId::from(theirs.events) != ours.events.into() => {
+                format!("holds a different job of this id, with {}", LogId::from(theirs.events))
+            }
+            // Whoever signs a bundle anew can leave out its snapshots and its audit entries.
+            Some(theirs)
+                if theirs.recorded.is_none() || !own_keys.contains(&theirs.signer.public_key) =>
+            {
+                "is not an export that this gateway signed".to_owned()
+            }
+            Some(_) => return Ok(()),
+        };
+        Err(Setback::Local(format!("{} is taken, and {problem}", self.url_of(key))))
+    }
+
+    /// A job is traced before it is marked, so the log knows of every bundle that retention relied on.
+    fn settle(
+        &self,
+        batch: Vec<(StoredJob, Confirmed)>,
+        report: &mut UploadReport,
+    ) -> Result<(), ArchiveError> {
+        let trace = |confirmed: &Confirmed| Trace::Archived(confirmed.events, self.folder);
+        self.store.trace_all(batch.iter().map(|(job, confirmed)| (job.id(), trace(confirmed))))?;
+        for (job, Confirmed { events, object, created }) in batch {
+            let copy = ArchivedCopy { root: events.root, version: object.version };
+            job.mark_archived(self.marker, Some(copy))?;
+            let Some(warnings) = created else {
+                report.present += 1;
+                continue;
+            };
+            let (job_id, url) = (job.id().clone(), self.url_of(&object.key));
+            report
+                .warnings
+                .extend(warnings.iter().map(|warning| format!("job {job_id}: {warning}")));
+            report.archived.push(ArchivedJob { job_id, url, bytes: object.size });
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,181 @@
+//! Copying the audit log. A month's file grows, and an object must not, so each run adds segments.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::ControlFlow::Break;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use evidence_ledger::{Checkpointed, Ledger, LedgerError};
+use evidence_store::{AtPath, AuditChain, StoreError};
+use evidence_tlog::InclusionProof;
+
+use super::{Run, Setback, UploadReport, gateway_name};
+use crate::archive::Object;
+use crate::layout::{CheckpointFile, MAX_SEGMENT_BYTES, Name, SEGMENT_BYTES};
+use crate::run_entry::RunEntry;
+
+/// A month's file in the state folder.
+struct Month {
+    name: String,
+    path: PathBuf,
+    length: u64,
+}
+
+impl From<LedgerError> for Setback {
+    fn from(error: LedgerError) -> Self {
+        Self::Local(error.to_string())
+    }
+}
+
+impl Run<'_> {
+    /// The months that have entries, oldest first.
+    fn months(&self) -> Result<Vec<Month>, StoreError> {
+        let mut months = Vec::new();
+        for path in self.store.audit().month_files()? {
+            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+            let name = stem.trim_start_matches("audit-").to_owned();
+            let length = path.metadata().at(&path)?.len();
+            months.extend((length > 0).then_some(Month { name, path, length }));
+        }
+        Ok(months)
+    }
+
+    pub(super) fn first_month(&self) -> Result<Option<String>, StoreError> {
+        let local = self.months()?.into_iter().next().map(|month| month.name);
+        Ok(local.into_iter().chain(self.listing.first_month().map(Into::into)).min())
+    }
+
+    /// The bytes of a month that no segment holds: its new end, and any that have been deleted.
+    fn gaps(&self, month: &Month) -> Vec<Range<u64>> {
+        let at = |offset| (month.name.clone(), offset);
+        let (mut gaps, mut reached) = (Vec::new(), 0);
+        for ((_, offset), object) in self.listing.segments.range(at(0)..at(month.length)) {
+            gaps.push(reached..*offset);
+            reached = reached.max(offset.saturating_add(object.size));
+        }
+        gaps.push(reached..month.length);
+        gaps.retain(|gap| !gap.is_empty());
+        gaps
+    }
+
+    /// Whether the archive has the whole log, which ends at `last_seq`, and a checkpoint of it.
+    pub(super) fn log_is_current(&self, last_seq: u64) -> Result<bool, StoreError> {
+        let files = self.listing.checkpoints.get(&last_seq);
+        let has = |file| files.is_some_and(|files| files.contains_key(&file));
+        let months = self.months()?;
+        let signed = months.is_empty() || has(CheckpointFile::Proof) && has(CheckpointFile::Note);
+        Ok(signed && months.iter().all(|month| self.gaps(month).is_empty()))
+    }
+
+    /// Refuses a log that is not the sequel of the archived one. Each line holds the hash of the
+    /// one before, so the newest segment speaks for them all.
+    pub(super) fn check_log_continues(&self) -> Result<(), Setback> {
+        let Some(((name, offset), newest)) = self.listing.segments.last_key_value() else {
+            return Ok(());
+        };
+        let archived = self.archive.read(&newest.key, MAX_SEGMENT_BYTES)?;
+        let continues = match self.months()?.iter().find(|month| month.name == *name) {
+            Some(month) => {
+                let range = *offset..offset.saturating_add(archived.len() as u64);
+                !archived.is_empty() && lines_of(&month.path, range, u64::MAX)? == archived
+            }
+            // The gateway has removed that month since.
+            None => {
+                let last = archived.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
+                let oldest = self.store.audit().lines_from(0, |line| Break(seq_of(line)))?;
+                last.and_then(seq_of).zip(oldest.flatten()).is_some_and(|(last, next)| last < next)
+            }
+        };
+        if continues { Ok(()) } else { Err(self.differs(newest)) }
+    }
+
+    fn differs(&self, archived: &Object) -> Setback {
+        Setback::Local(format!(
+            "it does not continue {}: one of the two was changed or cut. If this state folder is a copy or was restored from a backup, delete {} to go on under a new name",
+            self.url_of(&archived.key),
+            gateway_name::path(self.store).display()
+        ))
+    }
+
+    /// Writes `entry`, signs a checkpoint, and copies the log as far as that, and then it.
+    pub(super) fn publish_log(
+        &mut self,
+        entry: &RunEntry,
+        report: &mut UploadReport,
+    ) -> Result<(), Setback> {
+        entry.write(self.store)?;
+        let Checkpointed { checkpoint, timestamp, last_line: (file, offset), last_path, .. } =
+            Ledger::new(self.store.clone()).checkpoint(&self.key)?;
+        let mut line = lines_of(&file, offset..u64::MAX, 0)?;
+        let end = offset + line.len() as u64;
+        line.pop();
+        let seq = seq_of(&line).ok_or_else(|| changed(&file))?;
+        let (extra, index) = (Some(line), checkpoint.size - 1);
+        let proof =
+            InclusionProof { extra, index, path: last_path, checkpoint: checkpoint.clone() };
+        for mut month in self.months()?.into_iter().filter(|month| month.path <= file) {
+            if month.path == file {
+                month.length = end;
+            }
+            self.gaps(&month).into_iter().try_for_each(|gap| self.fill(&month, gap))?;
+        }
+        let timestamp = timestamp.unwrap_or_else(|lack| {
+            report.warnings.push(lack.to_string());
+            None
+        });
+        let files = [
+            (CheckpointFile::Proof, Some(proof.to_string().into_bytes())),
+            (CheckpointFile::Note, Some(checkpoint.to_string().into_bytes())),
+            (CheckpointFile::Timestamp, timestamp),
+        ];
+        for (file, bytes) in files {
+            let name = Name::Checkpoint { seq, file };
+            bytes.map(|bytes| self.ensure(&name, &bytes)).transpose()?;
+        }
+        report.checkpoint = Some(checkpoint);
+        Ok(())
+    }
+
+    fn fill(&mut self, month: &Month, mut gap: Range<u64>) -> Result<(), Setback> {
+        while !gap.is_empty() {
+            let lines = lines_of(&month.path, gap.clone(), SEGMENT_BYTES)?;
+            if lines.is_empty() {
+                return Err(changed(&month.path));
+            }
+            let name = Name::Segment { month: month.name.clone(), offset: gap.start };
+            let segment = self.ensure(&name, &lines)?;
+            self.listing.segments.insert((month.name.clone(), gap.start), segment);
+            gap.start += lines.len() as u64;
+        }
+        Ok(())
+    }
+
+    /// Creates an object, unless it is there with these very bytes.
+    fn ensure(&self, name: &Name, bytes: &[u8]) -> Result<Object, Setback> {
+        if let Some(created) = self.create(name, bytes)? {
+            return Ok(created);
+        }
+        let there = self.archive.look_up(&name.under(&self.gateway))?;
+        let same = self.archive.read(&there.key, MAX_SEGMENT_BYTES)? == bytes;
+        if same { Ok(there) } else { Err(self.differs(&there)) }
+    }
+}
+
+/// The bytes of a file within `range`, up to the first line end after `enough` of them.
+fn lines_of(path: &Path, range: Range<u64>, enough: u64) -> Result<Vec<u8>, StoreError> {
+    let mut file = File::open(path).at(path)?;
+    file.seek(SeekFrom::Start(range.start)).at(path)?;
+    let (mut reader, mut lines) = (BufReader::new(file.take(range.end - range.start)), Vec::new());
+    reader.by_ref().take(enough).read_to_end(&mut lines).at(path)?;
+    reader.read_until(b'\n', &mut lines).at(path)?;
+    Ok(lines)
+}
+
+fn changed(month: &Path) -> Setback {
+    Setback::Local(format!("{} changed while it was being read", month.display()))
+}
+
+fn seq_of(line: &[u8]) -> Option<u64> {
+    AuditChain::default().follow(line).ok().map(|entry| entry.seq)
+}

@@ -1,0 +1,204 @@
+//! One run of the archiver.
+//!
+//! The order of its steps is what lets it stop anywhere. A bundle goes up only after the log that
+//! notes its job's end, and the entry that makes bundles due only after they have had their turn.
+
+mod gateway_name;
+mod jobs;
+mod log;
+
+use std::io::Cursor;
+
+use evidence_bundle_format::{JobId, SignerInfo};
+use evidence_signing::{PrivateKey, Signer};
+use evidence_store::{ArchiveId, Store, StoreError};
+use evidence_tlog::SignedCheckpoint;
+use object_store::path::Path as Key;
+use serde::Serialize;
+
+use crate::archive::Object;
+use crate::layout::Name;
+use crate::listing::Listing;
+use crate::run_entry::RunEntry;
+use crate::{Archive, ArchiveError, ArchiveUrl};
+
+/// What a run did. It serializes as the JSON of the `archive` command.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct UploadReport {
+    /// Whether every finished job, and the audit log, is in the archive.
+    pub ok: bool,
+    /// This gateway's folder in the archive.
+    pub gateway: ArchiveUrl,
+    /// The jobs that this run put there.
+    pub archived: Vec<ArchivedJob>,
+    /// How many were there already.
+    pub present: usize,
+    /// How many have not ended, and wait for a later run.
+    pub unfinished: usize,
+    /// The finished jobs that are not in the archive.
+    pub failed: Vec<FailedJob>,
+    /// Why the audit log was not archived.
+    pub audit_problem: Option<String>,
+    /// The newest checkpoint that this run put there.
+    pub checkpoint: Option<SignedCheckpoint>,
+    /// What the bundles and checkpoints had to do without. These hold recorded paths.
+    pub warnings: Vec<String>,
+}
+
+/// A job that has been put in the archive.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ArchivedJob {
+    /// The job.
+    pub job_id: JobId,
+    /// Its bundle.
+    pub url: ArchiveUrl,
+    /// The bundle's size.
+    pub bytes: u64,
+}
+
+/// A job that could not be archived. Retention leaves it alone.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct FailedJob {
+    /// The job.
+    pub job_id: JobId,
+    /// Why not.
+    pub reason: String,
+}
+
+/// What stops one job, or the audit log, and what stops the whole run.
+enum Setback {
+    Local(String),
+    Fatal(ArchiveError),
+}
+
+impl From<ArchiveError> for Setback {
+    fn from(error: ArchiveError) -> Self {
+        match error {
+            ArchiveError::Request { .. } | ArchiveError::System(_) => Self::Fatal(error),
+            _ => Self::Local(error.to_string()),
+        }
+    }
+}
+
+impl From<StoreError> for Setback {
+    fn from(error: StoreError) -> Self {
+        Self::Local(error.to_string())
+    }
+}
+
+struct Run<'a> {
+    archive: &'a Archive,
+    store: &'a Store,
+    key: PrivateKey,
+    gateway: Key,
+    listing: Listing,
+    /// The archive, as retention knows it.
+    marker: ArchiveId,
+    /// The gateway's folder in it, as the audit log knows it.
+    folder: ArchiveId,
+}
+
+impl Archive {
+    /// Copies a store's finished jobs, its audit log and a checkpoint, unless they are there.
+    /// `progress` is told how many jobs have had their turn, of how many.
+    ///
+    /// A job that cannot be archived is in the report, and stops no other. After an error, or a
+    /// crash at any point, the next run carries on.
+    pub fn upload(
+        &self,
+        store: &Store,
+        progress: impl FnMut(usize, usize),
+    ) -> Result<UploadReport, ArchiveError> {
+        if self.url().is_bundle() {
+            return Err(ArchiveError::Url("names a bundle, and not a place for bundles"));
+        }
+        // The setting may spell this URL in another way, and retention goes by its spelling.
+        let is_this = |setting: &String| setting.parse().is_ok_and(|url| *self.url() == url);
+        let spelling = store.settings()?.archive.filter(is_this);
+        let marker = ArchiveId::of(&spelling.unwrap_or_else(|| self.url().to_string()));
+
+        let _only_run = store.disk().lock(&store.state_path("archive.lock"))?;
+        let gateway = self.url().key.clone().join(gateway_name::of(store)?);
+        let mut listing = Listing::default();
+        listing.add(self, &gateway, &gateway)?;
+        let folder = ArchiveId::of(&self.url().with_key(&gateway).to_string());
+        let key = store.key()?;
+        Run { archive: self, store, key, gateway, listing, marker, folder }.perform(progress)
+    }
+}
+
+impl Run<'_> {
+    fn perform(mut self, progress: impl FnMut(usize, usize)) -> Result<UploadReport, ArchiveError> {
+        let mut report = UploadReport {
+            ok: false,
+            gateway: self.url_of(&self.gateway),
+            archived: Vec::new(),
+            present: 0,
+            unfinished: 0,
+            failed: Vec::new(),
+            audit_problem: None,
+            checkpoint: None,
+            warnings: Vec::new(),
+        };
+        // A job has its manifest before its end is noted, so the plan misses none that ended by now.
+        let through = self.store.audit().head().ok().flatten().map_or(0, |head| head.seq);
+        let plan = self.plan(&mut report)?;
+        self.log_step(&mut report, |run, _| run.check_log_continues())?;
+        if !plan.is_empty() || (report.audit_problem.is_none() && !self.log_is_current(through)?) {
+            self.publish_key()?;
+            self.log_step(&mut report, |run, report| {
+                let started = RunEntry::Started { archive: run.folder, from: run.first_month()? };
+                run.publish_log(&started, report)
+            })?;
+            self.upload_jobs(&plan, &mut report, progress)?;
+            self.log_step(&mut report, |run, report| {
+                run.publish_log(&RunEntry::Finished { archive: run.folder, through }, report)
+            })?;
+        }
+        report.ok = report.failed.is_empty() && report.audit_problem.is_none();
+        Ok(report)
+    }
+
+    /// A damaged log is no reason to leave intact jobs on one disk, so it stops only its own steps.
+    fn log_step(
+        &mut self,
+        report: &mut UploadReport,
+        step: impl FnOnce(&mut Self, &mut UploadReport) -> Result<(), Setback>,
+    ) -> Result<(), ArchiveError> {
+        if report.audit_problem.is_none() {
+            match step(self, report) {
+                Ok(()) => {}
+                Err(Setback::Local(problem)) => report.audit_problem = Some(problem),
+                Err(Setback::Fatal(error)) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+
+    /// Creating the public key's object twice also shows, harmlessly, whether the server refuses to
+    /// overwrite.
+    fn publish_key(&self) -> Result<(), ArchiveError> {
+        let signer = SignerInfo::from(self.key.public_key());
+        let name = Name::PublicKey(signer.key_id);
+        let text = serde_json::to_string(&signer).map_err(StoreError::from)? + "\n";
+        let create = || self.create(&name, text.as_bytes()).map(|created| created.is_some());
+        if create()? && create()? {
+            return Err(ArchiveError::Overwrites(self.archive.url().clone()));
+        }
+        Ok(())
+    }
+
+    fn create(&self, name: &Name, bytes: &[u8]) -> Result<Option<Object>, ArchiveError> {
+        self.archive.create(&name.under(&self.gateway), Cursor::new(bytes))
+    }
+
+    fn url_of(&self, key: &Key) -> ArchiveUrl {
+        self.archive.url().with_key(key)
+    }
+}

@@ -1,0 +1,78 @@
+use std::fmt;
+use std::str::FromStr;
+
+use object_store::path::Path as Key;
+use url::Url;
+
+use crate::ArchiveError;
+
+/// A place in an archive: `s3://BUCKET/KEY` or `file:///FOLDER`. It never holds a credential.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ArchiveUrl {
+    /// `None` for the file system.
+    pub(crate) bucket: Option<String>,
+    pub(crate) key: Key,
+}
+
+impl ArchiveUrl {
+    /// Whether it names one bundle, and not a prefix.
+    pub fn is_bundle(&self) -> bool {
+        self.key.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
+    }
+
+    pub(crate) fn with_key(&self, key: &Key) -> Self {
+        Self { bucket: self.bucket.clone(), key: key.clone() }
+    }
+
+    /// As with other S3 tools, a key stands for itself and is not percent-decoded.
+    fn of_s3(rest: &str) -> Result<Self, &'static str> {
+        let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+        let plain = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
+        if rest.contains(['?', '@']) || bucket.contains(':') {
+            Err(
+                "must be s3://BUCKET/PREFIX alone; credentials and the server go in AWS_* variables",
+            )
+        } else if !bucket.starts_with(char::is_alphanumeric) || !bucket.bytes().all(plain) {
+            Err("needs a bucket's name after s3://")
+        } else {
+            Ok(Self { bucket: Some(bucket.to_owned()), key: Key::parse(key).or(Err(BAD_PART))? })
+        }
+    }
+
+    fn of_file(text: &str) -> Result<Self, &'static str> {
+        let url = Url::parse(text).ok().filter(|url| url.to_file_path().is_ok());
+        let url = url.ok_or("must be file:// and an absolute path, as in file:///srv/evidence")?;
+        if url.query().or(url.fragment()).is_some() {
+            return Err("must spell `?` as %3F and `#` as %23");
+        }
+        Ok(Self { bucket: None, key: Key::from_url_path(url.path()).or(Err(BAD_PART))? })
+    }
+}
+
+const BAD_PART: &str = "has an empty part, a `.`, a `..` or a control character";
+
+impl FromStr for ArchiveUrl {
+    type Err = ArchiveError;
+
+    fn from_str(text: &str) -> Result<Self, ArchiveError> {
+        match text.trim().split_once("://") {
+            Some((scheme, rest)) if scheme.eq_ignore_ascii_case("s3") => Self::of_s3(rest),
+            Some((scheme, _)) if scheme.eq_ignore_ascii_case("file") => Self::of_file(text),
+            _ => Err("must start with s3:// or file://"),
+        }
+        .map_err(ArchiveError::Url)
+    }
+}
+
+impl fmt::Display for ArchiveUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(bucket) = &self.bucket else {
+            let mut url = Url::parse("file:///").or(Err(fmt::Error))?;
+            url.path_segments_mut().or(Err(fmt::Error))?.extend(self.key.parts());
+            return url.fmt(f);
+        };
+        f.write_str(format!("s3://{bucket}/{}", self.key).trim_end_matches('/'))
+    }
+}
+
+evidence_chain::serde_as_text!(ArchiveUrl);

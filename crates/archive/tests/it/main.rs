@@ -1,0 +1,9 @@
+//! The archive in a folder, and against servers that misbehave. A real S3 server is in the tests
+//! of the command line.
+#![cfg(test)]
+
+mod fleet;
+mod servers;
+mod site;
+mod upload;
+mod urls;
