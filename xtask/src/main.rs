@@ -3,6 +3,7 @@
 mod bench;
 mod conformance;
 mod interop;
+mod redaction;
 mod verifier_deps;
 mod web_verifier;
 mod workspace;
@@ -16,6 +17,7 @@ enum Task {
     Bench(bench::Args),
     Interop(interop::Args),
     Conformance(conformance::Args),
+    Redaction(redaction::Args),
     VerifierDeps(verifier_deps::Args),
     WebVerifier(web_verifier::Args),
 }
@@ -25,6 +27,7 @@ fn main() -> Result<()> {
         Task::Bench(task) => task.run(),
         Task::Interop(task) => task.run(),
         Task::Conformance(task) => task.run(),
+        Task::Redaction(task) => task.run(),
         Task::VerifierDeps(task) => task.run(),
         Task::WebVerifier(task) => task.run(),
     }

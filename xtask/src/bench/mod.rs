@@ -5,6 +5,7 @@ mod http;
 mod inputs;
 mod library;
 mod main_path;
+mod redact;
 mod replay;
 mod store;
 
@@ -22,6 +23,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("targets", main_path::targets),
     ("shapes", main_path::shapes),
     ("library", library::run),
+    ("redact", redact::run),
     ("store", store::run_all),
     ("http", http::run_all),
     ("replay", replay::commands),
