@@ -1,0 +1,147 @@
+use std::fs;
+
+use evidence_bundle_format::Events;
+use evidence_ledger::{LedgerError, Standing};
+use evidence_signing::Signer;
+use evidence_store::{NewEntry, Prune, Trace};
+use evidence_verify::{Source, Verifier};
+
+use crate::home::{Home, inclusion};
+
+fn standings(home: &Home) -> Vec<(String, Standing)> {
+    let standing = |known: &evidence_ledger::KnownJob| {
+        let verdict = Verifier::default().verify(Source::StoredJob(&known.job.folder()));
+        (known.job.id().to_string(), home.ledger.standing(known, Some(&verdict)).unwrap())
+    };
+    home.ledger.inventory().unwrap().iter().map(standing).collect()
+}
+
+fn standing(home: &Home) -> Option<Standing> {
+    standings(home).into_iter().find(|(id, _)| id == "job").map(|(_, standing)| standing)
+}
+
+fn prune(home: &Home) {
+    let mut options = Prune::from(&home.store.settings().unwrap());
+    options.days = 0;
+    assert!(!home.store.prune(options).unwrap().removed.is_empty());
+}
+
+fn delete(home: &Home) {
+    fs::remove_dir_all(home.job("job").folder()).unwrap();
+}
+
+/// Puts another, well signed job in the place of `job`.
+fn replace(home: &Home) -> Events {
+    let other = Home::new();
+    let events = other.record("job");
+    delete(home);
+    fs::rename(other.job("job").folder(), home.job("job").folder()).unwrap();
+    events
+}
+
+/// A store whose `job` was recorded in February.
+fn with_job() -> (Home, Events) {
+    let home = Home::new();
+    home.go_to_month(2);
+    let events = home.record("job");
+    (home, events)
+}
+
+#[test]
+fn a_job_is_told_apart_by_what_happened_to_it() {
+    use Standing::{Missing, Present, Pruned, Replaced, Untraced};
+    type Act = fn(&Home, Events);
+    fn trace(home: &Home, trace: Trace) {
+        home.job("job").trace(&trace).unwrap();
+    }
+    #[rustfmt::skip]
+    let cases: [(&str, Act, Option<Standing>); 13] = [
+        ("nothing", |_, _| (), Some(Present)),
+        ("pruned", |home, _| prune(home), Some(Pruned)),
+        ("deleted", |home, _| delete(home), Some(Missing)),
+        ("replaced", |home, _| _ = replace(home), Some(Replaced)),
+        ("replaced, with a second end", |home, _| trace(home, Trace::Ended(replace(home))), Some(Replaced)),
+        ("replaced, then pruned", |home, _| { replace(home); prune(home) }, Some(Replaced)),
+        ("reopened", |home, _| fs::remove_file(home.job("job").folder().join("manifest.json")).unwrap(), Some(Replaced)),
+        ("crash before the end's entry", |home, _| home.rewrite(|lines| lines.truncate(1)), Some(Present)),
+        ("crash after the end's entry", |home, events| trace(home, Trace::Ended(events)), Some(Present)),
+        ("crash before the removal", |home, events| trace(home, Trace::Pruned(events)), Some(Present)),
+        ("that, then held and deleted", |home, events| { trace(home, Trace::Pruned(events)); trace(home, Trace::Held); delete(home) }, Some(Missing)),
+        ("a gateway's", |home, _| home.rewrite(Vec::clear), Some(Untraced)),
+        ("a gateway's, exported and removed", |home, events| { home.rewrite(Vec::clear); trace(home, Trace::Exported(events)); delete(home) }, None),
+    ];
+    for (what, act, expected) in cases {
+        let (home, events) = with_job();
+        act(&home, events);
+        assert_eq!(standing(&home), expected, "{what}");
+    }
+}
+
+#[test]
+fn a_job_cannot_write_its_own_prune_entry() {
+    let (home, _) = with_job();
+    let detail = evidence_canonical_json::Document::parse(r#"{"jobId":"job"}"#).unwrap();
+    let entry = NewEntry { detail: detail.root(), ..NewEntry::new(Trace::PRUNED, "ok") };
+    home.store.audit().append(&entry).unwrap();
+    delete(&home);
+    assert_eq!(standing(&home), Some(Standing::Missing));
+}
+
+#[test]
+fn a_prune_during_the_check_is_no_alarm() {
+    let (home, _) = with_job();
+    let known = home.ledger.inventory().unwrap().remove(0);
+    prune(&home);
+    assert_eq!(home.ledger.standing(&known, None).unwrap(), Standing::Pruned);
+}
+
+#[test]
+fn the_tree_names_a_job_that_was_deleted_with_its_entries() {
+    let (home, _) = with_job();
+    home.checkpoint().unwrap();
+    delete(&home);
+    home.rewrite(Vec::clear);
+    assert_eq!(standing(&home), Some(Standing::Missing));
+}
+
+#[test]
+fn a_job_that_outlives_its_month_is_still_proved_and_compared() {
+    let (home, events) = with_job();
+    home.checkpoint().unwrap();
+    let uncovered = home.record("uncovered");
+    home.go_to_month(3);
+    home.append(1);
+    fs::remove_file(home.month_file(2)).unwrap();
+
+    assert_eq!(inclusion(&home.prove("job", events).unwrap()).index, 1);
+    assert!(home.prove("uncovered", uncovered).unwrap().warning.unwrap().contains("no longer"));
+    let forged = replace(&home);
+    assert!(matches!(home.prove("job", forged), Err(LedgerError::Replaced { .. })));
+    assert_eq!(standing(&home), Some(Standing::Replaced));
+    // Its prune entry may have gone with the month.
+    delete(&home);
+    assert_eq!(standing(&home), None);
+}
+
+#[test]
+fn a_covering_checkpoint_is_used_again_and_gains_the_present_keys_signature() {
+    let (home, events) = with_job();
+    let (old_key, checkpoint) = (home.store.key().unwrap(), home.checkpoint().unwrap());
+    let rotation = home.ledger.rotate_key().unwrap();
+    let proof = inclusion(&home.prove("job", events).unwrap());
+    assert_eq!(*proof.checkpoint, *checkpoint);
+    assert!(proof.checkpoint.is_signed_by(&old_key.public_key()));
+    assert!(proof.checkpoint.is_signed_by(&rotation.key.public_key));
+
+    // The old public key stays on record when its backup is destroyed.
+    fs::remove_file(rotation.backup).unwrap();
+    assert_eq!(home.problem_with(&checkpoint), None);
+    assert_eq!(home.checkpoint().unwrap().origin, checkpoint.origin);
+}
+
+#[test]
+fn a_job_without_an_end_entry_has_no_proof_and_causes_no_checkpoint() {
+    let (home, events) = with_job();
+    let proof = home.prove("a-gateways-job", events).unwrap();
+    assert!(proof.files.is_empty() && proof.warning.is_none() && !home.tree_file("").exists());
+}

@@ -1,0 +1,109 @@
+//! Someone who has the key, and every file of the store.
+
+use std::fs;
+
+use evidence_ledger::LedgerError;
+use evidence_tlog::{SignedCheckpoint, leaf_hash};
+
+use crate::home::Home;
+
+fn checkpointed() -> (Home, SignedCheckpoint) {
+    let home = Home::new();
+    home.append(6);
+    let held = home.checkpoint().unwrap();
+    (home, held)
+}
+
+fn deny(line: &mut String) {
+    *line = line.replace("\"ok\"", "\"denied\"");
+}
+
+type Rewrite = fn(&mut Vec<String>);
+const REWRITES: [(Rewrite, &str); 5] = [
+    (|lines| deny(&mut lines[0]), "from its first entry"),
+    (|lines| deny(&mut lines[2]), "has been rewritten"),
+    (|lines| deny(&mut lines[5]), "has been rewritten"),
+    (|lines| lines.truncate(5), "only 5 entries"),
+    (Vec::clear, "only 0 entries"),
+];
+
+#[test]
+fn a_rewritten_log_is_never_signed_and_is_caught_even_with_a_new_tree() {
+    for (rewrite, words) in REWRITES {
+        let (home, held) = checkpointed();
+        home.rewrite(rewrite);
+        assert!(matches!(home.checkpoint(), Err(LedgerError::Contradiction { size: 6 })));
+        let forced = home.ledger.checkpoint_past_breaks(&home.store.key().unwrap());
+        assert!(matches!(forced, Err(LedgerError::Contradiction { size: 6 })));
+        assert!(!home.ledger.check_history(&[], None).unwrap().ok);
+        assert!(home.problem_with(&held).unwrap().contains(words), "{words}");
+
+        fs::remove_dir_all(home.tree_file("")).unwrap();
+        assert!(home.problem_with(&held).unwrap().contains(words), "{words}");
+        home.go_to_month(2);
+        home.append(1);
+        home.checkpoint().unwrap();
+        assert!(home.ledger.check_history(&[], None).unwrap().ok);
+        assert!(home.problem_with(&held).is_some());
+    }
+}
+
+#[test]
+fn stored_hashes_cannot_stand_in_for_lines_that_are_there() {
+    let (home, held) = checkpointed();
+    home.rewrite(|lines| deny(&mut lines[5]));
+    // The last leaf is brought into line, and the nodes above it still give the old root.
+    let mut hashes = fs::read(home.tree_file("hashes")).unwrap();
+    hashes[8 * 32..9 * 32].copy_from_slice(leaf_hash(&home.lines()[5]).as_bytes());
+    fs::write(home.tree_file("hashes"), hashes).unwrap();
+    assert!(home.problem_with(&held).is_some());
+}
+
+#[test]
+fn a_rewritten_log_cannot_pose_as_the_sequel_of_a_removed_month() {
+    let (home, held) = checkpointed();
+    home.rewrite(|lines| deny(&mut lines[3]));
+    let lines = home.lines();
+    fs::remove_file(home.month_file(1)).unwrap();
+    for kept in [&lines[..], &lines[2..]] {
+        fs::write(home.month_file(2), kept.join("\n") + "\n").unwrap();
+        assert!(home.problem_with(&held).is_some());
+        assert!(matches!(home.checkpoint(), Err(LedgerError::Contradiction { .. })));
+    }
+}
+
+#[test]
+fn only_whole_months_may_be_removed() {
+    let (home, held) = checkpointed();
+    fs::write(home.month_file(1), home.lines()[2..].join("\n") + "\n").unwrap();
+    fs::remove_file(home.store.audit().folder().join("HEAD")).unwrap();
+    assert!(home.store.audit().verify().unwrap().verified);
+    assert!(home.problem_with(&held).unwrap().contains("first entry"));
+}
+
+#[test]
+fn a_log_that_lost_its_end_is_not_given_a_first_checkpoint() {
+    let home = Home::new();
+    home.append(3);
+    fs::write(home.month_file(1), home.lines()[..2].join("\n") + "\n").unwrap();
+    assert!(matches!(home.checkpoint(), Err(LedgerError::BrokenChain(_))));
+}
+
+#[test]
+fn a_damaged_tree_is_reported_and_yields_no_false_checkpoint_or_proof() {
+    let (home, held) = checkpointed();
+    let (path, third) = (home.tree_file("hashes"), home.ledger.prove_consistency([3, 6]).unwrap());
+    let whole = fs::read(&path).unwrap();
+    let changed = (0..whole.len()).step_by(32).map(|at| {
+        let mut hashes = whole.clone();
+        hashes[at] ^= 1;
+        hashes
+    });
+    for hashes in changed.chain([Vec::new(), whole[..whole.len() - 1].to_vec()]) {
+        fs::write(&path, hashes).unwrap();
+        let history = home.ledger.check_history(std::slice::from_ref(&held), None).unwrap();
+        assert!(history.problems[0].contains("restore its folder") && history.checkpoints[0].ok);
+        assert!(home.checkpoint().ok().is_none_or(|signed| signed == held));
+        assert!(home.ledger.prove_consistency([3, 6]).ok().is_none_or(|proof| proof == third));
+    }
+}
