@@ -1,6 +1,7 @@
 //! The `kurahi` binary, run as an operator runs it.
 #![cfg(test)]
 
+mod auditing;
 mod confirm;
 mod inspect;
 mod killing;
@@ -8,5 +9,6 @@ mod operating;
 mod recording;
 mod sandbox;
 mod serving;
+mod timestamping;
 mod usage;
 mod verify;
