@@ -3,6 +3,7 @@
 mod harness;
 mod http;
 mod inputs;
+mod ledger;
 mod library;
 mod main_path;
 mod redact;
@@ -25,6 +26,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("library", library::run),
     ("redact", redact::run),
     ("store", store::run_all),
+    ("ledger", ledger::run_all),
     ("http", http::run_all),
     ("replay", replay::commands),
     ("browser", replay::browser),

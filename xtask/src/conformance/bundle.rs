@@ -45,7 +45,7 @@ pub(super) enum Key {
 }
 
 impl Key {
-    fn private(self) -> PrivateKey {
+    pub(super) fn private(self) -> PrivateKey {
         PrivateKey::from_seed(&[self as u8; 32])
     }
 

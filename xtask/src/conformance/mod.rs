@@ -5,6 +5,7 @@
 mod bundle;
 mod container_cases;
 mod content_cases;
+mod proof_cases;
 mod zip;
 
 use std::collections::BTreeMap;
@@ -73,7 +74,9 @@ impl Args {
         let folder = workspace::root().join("testdata/conformance");
         let mut wanted = BTreeMap::new();
         let mut lines = Vec::new();
-        for case in content_cases::all().into_iter().chain(container_cases::all()) {
+        for case in
+            [content_cases::all(), proof_cases::all(), container_cases::all()].into_iter().flatten()
+        {
             let name = format!("{}/{}.zip", case.verdict.to_lowercase(), case.name);
             lines.push(format!("  \"{name}\": {}", serde_json::to_string(&case)?));
             let earlier = wanted.insert(folder.join(&name), bundle::build(&case.change)?);

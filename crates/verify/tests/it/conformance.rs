@@ -56,10 +56,10 @@ fn every_reader_gives_every_expected_verdict() {
 }
 
 #[test]
-fn every_defect_of_the_eight_checks_has_a_bundle() {
+fn every_defect_of_a_bundle_by_itself_has_a_case() {
     let covered: Vec<_> = cases().into_values().filter_map(|case| case.defect).collect();
-    let of_the_eight = Defect::ALL.iter().filter(|defect| defect.check() <= Check::Snapshots);
-    let uncovered = of_the_eight.filter(|defect| !covered.contains(&json!(defect)));
+    let by_itself = Defect::ALL.iter().filter(|defect| defect.check() <= Check::Proof);
+    let uncovered = by_itself.filter(|defect| !covered.contains(&json!(defect)));
     assert_eq!(uncovered.collect::<Vec<_>>(), [&Defect::Unreadable]);
 }
 

@@ -1,6 +1,7 @@
 //! The verifier, used as a program that links it would use it.
 #![cfg(test)]
 
+mod anchors;
 mod bare_log;
 mod conformance;
 mod limits;
