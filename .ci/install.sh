@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Installs the project as a stranger would, away from this checkout, and runs the main job with each result.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+repository=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+export KOLO_HOME=$scratch/home
+
+main_job() {
+  "$1" evidence record "$repository/testdata/example-job.jsonl" --out "$scratch/$2.zip"
+}
+
+# From git. `--debug` only saves time.
+(cd "$scratch" && cargo install --quiet --debug --git "file://$repository" --root installed evidence-cli)
+main_job "$scratch/installed/bin/kurahi" installed
+
+# From the packages, each standing in for its release on crates.io.
+cargo package --quiet --workspace --exclude xtask --no-verify --allow-dirty --target-dir "$scratch/packed"
+mkdir -p "$scratch/.cargo" "$scratch/crates"
+echo '[patch.crates-io]' >"$scratch/.cargo/config.toml"
+for package in "$scratch"/packed/package/*.crate; do
+  tar -xzf "$package" -C "$scratch/crates"
+  folder=$(basename "$package" .crate)
+  echo "${folder%-*} = { path = 'crates/$folder' }" >>"$scratch/.cargo/config.toml"
+done
+export CARGO_TARGET_DIR=$scratch/target CARGO_PROFILE_DEV_DEBUG=false
+(cd "$scratch"/crates/evidence-cli-* && cargo build --quiet)
+main_job "$CARGO_TARGET_DIR/debug/kurahi" packaged
+
+# A new project with one dependency.
+cd "$scratch"
+cargo new --quiet --vcs none auditor
+cd auditor
+echo 'evidence-verify = "*"' >>Cargo.toml
+cp "$repository/crates/verify/examples/verify.rs" src/main.rs
+cargo run --quiet -- "$scratch/packaged.zip"
