@@ -10,6 +10,9 @@ use super::verify::{Options, indented, verdict_line, with_bundle};
 use crate::context::{Context, Outcome};
 use crate::output::{BAD, GOOD};
 
+const NO_MATCH_ADVICE: &str = "Even a changed space is no match. If a text was retyped or \
+    pasted, or mixed CRLF and LF in several places, ask for a byte-for-byte copy.";
+
 /// Say which event a prompt, a reply, tool arguments, a result or a file matches
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
@@ -52,7 +55,8 @@ impl Args {
         context.print(&json, || {
             let bundle = format!("The bundle: {}", verdict_line(&verdict));
             if verdict.passed() {
-                files.iter().fold(bundle, |text, file| text + "\n" + &file.text())
+                let text = files.iter().fold(bundle, |text, file| text + "\n" + &file.text());
+                if ok { text } else { text + "\n" + NO_MATCH_ADVICE }
             } else {
                 bundle + &indented(verdict.findings()) + "\nIt can confirm nothing."
             }

@@ -210,7 +210,9 @@ impl Checked {
     pub(crate) fn in_brief_as(&self, name: &str) -> String {
         let verdict = &self.verdict;
         let line = format!("{} {}: {}", word(verdict), printable(name), verdict.reason());
-        line + &indented(verdict.findings()) + &indented(verdict.notes())
+        let findings = verdict.findings().iter().map(ToString::to_string);
+        let further: Vec<_> = findings.filter(|finding| !line.ends_with(finding)).collect();
+        line + &indented(&further) + &indented(verdict.notes())
     }
 }
 

@@ -8,7 +8,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let theirs = serde_json::from_slice::<Value>(bytes);
     let document = match Document::parse_bytes(bytes) {
         Ok(document) => document,
-        Err(error) => return assert!(theirs.is_err() || error.kind == ParseErrorKind::DuplicateKey),
+        Err(error) => {
+            return assert!(theirs.is_err() || error.kind == ParseErrorKind::DuplicateKey);
+        }
     };
     let canonical = document.root().canonical();
     for text in [canonical.clone(), document.root().compact()] {

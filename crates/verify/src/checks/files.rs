@@ -89,7 +89,10 @@ impl<'a> Files<'a> {
         report: &mut Report,
     ) -> BTreeMap<String, Vec<u8>> {
         let (mut kept, mut room) = (BTreeMap::new(), self.limits.manifest_bytes);
-        for (name, member) in self.unread.clone() {
+        let mut rest: Vec<_> = self.unread.iter().map(|(&name, &member)| (name, member)).collect();
+        // In the container's order, a zip is read from front to back.
+        rest.sort_unstable_by_key(|(_, member)| member.index);
+        for (name, member) in rest {
             if report.is_full() {
                 return kept;
             } else if member.size != self.listed[name].size {

@@ -4,6 +4,7 @@ mod exhibit;
 mod masks;
 mod recorded;
 
+use std::collections::HashSet;
 use std::fmt;
 
 use evidence_bundle_format::printable;
@@ -77,7 +78,7 @@ impl Verifier {
             }
         });
         for matches in &mut matches {
-            let digests: std::collections::HashSet<_> = matches.iter().map(|m| m.digest).collect();
+            let digests: HashSet<_> = matches.iter().map(|found| found.digest).collect();
             let approved = masked_approvals.iter().filter(|found| digests.contains(&found.digest));
             matches.extend(approved.cloned());
             matches.sort_by_key(|found| found.seq);

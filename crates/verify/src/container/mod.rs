@@ -45,7 +45,8 @@ impl Container for &[(&str, &[u8])] {
 /// A file that a bundle holds.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Member {
-    index: usize,
+    /// Its place in the container.
+    pub(crate) index: usize,
     /// What the container says. Reading never gives more.
     pub(crate) size: u64,
 }
