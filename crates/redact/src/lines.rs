@@ -2,9 +2,12 @@
 
 use std::ops::Range;
 
+use crate::words::WordList;
+
 /// How far a rule looks back for the start of its line. Without a bound, one long line of
 /// near-misses would take quadratic time.
 const LOOKBEHIND: usize = 256;
+const LOG_LEVELS: WordList = WordList::new("trace debug info warn warning error");
 
 /// The end of the run of `class` that starts at `at`.
 pub(crate) fn skip(text: &[u8], at: usize, class: impl Fn(&u8) -> bool) -> usize {
@@ -87,6 +90,11 @@ pub(crate) fn lines_after(text: &[u8], at: usize) -> impl Iterator<Item = Line> 
     })
 }
 
+/// The next line, if one ends at `at`.
+pub(crate) fn line_below(text: &[u8], at: usize) -> Option<Line> {
+    text.get(at).filter(|byte| is_break(byte)).and_then(|_| lines_after(text, at).next())
+}
+
 /// The length of what a tool put in front of a line.
 fn gutter(line: &[u8]) -> usize {
     let line = bounded(line, 0, LOOKBEHIND);
@@ -97,15 +105,25 @@ fn gutter(line: &[u8]) -> usize {
         .unwrap_or(0)
 }
 
-/// `2026-11-02T09:07:51Z ` or `web-1  | `
+/// `web-1  | `, `2026-11-02T09:07:51Z ` or `[2026-11-02 09:07:51] INFO `
 fn log_prefix(line: &[u8]) -> Option<usize> {
     let word = skip(line, 0, u8::is_ascii_graphic);
-    let time = skip(line, 0, |byte| byte.is_ascii_digit() || b"[]-:.,TZ+".contains(byte));
     let bar = skip(line, word, is_blank);
-    match &line[bar..] {
-        [b'|', b' ', ..] if word > 0 && !line[..word].ends_with(b":") => Some(bar + 2),
-        _ => (time == word && word >= 8 && bar > word).then_some(word + 1),
+    if line[bar..].starts_with(b"| ") && word > 0 && !line[..word].ends_with(b":") {
+        return Some(bar + 2);
     }
+    let is_time = |word: &[u8]| {
+        word.len() > 8
+            && word.iter().all(|byte| byte.is_ascii_digit() || b"[]-:.,TZ+ ".contains(byte))
+    };
+    let is_level = |word: &[u8]| {
+        LOG_LEVELS.has_word_of(word) && !word.iter().any(u8::is_ascii_lowercase) && word.len() <= 10
+    };
+    let fields = line.split_inclusive(|byte| *byte == b' ').enumerate();
+    let prefix = fields.take_while(|(index, word)| {
+        word.ends_with(b" ") && (is_time(word) || (*index > 0 && is_level(word)))
+    });
+    prefix.map(|(_, word)| word.len()).reduce(|sum, length| sum + length)
 }
 
 /// `    12\t`, `12:`, `12→` or `12 |`
@@ -116,11 +134,15 @@ fn line_number(line: &[u8]) -> Option<usize> {
     marks.iter().find(|mark| line[end..].starts_with(mark.as_bytes())).map(|mark| end + mark.len())
 }
 
-/// `src/app.yml:12:` or `src/app.yml-12-`
+/// `src/app.yml:12:`, `src/app.yml-12-` or `src/app.yml:`
 fn grep_prefix(line: &[u8]) -> Option<usize> {
     let path = &line[..skip(line, 0, |byte| byte.is_ascii_graphic() && !b"=\"'".contains(byte))];
-    (1..path.len()).filter(|&at| matches!(path[at], b':' | b'-')).find_map(|at| {
+    let numbered = (1..path.len()).filter(|&at| matches!(path[at], b':' | b'-')).find_map(|at| {
         let end = skip(path, at + 1, u8::is_ascii_digit);
         (end > at + 1 && path.get(end) == Some(&path[at])).then_some(end + 1)
+    });
+    numbered.or_else(|| {
+        let colon = memchr::memchr(b':', path)?;
+        (path[..colon].contains(&b'/') && path[..colon].contains(&b'.')).then_some(colon + 1)
     })
 }

@@ -81,6 +81,20 @@ pub(crate) fn is_wordy(text: &[u8]) -> bool {
     readable * 3 >= letters * 2 && letters > 0 && switches <= 2 + text.len() / 16
 }
 
+/// Whether every part of a text is a word or a number. One random text in a thousand is
+/// [wordy](is_wordy), so this decides where a mistake would leak a key.
+pub(crate) fn is_all_words(text: &[u8]) -> bool {
+    let is_words = |part: &[u8]| {
+        let letters =
+            &part[..part.iter().rposition(u8::is_ascii_alphabetic).map_or(0, |at| at + 1)];
+        let is_plain = letters.len() <= 12 && words(letters).count() <= 1;
+        let is_camel =
+            || words(letters).all(|word| is_pronounceable(word) && word[1].is_ascii_lowercase());
+        part.len() <= 3 || (!has(letters, u8::is_ascii_digit) && (is_plain || is_camel()))
+    };
+    is_wordy(text) && text.split(|byte| !byte.is_ascii_alphanumeric()).all(is_words)
+}
+
 fn is_pronounceable(word: &[u8]) -> bool {
     let is_vowel = |byte: &u8| b"aeiouy".contains(&byte.to_ascii_lowercase());
     (3..=20).contains(&word.len())

@@ -8,7 +8,7 @@ use super::names::{Hint, mentions_secret};
 use super::pairs::{Pair, in_query};
 use super::values::{self, JUDGED_BYTES};
 use crate::lines::{bounded, is_blank, is_break, is_quote, skip, skip_back};
-use crate::words::{WordList, has, is_wordy};
+use crate::words::{WordList, has, is_random, is_wordy};
 
 const PHRASES: WordList = WordList::new("passphrase phrase mnemonic");
 
@@ -78,6 +78,7 @@ fn word_end(scan: &Scan<'_>, pair: &Pair, text: &[u8], start: usize) -> usize {
     let is_variable = pair.joint == Joint::Tight
         && text[..pair.name.start].last().is_none_or(is_break)
         && !has(&text[pair.name.clone()], u8::is_ascii_lowercase);
+    let is_field = pair.joint == Joint::Colon && text[pair.value - 1] == b' ';
     let mut depth = 0_usize;
     let ends = |at: &usize| {
         let rest = &text[at + 1..];
@@ -90,6 +91,9 @@ fn word_end(scan: &Scan<'_>, pair: &Pair, text: &[u8], start: usize) -> usize {
             0xe2.. => !is_variable,
             b'&' | b'#' if in_query => true,
             b';' if in_list && text[start] != b'{' => true,
+            b'&' | b';' | b',' if is_variable || is_field || depth > 0 => {
+                rest.starts_with(b"&") && rest.get(1).is_some_and(is_blank)
+            }
             b'&' | b';' | b',' => {
                 let name = skip(bounded(rest, 0, 32), 0, |byte| in_name(byte) || *byte == b' ');
                 rest.starts_with(b"&") || (name > 1 && matches!(rest.get(name), Some(b'=' | b':')))
@@ -101,7 +105,12 @@ fn word_end(scan: &Scan<'_>, pair: &Pair, text: &[u8], start: usize) -> usize {
                 false
             }
             b')' | b']' | b'}' => {
-                let closes_outer = depth == 0 && !continues && !is_variable;
+                let mut next = rest
+                    .iter()
+                    .take(3)
+                    .take_while(|byte| byte.is_ascii_graphic() && !b",\"'".contains(byte));
+                let closes_outer =
+                    depth == 0 && !is_variable && !next.any(u8::is_ascii_alphanumeric);
                 depth = depth.saturating_sub(1);
                 closes_outer
             }
@@ -119,17 +128,19 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
     let after = text.get(word.end);
     let (name, word) = (&text[pair.name.clone()], &text[word]);
     let in_code = next.is_some_and(|byte| b",)(".contains(byte));
+    let is_option = pair.joint == Joint::Flag
+        && (word.starts_with(b"-") || word.contains(&b'='))
+        && is_wordy(word);
     let is_type_or_constant = match pair.joint {
         // `KEY: u32 = 7`
-        Joint::Colon => after == Some(&b' ') && next == Some(&b'='),
+        Joint::Colon if after == Some(&b' ') && next == Some(&b'=') => true,
+        // `libsecret:amd64`
+        Joint::Colon => text[pair.value - 1] == b':' && word.len() < 6,
         // `KEY = 0x17;`
         Joint::Assignment => matches!(after, Some(b',' | b';')) && word.len() < 16,
         _ => false,
     };
-    if is_code(word, pair.joint)
-        || is_type_or_constant
-        || (pair.joint == Joint::Flag && word.starts_with(b"-") && is_wordy(word))
-    {
+    if is_code(word, pair.joint) || is_type_or_constant || is_option {
         return false;
     }
     if !is_name(word) {
@@ -181,7 +192,12 @@ fn is_code(word: &[u8], joint: Joint) -> bool {
     let closes = word.last().is_some_and(|byte| b"([{)]}>?".contains(byte));
     let is_named = callee < 4 || is_wordy(&word[..callee]) || joint == Joint::Assignment;
     let is_argument = inside.len() < 6 || inside.first().is_some_and(is_quote) || is_wordy(word);
-    is_named && (closes || is_argument)
+    let signs = word.iter().filter(|byte| b"=;+%^#~|@".contains(byte)).count();
+    let is_drawn = joint != Joint::Assignment
+        && word.len() >= 12
+        && (is_random(word) || signs > 2)
+        && !has(word, is_quote);
+    is_named && (closes || is_argument) && !is_drawn
 }
 
 /// What a variable could be called, with any sigil or path.

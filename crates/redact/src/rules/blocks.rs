@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Scan;
 use crate::lines::{Line, bounded, is_base64, is_blank, is_break, line_end, skip, skip_back};
 use crate::mask::Secret;
-use crate::words::{WordList, has, is_wordy};
+use crate::words::{WordList, has, is_all_words};
 
 /// In order: the labels of armoured keys; how the usual keys start in base64, for when their
 /// labels are gone; and `PRIVATE KEY` in base64 at each alignment, for a key encoded again.
@@ -105,7 +105,7 @@ fn is_key_line(text: &[u8], run: &Range<usize>, gap_start: usize, in_body: bool)
     let word = &text[run.clone()];
     if word.len() >= FULL_LINE {
         // A hash on the line after a cut-off key is not part of it.
-        return !is_wordy(word) && !word.iter().all(u8::is_ascii_hexdigit);
+        return !is_all_words(word) && !word.iter().all(u8::is_ascii_hexdigit);
     }
     let rest = &text[skip(text, run.end, |byte| *byte == b'.')..];
     let ends_line = rest.first().is_none_or(|byte| is_break(byte) || b"\"'".contains(byte))
@@ -117,7 +117,7 @@ fn is_key_line(text: &[u8], run: &Range<usize>, gap_start: usize, in_body: bool)
     let lead = &text[lead.start.max(gap_start.min(lead.end))..lead.end];
     let alone = !lead.iter().any(u8::is_ascii_alphanumeric);
     let padded = word.len() > 3 && (word.ends_with(b"=") || word.starts_with(b"="));
-    let is_drawn = word.len() >= 8 && !is_wordy(word);
+    let is_drawn = word.len() >= 8 && !is_all_words(word);
     // Behind a prefix that is not known, only base64 of both cases is sure to be the key's.
     let is_mixed = has(word, u8::is_ascii_lowercase) && has(word, u8::is_ascii_uppercase);
     (alone && (is_drawn || (in_body && padded))) || (in_body && is_drawn && is_mixed)

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::values::JUDGED_BYTES;
-use crate::lines::{bounded, is_blank, is_break, is_quote, lines_after, skip, skip_back};
+use crate::lines::{bounded, is_blank, is_break, is_quote, line_below, skip, skip_back};
 use crate::words::{WordList, has};
 
 /// The kinds of joint, which differ in what a value without quotes can be.
@@ -83,7 +83,8 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
         (":", [b'-', ..]) if before.ends_with(b"${") => Some((Joint::Tight, end + 1)),
         (":", [b'?' | b'+', ..]) if before.ends_with(b"${") => None,
         (":", [b'*', b'*', b' ', ..]) => Some((joint, end + 3)),
-        (":", _) => after_type(text, value).or(Some((joint, value))),
+        (":", _) => after_type(text, value).or(Some((joint, after_tag(text, value)))),
+        ("=", _) if at > closed => Some((joint, wrapped_string(text, value).unwrap_or(value))),
         ("=", _) if at == closed && value == end => Some((Joint::Tight, end)),
         (",", _) if closed == name.end => None,
         (",", _) if is_flag => Some((Joint::Flag, next_string(text, end))),
@@ -112,18 +113,32 @@ fn opens_tag(before: &[u8]) -> bool {
     before[..namespace.unwrap_or(before.len())].ends_with(b"<")
 }
 
+/// Steps over a YAML tag or anchor, as in `!!str value` or `&name value`.
+fn after_tag(text: &[u8], at: usize) -> usize {
+    let end = skip(text, at, u8::is_ascii_graphic);
+    let is_tag = matches!(&text[at..end], [b'!', b'!', ..] | [b'&', _, ..]) && end - at < 24;
+    let is_followed = matches!(&text[end..], [b' ', next, ..] if !b" #=".contains(next));
+    if is_tag && is_followed && !has(&text[at..end], u8::is_ascii_digit) { end + 1 } else { at }
+}
+
 /// The next item of a YAML list of arguments.
 fn next_item(text: &[u8], at: usize) -> Option<(Joint, usize)> {
-    let item = lines_after(text, at).next()?.content;
+    let item = line_below(text, at)?.content;
     text[item.clone()].starts_with(b"- ").then_some((Joint::Flag, item.start + 2))
 }
 
-/// The next item of a bracketed list, which may be on the next line.
+/// The next value, or the first string on the next line if this one has ended.
 fn next_string(text: &[u8], at: usize) -> usize {
     let at = skip(text, at, is_blank);
-    let wrapped = text.get(at).is_some_and(is_break).then(|| lines_after(text, at).next());
-    let quote = wrapped.flatten().and_then(|mut line| line.content.find(|&at| is_quote(&text[at])));
+    let wrapped = line_below(text, at);
+    let quote = wrapped.and_then(|mut line| line.content.find(|&at| is_quote(&text[at])));
     quote.unwrap_or(at)
+}
+
+/// A string that has been moved to the start of the next line.
+fn wrapped_string(text: &[u8], at: usize) -> Option<usize> {
+    let line = line_below(text, at)?;
+    text.get(line.content.start).is_some_and(is_quote).then_some(line.content.start)
 }
 
 fn after_space(

@@ -24,6 +24,7 @@ use std::ops::Range;
 
 use crate::mask::Secret;
 use crate::view::View;
+use names::Hint;
 use triggers::Rule;
 
 /// One search of one text.
@@ -38,6 +39,13 @@ impl Scan<'_> {
         if !range.is_empty() {
             self.found.push(Secret::guessable(range));
         }
+    }
+
+    /// Masks what is secret in a literal value whose name gave `hint`.
+    fn mask_value(&mut self, value: Range<usize>, hint: Hint) {
+        values::secrets_in(&self.text[value.clone()], hint, |secret| {
+            self.mask(value.start + secret.start..value.start + secret.end);
+        });
     }
 }
 

@@ -23,7 +23,7 @@ pub(crate) enum Hint {
 
 /// Parts of the names below, found in any letter case.
 pub(super) const TRIGGERS: &str = "pass|pwd|secret|token|key|auth|cred|cookie|sess|bearer|psk|\
-    jwt|salt|pepper|mnemonic|phrase|hmac|senha|kennwort|totp";
+    jwt|salt|pepper|mnemonic|phrase|hmac|senha|kennwort|totp|recovery|backup";
 /// Short names, with enough around them to be rare.
 pub(super) const EXACT_TRIGGERS: &str = "_pw|_PW|.pw|pw[=:\" ]|PW[=: ]|PAT=|PAT:|PAT |PAT\"|\
     _pat=|_pat:|_pat |_pat\"|PIN|Pin\"|pin=|pin:|pin\"|_pin|SID|sid=|sid\"|sig=|gnature=|ode=";
@@ -58,6 +58,7 @@ const SECRET_KINDS: WordList = WordList::new(
      refresh bearer bot security personal oauth webhook hmac aes jwt crypto storage unseal \
      recovery functions",
 );
+const CODE_KINDS: WordList = WordList::new("recovery backup");
 const PHRASE_KINDS: WordList = WordList::new("pass seed recovery secret");
 /// Before `key`, `token` or `pass`, these say that the value is something else.
 const HARMLESS_KINDS: WordList = WordList::new(
@@ -134,6 +135,8 @@ fn word_hint(word: &[u8], before: &[u8]) -> Option<Hint> {
         _ if is(word, "token") && VAGUE_TOKENS.has(before) => Hint::Vague,
         _ if (is(word, "key") || is(word, "token")) && SECRET_KINDS.has(before) => Hint::Sure,
         _ if is(word, "phrase") && PHRASE_KINDS.has(before) => Hint::Sure,
+        _ if is(word, "material") && is(before, "key") => Hint::Sure,
+        _ if (is(word, "code") || is(word, "codes")) && CODE_KINDS.has(before) => Hint::Likely,
         _ if is_key && SECRET_KINDS.has(before) => Hint::Likely,
         _ if is_key && (before.is_empty() || VAGUE_KEYS.has(before)) => Hint::Vague,
         _ if is(word, "authorization") => Hint::Authorization,

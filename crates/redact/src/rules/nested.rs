@@ -7,7 +7,9 @@ use super::joints::{self, Joint};
 use super::names::{ABOUT, Hint, is};
 use super::pairs::Pair;
 use super::values::{self, JUDGED_BYTES};
-use crate::lines::{Line, bounded, is_blank, is_break, is_quote, lines_after, skip, skip_back};
+use crate::lines::{
+    Line, bounded, is_blank, is_break, is_quote, line_below, lines_after, skip, skip_back,
+};
 use crate::words::{WordList, words};
 
 /// Fields whose value is the name of another field's value.
@@ -68,13 +70,28 @@ pub(super) fn read(scan: &mut Scan<'_>, pair: &Pair) -> Option<usize> {
             let is_secret = values::is_secret(&text[first.clone()], pair.hint);
             is_secret.then(|| scan.mask(first.start..end)).map(|()| end)
         }
-        (Joint::Colon, []) if hint == Hint::Likely && pair.indent(text).is_some() => {
-            mask_children(scan, pair.name.start, hint, NEAR_LINES);
+        (Joint::Colon, []) if hint == Hint::Likely => {
+            if pair.indent(text).is_some() {
+                mask_children(scan, pair.name.start, hint, NEAR_LINES);
+            }
+            // A prompt, with its answer alone on the next line.
+            let answer = line_below(bounded(text, pair.value, JUDGED_BYTES), pair.value)?.content;
+            let end = skip(&text[..answer.end], answer.start, |byte| *byte != b'"');
+            let word = &text[answer.start..end];
+            let is_answer =
+                pair.hint == Hint::Sure && !word.iter().any(|byte| b":='".contains(byte));
+            if is_answer && values::is_secret(word, hint) {
+                scan.mask(
+                    answer.start..skip(text, end, |byte| byte.is_ascii_graphic() && *byte != b'"'),
+                );
+            }
             Some(pair.value)
         }
         (Joint::Colon | Joint::Assignment | Joint::Tight, [b'[' | b'{', ..])
             if hint == Hint::Likely =>
         {
+            let is_header = matches!(pair.hint, Hint::Authorization | Hint::Cookie);
+            let hint = if is_header && text[pair.value] == b'[' { pair.hint } else { hint };
             mask_items(scan, bounded(text, pair.value, 2 * JUDGED_BYTES), pair.value, hint)
         }
         _ => None,
@@ -149,8 +166,8 @@ fn mask_items(scan: &mut Scan<'_>, text: &[u8], open: usize, hint: Hint) -> Opti
         let item = scan.quoted(scan.text, at);
         at = text.len().min(item.end + 1);
         let is_key = text[at..].trim_ascii_start().starts_with(b":");
-        if !is_key && !described && values::is_secret(&scan.text[item.clone()], hint) {
-            scan.mask(item.clone());
+        if !is_key && !described {
+            scan.mask_value(item.clone(), hint);
         }
         described = is_key && hint != Hint::Sure && is_about(&scan.text[item]);
         any = true;

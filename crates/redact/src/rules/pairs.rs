@@ -6,8 +6,8 @@ use super::joints::{self, Joint, in_name};
 use super::names::{self, Hint, is};
 use super::values::{self, JUDGED_BYTES};
 use super::{Scan, bare, nested};
-use crate::lines::{Line, bounded, is_quote, skip, skip_back};
-use crate::words::words;
+use crate::lines::{Line, bounded, is_blank, is_quote, line_below, skip, skip_back};
+use crate::words::{is_random, words};
 
 /// A name, and the start of what may be its value.
 pub(super) struct Pair {
@@ -77,7 +77,9 @@ impl Pair {
         }
         let text = scan.text;
         // Judge a bounded start first, so that only what is masked is read to its end.
-        let start = self.extent(scan, bounded(text, self.value, JUDGED_BYTES))?;
+        let Some(start) = self.extent(scan, bounded(text, self.value, JUDGED_BYTES)) else {
+            return self.read_argument(scan);
+        };
         let hint = self.joined_hint(text);
         let mut any = hint == Hint::Cookie && start.len() > JUDGED_BYTES / 2;
         values::secrets_in(&text[start.clone()], hint, |_| any = true);
@@ -86,10 +88,21 @@ impl Pair {
         }
         let is_whole = start.end + 16 < self.value + JUDGED_BYTES;
         let value = if is_whole { start } else { self.extent(scan, text).unwrap_or(start) };
-        values::secrets_in(&text[value.clone()], hint, |secret| {
-            scan.mask(value.start + secret.start..value.start + secret.end);
-        });
+        scan.mask_value(value.clone(), hint);
         Some(value.end)
+    }
+
+    /// Masks a random string that a call wraps, as in `Buffer.from("…")`.
+    fn read_argument(&self, scan: &mut Scan<'_>) -> Option<usize> {
+        let text = bounded(scan.text, self.value, 64);
+        let open = skip(text, self.value, |byte| in_name(byte) || b":[]".contains(byte));
+        let is_call = matches!(&text[open..], [b'(', quote, ..] if is_quote(quote));
+        let argument =
+            (is_call && self.hint >= Hint::Likely).then(|| scan.quoted(scan.text, open + 1))?;
+        let value = &scan.text[argument.clone()];
+        let is_secret =
+            values::is_secret(value, Hint::Likely) && is_random(bounded(value, 0, JUDGED_BYTES));
+        is_secret.then(|| scan.mask(argument.clone())).map(|()| argument.end)
     }
 
     /// Where the value lies in `text`, which is a start of the text being searched.
@@ -140,13 +153,16 @@ impl Pair {
 /// The text of an XML element whose opening tag ends at `at`.
 fn element(text: &[u8], at: usize) -> Range<usize> {
     const CDATA: &[u8] = b"<![CDATA[";
-    let start = skip(text, at, u8::is_ascii_whitespace);
+    let at = skip(text, at, is_blank);
+    let below = line_below(text, at);
+    let start = below.map_or(at, |line| line.content.start);
     if text[start..].starts_with(CDATA) {
         let length = memchr::memmem::find(&text[start..], b"]]>");
         return start + CDATA.len()..length.map_or(text.len(), |length| start + length);
     }
     let end = skip(text, start, |byte| !b"<\r\n".contains(byte));
-    let rest = text[end..].trim_ascii_start();
+    let below = line_below(text, end);
+    let rest = &text[below.map_or(end, |line| line.content.start)..];
     // With no closing tag, `<password>` is a placeholder in a usage line.
     let closed = rest.starts_with(b"</") || (rest.is_empty() && end - at >= JUDGED_BYTES / 2);
     start..if closed { end } else { start }

@@ -10,7 +10,7 @@ use Body::{Alnum, Base64, Dotted, Hex, Upper, Url};
 use super::Scan;
 use crate::lines::{bounded, is_base64, skip, skip_back};
 use crate::mask::Secret;
-use crate::words::{is_filler, is_wordy};
+use crate::words::{is_all_words, is_filler};
 
 /// The alphabet of a token.
 #[derive(Clone, Copy, PartialEq)]
@@ -121,6 +121,7 @@ pub(super) const TOKENS: &[Token] = &[
     infix("terraform", (Alnum, 10), ".atlasv1.", Url, 40),
     // Secret stores
     prefix("1password", "ops_eyJ", Base64, 40),
+    prefix("1password", "A3-", Url, 35),
     prefix("age", "AGE-SECRET-KEY-", Url, 40),
     prefix("doppler", "dp.pt.|dp.st.|dp.sa.|dp.ct.|dp.scim.|dp.audit.", Dotted(0), 32),
     prefix("vault", "hv[sbr].", Url, 24),
@@ -226,7 +227,7 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, mark: Range<usize>) -> usize
     if body.len() < token.after || memchr::memchr_iter(b'.', body).count() < dots {
         return run_end;
     }
-    let is_name = !matches!(token.body, Hex | Upper) && is_wordy(body);
+    let is_name = !matches!(token.body, Hex | Upper) && is_all_words(body);
     if is_name
         || (token.before.is_none() && is_filler(body))
         || token.is_chance(scan, &mark, &(start..end))

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::names::{Hint, is, mentions_secret};
 use crate::lines::{bounded, is_blank, skip};
-use crate::words::{WordList, has, is_filler, is_random, is_wordy, words};
+use crate::words::{WordList, has, is_all_words, is_filler, is_random, is_wordy, words};
 
 /// A value is judged by this many bytes.
 pub(super) const JUDGED_BYTES: usize = 200;
@@ -32,8 +32,9 @@ pub(super) const SCHEMES: WordList = WordList::new(
     "bearer basic token bot digest negotiate ntlm apikey api-key key oauth ssws splunk",
 );
 const COOKIE_ATTRIBUTES: WordList = WordList::new("path domain expires max-age samesite priority");
-const EXTENSIONS: WordList =
-    WordList::new("pem key json txt yml yaml env crt p12 pfx jks gpg py js ts rs");
+const EXTENSIONS: WordList = WordList::new(
+    "pem key json txt yml yaml env crt p12 pfx jks gpg py js ts rs png jpg pdf csv gz zip",
+);
 /// How references to a secret that is kept elsewhere start.
 const REFERENCES: [&str; 15] = [
     "${",
@@ -73,6 +74,12 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
         // A regular expression for secrets.
         _ if value.array_windows().any(|three| matches!(three, b"a-z" | b"0-9"))
             && value.contains(&b']') =>
+        {
+            true
+        }
+        // The version of a dependency.
+        [b'^' | b'~', version @ ..]
+            if version.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.') =>
         {
             true
         }
@@ -139,7 +146,11 @@ fn is_text(value: &[u8]) -> bool {
 fn is_drawn(value: &[u8]) -> bool {
     let in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=-_.%~:".contains(byte);
     let longest = value.split(|byte| b"/-_.:".contains(byte)).map(<[u8]>::len).max();
-    value.len() >= 16 && value.iter().all(in_key) && longest >= Some(12) && is_random(value)
+    value.len() >= 16
+        && value.iter().all(in_key)
+        && (longest >= Some(12) || (value.len() >= 40 && !is_wordy(value)))
+        && has(value, u8::is_ascii_alphabetic)
+        && !is_all_words(value)
 }
 
 /// Neither a word nor a name made of words: random, or a word with digits as people choose them.
@@ -213,5 +224,5 @@ pub(super) fn is_type(word: &[u8]) -> bool {
 /// A hash or a UUID, perhaps with words around it.
 fn is_id(value: &[u8]) -> bool {
     let mut parts = value.split(|byte| !byte.is_ascii_alphanumeric());
-    parts.all(|part| part.len() < 4 || part.iter().all(u8::is_ascii_hexdigit) || is_wordy(part))
+    parts.all(|part| part.len() < 4 || part.iter().all(u8::is_ascii_hexdigit) || is_all_words(part))
 }

@@ -50,6 +50,7 @@ fn draw(source: &str, rng: &mut Rng) -> String {
         "url" => alnum + "-_",
         "base64" => alnum + "+/",
         "mixed" => alnum + "!%*+^-_",
+        "symbols" => alnum + "!#$%&()*+,-./:;<=>?@[]^_{|}~",
         _ => alnum,
     };
     (0..length.parse().unwrap_or(0)).map(|_| pick(&alphabet, rng)).collect()
