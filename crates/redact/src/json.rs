@@ -7,6 +7,7 @@ use evidence_canonical_json::{Canonical, Document, Kind, UNHASHED_KEY, Value};
 
 use crate::Redactor;
 use crate::mask::{self, MASK};
+use crate::redactor::MAX_ESCAPE_BYTES;
 use crate::role::{Role, Siblings};
 
 /// Containers nest no deeper than this. What is deeper is stored as its text.
@@ -126,8 +127,23 @@ impl Writer<'_> {
     }
 
     fn string(&mut self, value: Value<'_>, role: Role<'_>, budget: usize, out: &mut String) {
-        let text = start_of(value, self.redactor.max_read(budget));
+        let text = self.start_of(value, budget);
         self.text(&text, Some(value), role, budget, out);
+    }
+
+    /// The text of a string, or of a huge one as much as is read to fill `budget`.
+    fn start_of<'a>(&self, string: Value<'a>, budget: usize) -> Cow<'a, str> {
+        let source = string.source();
+        let start = (source.len() > budget).then(|| {
+            let cut =
+                self.redactor.max_read(budget).saturating_add(2).saturating_mul(MAX_ESCAPE_BYTES);
+            // One of these cuts falls between escapes.
+            (cut..source.len()).take(MAX_ESCAPE_BYTES).find_map(|cut| {
+                let document = Document::parse(format!("{}\"", source.get(..cut)?)).ok()?;
+                Some(document.root().as_str()?.into_owned().into())
+            })
+        });
+        start.flatten().or_else(|| string.as_str()).unwrap_or_default()
     }
 
     /// Appends `text` as a string, and says whether that changed it. If not, `original` is written
@@ -227,7 +243,7 @@ impl Writer<'_> {
             return true;
         }
         let budget = (budget / 2).max(EMPTY);
-        let text = start_of(key, self.redactor.max_read(budget));
+        let text = self.start_of(key, budget);
         self.text(&text, Some(key), Role::Plain, budget, out)
     }
 
@@ -268,19 +284,6 @@ fn make_unique(children: &mut [Child<'_>]) {
             child.key = format!("{open}#{number}\"");
         }
     }
-}
-
-/// The text of a string, or of a huge one enough that it has more than `bytes`.
-fn start_of(string: Value<'_>, bytes: usize) -> Cow<'_, str> {
-    const LONGEST_ESCAPE: usize = "\\u0041".len();
-    let source = string.source();
-    let cut = bytes.saturating_add(2).saturating_mul(LONGEST_ESCAPE);
-    // One of these cuts falls between escapes.
-    let start = (cut..source.len()).take(LONGEST_ESCAPE).find_map(|cut| {
-        let document = Document::parse(format!("{}\"", source.get(..cut)?)).ok()?;
-        Some(document.root().as_str()?.into_owned().into())
-    });
-    start.or_else(|| string.as_str()).unwrap_or_default()
 }
 
 /// How many bytes of `text` take at most `budget` once escaped.

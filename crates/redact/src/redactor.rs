@@ -15,7 +15,7 @@ const LOOKAHEAD: usize = 16 * 1024;
 /// How much more is read when masks have made room. Past that, text is clipped even if it fits.
 const MAX_SHRINKAGE: usize = 256 * 1024;
 /// The longest spelling of one byte, `\u0041`.
-const MAX_ESCAPE_BYTES: usize = 6;
+pub(crate) const MAX_ESCAPE_BYTES: usize = 6;
 
 /// Finds and masks secrets. The default has the built-in rules and costs nothing to build.
 #[derive(Default)]
@@ -61,7 +61,7 @@ impl Redactor {
         role: Role<'_>,
         max_bytes: usize,
     ) -> Redacted<'a> {
-        let lookahead = self.lookahead();
+        let lookahead = if text.len() > max_bytes { self.lookahead() } else { 0 };
         let mut reach = max_bytes;
         loop {
             let window = text.len().min(reach.saturating_add(lookahead));

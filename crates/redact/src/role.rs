@@ -79,16 +79,15 @@ impl<'a> Siblings<'a> {
     pub(crate) fn of(parent: Value<'a>, inherited: Role<'a>) -> Self {
         let (mut labelled, mut program, mut is_jwk, mut is_manifest) = (None, None, false, false);
         for (key, value) in parent.members() {
-            is_jwk |= key.is_str("kty");
-            if value.kind() != Kind::String {
-                continue;
-            }
-            if key.is_str("command") || key.is_str("program") {
-                program = Some(value);
-            }
-            is_manifest |= key.is_str("kind") && value.is_str("Secret");
-            if labelled.is_none() && (ends_in(key, &nested::LABELS) || ends_in(key, &FIELDS)) {
-                labelled = short_text(value).and_then(|name| Role::named(name.as_bytes()));
+            let (Some(key), Some(text)) = (short_text(key), short_text(value)) else { continue };
+            match &*key {
+                "kty" => is_jwk = true,
+                "kind" => is_manifest = text == "Secret",
+                "command" | "program" => program = Some(value),
+                key if labelled.is_none() && is_label(key.as_bytes()) => {
+                    labelled = Role::named(text.as_bytes());
+                }
+                _ => {}
             }
         }
         let mut command = Command::default();
@@ -122,7 +121,7 @@ impl<'a> Siblings<'a> {
         if is_data || (self.is_jwk && JWK_PRIVATE.has(name)) {
             return Role::SecretFrom(0);
         }
-        let labelled = self.labelled.filter(|_| ends_in(key, &nested::CONTENTS) || name == b"text");
+        let labelled = self.labelled.filter(|_| is_content(name));
         let repeats =
             || short_text(value).is_some_and(|text| values::repeats(name, text.as_bytes()));
         match (self.inherited, labelled.or_else(|| Role::named(name))) {
@@ -165,8 +164,10 @@ fn short_text(value: Value<'_>) -> Option<std::borrow::Cow<'_, str>> {
     (value.source().len() <= MAX_NAME_BYTES).then(|| value.as_str()).flatten()
 }
 
-/// Whether the last word of a key is listed.
-fn ends_in(key: Value<'_>, list: &WordList) -> bool {
-    short_text(key)
-        .is_some_and(|key| words(key.as_bytes()).last().is_some_and(|word| list.has(word)))
+fn is_label(key: &[u8]) -> bool {
+    words(key).last().is_some_and(|word| nested::LABELS.has(word) || FIELDS.has(word))
+}
+
+fn is_content(key: &[u8]) -> bool {
+    words(key).last().is_some_and(|word| nested::CONTENTS.has(word)) || key == b"text"
 }

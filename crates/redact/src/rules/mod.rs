@@ -53,9 +53,10 @@ impl Scan<'_> {
 pub(crate) fn find(view: &View<'_>) -> Vec<Secret> {
     let mut scan = Scan { view, text: view.text(), found: Vec::new() };
     // Each rule says how far it has read and is not run again before there, so time is linear.
-    let mut read = [0; Rule::SLOTS];
+    let mut read = Vec::new();
     triggers::each(view.text(), |rule, trigger| {
         let slot = rule.slot();
+        read.resize(Rule::SLOTS, 0);
 
         if trigger.start >= read[slot] {
             read[slot] = match rule {

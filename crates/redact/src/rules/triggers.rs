@@ -41,25 +41,34 @@ impl Rule {
 }
 
 const HASH_BITS: u32 = 15;
+/// How many neighbouring hashes share a chain of triggers.
+const HASHES_A_CHAIN: usize = 8;
+/// How many positions are sieved at a time.
+const BLOCK: usize = 256;
 
 struct Trigger {
     head: [u8; 3],
     tail: &'static [u8],
     any_case: bool,
     rule: Rule,
-    /// The trigger added before this one with the same hash, counted from 1.
+    /// The trigger before this one in its chain, counted from 1.
     next: u16,
 }
 
 struct Index {
-    /// The last trigger added with each hash, counted from 1.
+    /// For each hash of three bytes, the [`bit`]s of the bytes that can follow them in a trigger.
+    followers: Box<[u8]>,
+    /// The last trigger of each chain, counted from 1.
     last: Box<[u16]>,
     triggers: Vec<Trigger>,
 }
 
 static INDEX: LazyLock<Index> = LazyLock::new(|| {
-    let mut index =
-        Index { last: vec![0; 1 << HASH_BITS].into(), triggers: Vec::with_capacity(800) };
+    let mut index = Index {
+        followers: vec![0; 1 << HASH_BITS].into(),
+        last: vec![0; (1 << HASH_BITS) / HASHES_A_CHAIN].into(),
+        triggers: Vec::with_capacity(1024),
+    };
     index.add_exact("://", Rule::Url);
     index.add_exact(blocks::TRIGGERS, Rule::Block);
     index.add_exact("Secret", Rule::Manifest);
@@ -103,7 +112,9 @@ impl Index {
     }
 
     fn add(&mut self, head: [u8; 3], tail: &'static [u8], any_case: bool, rule: Rule) {
-        let last = &mut self.last[hash([head[0], head[1], head[2], 0])];
+        let hash = hash([head[0], head[1], head[2], 0]);
+        self.followers[hash] |= tail.first().map_or(u8::MAX, |&byte| bit(byte));
+        let last = &mut self.last[hash / HASHES_A_CHAIN];
         self.triggers.push(Trigger { head, tail, any_case, rule, next: *last });
         *last = u16::try_from(self.triggers.len()).unwrap_or(*last);
     }
@@ -144,14 +155,35 @@ fn hash(bytes: [u8; 4]) -> usize {
     (u32::from_le_bytes(bytes).wrapping_mul(0x9e37_7900) >> (32 - HASH_BITS)) as usize
 }
 
+/// One of eight bits, the same for both cases of a letter.
+fn bit(byte: u8) -> u8 {
+    1 << (byte % 8)
+}
+
 /// Calls `found` with each trigger in `text`, from left to right.
 pub(super) fn each(text: &[u8], mut found: impl FnMut(Rule, Range<usize>)) {
     let index = &*INDEX;
-    let last = &index.last[..1 << HASH_BITS];
-    for (at, &bytes) in text.array_windows().enumerate() {
-        let next = last[hash(bytes)];
-        if next != 0 {
-            index.confirm(text, at, next, &mut found);
+    let followers = &index.followers[..1 << HASH_BITS];
+    let mut places = [0_u16; BLOCK];
+    for start in (0..text.len()).step_by(BLOCK) {
+        let block = &text[start..text.len().min(start + BLOCK + 3)];
+        let four =
+            |place: u16| block[usize::from(place)..].first_chunk().copied().unwrap_or_default();
+        // Hits are too common to predict, so each sieve always writes and only sometimes advances.
+        let mut hits = 0;
+        for (&bytes, place) in block.array_windows().zip(0..) {
+            places[hits % BLOCK] = place;
+            hits += usize::from(followers[hash(bytes)] != 0);
+        }
+        let mut kept = 0;
+        for hit in 0..hits {
+            let bytes = four(places[hit]);
+            places[kept] = places[hit];
+            kept += usize::from(followers[hash(bytes)] & bit(bytes[3]) != 0);
+        }
+        for &place in &places[..kept] {
+            let chain = index.last[hash(four(place)) / HASHES_A_CHAIN];
+            index.confirm(text, start + usize::from(place), chain, &mut found);
         }
     }
 }
