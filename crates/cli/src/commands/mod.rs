@@ -1,5 +1,6 @@
 //! The table of commands. Each has a module with its `Args` and their `run`.
 
+mod amended;
 #[cfg(feature = "archive")]
 mod archive;
 mod audit;

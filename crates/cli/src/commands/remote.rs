@@ -9,8 +9,8 @@ use evidence_archive::{
 use evidence_bundle_format::{JobId, printable};
 use evidence_replay::words::{count, number};
 use evidence_verify::{Origin, Verifier};
-use serde_json::json;
 
+use super::amended::Amended;
 use super::verify::{Checked, indented, pass_or_fail};
 use crate::context::{Context, Outcome, is_url, usage_error};
 use crate::output::{self, BAD};
@@ -72,11 +72,9 @@ pub(super) fn verify_fleet(
     let problems: Vec<_> = report.problems.iter().map(ToString::to_string).collect();
     let verdict = conclusion(&report, verifier);
     if context.json {
-        let mut object = serde_json::to_value(&report)?;
-        (object["bundle"], object["problems"]) = (json!(url), json!(problems));
-        object["verdict"] =
-            format!("{}: {verdict}", if report.ok { "PASS" } else { "FAIL" }).into();
-        output::json(&object)?;
+        let line = format!("{}: {verdict}", if report.ok { "PASS" } else { "FAIL" });
+        let object = Amended::of(&report)?.with("bundle", url)?.with("problems", problems)?;
+        output::json(&object.with("verdict", line)?)?;
     } else {
         let problems = problems.iter().map(|text| format!("{BAD}FAIL{BAD:#} {}", printable(text)));
         let mut lines = report.gateways.iter().map(describe).chain(problems);
@@ -87,9 +85,8 @@ pub(super) fn verify_fleet(
 }
 
 fn print_json(CheckedBundle { url, verdict, summary, alarm, .. }: CheckedBundle) -> Result<()> {
-    let mut object = serde_json::to_value(Checked { bundle: url.to_string(), verdict, summary })?;
-    alarm.inspect(|alarm| super::verify::add_alarm(&mut object, alarm));
-    output::json(&object)
+    let checked = Checked { bundle: url.to_string(), verdict, summary };
+    output::json(&Amended::of(&checked)?.with_alarm(alarm)?)
 }
 
 fn describe(gateway: &GatewayReport) -> String {

@@ -231,15 +231,6 @@ fn facts(manifest: &Manifest) -> Vec<(&'static str, String)> {
     rows
 }
 
-/// Makes a bundle's JSON a FAIL, for a reason that lies outside the bundle.
-pub(crate) fn add_alarm(object: &mut serde_json::Value, alarm: &str) {
-    object["ok"] = false.into();
-    object["verdict"] = format!("FAIL: {alarm}").into();
-    if let Some(problems) = object["problems"].as_array_mut() {
-        problems.insert(0, alarm.into());
-    }
-}
-
 /// Each item on a line of its own, to follow a heading.
 pub(crate) fn indented(items: &[impl std::fmt::Display]) -> String {
     items.iter().map(|item| format!("\n  {item}")).collect()

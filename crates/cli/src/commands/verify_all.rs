@@ -8,8 +8,9 @@ use evidence_ledger::{History, KnownJob, Standing};
 use evidence_replay::words::{count, number};
 use evidence_verify::{Integrity, Source, Verifier, in_parallel};
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::amended::Amended;
 use super::verify::{Checked, indented, pass_or_fail};
 use crate::context::{Context, Outcome};
 use crate::output::{self, BAD};
@@ -32,21 +33,11 @@ impl Row<'_> {
     }
 
     /// The object of one bundle, with `jobId` and `standing` added and any alarm in its verdict.
-    fn json(&self) -> Result<Value> {
+    fn json(&self) -> Result<Amended> {
         let absent = json!({ "bundle": self.id, "ok": true, "problems": [] });
-        let mut object = self.checked.as_ref().map_or(Ok(absent), serde_json::to_value)?;
-        object["jobId"] = json!(self.id);
-        object["standing"] = json!(self.standing);
-        if let Some(alarm) = &self.alarm {
-            let alarm = format!("{}: {alarm}", self.standing);
-            object["ok"] = false.into();
-            object["verdict"] = format!("FAIL: {alarm}").into();
-            object["problems"]
-                .as_array_mut()
-                .into_iter()
-                .for_each(|all| all.insert(0, json!(alarm)));
-        }
-        Ok(object)
+        let object = self.checked.as_ref().map_or_else(|| Amended::of(&absent), Amended::of)?;
+        let alarm = self.alarm.as_ref().map(|alarm| format!("{}: {alarm}", self.standing));
+        object.with("jobId", self.id)?.with("standing", self.standing)?.with_alarm(alarm)
     }
 
     fn text(&self) -> String {

@@ -1,6 +1,10 @@
 //! The `kurahi` binary, run as an operator runs it.
 #![cfg(test)]
 
+#[cfg(feature = "archive")]
+mod archive;
+#[cfg(feature = "archive")]
+mod archive_s3;
 mod auditing;
 mod confirm;
 mod inspect;
@@ -8,6 +12,8 @@ mod killing;
 mod operating;
 mod recording;
 mod sandbox;
+#[cfg(feature = "archive")]
+mod seaweed;
 mod serving;
 mod timestamping;
 mod usage;
