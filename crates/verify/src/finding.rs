@@ -122,7 +122,7 @@ impl Report {
     }
 
     pub(crate) fn add(&mut self, finding: Finding) {
-        self.outcomes.insert(finding.defect.check(), Some(false));
+        self.fail(finding.defect.check());
         if self.findings.len() < self.limit {
             self.findings.push(finding);
         } else if !self.full {
@@ -156,6 +156,11 @@ impl Report {
     /// Says that a check has seen all that it needs. Without a finding, it has passed.
     pub(crate) fn finish(&mut self, check: Check) {
         self.outcomes.entry(check).or_insert(Some(true));
+    }
+
+    /// Says that a check has failed, for a reason that is among the findings.
+    pub(crate) fn fail(&mut self, check: Check) {
+        self.outcomes.insert(check, Some(false));
     }
 
     /// Says that a check does not apply to this bundle.

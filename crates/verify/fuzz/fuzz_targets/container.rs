@@ -28,7 +28,7 @@ fn unpack(bytes: &[u8]) -> Option<Vec<(String, Vec<u8>)>> {
         assert!(!file.is_symlink());
         // An empty entry is a folder, by its name or by its attributes.
         if file.read_to_end(&mut contents).ok()? > 0 {
-            files.push((String::from_utf8(file.name_raw().to_vec()).unwrap(), contents));
+            files.push((String::from_utf8_lossy(file.name_raw()).into_owned(), contents));
         }
     }
     Some(files)

@@ -17,7 +17,7 @@ use self::log::Log;
 pub(crate) use self::log::LogSummary;
 use self::snapshots::SnapshotIndex;
 use crate::container::Bundle;
-use crate::finding::Report;
+use crate::finding::{Report, quote};
 use crate::stream::{self, Reader};
 use crate::{Check, Defect, Limits, Note, Verdict, Verifier};
 
@@ -66,13 +66,14 @@ pub(crate) fn bundle(
     // 5. The proof that the audit log has this job, and every other file.
     verdict.inclusion = proof::check(verifier, &manifest, &mut files, report);
     verdict.kept = files.read_rest(*keep, report);
+    snapshots::heed_object_files(report);
 
     // 6. What the manifest says of the log.
     if whole {
         log.compare(&mut manifest, &mut unsigned, report);
     }
     if !unsigned.is_empty() {
-        report.notes.push(Note::UnsignedFields(crate::finding::quote(unsigned.join(", "))));
+        report.notes.push(Note::UnsignedFields(quote(unsigned.join(", "))));
     }
     (verdict.manifest, verdict.log) = (Some(manifest), log.summary);
 }

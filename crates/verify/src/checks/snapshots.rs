@@ -86,6 +86,14 @@ impl SnapshotIndex {
     }
 }
 
+/// The objects were checked by their listed hashes, which holds only if their files match those.
+pub(super) fn heed_object_files(report: &mut Report) {
+    let mut files = report.findings.iter().filter_map(|finding| finding.file.as_deref());
+    if files.any(|file| file.starts_with(layout::SNAPSHOT_OBJECTS)) {
+        report.fail(Check::Snapshots);
+    }
+}
+
 /// The listed objects: each one's name, the hash in that name, and its entry.
 fn objects(listed: &format::Files) -> impl Iterator<Item = (&str, &str, &format::FileEntry)> {
     listed.iter().filter_map(|(name, entry)| {

@@ -1,4 +1,4 @@
-use evidence_verify::{Source, Verifier, in_parallel};
+use evidence_verify::{Check, Source, Verifier, in_parallel};
 
 use crate::suite::{self, Files};
 
@@ -26,6 +26,17 @@ fn a_pass_says_what_it_covers_and_notes_what_it_does_not() {
 fn a_claim_that_the_log_does_not_back_is_not_handed_on() {
     let verdict = Files::of("pass/agent-not-in-log.zip").verify(&Verifier::default());
     assert_eq!(verdict.manifest().unwrap().agent, None);
+}
+
+#[test]
+fn a_changed_object_fails_the_snapshot_check_too() {
+    let files = Files::honest();
+    let object = files.0.keys().find(|name| name.contains("objects")).unwrap().clone();
+    for (name, snapshots_ok) in [(object.as_str(), false), ("REPORT.md", true)] {
+        let verdict = files.clone().with(name, "port = 81\n").verify(&Verifier::default());
+        assert_eq!(verdict.check(Check::Files), Some(false));
+        assert_eq!(verdict.check(Check::Snapshots), Some(snapshots_ok));
+    }
 }
 
 #[test]
