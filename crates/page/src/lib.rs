@@ -41,7 +41,7 @@ pub fn content_security_policy() -> String {
 pub fn body(job: &Inspection) -> String {
     let (replay, account) = (job.replay(), job.replay().account());
     let main = html! {
-        main.unsound[!job.is_sound()] {
+        main {
             (verdict::banner(job))
             @if replay.total() > 0 {
                 @if !job.is_sound() { p.notice.error { (Inspection::WARNING) } }

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 
 /// Recorded text on one line, kept from reordering its neighbours.
 pub(crate) fn text(recorded: &str) -> Markup {
-    html! { bdi { (printable(recorded)) } }
+    html! { @if !recorded.is_empty() { bdi { (printable(recorded)) } } }
 }
 
 /// Recorded text on one line, in a fixed-width face.
@@ -38,17 +38,17 @@ pub(crate) fn table<const COLUMNS: usize>(
     rows: impl IntoIterator<Item = [Markup; COLUMNS]>,
 ) -> Markup {
     let mut rows = rows.into_iter().peekable();
-    let figures = headings.map(|heading| heading.ends_with(':').then_some("figure"));
+    let columns = headings
+        .map(|heading| (heading.trim_end_matches(':'), heading.ends_with(':').then_some("figure")));
     html! {
         @if rows.peek().is_some() {
             .card.table tabindex="0" { table {
-                thead { tr {
-                    @for (heading, class) in headings.iter().zip(figures) {
-                        th class=[class] { (heading.trim_end_matches(':')) }
-                    }
-                } }
+                thead { tr { @for (name, class) in columns { th class=[class] { (name) } } } }
                 tbody { @for row in rows { tr {
-                    @for (cell, class) in row.iter().zip(figures) { td class=[class] { (cell) } }
+                    // On a phone, each cell stands on a line of its own, after its label.
+                    @for (cell, (name, class)) in row.iter().zip(columns) {
+                        td class=[class] data-label=(name) { (cell) }
+                    }
                 } } }
             } }
         }

@@ -1,5 +1,7 @@
 //! An export's `REPORT.md`.
 
+use std::collections::BTreeMap;
+
 use evidence_bundle_format::{Manifest, layout};
 use evidence_verify::{Digest, KeyId};
 
@@ -119,13 +121,12 @@ impl Report<'_> {
         let (account, export) = (self.account, self.export);
         self.page.block("## Files changed");
         self.page.block(account.files_caveat());
+        let withheld = export.objects_withheld.iter().map(|hash| (hash, " (**withheld**)"));
+        let missing = export.objects_missing.iter().map(|hash| (hash, " (**missing**)"));
+        let absent: BTreeMap<_, _> = missing.chain(withheld).collect();
         let rows = account.files.iter().map(|(path, file)| {
             let hash = file.snapshot.as_ref().and_then(|snapshot| snapshot.hash);
-            let note = match hash {
-                Some(hash) if export.objects_withheld.contains(&hash) => " (**withheld**)",
-                Some(hash) if export.objects_missing.contains(&hash) => " (**missing**)",
-                _ => "",
-            };
+            let note = hash.and_then(|hash| absent.get(&hash).copied()).unwrap_or_default();
             let edits = account.edits(file).unwrap_or_default();
             [cell(path), file.step.to_string(), edits, file.before() + note]
         });

@@ -11,7 +11,7 @@ use ratatui::widgets::{Block, Paragraph, Wrap};
 
 use crate::app::in_sight;
 
-/// From this many columns, the state goes below the event. With fewer, it needs the whole width.
+/// From this many columns, the state fits below the event. With fewer, it takes the whole width.
 const WIDE: u16 = 110;
 
 pub(crate) fn draw(
@@ -38,7 +38,7 @@ pub(crate) fn draw(
     };
     draw_timeline(frame, timeline, job.replay(), step);
     draw_event(frame, event, job, step, scroll);
-    let facts = Paragraph::new(labelled(job.replay().state(step).facts()));
+    let facts = wrapped(labelled(job.replay().state(step).facts()));
     frame.render_widget(facts.block(pane("State so far")), state);
 }
 
