@@ -236,16 +236,12 @@ impl Archive {
             }
             unless_taken.complete_multipart(key, &upload, sent).await
         };
-        match send.await {
-            Ok(created) => Ok(created.e_tag),
-            Err(error) => {
-                // Parts that stay behind cost only space.
-                let _ = s3.abort_multipart(key, &upload).await;
-                // The library does not class this step's errors, so the name is looked at.
-                s3.head(key).await.or(Err(error))?;
-                Err(Error::AlreadyExists { path: key.to_string(), source: "taken".into() })
-            }
+        let created = send.await;
+        if created.is_err() {
+            // Parts that stay behind cost only space.
+            let _ = s3.abort_multipart(key, &upload).await;
         }
+        Ok(created?.e_tag)
     }
 
     async fn create_large_file(

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
 
 use object_store::path::Path as Key;
@@ -18,6 +19,11 @@ impl ArchiveUrl {
     /// Whether it names one bundle, and not a prefix.
     pub fn is_bundle(&self) -> bool {
         self.key.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
+    }
+
+    /// Where it is in the file system, if it is there.
+    pub(crate) fn path(&self) -> Option<PathBuf> {
+        self.bucket.is_none().then(|| Url::parse(&self.to_string()).ok()?.to_file_path().ok())?
     }
 
     pub(crate) fn with_key(&self, key: &Key) -> Self {

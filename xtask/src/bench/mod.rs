@@ -1,5 +1,6 @@
 //! Benchmarks. Each group times the product beside something to compare it with, in one run.
 
+mod archive;
 mod harness;
 mod http;
 mod inputs;
@@ -27,6 +28,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("redact", redact::run),
     ("store", store::run_all),
     ("ledger", ledger::run_all),
+    ("archive", archive::run_all),
     ("http", http::run_all),
     ("replay", replay::commands),
     ("browser", replay::browser),

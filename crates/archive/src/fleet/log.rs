@@ -11,7 +11,7 @@ use object_store::path::Path as Key;
 use super::due::DueJobs;
 use super::{Check, Fault, spare};
 use crate::ArchiveError;
-use crate::archive::WORKERS;
+use crate::archive::{Object, WORKERS};
 use crate::layout::MAX_SEGMENT_BYTES;
 use crate::listing::Listing;
 
@@ -71,7 +71,7 @@ impl Check<'_> {
                 some,
                 |(_, object)| spare(self.archive.read(&object.key, MAX_SEGMENT_BYTES)),
                 |((month, offset), object), bytes| {
-                    bytes.map(|bytes| reading.segment(&object.key, month, *offset, bytes))
+                    bytes.map(|bytes| reading.segment(object, month, *offset, bytes))
                 },
             )?;
         }
@@ -92,7 +92,14 @@ impl Reading<'_> {
         }
     }
 
-    fn segment(&mut self, key: &Key, month: &str, offset: u64, bytes: Result<Vec<u8>, String>) {
+    fn segment(
+        &mut self,
+        object: &Object,
+        month: &str,
+        offset: u64,
+        bytes: Result<Vec<u8>, String>,
+    ) {
+        let key = &object.key;
         let expected = self.next.take().filter(|(last, _)| last == month).map_or(0, |next| next.1);
         let bytes = bytes.unwrap_or_else(|problem| {
             self.fault(key, problem);
@@ -105,7 +112,7 @@ impl Reading<'_> {
                 format!("the audit log has a gap or an overlap: {wanted} should be next"),
             );
         }
-        self.next = Some((month.to_owned(), offset.saturating_add(bytes.len() as u64)));
+        self.next = Some((month.to_owned(), offset.saturating_add(object.size)));
         let lines = bytes.strip_suffix(b"\n").unwrap_or(&bytes).split(|&byte| byte == b'\n');
         for (index, line) in lines.enumerate() {
             if let Err(reason) = self.line(line) {

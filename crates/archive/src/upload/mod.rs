@@ -151,6 +151,12 @@ impl Run<'_> {
         let plan = self.plan(&mut report)?;
         self.log_step(&mut report, |run, _| run.check_log_continues())?;
         if !plan.is_empty() || (report.audit_problem.is_none() && !self.log_is_current(through)?) {
+            // Bundles in a folder that we make are as private as the state folder.
+            self.archive
+                .url()
+                .path()
+                .iter()
+                .try_for_each(|path| self.store.disk().make_folder(path))?;
             self.publish_key()?;
             self.log_step(&mut report, |run, report| {
                 let started = RunEntry::Started { archive: run.folder, from: run.first_month()? };

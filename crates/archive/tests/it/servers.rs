@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
+use std::sync::Mutex;
 
 use evidence_archive::{Access, Archive, ArchiveError};
+use evidence_chain::Digest;
+use evidence_recorder::JobEnd;
 
-use crate::site::Site;
+use crate::site::{Site, start};
 
 const NO_OBJECTS: &str = "<ListBucketResult></ListBucketResult>";
 
@@ -54,6 +57,38 @@ fn a_server_that_would_overwrite_is_given_no_evidence() {
         Some((200, NO_OBJECTS.into()))
     });
     assert!(matches!(upload_error(&archive), ArchiveError::Overwrites(_)));
+}
+
+#[test]
+fn a_bundle_in_parts_is_also_created_only_if_absent() {
+    static COMPLETED: Mutex<Vec<bool>> = Mutex::new(Vec::new());
+    let archive = served_by(|head| {
+        let (status, body) = match head.split(' ').next()? {
+            "GET" => (200, NO_OBJECTS),
+            "PUT" if head.contains("/keys/") => (412, ""),
+            "POST" if head.contains("uploadId=") => {
+                COMPLETED.lock().unwrap().push(head.contains("if-none-match: *"));
+                (412, "")
+            }
+            "POST" => (200, "<Result><UploadId>1</UploadId></Result>"),
+            "HEAD" => (404, ""),
+            _ => (200, ""),
+        };
+        Some((status, body.into()))
+    });
+    let site = Site::with_jobs(&[]);
+    let noise =
+        |file: u32| (0..50_000).flat_map(move |n| *Digest::of(format!("{file} {n}")).as_bytes());
+    let paths = [0, 1, 2, 3].map(|file| {
+        let path = site.path(&format!("{file}.bin"));
+        std::fs::write(&path, Vec::from_iter(noise(file))).unwrap();
+        path
+    });
+    let job = start(&site.store, "large");
+    job.snapshot("edit", &paths).unwrap();
+    job.finish(JobEnd::new("succeeded")).unwrap();
+    assert_eq!(archive.upload(&site.store, |_, _| {}).unwrap().failed.len(), 1);
+    assert_eq!(*COMPLETED.lock().unwrap(), [true]);
 }
 
 #[test]
