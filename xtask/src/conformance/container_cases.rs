@@ -30,6 +30,15 @@ fn with_unicode_name(entry: &mut Entry, name: &str) {
     with_extra(entry, 0x7075, &[&prefix, name.as_bytes()].concat());
 }
 
+/// Puts the entries in a folder that is named in code page 437, and `unicode` in Unicode.
+fn in_code_page(entries: &mut [Entry], unicode: &str) {
+    for entry in entries {
+        let name = format!("{unicode}/{}", String::from_utf8_lossy(&entry.central.name));
+        entry.headers(|header| _ = header.name.splice(..0, *b"Pr\x81fung/"));
+        with_unicode_name(entry, &name);
+    }
+}
+
 /// Adds `by` to the byte that is this far from the end of the zip.
 fn nudge(zip: &mut [u8], from_end: usize, by: i8) {
     let byte = &mut zip[zip.len() - from_end];
@@ -41,13 +50,7 @@ fn packed_again() -> Vec<Case> {
     vec![
         pass("top-folder", Files(|f| rename(f, |name| format!("job/{name}")))),
         pass("nested-folders", Files(|f| rename(f, |name| format!("exports/2027/job/{name}")))),
-        Case { zip_only: true, ..pass("folder-in-code-page-437", Entries(|e| {
-            for entry in e {
-                let name = format!("Prüfung/{}", String::from_utf8_lossy(&entry.central.name));
-                entry.headers(|header| _ = header.name.splice(..0, *b"Pr\x81fung/"));
-                with_unicode_name(entry, &name);
-            }
-        })) },
+        Case { zip_only: true, ..pass("folder-in-code-page-437", Entries(|e| in_code_page(e, "Prüfung"))) },
         pass("dot-slash", Files(|f| rename(f, |name| format!("./{name}")))),
         pass("backslashes", Files(|f| rename(f, |name| format!("job/{name}").replace('/', "\\")))),
         pass("folder-entries", Entries(|e| {
@@ -138,6 +141,11 @@ fn headers() -> Vec<Case> {
             e[0].data.extend(b"hidden");
             e[0].deflate(b"");
         }),
+        fail("unicode-folders-differ", "zip-headers-disagree", Entries(|e| {
+            in_code_page(&mut e[..1], "Prüfung");
+            in_code_page(&mut e[1..], "Prüfling");
+        })),
+        fail("unicode-folder-escapes", "zip-headers-disagree", Entries(|e| in_code_page(e, "C:ü"))),
         fail("end-counts-differ", "zip-headers-disagree", Zip(|zip| nudge(zip, 14, -1))),
         fail("wrong-crc", "zip-damaged", Entries(|e| _ = e[0].headers(|header| header.crc ^= 1))).in_file(REPORT),
         fail("deflate-stream-unfinished", "zip-damaged", Entries(|e| e[0].deflate(b"").data[0] = 0)).in_file(REPORT),

@@ -49,7 +49,7 @@ pub(super) fn files(entries: Vec<Entry>, report: &mut Report) -> Files {
 }
 
 /// The name with `/` between its parts, and without empty parts or `.`.
-fn plain(name: &[u8]) -> Result<String, &'static str> {
+pub(super) fn plain(name: &[u8]) -> Result<String, &'static str> {
     let name = decoded(name);
     let parts = name.split(['/', '\\']).filter(|part| !matches!(*part, "" | "."));
     let has_drive = matches!(name.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());

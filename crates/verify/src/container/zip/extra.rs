@@ -2,12 +2,11 @@
 //! any can carry a payload, so only the harmless ones that common tools write are accepted.
 
 use super::record::Fields;
+use super::spellings::Spellings;
 use crate::{Defect, Finding};
 
 const ZIP64: u16 = 0x0001;
 const UNICODE_PATH: u16 = 0x7075;
-/// The version and the CRC that precede the name in a Unicode path.
-const UNICODE_PATH_PREFIX: usize = 5;
 
 /// The id of each accepted field, and the most bytes that it has reason to hold.
 const ACCEPTED: [(u16, usize); 10] = [
@@ -24,10 +23,14 @@ const ACCEPTED: [(u16, usize); 10] = [
 ];
 
 /// Checks the extra fields of the entry called `name`, and gives the contents of the zip64 one.
-pub(super) fn check<'a>(extra: &'a [u8], name: &[u8]) -> Result<&'a [u8], Finding> {
+pub(super) fn check<'a>(
+    extra: &'a [u8],
+    name: &[u8],
+    spellings: &mut Spellings,
+) -> Result<&'a [u8], Finding> {
     let mut fields = Fields(extra);
     let mut unseen = ACCEPTED.map(Some);
-    let mut zip64: &[u8] = &[];
+    let [mut zip64, mut unicode_path]: [&[u8]; 2] = Default::default();
     while !fields.0.is_empty() {
         let (id, length) = (fields.u16()?, fields.u16()?.into());
         let contents = fields.bytes(length)?;
@@ -36,24 +39,12 @@ pub(super) fn check<'a>(extra: &'a [u8], name: &[u8]) -> Result<&'a [u8], Findin
             let field = format_args!("an unknown, repeated or oversized extra field, {id:#06x}");
             return Err(Defect::ZipUnsupported.because(field));
         }
-        let other_name = contents.get(UNICODE_PATH_PREFIX..).unwrap_or_default();
-        if id == ZIP64 {
-            zip64 = contents;
-        } else if id == UNICODE_PATH && !other_name.is_empty() && !is_same_path(name, other_name) {
-            let [expected, found] = [name, other_name].map(String::from_utf8_lossy);
-            let finding = Defect::ZipHeadersDisagree.because("the Unicode name");
-            return Err(finding.comparing(expected, found));
+        match id {
+            ZIP64 => zip64 = contents,
+            UNICODE_PATH => unicode_path = contents,
+            _ => {}
         }
     }
+    spellings.check(name, unicode_path)?;
     Ok(zip64)
-}
-
-/// The two may differ only in folder names that the header gives in a local code page.
-fn is_same_path(name: &[u8], unicode: &[u8]) -> bool {
-    let [name, unicode] = [name, unicode].map(|path| path.split(|&byte| byte == b'/'));
-    let is_recoded = |(local, unicode): (&[u8], &[u8])| {
-        str::from_utf8(local).is_err() && !unicode.is_ascii() && !unicode.contains(&b'\\')
-    };
-    name.clone().count() == unicode.clone().count()
-        && name.zip(unicode).all(|parts| parts.0 == parts.1 || is_recoded(parts))
 }

@@ -6,6 +6,7 @@ use std::io::Read;
 use super::end::single_disk;
 use super::extra;
 use super::record::{self, Fields, SEE_ZIP64, agree};
+use super::spellings::Spellings;
 use crate::container::EntryKind;
 use crate::{Defect, Finding};
 
@@ -73,7 +74,10 @@ impl Header {
     }
 }
 
-pub(super) fn read_central(file: &mut impl Read) -> Result<Central, Finding> {
+pub(super) fn read_central(
+    file: &mut impl Read,
+    spellings: &mut Spellings,
+) -> Result<Central, Finding> {
     let fixed = record::read(file, CENTRAL_SIZE)?;
     let mut fields = Fields(&fixed);
     fields.signature(CENTRAL, "a directory record")?;
@@ -85,7 +89,7 @@ pub(super) fn read_central(file: &mut impl Read) -> Result<Central, Finding> {
     let mut check_rest = || {
         let extra = record::read(file, extra_length)?;
         let wide = [&mut header.size, &mut header.packed_size, &mut offset];
-        widen(wide, extra::check(&extra, &name)?)?;
+        widen(wide, extra::check(&extra, &name, spellings)?)?;
         single_disk(disk.into())?;
         if comment_length > 0 {
             return Err(Defect::ZipStrayBytes.because("in the entry's comment"));
@@ -119,7 +123,11 @@ fn kind(attributes: u32) -> EntryKind {
 }
 
 /// Checks the local header against the central one, and gives its length.
-pub(super) fn check_local(file: &mut impl Read, central: &Central) -> Result<u64, Finding> {
+pub(super) fn check_local(
+    file: &mut impl Read,
+    central: &Central,
+    spellings: &mut Spellings,
+) -> Result<u64, Finding> {
     let fixed = record::read(file, LOCAL_SIZE)?;
     let mut fields = Fields(&fixed);
     fields.signature(LOCAL, "the local header")?;
@@ -130,7 +138,7 @@ pub(super) fn check_local(file: &mut impl Read, central: &Central) -> Result<u64
         return Err(Defect::ZipHeadersDisagree.because("the name").comparing(expected, found));
     }
     let extra = record::read(file, extra_length)?;
-    widen([&mut local.size, &mut local.packed_size], extra::check(&extra, &name)?)?;
+    widen([&mut local.size, &mut local.packed_size], extra::check(&extra, &name, spellings)?)?;
 
     let header = central.header;
     agree("the flags", header.flags.into(), local.flags.into())?;

@@ -9,6 +9,7 @@ mod end;
 mod extra;
 mod header;
 mod record;
+mod spellings;
 
 use std::cmp::Ordering;
 use std::io::{self, BufRead, Read, Seek};
@@ -18,6 +19,7 @@ use flate2::Decompress;
 use self::contents::Contents;
 use self::header::Header;
 use self::record::seek;
+use self::spellings::Spellings;
 use super::{Container, Entry, check_count};
 use crate::stream::Reader;
 use crate::{Defect, Finding, Limits};
@@ -37,7 +39,10 @@ pub(super) fn list<R: BufRead + Seek + Send>(
     check_count(directory.entries, limits)?;
     seek(&mut file, directory.start)?;
     let mut records = file.by_ref().take(directory.size);
-    let listed = (0..directory.entries).map(|_| header::read_central(&mut records));
+    // A tool reads either the central or the local headers, so each set must be consistent.
+    let [mut in_central, mut in_local]: [Spellings; 2] = Default::default();
+    let listed =
+        (0..directory.entries).map(|_| header::read_central(&mut records, &mut in_central));
     let mut listed = listed.collect::<Result<Vec<_>, _>>()?;
     if records.limit() > 0 {
         return Err(Defect::ZipStrayBytes.because("in the central directory"));
@@ -51,7 +56,7 @@ pub(super) fn list<R: BufRead + Seek + Send>(
     let mut zip = Zip { file, entries: Vec::new(), inflater: Decompress::new(false) };
     let mut entries = Vec::new();
     for (central, &next) in listed.into_iter().zip(&starts[1..]) {
-        zip.add(&central, next)
+        zip.add(&central, next, &mut in_local)
             .map_err(|finding| finding.in_file(&String::from_utf8_lossy(&central.name)))?;
         entries.push(Entry { name: central.name, kind: central.kind, size: central.header.size });
     }
@@ -60,10 +65,15 @@ pub(super) fn list<R: BufRead + Seek + Send>(
 
 impl<R: BufRead + Seek + Send> Zip<R> {
     /// Takes in an entry whose records must fill the archive up to `next`.
-    fn add(&mut self, central: &header::Central, next: u64) -> Result<(), Finding> {
+    fn add(
+        &mut self,
+        central: &header::Central,
+        next: u64,
+        spellings: &mut Spellings,
+    ) -> Result<(), Finding> {
         let header = central.header;
         seek(&mut self.file, central.offset)?;
-        let start = central.offset + header::check_local(&mut self.file, central)?;
+        let start = central.offset + header::check_local(&mut self.file, central, spellings)?;
         let end = start.saturating_add(header.packed_size);
         match end.cmp(&next) {
             Ordering::Greater => return Err(Defect::ZipOverlap.into()),
