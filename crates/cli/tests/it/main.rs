@@ -9,6 +9,7 @@ mod auditing;
 mod confirm;
 mod inspect;
 mod killing;
+mod mcp;
 mod operating;
 mod recording;
 mod sandbox;
