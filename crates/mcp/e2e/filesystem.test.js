@@ -19,8 +19,8 @@ function scratch(t, files) {
   const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "evidence-mcp-")));
   t.after(() => fs.rmSync(root, { recursive: true }));
   const at = (name) => join(root, name);
-  ["project", "home"].forEach((folder) => fs.mkdirSync(at(folder)));
-  Object.entries(files).forEach(([name, contents]) => fs.writeFileSync(at(name), contents));
+  for (const folder of ["project", "home"]) fs.mkdirSync(at(folder));
+  for (const [name, contents] of Object.entries(files)) fs.writeFileSync(at(name), contents);
   const evidence = (...args) =>
     JSON.parse(execFileSync(kurahi, ["evidence", ...args, "--json", "--home", at("home")], { stdio: "pipe" }));
 

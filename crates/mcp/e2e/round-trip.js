@@ -70,5 +70,5 @@ for (const [what, rounds, call] of CASES) {
 }
 const start = performance.now();
 await clients[1].close();
-console.log(JSON.stringify({ what: `close and sign after ${calls / 2} calls`, alone: (performance.now() - start) / 1000 }));
+console.log(JSON.stringify({ what: `close and sign after ${calls / 2} calls`, proxied: [(performance.now() - start) / 1000] }));
 await clients[0].close();

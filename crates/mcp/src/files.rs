@@ -52,12 +52,14 @@ impl Folders {
         let mut seen = HashSet::new();
         let texts: Vec<_> =
             texts.filter(|text| !text.is_empty() && seen.insert(text.clone())).collect();
+        // A tool may refuse each of its `paths` and still succeed.
+        let is_alone = texts.len() == 1 && arguments.get("paths").is_none();
         let mut content = None;
         let named = texts.iter().filter_map(|text| self.resolve(text)).map(|(path, location)| {
             let real = regular_file(&location);
             let lies_in = |folder| real.as_ref().is_some_and(|(real, _)| real.starts_with(folder));
             let is_served = self.served.iter().any(lies_in);
-            let is_sole_target = texts.len() == 1 && self.real_workspace.iter().any(lies_in);
+            let is_sole_target = is_alone && self.real_workspace.iter().any(lies_in);
             let digest = || arguments.field("content").as_str().map(|text| Digest::of(&*text));
             let intended = (real.is_some() && !is_served)
                 .then(|| *content.get_or_insert_with(digest))

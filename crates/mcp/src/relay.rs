@@ -2,12 +2,15 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
 
 use crate::{Connection, Passage, Problem};
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// The most memory that one long line leaves allocated for the next.
 const RETAINED_BYTES: usize = 16 << 20;
+/// From this length, a server takes longer to read a line than a thread takes to start.
+const LONG_LINE_BYTES: usize = 128 << 10;
 
 pub(crate) struct Relay<W> {
     connection: Mutex<Connection>,
@@ -40,7 +43,11 @@ impl<W: Write> Relay<W> {
     }
 
     /// Passes on the client's lines, each once it is recorded, until either side closes.
-    pub(crate) fn to_server(&self, client: impl Read, mut server: impl Write) -> io::Result<()> {
+    pub(crate) fn to_server(
+        &self,
+        client: impl Read,
+        mut server: impl Write + Send,
+    ) -> io::Result<()> {
         let mut client = BufReader::with_capacity(BUFFER_BYTES, client);
         let mut line = Vec::new();
         loop {
@@ -50,10 +57,10 @@ impl<W: Write> Relay<W> {
             while !is_whole && line.len() <= self.max_line_bytes {
                 is_whole = next_piece(&mut client, |piece, _| line.extend_from_slice(piece))?;
             }
-            let passage = match line.len() {
+            let (passage, unsent) = match line.len() {
                 0 => return Ok(()),
-                length if length <= self.max_line_bytes => self.connection().client_sent(&line),
-                _ => self.too_long(),
+                length if length <= self.max_line_bytes => self.record(&line, &mut server),
+                _ => (self.too_long(), &line[..]),
             };
             let mut sink = io::sink();
             let to: &mut dyn Write = match passage {
@@ -63,12 +70,28 @@ impl<W: Write> Relay<W> {
                     &mut sink
                 }
             };
-            let mut written = to.write_all(&line);
+            let mut written = to.write_all(unsent);
             while !is_whole && written.is_ok() {
                 is_whole = next_piece(&mut client, |piece, _| written = to.write_all(piece))?;
             }
             written?;
         }
+    }
+
+    /// Records a line, and gives the part that the server does not have yet. Meanwhile the server
+    /// reads a long line up to its closing bracket, without which it is no message.
+    fn record<'a>(&self, line: &'a [u8], server: &mut (impl Write + Send)) -> (Passage, &'a [u8]) {
+        let record = || self.connection().client_sent(line);
+        let (head, tail) = line.split_at(line.trim_ascii_end().len().saturating_sub(1));
+        // Some servers end a line at a carriage return too.
+        if self.strict || head.len() < LONG_LINE_BYTES || memchr::memchr(b'\r', head).is_some() {
+            return (record(), line);
+        }
+        thread::scope(|scope| {
+            // If this write fails, so does that of the tail.
+            let writer = thread::Builder::new().spawn_scoped(scope, || server.write_all(head));
+            (record(), if writer.is_ok() { tail } else { line })
+        })
     }
 
     /// Passes on the server's bytes as they come, and records each line, until the server closes.

@@ -103,8 +103,10 @@ fn a_partly_refused_call_keeps_only_what_it_changed() {
     rig.client(call(0, "format", json!({ "paths": names })));
     rig.write("work/70", "formatted");
     rig.server(text(0, "70: done; the others: denied"));
+    rig.client(call(1, "format", json!({ "paths": ["1"] })));
+    rig.server(text(1, "1: denied"));
     let job = rig.one_job();
-    assert_eq!((job.snapshots("path").len(), job.kept), (100, vec!["70".to_owned()]));
+    assert_eq!((job.snapshots("path").len(), job.kept), (101, vec!["70".to_owned()]));
 }
 
 #[cfg(unix)]
