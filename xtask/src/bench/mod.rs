@@ -7,6 +7,7 @@ mod inputs;
 mod ledger;
 mod library;
 mod main_path;
+mod mcp;
 mod redact;
 mod replay;
 mod store;
@@ -30,6 +31,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("ledger", ledger::run_all),
     ("archive", archive::run_all),
     ("http", http::run_all),
+    ("mcp", mcp::round_trips),
     ("replay", replay::commands),
     ("browser", replay::browser),
 ];
