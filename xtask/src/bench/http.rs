@@ -78,7 +78,7 @@ impl Server {
         let (p50, p99, kb) = (times.percentile(50), times.percentile(99), bytes as f64 / 1e3);
         figure(
             &format!("{what}, {CLIENTS} clients"),
-            format!("{rate:.0} a second of {kb:.1} kB; p50 {p50:.1?}, p99 {p99:.1?}"),
+            format!("{rate:.1} a second of {kb:.1} kB; p50 {p50:.1?}, p99 {p99:.1?}"),
         );
         Ok(())
     }
