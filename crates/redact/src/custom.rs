@@ -52,7 +52,8 @@ impl Pattern {
     pub(crate) fn new(pattern: &str) -> Result<Self, PatternError> {
         let regex = Regex::new(pattern).map_err(|error| PatternError::Invalid {
             pattern: pattern.to_owned(),
-            reason: error.to_string(),
+            // The lines before the last only draw the pattern again.
+            reason: error.to_string().lines().last().unwrap_or_default().replace("error: ", ""),
         })?;
         // Trying it on "" would miss patterns such as `\b`, which match nothing only beside text.
         let syntax = regex_syntax::ParserBuilder::new().utf8(false).build().parse(pattern);

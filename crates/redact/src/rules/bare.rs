@@ -146,7 +146,8 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
     if !is_name(word) {
         return true;
     }
-    if values::is_opaque(word) {
+    // Shorter ones are more often types, like `u32`.
+    if word.len() > 4 && values::is_opaque(word) {
         // `OAuth2Token` has a digit, but not where people add one to a password.
         let is_named = word.last().is_some_and(u8::is_ascii_alphabetic) && mentions_secret(word);
         return !(is_named && pair.joint != Joint::Tight
@@ -166,7 +167,7 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
                 || pair.indent(text).is_some_and(|indent| indent <= 1)
         }
         Joint::Colon => {
-            let is_reference = has(word, |byte| b".&*!$".contains(byte)) || values::is_type(word);
+            let is_reference = has(word, |byte| b".:&*!$".contains(byte)) || values::is_type(word);
             ends_line
                 && text[pair.value - 1] != b':'
                 && !is_reference

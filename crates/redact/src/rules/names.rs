@@ -83,7 +83,8 @@ pub(crate) const ABOUT: WordList = WordList::new(
      method provider algorithm alg sha digest fingerprint checksum thumbprint env var expiry \
      expires expiration ttl timeout at time date error message description title hint user \
      username email scope scopes region location command cmd helper class source store manager \
-     required enabled usage limit index alias issuer audience domain uid uuid etag commit",
+     required enabled usage limit index alias issuer audience domain uid uuid etag commit \
+     integrity resolved rev revision",
 );
 /// After a secret word, these change nothing.
 const SUFFIXES: WordList = WordList::new(

@@ -133,7 +133,7 @@ pub(super) fn is_secret(value: &[u8], hint: Hint) -> bool {
         Hint::Weak => is_drawn(value),
         Hint::Pin => value.len() >= 4 && value.iter().all(u8::is_ascii_digit),
         Hint::Sure => is_text(value) && !KEYWORDS.has(value) && !is_about_a_secret(value),
-        _ => value.len() >= 8 && is_opaque(value) && !KEYWORDS.has(value),
+        _ => value.len() >= 8 && is_opaque(value) && !KEYWORDS.has(value) && !is_digest(value),
     };
     plausible && !is_binary && !is_stand_in(value) && !is_location(value)
 }
@@ -171,6 +171,11 @@ pub(super) fn is_opaque(value: &[u8]) -> bool {
         && has(value, u8::is_ascii_alphabetic)
         && !(is_code || is_date || is_address)
         && (is_drawn || is_chosen)
+}
+
+/// `sha256:…` or `sha512-…`
+fn is_digest(value: &[u8]) -> bool {
+    matches!(value, [b's', b'h', b'a', b'2' | b'3' | b'5', _, _, b':' | b'-', ..])
 }
 
 /// A path or a URL. Any credential in a URL is left to the rules for URLs.

@@ -78,7 +78,10 @@ fn operators_add_patterns() {
 fn a_bad_pattern_is_named() {
     let error = |pattern: &str| Redactor::with_patterns(&[pattern.to_owned()]).unwrap_err();
     assert!(matches!(error("(open"), PatternError::Invalid { .. }));
-    assert!(error("(open").to_string().contains("`(open`"));
+    assert_eq!(
+        error("(open").to_string(),
+        "redaction pattern `(open` is not valid: unclosed group"
+    );
     for pattern in ["", "a*", r"\b", "a|"] {
         assert_eq!(error(pattern), PatternError::MatchesEmpty { pattern: pattern.to_owned() });
     }
