@@ -144,10 +144,11 @@ fn is_text(value: &[u8]) -> bool {
 
 /// Long, random, and in an alphabet that keys are written in.
 fn is_drawn(value: &[u8]) -> bool {
-    let in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=-_.%~:".contains(byte);
+    let in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_.%~:".contains(byte);
+    let unpadded = value.strip_suffix(b"==").or(value.strip_suffix(b"=")).unwrap_or(value);
     let longest = value.split(|byte| b"/-_.:".contains(byte)).map(<[u8]>::len).max();
     value.len() >= 16
-        && value.iter().all(in_key)
+        && unpadded.iter().all(in_key)
         && (longest >= Some(12) || (value.len() >= 40 && !is_wordy(value)))
         && has(value, u8::is_ascii_alphabetic)
         && !is_all_words(value)
