@@ -158,14 +158,14 @@ impl Call {
     fn settle(&mut self, jobs: &mut Jobs, Reply { outcome, result, error }: Reply<'_>) -> u64 {
         let (files, mut leases) =
             (std::mem::take(&mut self.files), std::mem::take(&mut self.leases));
-        let micros = self.started.elapsed().as_micros();
+        let millis = (self.started.elapsed().as_secs_f64() * 1000.0).round();
         for (captured, files) in self.captured.drain(..).zip(files.chunks(FILES_PER_SNAPSHOT)) {
             let kept = captured.keep_if(|path, before| {
                 files.iter().any(|file| file.path == path && file.was_accepted(outcome, before))
             });
             kept.unwrap_or_else(|error| jobs.report(&error.into()));
         }
-        let duration_ms = (outcome != ToolOutcome::Unknown).then_some(micros as f64 / 1000.0);
+        let duration_ms = (outcome != ToolOutcome::Unknown).then_some(millis);
         let result =
             ToolResult { id: &self.id, name: &self.name, result, outcome, error, duration_ms };
         let recorded = jobs.place(&mut leases, 1).and_then(|job| stored(job.tool_result(result)?));

@@ -112,7 +112,8 @@ impl<W: Write> Relay<W> {
                 }
                 send(&mut *client, piece);
             })? {}
-            drop((client, self.connection()));
+            drop(client);
+            drop(self.connection());
         }
         Ok(())
     }
