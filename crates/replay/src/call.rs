@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use evidence_canonical_json::{Text, Value};
 
-use crate::summary::tool_name;
+use crate::summary::{duration_ms, tool_name};
 use crate::{arguments, words};
 
 /// A tool call together with its result.
@@ -78,7 +78,7 @@ impl Call {
     pub(crate) fn answer(&mut self, result: Value<'_>) {
         self.outcome = Outcome::of_result(result);
         self.error = result.field("error").as_str().map(|error| words::brief(&error));
-        self.duration_ms = result.field("durationMs").as_u64();
+        self.duration_ms = duration_ms(result);
     }
 }
 

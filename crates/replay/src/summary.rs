@@ -86,7 +86,7 @@ impl Summary {
             EventKind::JobEnd => {
                 self.status = Some(text("status").unwrap_or_else(|| "unknown".into()));
                 [self.ended_at, self.error] = ["endedAt", "error"].map(text);
-                self.duration_ms = number("durationMs");
+                self.duration_ms = duration_ms(event.data);
             }
             _ => {}
         }
@@ -102,6 +102,13 @@ impl Summary {
 /// As much of a model turn's text as was recorded.
 pub(crate) fn reply(turn: Value<'_>) -> Option<Text> {
     turn.field("text").as_text().or_else(|| turn.field("excerpt").as_text())
+}
+
+/// An event's `durationMs`, rounded: a host's clock may give fractions.
+pub(crate) fn duration_ms(data: Value<'_>) -> Option<u64> {
+    let millis = data.field("durationMs").as_f64().filter(|millis| *millis >= 0.0)?;
+    #[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
+    Some(millis.round() as u64)
 }
 
 pub(crate) fn tool_name(call: Value<'_>) -> String {
