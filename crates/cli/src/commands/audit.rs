@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -41,7 +42,8 @@ impl Tail {
         let parsed = lines.iter().map(|line| Document::parse_bytes(line));
         let documents: Vec<_> = parsed.filter_map(Result::ok).collect();
         let entries: Vec<_> = documents.iter().map(Document::root).collect();
-        context.print(&json!({ "entries": entries }), || {
+        // Not through `json!`, which would sort each entry's keys and refuse a lone surrogate.
+        context.print(&BTreeMap::from([("entries", &entries)]), || {
             let rows = entries.iter().map(|entry| {
                 let [seq, time, action, outcome, hash] =
                     ["seq", "ts", "action", "outcome", "hash"].map(|name| entry.field(name));

@@ -162,3 +162,15 @@ fn verify_all_tells_present_pruned_missing_and_replaced_apart() {
     });
     assert!(run(&sandbox, "evidence export replaced").exits(1).stderr.contains("replaced"));
 }
+
+#[test]
+fn audit_tail_keeps_each_entry_as_written_and_safe_for_a_terminal() {
+    let sandbox = Sandbox::new();
+    let step =
+        r#"{"type":"audit","action":"a\u001b[2J","outcome":"ok","detail":{"z":"\ud83d","a":1}}"#;
+    let script = JOB.replacen('\n', &format!("\n{step}\n"), 1);
+    sandbox.run_with_input(&["evidence", "record"], script).exits(0);
+    let printed = run(&sandbox, "audit tail --json").exits(0).stdout;
+    assert!(printed.contains(r#""z":"\ud83d","a":1"#), "{printed}");
+    assert!(!run(&sandbox, "audit tail").exits(0).stdout.contains('\u{1b}'));
+}
