@@ -36,8 +36,8 @@ pub enum LedgerError {
         "the audit chain is broken ({0}), so it is not signed; see `kurahi audit verify`, then `kurahi audit checkpoint --accept-breaks`"
     )]
     BrokenChain(String),
-    /// One of the tree's own files has been changed.
-    #[error("{} does not agree with the last checkpoint; restore its folder from a backup", .0.display())]
+    /// One of the ledger's own files has been changed.
+    #[error("{} is damaged; restore its folder from a backup", .0.display())]
     DamagedTree(PathBuf),
     /// A proof was asked for beyond the last checkpoint.
     #[error("no checkpoint has {asked} entries; the last has {size}")]

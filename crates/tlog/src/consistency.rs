@@ -94,7 +94,7 @@ impl FromStr for ConsistencyProof {
 
     /// Nothing in the text is signed, so line endings and blank space do not matter.
     fn from_str(proof: &str) -> Result<Self, SyntaxError> {
-        let lines = proof.trim_start_matches('\u{feff}').lines();
+        let lines = proof.trim_start_matches('\u{feff}').split(['\r', '\n']);
         let mut lines = lines.map(str::trim).filter(|line| !line.is_empty());
         Ok(Self {
             old: expect(text::labelled("old", lines.next()), "the line `old SIZE`")?,
