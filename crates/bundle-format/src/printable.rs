@@ -30,7 +30,9 @@ fn is_deceptive(character: char) -> bool {
 }
 
 fn spell_out(text: &str, needs_it: fn(char) -> bool) -> Cow<'_, str> {
-    if !text.contains(needs_it) {
+    // Written without an early exit, so that the compiler checks many bytes at a time.
+    let is_plain = text.bytes().fold(true, |plain, byte| plain & matches!(byte, b' '..=b'~'));
+    if is_plain || !text.contains(needs_it) {
         return text.into();
     }
     let mut shown = String::with_capacity(text.len() + 8);

@@ -19,6 +19,7 @@ mod document;
 mod error;
 mod key_order;
 mod parse;
+mod scan;
 mod string;
 mod tape;
 mod text;

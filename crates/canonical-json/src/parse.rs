@@ -2,7 +2,7 @@
 
 use crate::error::{ParseError, ParseErrorKind};
 use crate::tape::{Escapes, Node, Tag, Tape, children};
-use crate::{Value, key_order, string};
+use crate::{Value, key_order, scan};
 
 /// The default nesting limit. Gateways store up to 8,192 bytes of arguments, which can nest 4,096
 /// deep, so no honest log reaches it.
@@ -177,9 +177,8 @@ impl Pass<'_> {
     fn string(&mut self) -> Result<Tag, ParseError> {
         let bytes = self.text.as_bytes();
         let mut escapes = Escapes::None;
-        let mut at = self.at + 1;
+        let mut at = scan::find_special(bytes, self.at + 1).unwrap_or(bytes.len());
         let fault = loop {
-            at = string::find_special(bytes, at).unwrap_or(bytes.len());
             let (kind, length) = match &bytes[at..] {
                 [b'"', ..] => {
                     self.at = at + 1;
@@ -199,7 +198,7 @@ impl Pass<'_> {
                 _ => break ParseErrorKind::ControlCharacter,
             };
             escapes = escapes.max(kind);
-            at += length;
+            at = scan::find_unusual(bytes, at + length).unwrap_or(bytes.len());
         };
         Err(ParseError { kind: fault, offset: at })
     }

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use crate::scan::{copy_to_special, find_special};
+
 /// The length of a text in UTF-16 code units, as JavaScript counts it.
 pub fn utf16_len(text: &str) -> usize {
     if text.is_ascii() {
@@ -10,27 +12,6 @@ pub fn utf16_len(text: &str) -> usize {
     }
     // One unit for each character's first byte, and a second if that byte starts four.
     text.bytes().map(|byte| usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0)).sum()
-}
-
-/// The position of the next quote, backslash or control character at or after `from`.
-///
-/// Logs are mostly long strings, so this looks at eight bytes at a time.
-#[inline]
-pub(crate) fn find_special(bytes: &[u8], from: usize) -> Option<usize> {
-    const ONES: u64 = u64::MAX / 255;
-    let (words, tail) = bytes.get(from..)?.as_chunks::<8>();
-    for (index, word) in words.iter().enumerate() {
-        let word = u64::from_le_bytes(*word);
-        // Flipping bit 1 maps the quote to 0x20 and keeps the controls below it.
-        let quote_or_control = (word ^ (ONES * 0x02)).wrapping_sub(ONES * 0x21);
-        let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
-        let found = (quote_or_control | backslash) & !word & (ONES * 0x80);
-        if found != 0 {
-            return Some(from + index * 8 + found.trailing_zeros() as usize / 8);
-        }
-    }
-    let in_tail = tail.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20))?;
-    Some(bytes.len() - tail.len() + in_tail)
 }
 
 /// A run without escapes, or what one escape (or surrogate pair) stands for.
@@ -43,18 +24,23 @@ enum Piece<'a> {
 /// Splits contents that the parser has accepted.
 fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
     std::iter::from_fn(move || {
-        let (piece, length) = match rest.as_bytes() {
-            [] => return None,
-            [b'\\', b'u', ..] => unicode_escape(rest)?,
-            [b'\\', letter, ..] => (Piece::Escaped(short_escape(*letter)), 2),
-            bytes => {
-                let length = memchr::memchr(b'\\', bytes).unwrap_or(bytes.len());
-                (Piece::Literal(&rest[..length]), length)
-            }
+        let (piece, length) = match find_special(rest.as_bytes(), 0) {
+            _ if rest.is_empty() => return None,
+            Some(0) => escape(rest)?,
+            end => (Piece::Literal(&rest[..end.unwrap_or(rest.len())]), end.unwrap_or(rest.len())),
         };
         rest = &rest[length..];
         Some(piece)
     })
+}
+
+/// What the escape at the start of `text` stands for, and its length.
+#[inline]
+fn escape(text: &str) -> Option<(Piece<'_>, usize)> {
+    match text.as_bytes().get(1)? {
+        b'u' => unicode_escape(text),
+        letter => Some((Piece::Escaped(short_escape(*letter)), 2)),
+    }
 }
 
 fn short_escape(letter: u8) -> char {
@@ -100,12 +86,14 @@ pub(crate) fn has_lone_surrogate(contents: &str) -> bool {
 /// The text that the contents stand for, with U+FFFD for each lone surrogate.
 pub(crate) fn unescape(contents: &str) -> String {
     let mut text = String::with_capacity(contents.len());
-    for piece in pieces(contents) {
-        match piece {
-            Piece::Literal(literal) => text.push_str(literal),
-            Piece::Escaped(character) => text.push(character),
-            Piece::LoneSurrogate(_) => text.push(char::REPLACEMENT_CHARACTER),
-        }
+    let mut rest = copy_to_special(contents, &mut text);
+    while let Some((piece, length)) = escape(rest) {
+        text.push(if let Piece::Escaped(character) = piece {
+            character
+        } else {
+            char::REPLACEMENT_CHARACTER
+        });
+        rest = copy_to_special(&rest[length..], &mut text);
     }
     text
 }
@@ -123,13 +111,11 @@ pub(crate) fn write_normalised(contents: &str, out: &mut String) {
 
 /// Writes a plain text as contents.
 pub(crate) fn write_escaped(text: &str, out: &mut String) {
-    let mut copied = 0;
-    while let Some(special) = find_special(text.as_bytes(), copied) {
-        out.push_str(&text[copied..special]);
-        write_character(text.as_bytes()[special].into(), out);
-        copied = special + 1;
+    let mut rest = copy_to_special(text, out);
+    while let Some(&special) = rest.as_bytes().first() {
+        write_character(special.into(), out);
+        rest = copy_to_special(&rest[1..], out);
     }
-    out.push_str(&text[copied..]);
 }
 
 /// A plain text as contents, borrowed if it needs no escape.
@@ -142,6 +128,7 @@ pub(crate) fn escaped(text: &str) -> Cow<'_, str> {
     contents.into()
 }
 
+#[inline]
 fn write_character(character: char, out: &mut String) {
     match character {
         '\n' => out.push_str("\\n"),

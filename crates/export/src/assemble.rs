@@ -50,7 +50,7 @@ impl Contents {
         let missing = self
             .missing
             .iter()
-            .map(|path| format!("the earlier contents of {path} are no longer in the store"));
+            .map(|path| format!("the earlier contents of {path} are not in the store"));
         let audit = self
             .unavailable_audit_seqs
             .iter()

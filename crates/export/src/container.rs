@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::ExportError;
 
 /// The fastest level that keeps logs within 15% of the size that the usual level 6 gives.
-const LEVEL: Compression = Compression::new(2);
+const LEVEL: Compression = Compression::new(3);
 
 /// The form of a bundle.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -73,7 +73,7 @@ impl<'a> Job<'a> {
         let hash = |bytes: &[u8]| median(3, || Ok(Digest::of(bytes)));
         let mut packed = Vec::new();
         let deflate = median(1, || {
-            Ok(std::io::copy(&mut DeflateEncoder::new(&log[..], Compression::new(2)), &mut packed)?)
+            Ok(std::io::copy(&mut DeflateEncoder::new(&log[..], Compression::new(3)), &mut packed)?)
         })?;
         let inflate = median(3, || {
             Ok(std::io::copy(&mut DeflateDecoder::new(&packed[..]), &mut std::io::sink())?)

@@ -115,7 +115,14 @@ proptest! {
     }
 
     #[test]
-    fn plain_text_is_escaped_and_read_back(text in "[\\x00-\\x7fé😀]{0,40}") {
+    fn long_strings_are_judged_as_serde_json_judges_them(contents in r#"(\\[nt\\"/]|[nt]|[a-zé]{0,40}){0,9}[\\"\n]?[a-z]{0,70}"#) {
+        let text = format!("\"{contents}\"");
+        let ours = Document::parse(text.as_str()).ok().and_then(|json| json.root().as_str().map(String::from));
+        prop_assert_eq!(ours, serde_json::from_str::<String>(&text).ok());
+    }
+
+    #[test]
+    fn plain_text_is_escaped_and_read_back(text in r#"([\x00-\x7fé😀]|[nt"\\\n\t]{1,3}|[a-z]{0,40}){0,40}"#) {
         let json = CanonicalJson::of(text.as_str());
         prop_assert_eq!(json.as_str(), serde_json::to_string(&text).unwrap());
         let document = Document::parse(json.as_str()).unwrap();

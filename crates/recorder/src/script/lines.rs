@@ -78,7 +78,9 @@ impl<R: Read> Source<R> {
             return None;
         }
         let (mut filled, mut first_is_cut) = (self.carry.len(), false);
-        buffer.splice(..filled.min(buffer.len()), self.carry.drain(..));
+        buffer.resize(buffer.len().max(filled), 0);
+        buffer[..filled].copy_from_slice(&self.carry);
+        self.carry.clear();
         let length = loop {
             if filled > MAX_LINE_BYTES {
                 (filled, first_is_cut) = (0, true);
