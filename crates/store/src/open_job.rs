@@ -8,8 +8,11 @@ use evidence_bundle_format::{FileEntry, JobId, Manifest};
 
 use crate::error::{AtPath, StoreError};
 use crate::job::Mark;
-use crate::platform::{private_file, private_folder};
+use crate::platform::{private_file, private_folder, start_writing_out};
 use crate::{Store, StoredJob, Trace};
+
+/// A long log goes to the disk in parts of this size while it is still being written.
+const WRITE_OUT_BYTES: u64 = 1 << 20;
 
 /// A job that this process alone may write. Its lock is what tells others that it is running, and
 /// the operating system releases that lock however the process ends.
@@ -87,7 +90,11 @@ impl OpenJob {
         self.torn = true;
         self.job.store().disk().write(&self.log, &self.log_path, lines)?;
         self.torn = false;
+        let start = self.length / WRITE_OUT_BYTES * WRITE_OUT_BYTES;
         self.length += lines.len() as u64;
+        if self.length >= start + WRITE_OUT_BYTES {
+            start_writing_out(&self.log, start..start + WRITE_OUT_BYTES);
+        }
         Ok(())
     }
 

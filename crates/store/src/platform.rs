@@ -1,7 +1,8 @@
 //! Everything that the state folder does differently on Unix.
 
-use std::fs::{DirBuilder, Metadata, OpenOptions};
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 /// Options under which a new file can be read by its owner alone.
@@ -24,8 +25,19 @@ pub fn private_folder() -> DirBuilder {
 
 /// Makes a folder's entries durable. Only Unix can open a folder in order to ask.
 pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
-    if cfg!(unix) { std::fs::File::open(path)?.sync_all() } else { Ok(()) }
+    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
 }
+
+/// Asks the system to start writing this part of a file, so that a later sync has less to wait for.
+#[cfg(target_os = "linux")]
+pub(crate) fn start_writing_out(file: &File, part: Range<u64>) {
+    use rustix::fs::{Advice, fadvise};
+    // It is only advice. Linux answers it by starting to write the dirty pages.
+    let _ = fadvise(file, part.start, (part.end - part.start).try_into().ok(), Advice::DontNeed);
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn start_writing_out(_: &File, _: Range<u64>) {}
 
 /// Whether it is certain that no process of this machine has this id.
 #[cfg(unix)]

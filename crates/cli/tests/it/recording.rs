@@ -92,13 +92,10 @@ fn what_earlier_versions_stored_still_opens() {
         sandbox.run(&["evidence", "verify", "--all"]).exits(0);
         let exported = sandbox.run(&["evidence", "export", "example", "--json"]).exits(0).json();
         assert_eq!(exported["missing"], serde_json::json!([]));
+        let [checkpoint, keys] =
+            ["checkpoint.txt", "keys.txt"].map(|name| version.join(name).display().to_string());
         sandbox
-            .run(&[
-                "audit",
-                "verify",
-                "--checkpoint",
-                &version.join("checkpoint.txt").display().to_string(),
-            ])
+            .run(&["audit", "verify", "--checkpoint", &checkpoint, "--trust-file", &keys])
             .exits(0);
         assert_eq!(
             sandbox.run(&["evidence", "prune", "--days", "0", "--json"]).exits(0).json()["held"],
