@@ -59,6 +59,9 @@ impl Family {
     /// The server's output. It ends once the family is killed, even if a process that left the
     /// group still holds the pipe.
     pub(crate) fn output(&self, pipe: ChildStdout) -> io::Result<impl Read + use<>> {
+        // A reply that overflows the default 64 KiB costs the server a wait. Failing costs only that.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::pipe::fcntl_setpipe_size(&pipe, 256 << 10);
         Ok(Output { pipe, alive: self.alive.0.try_clone()?, left: None })
     }
 
