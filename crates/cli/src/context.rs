@@ -65,6 +65,11 @@ impl Context {
         Ok(store)
     }
 
+    /// The store, for a command to which a missing folder is an empty one. It may be a typing slip.
+    pub(crate) fn store_or_warn(&self) -> Result<Store> {
+        self.existing_store().inspect_err(|error| output::warn(error)).or_else(|_| self.store())
+    }
+
     pub(crate) fn ledger(&self) -> Result<Ledger> {
         self.existing_store().map(Ledger::new)
     }

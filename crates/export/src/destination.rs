@@ -33,6 +33,10 @@ impl Destination {
         let path: PathBuf = std::path::absolute(path).at(path)?.components().collect();
         let folder =
             path.parent().ok_or_else(|| ExportError::Occupied(given.to_owned()))?.to_owned();
+        if folder.ancestors().any(|ancestor| ancestor.ends_with("..") && !ancestor.exists()) {
+            // Where `missing/..` leads cannot be checked until that folder has been made.
+            folder.canonicalize().at(&folder)?;
+        }
         let nearest = folder.ancestors().find_map(|ancestor| ancestor.canonicalize().ok());
         if nearest
             .zip(store.jobs_folder().canonicalize().ok())

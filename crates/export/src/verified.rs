@@ -14,7 +14,12 @@ use crate::ExportError;
 
 /// An operator who raised the caps must still get the job out, so size is not limited here.
 pub(crate) fn verifier() -> Verifier {
-    let limits = Limits { total_bytes: u64::MAX, entries: usize::MAX, ..Limits::default() };
+    let limits = Limits {
+        total_bytes: u64::MAX,
+        line_bytes: 1 << 30,
+        entries: usize::MAX,
+        ..Limits::default()
+    };
     Verifier { limits, ..Verifier::default() }
 }
 

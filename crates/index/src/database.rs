@@ -23,8 +23,8 @@ const SCHEMA: &str = "
     -- Kept narrow, because most filters scan it.
     CREATE TABLE IF NOT EXISTS jobs (
         job INTEGER PRIMARY KEY, agent TEXT, session TEXT, status TEXT, first_active INTEGER,
-        last_active INTEGER, denied INTEGER, partial INTEGER, denials_known INTEGER);
-    CREATE INDEX IF NOT EXISTS partial_jobs ON jobs (job) WHERE partial;
+        last_active INTEGER, denied INTEGER, gap INTEGER, denials_known INTEGER);
+    CREATE INDEX IF NOT EXISTS with_gaps ON jobs (job) WHERE gap;
     -- A path's `name` is its last part. A tool's is '/', which no path's can be.
     CREATE TABLE IF NOT EXISTS terms (term INTEGER PRIMARY KEY, name TEXT, text TEXT, UNIQUE (name, text));
     CREATE TABLE IF NOT EXISTS uses (term INTEGER, job INTEGER, PRIMARY KEY (term, job)) WITHOUT ROWID;
@@ -80,6 +80,12 @@ pub fn list(
         .or_else(|_| attempt(discard(store).and_then(|()| open(store))))
         // A store on a full or read-only disk can still be listed.
         .or_else(|_| attempt(Connection::open_in_memory().map_err(Into::into)))
+}
+
+/// Brings the index up to date if there is one, so that it holds nothing of removed jobs.
+pub fn update(store: &Store) -> Result<(), IndexError> {
+    let nothing = Filter { limit: Some(0), ..Filter::default() };
+    if path(store).exists() { list(store, &nothing, |_, _| ()).map(drop) } else { Ok(()) }
 }
 
 /// Deletes the index, so that the next [`list`] reads and verifies every job again.

@@ -9,9 +9,17 @@ use evidence_store::{JobState, StoredJob};
 use evidence_verify::{Integrity, Source, Verifier};
 
 use crate::ListedJob;
-use crate::paths::paths_in;
+use crate::paths::{may_have_lost_paths, paths_in};
 
-pub(crate) const DAMAGED: &str = "damaged";
+const DAMAGED: &str = "damaged";
+
+/// How much of what a job did its log may lack.
+#[derive(Clone, Copy)]
+pub(crate) enum Gap {
+    None,
+    Paths,
+    Events,
+}
 
 pub(crate) struct Entry {
     pub(crate) listed: ListedJob,
@@ -26,7 +34,10 @@ pub(crate) struct LogTerms {
     pub(crate) tools: BTreeSet<String>,
     pub(crate) paths: BTreeSet<String>,
     /// Whether `job.end` says how many denials a cap left out.
-    pub(crate) counts_dropped: bool,
+    counts_dropped: bool,
+    /// Whether it admits steps that the recorder could not read or write.
+    lost_steps: bool,
+    paths_clipped: bool,
     facts: JobFacts,
     workspace: Option<Text>,
     denials: u64,
@@ -44,11 +55,15 @@ impl LogTerms {
             }
             EventKind::JobEnd => {
                 let dropped = field("dropped").field("denials").as_u64();
+                self.lost_steps = ["badLines", "lostEvents"]
+                    .into_iter()
+                    .any(|name| field(name).as_u64() > Some(0));
                 self.counts_dropped = dropped.is_some();
                 self.denials += dropped.unwrap_or(0);
             }
             _ => {}
         }
+        self.paths_clipped |= may_have_lost_paths(event);
         self.facts.observe(event);
         self.denials += u64::from(event.is_denial());
         self.last_time = self.last_time.max(event.time());
@@ -73,6 +88,24 @@ fn unfinished_status(job: &StoredJob) -> &'static str {
 }
 
 impl Entry {
+    pub(crate) fn gap(&self) -> Gap {
+        if self.listed.truncated || self.has_unknown_steps() {
+            Gap::Events
+        } else if self.log.paths_clipped {
+            Gap::Paths
+        } else {
+            Gap::None
+        }
+    }
+
+    pub(crate) fn knows_every_denial(&self) -> bool {
+        !self.has_unknown_steps() && (!self.listed.truncated || self.log.counts_dropped)
+    }
+
+    fn has_unknown_steps(&self) -> bool {
+        self.log.lost_steps || self.listed.status == DAMAGED
+    }
+
     /// `None` if the folder is not a job's.
     pub(crate) fn read(job: &StoredJob) -> Option<Self> {
         let mut log = LogTerms::default();
@@ -107,7 +140,8 @@ impl Entry {
             problem,
         };
         let first_active = listed.started_at.as_ref().and_then(|time| time.parse().ok());
-        let is_running = !listed.signed && matches!(job.state(), Ok(JobState::Running));
+        let is_running =
+            !listed.signed && matches!(job.state(), Ok(JobState::Running | JobState::InDoubt(_)));
         Some(Self { listed, first_active, last_active: log.last_time.filter(|_| !is_running), log })
     }
 }

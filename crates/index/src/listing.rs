@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 pub struct Listing {
     /// The jobs that match, newest first.
     pub jobs: Vec<ListedJob>,
-    /// Truncated or damaged jobs that do not match, but might if their logs were whole.
+    /// Jobs that do not match, but might if their logs were whole.
     pub may_hide_a_match: Vec<ListedJob>,
 }
 

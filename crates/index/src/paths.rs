@@ -24,6 +24,9 @@ const PATH_ARGUMENTS: [&str; 13] = [
 ];
 /// Longer texts, and those of several lines, are contents and not paths.
 const MAX_PATH_BYTES: usize = 4096;
+const PATCH_MARK: &str = " File: ";
+/// Clipping shortens the values of this many arguments, and drops none.
+const FEW_ARGUMENTS: usize = 32;
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
 /// Matches a path's whole trailing parts, literally or as a glob in which `*` stays within a part.
@@ -109,6 +112,18 @@ pub(crate) fn paths_in(event: &Event<'_>, workspace: Option<&str>) -> impl Itera
     })
 }
 
+/// Whether clipping a call's arguments may have cut paths. It spares a lone path beside a long text.
+pub(crate) fn may_have_lost_paths(event: &Event<'_>) -> bool {
+    let args = event.data.field("args");
+    let is_plain = |(_, value): (Value<'_>, Value<'_>)| {
+        !matches!(value.kind(), Kind::Array | Kind::Object) && !value.source().contains(PATCH_MARK)
+    };
+    event.data.field("argsClipped").is_true()
+        && !(args.kind() == Kind::Object
+            && args.members().count() <= FEW_ARGUMENTS
+            && args.members().all(is_plain))
+}
+
 fn is_path_argument(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     PATH_ARGUMENTS.iter().any(|ending| name.strip_suffix('s').unwrap_or(&name).ends_with(ending))
@@ -130,9 +145,9 @@ fn argument_paths(args: Value<'_>, paths: &mut Vec<String>) {
     }
 }
 
-/// Gateways store long arguments as the start of their JSON, in a string.
+/// Some hosts give arguments as JSON in a string, and gateways store long ones as the start of that.
 fn paths_in_cut_json(text: &str) -> impl Iterator<Item = String> {
-    text.match_indices("\":\"").filter_map(|(at, _)| {
+    text.match_indices("\":").filter_map(|(at, _)| {
         let name = text[..at].rsplit('"').next()?;
         let value = || serde_json::Deserializer::from_str(&text[at + 2..]).into_iter().next()?.ok();
         is_path_argument(name).then(value)?

@@ -5,6 +5,7 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::types::Value;
 use rusqlite::{Connection, params_from_iter};
 
+use crate::entry::Gap;
 use crate::refresh::{Stamped, stamped};
 use crate::{Filter, IndexError, ListedJob, Listing};
 
@@ -93,7 +94,8 @@ pub(crate) fn run(
     let (identity, deeds) = (identity(filter, now), deeds(filter));
     let matches = identity.clone().with("", &deeds, "");
 
-    let mut might = Conditions::default().with(" AND partial AND (1", &identity, ") IS NOT FALSE");
+    let mut might = Conditions::default().with(" AND gap AND (1", &identity, ") IS NOT FALSE");
+    might.add("gap >= ?", Some(if filter.file.is_some() { Gap::Paths } else { Gap::Events } as u8));
     might.add("denied OR NOT denials_known", filter.denied.then_some(true));
     let might = might.with(" AND (1", &matches, ") IS NOT TRUE");
 

@@ -11,7 +11,7 @@ use evidence_verify::in_parallel;
 use rusqlite::{Connection, OptionalExtension, params};
 
 use crate::IndexError;
-use crate::entry::{DAMAGED, Entry, stamp};
+use crate::entry::{Entry, stamp};
 use crate::paths::file_name;
 
 /// File systems keep coarse times, so a folder that changed this recently may change again unseen.
@@ -138,8 +138,9 @@ fn put(index: &Connection, id: &str, stamp: &str, entry: Option<Entry>) -> Resul
     let job = index
         .prepare_cached("INSERT INTO names (id, stamp, settled, listed) VALUES (?, ?, ?, ?)")?
         .insert(params![id, stamp, settled, listed])?;
-    let Some(Entry { listed, first_active, last_active, log }) = entry else { return Ok(()) };
-    let partial = listed.truncated || listed.status == DAMAGED;
+    let Some(entry) = entry else { return Ok(()) };
+    let (gap, denials_known) = (entry.gap(), entry.knows_every_denial());
+    let Entry { listed, first_active, last_active, log } = entry;
     index.prepare_cached("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
         params![
             job,
@@ -149,8 +150,8 @@ fn put(index: &Connection, id: &str, stamp: &str, entry: Option<Entry>) -> Resul
             first_active.map(Timestamp::millis),
             last_active.map(Timestamp::millis),
             listed.denials > 0,
-            partial,
-            log.counts_dropped && listed.signed,
+            gap as u8,
+            denials_known,
         ],
     )?;
     let tools = log.tools.iter().map(|tool| ("/", tool));

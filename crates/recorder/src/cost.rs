@@ -35,7 +35,7 @@ struct PricedModel {
 
 #[derive(Debug, Default, Deserialize)]
 pub(crate) struct Catalogue {
-    version: u32,
+    version: f64,
     models: Vec<PricedModel>,
     #[serde(skip)]
     source: Option<String>,
@@ -61,7 +61,7 @@ impl Catalogue {
     pub(crate) fn read(path: &Path) -> Result<Self, StoreError> {
         let catalogue: Self = read_json5(path)?;
         let invalid = |problem| Err(StoreError::Invalid { path: path.to_owned(), problem });
-        if catalogue.version != 1 {
+        if catalogue.version != 1.0 {
             return invalid("version: expected 1".to_owned());
         }
         let is_sound = |price: &Price| {

@@ -17,6 +17,8 @@ use crate::{Error, JobHandle, Recorded};
 
 const MAX_SNAPSHOT_BYTES: u64 = 2 << 20;
 const MAX_PATH_BYTES: usize = 4096;
+/// A longer list of files goes on in another event, so that no line is beyond a verifier's limits.
+const MAX_LISTED_BYTES: usize = 2 << 20;
 
 /// Contents that a snapshot has read and whose digests are in the log, but which are not stored.
 /// Dropping this forgets them.
@@ -90,19 +92,28 @@ impl JobHandle {
         self.if_enabled(|| {
             let room = self.room();
             let paths = if room.events > 0 && room.bytes > 0 { paths } else { &[] };
-            let (mut files, mut kept) = (Vec::new(), Ok(()));
+            let (mut files, mut bytes, mut kept) = (Vec::new(), 0, Ok(()));
             for path in paths {
+                if bytes > MAX_LISTED_BYTES {
+                    self.append_snapshot(tool, &std::mem::take(&mut files))?;
+                    bytes = 0;
+                }
                 let (file, contents) = self.read_before_edit(path.as_ref());
                 if let Some((hash, contents)) = file.hash.zip(contents) {
                     kept = kept.and(keep(path.as_ref(), hash, contents));
                 }
+                bytes += serde_json::to_string(&file)?.len();
                 files.push(file);
             }
-            let data = self.drafter().labels([(field!("tool"), Some(tool))]);
-            let data = data.with("snapshotId", &random_id()?).with("files", Json::own(&files)?);
             // The digests are recorded even if the contents could not be stored.
-            kept.and(self.append(EventKind::Snapshot, data, false))
+            kept.and(self.append_snapshot(tool, &files))
         })
+    }
+
+    fn append_snapshot(&self, tool: &str, files: &[SnapshotFile]) -> Result<Recorded, Error> {
+        let data = self.drafter().labels([(field!("tool"), Some(tool))]);
+        let data = data.with("snapshotId", &random_id()?).with("files", Json::own(&files)?);
+        self.append(EventKind::Snapshot, data, false)
     }
 
     fn read_before_edit(&self, path: &Path) -> (SnapshotFile, Option<Vec<u8>>) {

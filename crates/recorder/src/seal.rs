@@ -64,6 +64,9 @@ pub enum Unsealable {
         /// What is wrong with it.
         problem: String,
     },
+    /// It has been signed before, so it is not signed again.
+    #[error("the audit log says that it ended, but its manifest is gone; restore it from a backup")]
+    LostManifest,
     /// Sealing failed, and can be tried again.
     #[error(transparent)]
     Failed(#[from] Error),
@@ -78,7 +81,7 @@ impl From<StoreError> for Unsealable {
 impl Unsealable {
     /// Whether an operator should look into it.
     pub fn is_fault(&self) -> bool {
-        matches!(self, Self::Broken { .. } | Self::Failed(_))
+        matches!(self, Self::Broken { .. } | Self::LostManifest | Self::Failed(_))
     }
 }
 
@@ -113,9 +116,13 @@ impl Shared {
         match job.state()? {
             JobState::Running => return Err(Unsealable::Running),
             JobState::InDoubt(owner) if !assume_dead => return Err(Unsealable::InDoubt(owner)),
-            // It may be about to start, so it is not taken over.
             JobState::Unstarted => return Err(read_log(job).err().unwrap_or(Unsealable::Running)),
             JobState::Finished if !job.is_open() => return Ok(false),
+            JobState::Finished => {}
+            // Or cutting a log and deleting its manifest would get the shorter story signed.
+            _ if job.has_traced_end()? && !job.is_finished() => {
+                return Err(Unsealable::LostManifest);
+            }
             _ => {}
         }
         let Some(file) = job.take_over()? else { return Ok(false) };

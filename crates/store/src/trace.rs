@@ -1,9 +1,11 @@
 //! The audit entries by which every job leaves a trace.
 
 use std::fs;
+use std::ops::ControlFlow::{Break, Continue};
 
 use evidence_bundle_format::{AuditEntry, Events, JobId};
-use evidence_canonical_json::Document;
+use evidence_canonical_json::{Document, Parser};
+use memchr::memmem::Finder;
 use serde_json::json;
 
 use crate::job::Mark;
@@ -112,6 +114,31 @@ impl StoredJob {
     pub fn trace_by(&self, identity: Option<&str>, trace: &Trace) -> Result<AuditLink, StoreError> {
         let detail = detail(self.id(), trace)?;
         self.store().audit().append(&NewEntry { identity, ..entry(&detail) })
+    }
+
+    /// Whether the audit log says that this job has ended. For a job that is not among the
+    /// [open ones](Store::open_jobs) this reads the whole log.
+    pub fn has_traced_end(&self) -> Result<bool, StoreError> {
+        if self.traced_span().ended.is_some() {
+            return Ok(true);
+        }
+        if self.is_open() {
+            return Ok(false);
+        }
+        let (id, mut parser) = (Finder::new(self.id().as_str()), Parser::default());
+        let mut is_the_end = |line: &[u8]| {
+            id.find(line).is_some()
+                && parser.parse_bytes(line).is_ok_and(|entry| {
+                    entry.field("action").is_str(Trace::ENDED)
+                        && entry.field("source").is_str(Trace::SOURCE)
+                        && entry.field("detail").field("jobId").is_str(self.id().as_str())
+                })
+        };
+        let found = self
+            .store()
+            .audit()
+            .lines_from(0, |line| if is_the_end(line) { Break(()) } else { Continue(()) })?;
+        Ok(found.is_some())
     }
 
     /// Where this job's start and end are in the audit log.

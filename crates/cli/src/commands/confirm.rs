@@ -3,12 +3,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result};
 use evidence_bundle_format::printable;
-use evidence_verify::{Confirmation, Exhibit, Match, Verdict};
+use evidence_verify::{Confirmation, Exhibit, Likeness, Match, Verdict};
 use serde::Serialize;
 
 use super::verify::{Options, indented, verdict_line, with_bundle};
 use crate::context::{Context, Outcome};
-use crate::output::{BAD, GOOD};
+use crate::output::{BAD, CAUTION, GOOD};
 
 const NO_MATCH_ADVICE: &str = "Even a changed space is no match. If a text was retyped or \
     pasted, or mixed CRLF and LF in several places, ask for a byte-for-byte copy.";
@@ -77,6 +77,11 @@ impl Confirmed {
         let file = printable(&self.file);
         if self.matches.is_empty() {
             format!("{file}: {BAD}no match{BAD:#} among the recorded digests")
+        } else if self.matches.iter().all(|found| found.likeness == Likeness::Masked) {
+            format!(
+                "{file}: {CAUTION}matches outside the masks{CAUTION:#}{}",
+                indented(&self.matches)
+            )
         } else {
             format!("{file}: {GOOD}matches{GOOD:#}{}", indented(&self.matches))
         }

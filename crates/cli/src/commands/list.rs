@@ -50,7 +50,7 @@ impl Args {
         let Self { agent, session, status, since, until, tool, file, denied, limit, reindex } =
             self;
         let filter = Filter { agent, session, status, since, until, tool, file, denied, limit };
-        let store = context.store()?;
+        let store = context.store_or_warn()?;
         if reindex {
             evidence_index::discard(&store)?;
         }
@@ -68,7 +68,7 @@ impl Args {
 fn describe(Listing { jobs, may_hide_a_match, .. }: &Listing) -> String {
     let mut text = if jobs.is_empty() { "No jobs.".to_owned() } else { table(jobs) };
     if !may_hide_a_match.is_empty() {
-        text += "\n\nThese jobs are truncated or damaged, so they may hide a match:\n";
+        text += "\n\nThese jobs have incomplete or damaged logs, so they may hide a match:\n";
         text += &table(may_hide_a_match);
     }
     text

@@ -25,11 +25,12 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let store = context.store()?;
+        let store = context.store_or_warn()?;
         let mut options = Prune::from(&store.settings()?);
         options.days = self.days.unwrap_or(options.days);
         (options.dry_run, options.include_foreign) = (self.dry_run, self.include_foreign);
         let report = store.prune(options)?;
+        evidence_index::update(&store)?;
         context.print(&report, || describe(&report))?;
         Ok(Outcome::Success)
     }

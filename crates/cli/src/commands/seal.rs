@@ -21,12 +21,13 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let recorder = context.recorder()?;
-        let report = if self.jobs.is_empty() {
-            recorder.seal()?
+        let store = context.store_or_warn()?;
+        let named = self.jobs.iter().map(|job| store.find_job(job));
+        let jobs = if self.jobs.is_empty() { store.jobs() } else { named.collect() }?;
+        let report = if jobs.is_empty() {
+            SealReport::default()
         } else {
-            let jobs = self.jobs.iter().map(|job| recorder.store().find_job(job));
-            recorder.seal_jobs(jobs.collect::<Result<_, _>>()?, self.assume_dead)
+            context.recorder()?.seal_jobs(jobs, self.assume_dead)
         };
         context.print(&report, || describe(&report))?;
         Ok(Outcome::success_if(!report.skipped.iter().any(|job| job.reason.is_fault())))

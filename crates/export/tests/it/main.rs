@@ -140,6 +140,7 @@ fn only_an_earlier_export_of_the_job_is_replaced() {
     assert_eq!(fs::read_to_string(place.path("job/notes.zip")).unwrap(), "mine");
     let inside = format!("home/evidence/{}/copy.zip", job.id());
     assert!(matches!(place.export(&job, &inside), Err(ExportError::InsideStore(_))));
+    assert!(place.export(&job, &format!("missing/../{inside}")).is_err());
 }
 
 #[test]

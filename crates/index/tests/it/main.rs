@@ -120,6 +120,20 @@ fn a_truncated_job_that_may_hide_a_match_is_pointed_out() {
 }
 
 #[test]
+fn so_is_one_whose_clipped_arguments_may() {
+    let (home, long) = (Home::new(), "a line\n".repeat(2000));
+    home.record(
+        "patch",
+        1,
+        &call(&format!(r#"{{"input":"*** Add File: a\n{long}*** Add File: late.txt"}}"#)),
+    );
+    home.record("write", 2, &call(&format!(r#"{{"path":"a","content":"{long}"}}"#)));
+    home.record("quoted", 3, &call(r#""{\"path\": \"late.txt\"}""#));
+    assert_eq!(home.ids(&file("late.txt")), ["quoted", "patch"]);
+    assert_eq!(home.ids(&Filter { tool: Some("other".into()), ..Filter::default() }), ["", ""]);
+}
+
+#[test]
 fn the_index_follows_the_files_and_is_disposable() {
     let home = Home::new();
     home.record("a", 2, "");

@@ -11,11 +11,12 @@ pub(super) type Text<'a> = Cow<'a, str>;
 pub(super) struct Fields<'a> {
     object: Value<'a>,
     asked: Vec<&'static str>,
+    pub(super) mistyped: Option<BadLine>,
 }
 
 impl<'a> Fields<'a> {
     pub(super) fn of(object: Value<'a>) -> Self {
-        Self { object, asked: Vec::with_capacity(16) }
+        Self { object, asked: Vec::with_capacity(16), mistyped: None }
     }
 
     pub(super) fn any(&mut self, name: &'static str) -> Value<'a> {
@@ -23,15 +24,19 @@ impl<'a> Fields<'a> {
         self.object.field(name)
     }
 
-    /// A missing field and a null one are both `None`.
+    /// A missing field and a null one are both `None`. So is one of the wrong type, which is noted:
+    /// it must not cost the whole step, which may be a denial or the job's start.
     pub(super) fn optional<T>(
         &mut self,
         name: &'static str,
         expected: &'static str,
         convert: impl FnOnce(Value<'a>) -> Option<T>,
-    ) -> Result<Option<T>, BadLine> {
-        let value = Some(self.any(name)).filter(|value| !value.is_null());
-        value.map(|value| convert(value).ok_or(BadLine::Field { name, expected })).transpose()
+    ) -> Option<T> {
+        let converted = convert(Some(self.any(name)).filter(|value| !value.is_null())?);
+        if converted.is_none() {
+            self.mistyped.get_or_insert(BadLine::OptionalField { name, expected });
+        }
+        converted
     }
 
     pub(super) fn required<T>(
@@ -40,7 +45,7 @@ impl<'a> Fields<'a> {
         expected: &'static str,
         convert: impl FnOnce(Value<'a>) -> Option<T>,
     ) -> Result<T, BadLine> {
-        self.optional(name, expected, convert)?.ok_or(BadLine::Field { name, expected })
+        convert(self.any(name)).ok_or(BadLine::Field { name, expected })
     }
 
     pub(super) fn text(&mut self, name: &'static str) -> Result<Text<'a>, BadLine> {
@@ -50,19 +55,15 @@ impl<'a> Fields<'a> {
     pub(super) fn texts<const N: usize>(
         &mut self,
         names: [&'static str; N],
-    ) -> Result<[Option<Text<'a>>; N], BadLine> {
-        let mut texts = [const { None }; N];
-        for (text, name) in texts.iter_mut().zip(names) {
-            *text = self.optional(name, "a string", Value::as_str)?;
-        }
-        Ok(texts)
+    ) -> [Option<Text<'a>>; N] {
+        names.map(|name| self.optional(name, "a string", Value::as_str))
     }
 
-    pub(super) fn count(&mut self, name: &'static str) -> Result<Option<u64>, BadLine> {
+    pub(super) fn count(&mut self, name: &'static str) -> Option<u64> {
         self.optional(name, "a whole number, 0 or more", Value::as_u64)
     }
 
-    pub(super) fn object(&mut self, name: &'static str) -> Result<Option<Value<'a>>, BadLine> {
+    pub(super) fn object(&mut self, name: &'static str) -> Option<Value<'a>> {
         self.optional(name, "an object", |value| (value.kind() == Kind::Object).then_some(value))
     }
 

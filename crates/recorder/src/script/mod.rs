@@ -30,7 +30,7 @@ pub enum ScriptEvent {
     Done(u64),
 }
 
-/// Why a line of a script was not recorded.
+/// Why a line of a script was not recorded, or not whole.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum BadLine {
@@ -40,9 +40,17 @@ pub enum BadLine {
     /// It is longer than any step may be.
     #[error("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)]
     TooLong,
-    /// A field is missing or of the wrong type.
+    /// A required field is missing or of the wrong type.
     #[error("`{name}` must be {expected}")]
     Field {
+        /// The field.
+        name: &'static str,
+        /// What it should be.
+        expected: &'static str,
+    },
+    /// An optional field is of the wrong type. The rest of the step is recorded.
+    #[error("`{name}` must be {expected}, so the step is recorded without it")]
+    OptionalField {
         /// The field.
         name: &'static str,
         /// What it should be.
@@ -94,16 +102,15 @@ struct Player<'a, F> {
 }
 
 impl<F: FnMut(ScriptEvent)> Player<'_, F> {
-    fn play(&mut self, Line { step, unknown_fields }: Line) {
+    fn play(&mut self, Line { step, mistyped, unknown_fields }: Line) {
         self.line += 1;
         let is_blank = matches!(step, Ok(Step::Blank));
-        if let Err(problem) = step.and_then(|step| self.take(step)) {
-            if let Some(job) = self.job.as_ref().filter(|_| !matches!(problem, BadLine::Failed(_)))
-            {
-                job.state().iter_mut().for_each(|state| state.tally.bad_lines += 1);
-            }
-            (self.observe)(ScriptEvent::BadLine(self.line, problem));
-        }
+        // A flaw is counted in the step's own job: after a start, and otherwise before an end.
+        let (before, after) =
+            if matches!(step, Ok(Step::Start(_))) { (None, mistyped) } else { (mistyped, None) };
+        before.into_iter().for_each(|problem| self.complain(problem));
+        let failure = step.and_then(|step| self.take(step)).err();
+        failure.or(after).into_iter().for_each(|problem| self.complain(problem));
         for name in unknown_fields {
             if self.unknown_fields.insert(name.clone()) {
                 (self.observe)(ScriptEvent::UnknownField(self.line, name));
@@ -112,6 +119,14 @@ impl<F: FnMut(ScriptEvent)> Player<'_, F> {
         if !is_blank {
             (self.observe)(ScriptEvent::Done(self.line));
         }
+    }
+
+    fn complain(&mut self, problem: BadLine) {
+        // A failure to write has been counted already, as a lost event.
+        if let Some(job) = self.job.as_ref().filter(|_| !matches!(problem, BadLine::Failed(_))) {
+            job.state().iter_mut().for_each(|state| state.tally.bad_lines += 1);
+        }
+        (self.observe)(ScriptEvent::BadLine(self.line, problem));
     }
 
     fn take(&mut self, step: Step) -> Result<(), BadLine> {

@@ -19,6 +19,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) struct Line {
     pub(super) step: Result<Step, BadLine>,
+    pub(super) mistyped: Option<BadLine>,
     pub(super) unknown_fields: Vec<String>,
 }
 
@@ -34,21 +35,36 @@ pub(super) enum Step {
 impl Line {
     /// `line` is `None` if it was too long to keep.
     pub(super) fn read(drafter: &Drafter, parser: &mut Parser, line: Option<&[u8]>) -> Self {
-        let mut unknown_fields = Vec::new();
+        let (mut mistyped, mut unknown_fields) = (None, Vec::new());
         let step = line.ok_or(BadLine::TooLong).and_then(|line| {
             let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
             if line.trim_ascii().is_empty() {
                 return Ok(Step::Blank);
             }
-            let fields = Fields::of(parser.parse_bytes(line).map_err(BadLine::Json)?);
+            let fields = match parser.parse_bytes(line).map_err(BadLine::Json) {
+                Err(problem) if looks_like_start(line) => return Ok(Step::Start(Err(problem))),
+                parsed => Fields::of(parsed?),
+            };
             let mut reader = StepReader { drafter, fields, nested: None };
             let step = reader.step()?;
+            if matches!(step, Step::Start(Err(_))) {
+                return Ok(step);
+            }
             let unasked = reader.nested.iter().chain([&reader.fields]).flat_map(Fields::unasked);
             unknown_fields.extend(unasked.map(|name| drafter.label(&name).as_str().to_owned()));
+            mistyped = reader.fields.mistyped.or(reader.nested.and_then(|usage| usage.mistyped));
             Ok(step)
         });
-        Self { step, unknown_fields }
+        Self { step, mistyped, unknown_fields }
     }
+}
+
+/// Whether the first `type` in a line that is not JSON says `job.start`.
+fn looks_like_start(line: &[u8]) -> bool {
+    const KEY: &[u8] = b"\"type\"";
+    let value = memchr::memmem::find(line, KEY)
+        .and_then(|at| line[at + KEY.len()..].trim_ascii_start().strip_prefix(b":"));
+    value.is_some_and(|value| value.trim_ascii_start().starts_with(b"\"job.start\""))
 }
 
 fn owned(text: Option<Text<'_>>) -> Option<String> {
@@ -76,11 +92,11 @@ impl Start {
     ];
 
     fn read(fields: &mut Fields<'_>) -> Result<Box<Self>, BadLine> {
-        let [job_id] = fields.texts(["jobId"])?;
+        let [job_id] = fields.texts(["jobId"]);
         Ok(Box::new(Self {
             agent: fields.text("agent")?.into_owned(),
             job_id: job_id.map(|id| id.parse()).transpose()?,
-            texts: fields.texts(Self::TEXTS)?.map(owned),
+            texts: fields.texts(Self::TEXTS).map(owned),
         }))
     }
 
@@ -123,12 +139,12 @@ pub(super) struct End {
 
 impl End {
     fn read(fields: &mut Fields<'_>) -> Result<Self, BadLine> {
-        let [summary, error] = fields.texts(["summary", "error"])?.map(owned);
+        let [summary, error] = fields.texts(["summary", "error"]).map(owned);
         let outputs = fields.optional("outputs", "an object of names and paths", |outputs| {
             let named =
                 |(name, path): (Value<'_>, _)| Some((name.as_str()?.into_owned(), as_path(path)?));
             (outputs.kind() == Kind::Object).then(|| outputs.members().map(named).collect())?
-        })?;
+        });
         Ok(Self {
             status: fields.text("status")?.into_owned(),
             summary,
@@ -164,7 +180,7 @@ impl StepReader<'_> {
         let type_name = self.fields.text("type")?;
         Ok(match EventKind::named(&type_name) {
             EventKind::JobStart => Step::Start(Start::read(&mut self.fields)),
-            EventKind::ModelTurn => Step::Event(self.model_turn()?),
+            EventKind::ModelTurn => Step::Event(self.model_turn()),
             EventKind::UserTurn => Step::Event(self.drafter.user_turn(&self.fields.text("text")?)),
             EventKind::ToolCall => Step::Event(self.tool_call()?),
             EventKind::ToolResult => Step::Event(self.tool_result()?),
@@ -182,7 +198,7 @@ impl StepReader<'_> {
         })
     }
 
-    fn model_turn(&mut self) -> Result<Draft, BadLine> {
+    fn model_turn(&mut self) -> Draft {
         let texts = self.fields.texts([
             "text",
             "reasoning",
@@ -191,22 +207,19 @@ impl StepReader<'_> {
             "profileId",
             "stopReason",
             "error",
-        ])?;
+        ]);
         let [text, reasoning, provider, model, profile_id, stop_reason, error] =
             texts.each_ref().map(Option::as_deref);
-        self.nested = self.fields.object("usage")?.map(Fields::of);
-        let usage = self.nested.as_mut().map(|usage| {
-            Ok::<_, BadLine>(Usage {
-                input: usage.count("input")?,
-                output: usage.count("output")?,
-                cache_read: usage.count("cacheRead")?,
-                cache_write: usage.count("cacheWrite")?,
-                total: usage.count("total")?,
-            })
+        self.nested = self.fields.object("usage").map(Fields::of);
+        let usage = self.nested.as_mut().map(|usage| Usage {
+            input: usage.count("input"),
+            output: usage.count("output"),
+            cache_read: usage.count("cacheRead"),
+            cache_write: usage.count("cacheWrite"),
+            total: usage.count("total"),
         });
-        let (text, reasoning, usage) =
-            (text.unwrap_or_default(), reasoning.unwrap_or_default(), usage.transpose()?);
-        Ok(self.drafter.model_turn(&ModelTurn {
+        let (text, reasoning) = (text.unwrap_or_default(), reasoning.unwrap_or_default());
+        self.drafter.model_turn(&ModelTurn {
             text,
             reasoning,
             provider,
@@ -215,7 +228,7 @@ impl StepReader<'_> {
             usage,
             stop_reason,
             error,
-        }))
+        })
     }
 
     fn tool_call(&mut self) -> Result<Draft, BadLine> {
@@ -226,15 +239,15 @@ impl StepReader<'_> {
 
     fn tool_result(&mut self) -> Result<Draft, BadLine> {
         let (id, name) = (self.fields.text("toolCallId")?, self.fields.text("name")?);
-        let [error] = self.fields.texts(["error"])?;
+        let [error] = self.fields.texts(["error"]);
         let failed = self
             .fields
-            .optional("isError", "true or false", Value::as_bool)?
+            .optional("isError", "true or false", Value::as_bool)
             .unwrap_or(error.is_some());
         Ok(self.drafter.tool_result(&ToolResult {
             outcome: if failed { ToolOutcome::Failed } else { ToolOutcome::Ok },
             error: error.as_deref(),
-            duration_ms: self.fields.optional("durationMs", "a number", Value::as_f64)?,
+            duration_ms: self.fields.optional("durationMs", "a number", Value::as_f64),
             ..ToolResult::new(&id, &name, self.fields.any("result"))
         })?)
     }
@@ -253,7 +266,7 @@ impl StepReader<'_> {
                 .find(|decision| value.is_str(decision.name()))
         })?;
         let (tool, texts) =
-            (self.fields.text("tool")?, self.fields.texts(["class", "target", "rule", "reason"])?);
+            (self.fields.text("tool")?, self.fields.texts(["class", "target", "rule", "reason"]));
         let [class, target, rule, reason] = texts.each_ref().map(Option::as_deref);
         Ok(self.drafter.permission(&Permission {
             tool: &tool,
@@ -267,7 +280,7 @@ impl StepReader<'_> {
 
     fn approval(&mut self) -> Result<Draft, BadLine> {
         let (tool, decision) = (self.fields.text("tool")?, self.fields.text("decision")?);
-        let texts = self.fields.texts(["toolCallId", "ruleId", "approvalId", "approver"])?;
+        let texts = self.fields.texts(["toolCallId", "ruleId", "approvalId", "approver"]);
         let [id, rule_id, approval_id, approver] = texts.each_ref().map(Option::as_deref);
         let call = match self.fields.any("args") {
             args if args.is_null() => id.map_or(ApprovedCall::Unknown, ApprovedCall::Id),
@@ -284,11 +297,11 @@ impl StepReader<'_> {
     }
 
     fn loop_stop(&mut self) -> Result<Draft, BadLine> {
-        let [reason, summary] = self.fields.texts(["reason", "summary"])?;
+        let [reason, summary] = self.fields.texts(["reason", "summary"]);
         Ok(self.drafter.loop_stop(&LoopStop {
             reason: reason.as_deref(),
             summary: summary.as_deref(),
-            steps: self.fields.count("steps")?,
+            steps: self.fields.count("steps"),
             limits: self.fields.any("limits").into(),
         })?)
     }

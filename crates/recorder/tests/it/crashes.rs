@@ -64,6 +64,21 @@ fn a_broken_chain_is_reported_and_never_signed() {
 }
 
 #[test]
+fn a_job_that_has_ended_is_not_signed_again() {
+    let home = Home::new();
+    home.data_of(&[json!({"type": "user.turn", "text": "to be hidden"})]);
+    let job = home.store.jobs().unwrap().remove(0);
+    let log = fs::read_to_string(job.log_path()).unwrap();
+    fs::write(job.log_path(), log.split_inclusive('\n').next().unwrap()).unwrap();
+    for gone in
+        [job.folder().join("manifest.json"), home.store.state_path("ended").join(job.id().as_str())]
+    {
+        fs::remove_file(gone).unwrap();
+        assert!(home.recorder().seal().unwrap().skipped[0].reason.is_fault() && !job.is_finished());
+    }
+}
+
+#[test]
 fn another_programs_job_is_sealed_only_if_its_owner_is_known_to_be_gone() {
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());
     let mut child = child.arg("--list").stdout(std::process::Stdio::null()).spawn().unwrap();

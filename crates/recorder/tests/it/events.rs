@@ -51,6 +51,16 @@ fn a_result_without_text_is_its_json_in_the_order_written() {
 }
 
 #[test]
+fn a_very_long_list_of_files_is_split() {
+    let paths: Vec<_> =
+        (0..1000).map(|index| format!("{}{index}", "absent/".repeat(400))).collect();
+    let data = Home::new().data_of(&[json!({"type": "snapshot", "tool": "edit", "paths": paths})]);
+    let counts: Vec<_> =
+        data.iter().filter_map(|event| Some(event.get("files")?.as_array()?.len())).collect();
+    assert_eq!((counts.len(), counts.iter().sum()), (2, 1000));
+}
+
+#[test]
 fn the_event_cap_counts_what_it_leaves_out() {
     let call = json!({"type": "tool.call", "toolCallId": "1", "name": "t"});
     let deny = json!({"type": "permission", "tool": "t", "decision": "deny"});

@@ -41,14 +41,31 @@ fn bad_lines_are_reported_and_counted_and_the_rest_recorded() {
         END,
     ];
     let (jobs, remarks) = Home::new().play(lines.join("\n"));
-    assert_eq!((jobs[0].len(), &jobs[0][2]["data"]["badLines"]), (3, &json!(4)));
+    assert_eq!((jobs[0].len(), &jobs[0][3]["data"]["badLines"]), (4, &json!(4)));
     insta::assert_snapshot!(remarks.join("\n"));
+}
+
+#[test]
+fn a_mistyped_optional_field_costs_only_itself() {
+    let lines = [
+        r#"{"type":"job.start","agent":"atlas","runId":42}"#,
+        r#"{"type":"permission","tool":"exec","decision":"deny","rule":7}"#,
+        r#"{"type":"job.end","status":"succeeded","outputs":{"report":null}}"#,
+    ];
+    let (jobs, remarks) = Home::new().play(lines.join("\n"));
+    assert_eq!((remarks.len(), &jobs[0][2]["data"]["decision"]), (3, &json!("deny")));
+    assert_eq!(
+        (&jobs[0][3]["data"]["status"], &jobs[0][3]["data"]["badLines"]),
+        (&json!("succeeded"), &json!(3))
+    );
 }
 
 #[test]
 fn a_job_without_its_end_is_closed_as_interrupted() {
     let bad_start = r#"{"type":"job.start"}"#;
-    let (jobs, _) = Home::new().play([START, START, bad_start, END, START].join("\n"));
+    let (jobs, _) = Home::new().play(
+        [START, START, bad_start, END, START, r#"{"type": "job.start", oops"#, END].join("\n"),
+    );
     assert_eq!(jobs.len(), 3);
     assert!(
         jobs.iter().all(|events| events.len() == 2 && events[1]["data"]["interrupted"] == true)

@@ -10,8 +10,9 @@ use evidence_canonical_json::{Kind, UNHASHED_KEY, Value};
 const MASK_START: &str = "[redacted";
 const MASK_OF_LINES: &str = "[redacted:private-key]";
 
+/// A text that is nothing but a mask does not count, because it would fit any exhibit.
 pub(super) fn occur_in(stored: Value<'_>) -> bool {
-    split_at_mask(stored.source()).is_some()
+    split_at_mask(stored.source()).is_some_and(|(before, _, after)| (before, after) != ("\"", "\""))
 }
 
 /// What precedes the first mask, that mask, and what follows it.
