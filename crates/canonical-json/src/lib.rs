@@ -30,7 +30,7 @@ pub use document::Document;
 pub use error::{ParseError, ParseErrorKind};
 pub use key_order::UNHASHED_KEY;
 pub use parse::{DEFAULT_MAX_DEPTH, Parser};
-pub use string::utf16_len;
+pub use string::{trim, utf16_len};
 pub use text::Text;
 pub use value::{Kind, Value};
 pub use write::{Canonical, CanonicalJson};

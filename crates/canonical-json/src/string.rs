@@ -14,6 +14,11 @@ pub fn utf16_len(text: &str) -> usize {
     text.bytes().map(|byte| usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0)).sum()
 }
 
+/// The text without what JavaScript's `trim` removes: Unicode's white space, less U+0085, and U+FEFF.
+pub fn trim(text: &str) -> &str {
+    text.trim_matches(|c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}'))
+}
+
 /// A run without escapes, or what one escape (or surrogate pair) stands for.
 enum Piece<'a> {
     Literal(&'a str),

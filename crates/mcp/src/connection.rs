@@ -88,6 +88,11 @@ impl Connection {
     /// Records the calls in a line that the server has not seen yet.
     pub fn client_sent(&mut self, line: &[u8]) -> Passage {
         self.calls.give_up_on_cancelled(&mut self.jobs);
+        if hides_a_call(line)
+            && let refusal @ Passage::Refuse(_) = self.unreadable_call(line)
+        {
+            return refusal;
+        }
         Line::read(line, |line| self.client_line(line)).unwrap_or_else(|| self.client_junk(line))
     }
 
@@ -104,6 +109,8 @@ impl Connection {
 
     /// Gives the recorder back, since dropping it may wait for its sweep.
     pub(crate) fn end(&mut self, ending: &Ending) -> Option<Recorder> {
+        // The server has answered a call that became a task, even if nobody collected its result.
+        self.tasks.values().for_each(|serial| self.calls.cancel(&self.jobs, *serial));
         let all_answered = self.calls.give_up_on_all(&mut self.jobs) == 0;
         let (status, error) = match ending {
             Ending::Failed(error) => ("failed", Some(error.as_str())),
@@ -125,11 +132,17 @@ impl Connection {
         }
     }
 
-    /// Some server may make a call of what we cannot read, so the text is put on record.
     fn client_junk(&mut self, line: &[u8]) -> Passage {
-        if memchr::memmem::find(line, br#""tools/call""#).is_none() {
-            return Passage::Forward;
+        let mentions_a_call = memchr::memmem::find(line, br#""tools/call""#).is_some();
+        if mentions_a_call && !hides_a_call(line) {
+            self.unreadable_call(line)
+        } else {
+            Passage::Forward
         }
+    }
+
+    /// Some server may make a call of what we cannot read, so the text is put on record.
+    fn unreadable_call(&mut self, line: &[u8]) -> Passage {
         if self.options().strict {
             return self.unread(&Problem::Unreadable);
         }
@@ -228,6 +241,9 @@ impl Connection {
             (Some("tasks/result"), Some(id)) if let Some(serial) = task() => {
                 self.requests.insert(id, Request::TaskResult(serial));
             }
+            (Some("tasks/get"), Some(id)) if let Some(serial) = task() => {
+                self.requests.insert(id, Request::TaskStatus(serial));
+            }
             (Some("tasks/cancel"), _) if let Some(serial) = task() => {
                 self.calls.cancel(&self.jobs, serial);
             }
@@ -240,20 +256,26 @@ impl Connection {
             self.read_only_tools.clear();
             self.list_changes += 1;
         }
-        if message.get("result").or(message.get("error")).is_none() {
+        if !is_reply(message) {
             return;
         }
         let result = message.field("result");
         if let Some(name) = name_in(result, "serverInfo", SERVER_INFO) {
             self.jobs.server = Some(name.into_owned());
         }
-        let task = result.field("task").get("taskId").filter(|_| result.get("content").is_none());
+        let task =
+            result.get("task").or(result.field("resultType").is_str("task").then_some(result));
+        let task =
+            task.and_then(|task| task.get("taskId")).filter(|_| result.get("content").is_none());
         match (id_of(message).and_then(|id| self.requests.remove(id)), task) {
             (Some(Request::Call(serial)), Some(task)) => {
                 self.tasks.insert(task.canonical(), serial);
             }
             (Some(Request::Call(serial) | Request::TaskResult(serial)), _) => {
                 Reply::read(message, |reply| self.calls.close(&mut self.jobs, serial, reply));
+            }
+            (Some(Request::TaskStatus(serial)), _) if is_reply(result) => {
+                Reply::read(result, |reply| self.calls.close(&mut self.jobs, serial, reply));
             }
             (Some(Request::List { changes, is_first_page }), _) if changes == self.list_changes => {
                 self.learn_tools(result.field("tools"), is_first_page);
@@ -277,6 +299,19 @@ impl fmt::Debug for Connection {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Connection").field(self.options()).finish()
     }
+}
+
+fn is_reply(message: Value<'_>) -> bool {
+    message.get("result").or(message.get("error")).is_some()
+}
+
+/// Whether a server that also ends lines at a carriage return would find a call of its own inside.
+fn hides_a_call(line: &[u8]) -> bool {
+    let is_call = |part: Line<'_>| {
+        part.messages().any(|message| message.field("method").is_str("tools/call"))
+    };
+    memchr::memchr(b'\r', line.trim_ascii()).is_some()
+        && line.split(|&byte| byte == b'\r').any(|part| Line::read(part, is_call) == Some(true))
 }
 
 /// The name that one side gives itself, in the handshake's `field` or under `key` in `_meta`.

@@ -30,6 +30,8 @@ pub(crate) struct NamedFile {
     real: Option<(PathBuf, u64)>,
     /// It is the call's only file, and lies in the workspace.
     is_sole_target: bool,
+    /// It is one of a list, of which a tool may refuse each and still succeed.
+    is_among_paths: bool,
     /// It lies in the workspace or in a served folder.
     is_served: bool,
     /// The digest of the call's `content`, for a file that is not served.
@@ -52,10 +54,13 @@ impl Folders {
         let mut seen = HashSet::new();
         let texts: Vec<_> =
             texts.filter(|text| !text.is_empty() && seen.insert(text.clone())).collect();
-        // A tool may refuse each of its `paths` and still succeed.
         let is_alone = texts.len() == 1 && arguments.get("paths").is_none();
+        let singles = PATH_ARGUMENTS.iter().filter(|name| **name != "paths");
+        let singles: Vec<_> = singles.filter_map(|name| arguments.field(name).as_str()).collect();
         let mut content = None;
-        let named = texts.iter().filter_map(|text| self.resolve(text)).map(|(path, location)| {
+        let named = texts.iter().filter_map(|text| {
+            let (path, location) = self.resolve(text)?;
+            let is_among_paths = !singles.contains(text);
             let real = regular_file(&location);
             let lies_in = |folder| real.as_ref().is_some_and(|(real, _)| real.starts_with(folder));
             let is_served = self.served.iter().any(lies_in);
@@ -64,7 +69,7 @@ impl Folders {
             let intended = (real.is_some() && !is_served)
                 .then(|| *content.get_or_insert_with(digest))
                 .flatten();
-            NamedFile { path, real, is_sole_target, is_served, intended }
+            Some(NamedFile { path, real, is_sole_target, is_among_paths, is_served, intended })
         });
         named.collect()
     }
@@ -102,9 +107,11 @@ impl NamedFile {
         };
         match outcome {
             ToolOutcome::Failed => false,
-            ToolOutcome::Ok => self.is_sole_target || has_changed(real, before),
-            // With no reply and a longer wait, the change could be another program's.
-            ToolOutcome::Unknown => {
+            ToolOutcome::Ok if !self.is_among_paths => {
+                self.is_sole_target || has_changed(real, before)
+            }
+            // Nothing says that the server took this path, so the change could be another program's.
+            ToolOutcome::Ok | ToolOutcome::Unknown => {
                 let is_as_intended = |digest| digest_of(real) == Some(digest);
                 has_changed(real, before)
                     && (self.is_served || self.intended.is_some_and(is_as_intended))

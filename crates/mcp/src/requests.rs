@@ -14,6 +14,8 @@ pub(crate) enum Request {
     Call(Serial),
     /// `tasks/result`, for a call that the server runs as a task.
     TaskResult(Serial),
+    /// `tasks/get`, whose reply may hold the result.
+    TaskStatus(Serial),
     /// `tools/list`, with how often the list had changed when it was sent.
     List {
         changes: u64,

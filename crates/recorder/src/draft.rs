@@ -3,7 +3,7 @@
 //! This is nearly all the work of recording. It knows nothing of any job, so it needs no lock.
 
 use evidence_bundle_format::{EventKind, ResultText, result_text};
-use evidence_canonical_json::{Kind, Value, utf16_len};
+use evidence_canonical_json::{Kind, Value, trim, utf16_len};
 use evidence_chain::Digest;
 use evidence_redact::{Redacted, RedactedJson, Redactor};
 use evidence_store::Settings;
@@ -166,7 +166,7 @@ impl Drafter {
             (field!("stopReason"), turn.stop_reason),
             (field!("error"), turn.error),
         ]));
-        let reasoning = turn.reasoning.trim_matches(is_javascript_space);
+        let reasoning = trim(turn.reasoning);
         if self.settings.include_reasoning && !reasoning.is_empty() {
             data = data.and(self.text(
                 field!("reasoning"),
@@ -315,9 +315,4 @@ fn usage_fields(usage: Usage) -> Data {
         .with_some("cacheRead", usage.cache_read)
         .with_some("cacheWrite", usage.cache_write)
         .with_some("total", usage.total)
-}
-
-/// What JavaScript's `trim` removes, so that both implementations digest the same reasoning.
-fn is_javascript_space(character: char) -> bool {
-    character == '\u{feff}' || (character.is_whitespace() && character != '\u{85}')
 }

@@ -1,7 +1,7 @@
 //! What a tool call's arguments say it is about.
 
 use evidence_bundle_format::{Event, EventKind};
-use evidence_canonical_json::{Text, Value};
+use evidence_canonical_json::{Text, Value, trim};
 
 use crate::words;
 
@@ -37,9 +37,8 @@ fn edited_paths(args: Value<'_>) -> Vec<Text> {
     patch.unwrap_or_default().lines().filter_map(named).collect()
 }
 
-/// Trims as JavaScript does, whose white space has the byte-order mark and lacks U+0085.
 fn trimmed(path: Text) -> Option<Text> {
-    match path.trim_matches(|c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}')) {
+    match trim(&path) {
         "" => None,
         whole if whole.len() == path.len() => Some(path),
         part => Some(part.into()),

@@ -121,7 +121,7 @@ fn a_truncated_job_that_may_hide_a_match_is_pointed_out() {
 
 #[test]
 fn so_is_one_whose_clipped_arguments_may() {
-    let (home, long) = (Home::new(), "a line\n".repeat(2000));
+    let (home, long) = (Home::new(), r"a line\n".repeat(2000));
     home.record(
         "patch",
         1,

@@ -160,6 +160,32 @@ fn a_call_that_runs_as_a_task_has_the_tasks_result() {
 }
 
 #[test]
+fn a_task_may_give_its_result_with_its_status_or_never_be_collected() {
+    let mut rig = Rig::new();
+    for (id, task) in [(0, "polled"), (1, "forgotten")] {
+        rig.client(call(id, task, json!({})));
+        rig.server(reply(id, json!({ "resultType": "task", "taskId": task })));
+    }
+    rig.client(json!({ "id": 2, "method": "tasks/get", "params": { "taskId": "polled" } }));
+    rig.server(reply(2, json!({ "status": "completed", "result": text(2, "built")["result"] })));
+    let job = rig.one_job();
+    assert_eq!(
+        (&results(&job)[0], &job.end()["status"]),
+        (&json!(["0", "polled", "built"]), &json!("succeeded"))
+    );
+    assert_eq!(job.data("tool.result")[1]["outcome"], "unknown");
+}
+
+#[test]
+fn a_call_between_carriage_returns_does_not_slip_by() {
+    let line = format!("{{\"x\":\r{}\r}}", call(0, "write", json!({})));
+    let mut rig = Rig::new();
+    rig.client(&line);
+    assert_eq!(rig.one_job().data("audit")[0]["action"], "mcp.unreadable_call");
+    assert_ne!(Rig::with(|options, _| options.strict = true).offer(line), Passage::Forward);
+}
+
+#[test]
 fn no_jumble_of_tokens_breaks_the_record() {
     let tokens = r#"{ } [ ] , : " \ "a" "a": "id": 1 1e999 é "result": "data:x;base64," "path":"#;
     let tokens = prop::sample::select(tokens.split(' ').collect::<Vec<_>>());

@@ -109,6 +109,16 @@ fn a_partly_refused_call_keeps_only_what_it_changed() {
     assert_eq!((job.snapshots("path").len(), job.kept), (101, vec!["70".to_owned()]));
 }
 
+#[test]
+fn another_programs_change_does_not_show_that_one_of_the_paths_was_accepted() {
+    let mut rig = Rig::new();
+    let outside = rig.write("live.log", "private");
+    rig.client(call(0, "format", json!({ "paths": [outside] })));
+    rig.write("live.log", "private, and more");
+    rig.server(text(0, "denied"));
+    assert_eq!(rig.one_job().kept, [""; 0]);
+}
+
 #[cfg(unix)]
 #[test]
 fn removing_a_link_gives_no_right_to_its_target() {

@@ -2,7 +2,7 @@
 //! `/api/continuity/manifest`.
 //!
 //! ```text
-//! GATEWAY_KEY=some-secret cargo run -p evidence-http --example gateway
+//! GATEWAY_KEY=some-secret cargo run -p evidence-http --example mounted
 //! curl -H 'X-Gateway-Key: some-secret' http://127.0.0.1:8791/api/audit/chain
 //! ```
 
