@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
-use std::ops::ControlFlow::{Break, Continue};
-use std::path::PathBuf;
+use std::ops::ControlFlow::Continue;
 
 use evidence_chain::Digest;
 use evidence_signing::PublicKey;
@@ -14,7 +13,8 @@ use serde::Serialize;
 
 use crate::growth::origin_of;
 use crate::hashes::HashFile;
-use crate::head::{Head, file_name, link_of};
+use crate::head::{Head, file_name};
+use crate::placement::Placement;
 use crate::{Ledger, LedgerError};
 
 /// Whether the audit log is unbroken, and only ever grew. It serializes as `audit verify` prints.
@@ -73,8 +73,8 @@ struct Rebuilt {
     changed: Option<String>,
     /// Whether any stored hash differs from the rebuilt one, or is absent.
     differs: bool,
-    /// Whether the lines that follow removed months cannot be their sequel.
-    unrelated: bool,
+    /// Why the lines that are present cannot be where the tree has them.
+    misfit: Option<&'static str>,
 }
 
 /// Reads the stored hashes in the order in which the tree makes them.
@@ -123,10 +123,7 @@ impl Rebuilt {
                 Some(place) => format!("the log has been rewritten, first at {place}"),
                 None => "the log has been rewritten".to_owned(),
             }),
-            Some(_) if self.unrelated => {
-                Some("its entries are gone, and the log does not follow on from them".to_owned())
-            }
-            Some(_) => None,
+            Some(_) => self.misfit.map(Into::into),
         }
     }
 }
@@ -163,12 +160,16 @@ impl Ledger {
         let chain = read.and(Ok(chain?))?;
 
         problems.extend(chain.first_break.iter().map(ToString::to_string));
+        let hashes_agree = hashes.is_some() && !rebuilt.differs;
         if let Some(own) = own {
             let contradiction = rebuilt
                 .contradiction(own)
                 .map(|why| format!("the store's own checkpoint of {} entries: {why}", own.size));
             let damage = hashes.filter(|_| rebuilt.differs).map(|file| file.damaged().to_string());
             problems.extend(contradiction.or(damage));
+        }
+        if let Some(head) = head.as_ref().filter(|_| hashes_agree) {
+            tolerate_damage(self.read_job_ends(head, drop), &mut problems)?;
         }
         let mut keys = if held.is_empty() { Vec::new() } else { self.own_keys()? };
         if let Some(trust) = trust {
@@ -200,10 +201,9 @@ impl Ledger {
         let (mut files, mut stored) = (self.store.audit().month_files()?, None);
         if let Some((head, hashes)) = tree {
             let size = head.checkpoint.size;
-            // A month that was put back after the tree had begun is not part of it.
-            let in_tree = |file: &str| starts.contains_key(file) || *file > *head.last.file;
-            files.retain(|path| in_tree(file_name(path)));
-            (rebuilt.removed, rebuilt.unrelated) = removed_leaves(&files, head, starts)?;
+            let Placement { earlier_files, removed, misfit } = Placement::of(&files, head, starts)?;
+            files.drain(..earlier_files);
+            (rebuilt.removed, rebuilt.misfit) = (removed, misfit);
             let stored =
                 stored.insert(Stored { hashes, reader: BufReader::new(&hashes.file), size });
             while rebuilt.frontier.size() < rebuilt.removed && !rebuilt.differs {
@@ -224,26 +224,6 @@ impl Ledger {
         }
         Ok(())
     }
-}
-
-/// How many leaves precede the oldest line present, and whether that line cannot follow them.
-fn removed_leaves(
-    files: &[PathBuf],
-    head: &Head,
-    starts: &BTreeMap<String, u64>,
-) -> Result<(u64, bool), LedgerError> {
-    for path in files {
-        let removed = |line: &[u8]| match starts.get(file_name(path)) {
-            _ if link_of(line).is_some_and(|(seq, _)| seq == 1) => (0, false),
-            Some(start) => (head.checkpoint.size.min(*start), false),
-            None => (head.checkpoint.size, !head.last.may_precede(line)),
-        };
-        if let Some(found) = LineFile::open(path)?.lines_from(0, |line| Break(removed(line)))? {
-            return Ok(found);
-        }
-    }
-    // Gateways remove old months, never all.
-    Ok((0, false))
 }
 
 fn verdict(held: &SignedCheckpoint, keys: &[PublicKey], rebuilt: &Rebuilt) -> HeldVerdict {

@@ -7,7 +7,7 @@ use evidence_bundle_format::JobId;
 use evidence_store::{StoreError, StoredJob};
 use evidence_verify::Verdict;
 
-use crate::head::link_of;
+use crate::head::{JobEnd, link_of};
 use crate::{Found, JobTrace, Ledger, LedgerError, Standing, Traces};
 
 /// A job that is in the store, or of which the audit log has a trace.
@@ -24,6 +24,9 @@ pub struct KnownJob {
 
 impl Ledger {
     /// Every job that is in the store or should be, by id.
+    ///
+    /// It rests on the audit log and its tree, so it is only as good as
+    /// [`check_history`](Self::check_history) finds those.
     pub fn inventory(&self) -> Result<Vec<KnownJob>, LedgerError> {
         let (audit, mut traces) = (self.store.audit(), Traces::default());
         let stored = self.store.jobs()?;
@@ -31,11 +34,14 @@ impl Ledger {
 
         // The tree's copies of job-end entries outlast both a removed month and a rewritten log.
         let oldest = audit.lines_from(0, |line| Break(link_of(line)))?.flatten();
-        let copies = self.job_ends().for_each(|end| {
+        let observe = |end: JobEnd| {
             // If a job is gone and so is its month, its prune entry may have gone too.
             let in_log = oldest.is_none_or(|(oldest, _)| end.seq >= oldest);
             traces.observe_if(end.entry.as_bytes(), |job| in_log || ids.contains(job));
-        });
+        };
+        let head = self.heads().last();
+        let copies =
+            head.and_then(|head| head.map_or(Ok(()), |head| self.read_job_ends(&head, observe)));
         // `check_history` reports a damaged tree.
         if !matches!(copies, Err(LedgerError::DamagedTree(_))) {
             copies?;

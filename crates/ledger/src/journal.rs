@@ -111,6 +111,27 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         fault.map_or(Ok(()), Err)
     }
 
+    /// Visits the records in the first `length` bytes, all of which must be there. Any beyond
+    /// them have not been committed.
+    pub(crate) fn for_each_within(
+        &self,
+        length: u64,
+        mut visit: impl FnMut(T) -> Result<(), LedgerError>,
+    ) -> Result<(), LedgerError> {
+        let mut reached = 0;
+        if let Some(mut file) = self.open()?.filter(|_| length > 0) {
+            let stopped = file.lines_from(0, |line| {
+                reached += line.len() as u64 + 1;
+                match self.read(line).and_then(&mut visit) {
+                    Ok(()) if reached < length => Continue(()),
+                    outcome => Break(outcome),
+                }
+            })?;
+            stopped.transpose()?;
+        }
+        if reached == length { Ok(()) } else { Err(LedgerError::DamagedTree(self.path.clone())) }
+    }
+
     /// The first record that is `wanted`, found by halving: all later ones must be wanted too.
     pub(crate) fn first(&self, wanted: impl Fn(&T) -> bool) -> Result<Option<T>, LedgerError> {
         let Some(mut file) = self.open()? else { return Ok(None) };

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, anyhow};
 use evidence_bundle_format::printable;
 use evidence_ledger::{
-    Checkpointed, History, compare_checkpoints, read_checkpoint, read_consistency_proof,
+    Checkpointed, History, TreeSummary, compare_checkpoints, read_checkpoint,
+    read_consistency_proof,
 };
 use evidence_recorder::Document;
 use evidence_replay::words::number;
@@ -89,6 +90,12 @@ impl Verify {
     }
 }
 
+/// What a PASS leaves unread, if anything.
+pub(super) fn removed_note(TreeSummary { removed, .. }: &TreeSummary) -> Option<String> {
+    let note = "entries in removed months, known by their hashes alone";
+    (*removed > 0).then(|| format!("{note}: {}", number(*removed)))
+}
+
 fn describe(History { ok, chain, tree, checkpoints, problems, .. }: &History) -> String {
     let mut rows = vec![(
         "Entries",
@@ -99,11 +106,7 @@ fn describe(History { ok, chain, tree, checkpoints, problems, .. }: &History) ->
     )];
     if let Some(tree) = tree {
         rows.push(("Tree", format!("{}, of size {}", tree.origin, tree.size)));
-        let removed = format!(
-            "entries in removed months, known by their hashes alone: {}",
-            number(tree.removed)
-        );
-        rows.extend((tree.removed > 0).then_some(("Note", removed)));
+        rows.extend(removed_note(tree).map(|note| ("Note", note)));
     }
     let extended = checkpoints.iter().filter(|held| held.ok);
     rows.extend(

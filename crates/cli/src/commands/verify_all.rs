@@ -11,6 +11,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::amended::Amended;
+use super::audit::removed_note;
 use super::verify::{Checked, indented, pass_or_fail};
 use crate::context::{Context, Outcome};
 use crate::output::{self, BAD};
@@ -98,6 +99,11 @@ pub(super) fn run(context: &Context, mut verifier: Verifier) -> Result<Outcome> 
         let problems: Vec<_> = history.problems.iter().map(|problem| printable(problem)).collect();
         let text = || format!("{BAD}FAIL{BAD:#} the audit log{}", indented(&problems));
         context.print(&AuditRow { bundle: "audit", history: &history }, text)?;
+    }
+    match history.tree.as_ref().and_then(removed_note) {
+        Some(note) if context.json => output::warn(note),
+        Some(note) => output::line(format!("Note: {note}"))?,
+        None => {}
     }
     let passed = failed == 0 && history.ok;
     if !context.json {

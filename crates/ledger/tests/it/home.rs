@@ -43,6 +43,12 @@ impl Home {
         self.store.state_path("tree").join(name)
     }
 
+    pub(crate) fn edit_tree(&self, name: &str, from: &str, to: &str) {
+        let text = fs::read_to_string(self.tree_file(name)).unwrap();
+        assert!(text.contains(from));
+        fs::write(self.tree_file(name), text.replace(from, to)).unwrap();
+    }
+
     pub(crate) fn append(&self, count: usize) {
         for _ in 0..count {
             self.store.audit().append(&NewEntry::new("note", "ok")).unwrap();

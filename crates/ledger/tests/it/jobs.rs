@@ -145,3 +145,28 @@ fn a_job_without_an_end_entry_has_no_proof_and_causes_no_checkpoint() {
     let proof = home.prove("a-gateways-job", events).unwrap();
     assert!(proof.files.is_empty() && proof.warning.is_none() && !home.tree_file("").exists());
 }
+
+#[test]
+fn a_copy_of_a_job_end_counts_only_as_the_leaf_that_was_signed() {
+    const COPIES: &str = "job-ends.jsonl";
+    type Edit = fn(&Home, [&str; 2]);
+    let edits: [Edit; 5] = [
+        |home, [root, forged]| home.edit_tree(COPIES, root, forged),
+        |home, _| home.edit_tree(COPIES, "{\"seq\":2", "{\"seq\":1"),
+        |home, _| home.edit_tree(COPIES, "\"index\":1", "\"index\":7"),
+        |home, _| fs::write(home.tree_file(COPIES), "").unwrap(),
+        |home, _| fs::remove_file(home.tree_file(COPIES)).unwrap(),
+    ];
+    for edit in edits {
+        let (home, events) = with_job();
+        home.checkpoint().unwrap();
+        home.go_to_month(3);
+        home.append(1);
+        fs::remove_file(home.month_file(2)).unwrap();
+        assert!(home.ledger.check_history(&[], None).unwrap().ok);
+
+        edit(&home, [&events.root.to_string(), &replace(&home).root.to_string()]);
+        assert_eq!(standing(&home), Some(Standing::Untraced));
+        assert!(home.ledger.check_history(&[], None).unwrap().problems[0].contains(COPIES));
+    }
+}

@@ -107,3 +107,38 @@ fn a_damaged_tree_is_reported_and_yields_no_false_checkpoint_or_proof() {
         assert!(home.ledger.prove_consistency([3, 6]).ok().is_none_or(|proof| proof == third));
     }
 }
+
+#[test]
+fn no_line_is_passed_over_on_the_word_of_the_trees_unsigned_notes() {
+    // A false history, with its first lines in a month that the tree does not name, or gone.
+    for (moved, start, keep) in [(6, 6, true), (2, 2, true), (6, 9, true), (6, 6, false)] {
+        let (home, held) = checkpointed();
+        home.append(2);
+        home.rewrite(|lines| deny(&mut lines[1]));
+        let lines: Vec<_> = home.lines().into_iter().map(|line| line + "\n").collect();
+        if keep {
+            let earlier = home.month_file(1).with_file_name("audit-2026-12.jsonl");
+            fs::write(earlier, lines[..moved].concat()).unwrap();
+        }
+        fs::write(home.month_file(1), lines[moved..].concat()).unwrap();
+        home.edit_tree("checkpoints.jsonl", "01.jsonl\":0", &format!("01.jsonl\":{start}"));
+        assert!(home.store.audit().verify().unwrap().verified);
+        assert!(home.problem_with(&held).is_some(), "{moved} {start} {keep}");
+    }
+}
+
+#[test]
+fn a_month_that_is_put_back_must_lead_into_the_first_leaf() {
+    let home = Home::new();
+    home.append(2);
+    let january = fs::read_to_string(home.month_file(1)).unwrap();
+    home.go_to_month(2);
+    home.append(2);
+    fs::remove_file(home.month_file(1)).unwrap();
+    let held = home.checkpoint().unwrap();
+
+    fs::write(home.month_file(1), &january).unwrap();
+    assert!(home.ledger.check_history(std::slice::from_ref(&held), None).unwrap().ok);
+    fs::write(home.month_file(1), january.replace("\"ok\"", "\"denied\"")).unwrap();
+    assert!(home.problem_with(&held).unwrap().contains("older lines"));
+}
