@@ -73,7 +73,7 @@ pub fn compare_checkpoints(
         }
     }
     earlier.check_consistency(later, proofs)?;
-    let mut current = trust.public_keys().filter(|key| trust.end_of(&key.id()).is_none());
+    let mut current = trust.public_keys().filter(|key| trust.accepts(&key.id(), None));
     current
         .any(|key| later.is_signed_by(&key))
         .then_some(())

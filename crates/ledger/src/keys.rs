@@ -13,6 +13,8 @@ use crate::journal::Journal;
 use crate::{Ledger, LedgerError};
 
 const KEY_ROTATED: &str = "evidence.key_rotated";
+/// How far a timestamp may put off a key's retirement. Nobody has verified it at that point.
+const MAX_GRACE_MILLIS: i64 = 5 * 60 * 1000;
 
 /// A key that the store once signed with.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,7 +24,8 @@ pub struct RetiredKey {
     /// The key.
     #[serde(flatten)]
     pub key: SignerInfo,
-    /// When it was replaced, by the store's own clock.
+    /// When it was replaced, by the store's own clock, or just after its last timestamp if that is
+    /// later.
     pub retired_at: Timestamp,
 }
 
@@ -37,7 +40,8 @@ pub struct Rotation {
     pub previous: RetiredKey,
     /// Where the old key file is kept.
     pub backup: PathBuf,
-    /// Why the old key's last checkpoint was not timestamped, although an authority is configured.
+    /// Why the old key's last checkpoint was not timestamped in time, although an authority is
+    /// configured.
     pub warning: Option<String>,
 }
 
@@ -52,13 +56,22 @@ impl Ledger {
     /// With a timestamp authority, the log is stamped first, so that every job so far stays trusted
     /// when the old key is given an end.
     pub fn rotate_key(&self) -> Result<Rotation, LedgerError> {
-        let warning = match self.stamp_with_present_key() {
+        let mut warning = match self.stamp_with_present_key() {
             Ok(()) | Err(LedgerError::Empty) => None,
             // A key that has leaked must be replaced whatever else is wrong.
             Err(cause) => Some(format!("the old key's latest jobs may lack a timestamp: {cause}")),
         };
         self.store.replace_key(|old, new, backup| {
-            let previous = RetiredKey { key: old.into(), retired_at: self.store.now() };
+            // An authority's accuracy puts the time of its token in the future.
+            let now = self.store.now();
+            let mut retired_at = self.last_stamped().map_or(now, |time| now.max(time.plus_millis(1)));
+            if retired_at > now.plus_millis(MAX_GRACE_MILLIS) {
+                warning = Some(format!(
+                    "the last timestamp dates the old key's jobs only by {retired_at}, so --end-retired will not cover them; give the key's end with --end"
+                ));
+                retired_at = now;
+            }
+            let previous = RetiredKey { key: old.into(), retired_at };
             self.key_record().append(self.store.disk(), &previous)?;
             let detail = json!({ "old": previous.key, "new": SignerInfo::from(new) });
             let detail = Document::of(&detail).map_err(StoreError::from)?;
@@ -88,7 +101,7 @@ impl Ledger {
     }
 
     /// Every key that the store has signed with.
-    pub(crate) fn own_keys(&self) -> Result<Vec<PublicKey>, LedgerError> {
+    pub fn own_keys(&self) -> Result<Vec<PublicKey>, LedgerError> {
         let retired = self.retired_keys()?.into_iter().map(|retired| retired.key.public_key);
         Ok(retired.chain(self.present_key()?).collect())
     }

@@ -45,5 +45,5 @@ pub use inventory::KnownJob;
 pub use job_proof::JobProof;
 pub use keys::{RetiredKey, Rotation};
 pub use ledger::{Checkpointed, Ledger};
-pub use traces::{Found, JobTrace, LogId, Standing, Traces};
+pub use traces::{Found, JobTrace, LogId, Standing, TraceEntry, Traces};
 pub use trust_file::TrustFile;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use evidence_bundle_format::Timestamp;
 use evidence_chain::Digest;
 use evidence_timestamp::RequestError;
 use evidence_tlog::SignedCheckpoint;
@@ -36,6 +37,12 @@ fn from_base64<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> 
 impl Ledger {
     fn stamps(&self) -> Journal<Stamp> {
         Journal::at(self.path("timestamps.jsonl"))
+    }
+
+    /// The time by which the newest timestamp claims that its checkpoint existed.
+    pub(crate) fn last_stamped(&self) -> Option<Timestamp> {
+        let Stamp { checkpoint, response } = self.stamps().last().ok()??;
+        evidence_timestamp::claimed_time(checkpoint.to_string().as_bytes(), &response).ok()
     }
 
     /// The earliest timestamp that covers this leaf.

@@ -36,18 +36,27 @@ pub(crate) fn action_of_trace(entry: Value<'_>) -> Option<Cow<'_, str>> {
     entry.field("source").is_str(Trace::SOURCE).then(|| entry.field("action").as_str())?
 }
 
-pub(crate) struct TraceEntry<'a> {
-    pub(crate) action: Cow<'a, str>,
-    pub(crate) job: JobId,
-    pub(crate) log: Option<LogId>,
+/// An audit entry that the store wrote about a job.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct TraceEntry<'a> {
+    /// What happened, such as [`Trace::ENDED`].
+    pub action: Cow<'a, str>,
+    /// The job.
+    pub job: JobId,
+    /// Its log, if the entry names one.
+    pub log: Option<LogId>,
+    /// The whole entry.
+    pub line: Value<'a>,
 }
 
 impl<'a> TraceEntry<'a> {
-    pub(crate) fn read(entry: Value<'a>) -> Option<Self> {
+    /// Reads an audit entry, unless it is of another kind.
+    pub fn read(entry: Value<'a>) -> Option<Self> {
         let (action, detail) = (action_of_trace(entry)?, entry.field("detail"));
         let log = Digest::read(detail.field("root")).zip(detail.field("count").as_u64());
         let log = log.map(|(root, count)| LogId { root, count });
-        Some(Self { action, job: detail.field("jobId").as_str()?.parse().ok()?, log })
+        Some(Self { action, job: detail.field("jobId").as_str()?.parse().ok()?, log, line: entry })
     }
 }
 
@@ -112,6 +121,26 @@ impl fmt::Display for Standing {
 }
 
 impl JobTrace {
+    /// Takes in this job's next entry.
+    pub fn note(&mut self, entry: &TraceEntry<'_>) {
+        match &*entry.action {
+            Trace::STARTED => self.started = true,
+            Trace::ENDED if self.ended.is_none() => {
+                let time = entry.line.field("ts").as_str().and_then(|time| time.parse().ok());
+                self.ended = Some(time.unwrap_or(Timestamp::from_millis(0)));
+            }
+            Trace::PRUNED => self.pruned = true,
+            // Only a job that is there can be held, so a prune before this was cut short.
+            Trace::HELD => self.pruned = false,
+            _ => {}
+        }
+        if let Some(log) = entry.log
+            && *self.log.get_or_insert(log) != log
+        {
+            self.rival = Some(log);
+        }
+    }
+
     /// What the audit log holds against a job with this standing, if that is an alarm.
     pub fn problem(&self, standing: Standing) -> Option<String> {
         let noted = self.log.map(|log| format!(" with {log}")).unwrap_or_default();
@@ -163,24 +192,8 @@ impl Traces {
 
     pub(crate) fn observe_if(&mut self, line: &[u8], wanted: impl Fn(&JobId) -> bool) {
         let Ok(line) = self.parser.parse_bytes(line) else { return };
-        let entry = TraceEntry::read(line).filter(|entry| wanted(&entry.job));
-        let Some(TraceEntry { action, job, log }) = entry else { return };
-        let trace = self.jobs.entry(job).or_default();
-        match &*action {
-            Trace::STARTED => trace.started = true,
-            Trace::ENDED if trace.ended.is_none() => {
-                let time = line.field("ts").as_str().and_then(|time| time.parse().ok());
-                trace.ended = Some(time.unwrap_or(Timestamp::from_millis(0)));
-            }
-            Trace::PRUNED => trace.pruned = true,
-            // Only a job that is there can be held, so a prune before this was cut short.
-            Trace::HELD => trace.pruned = false,
-            _ => {}
-        }
-        if let Some(log) = log
-            && *trace.log.get_or_insert(log) != log
-        {
-            trace.rival = Some(log);
+        if let Some(entry) = TraceEntry::read(line).filter(|entry| wanted(&entry.job)) {
+            self.jobs.entry(entry.job.clone()).or_default().note(&entry);
         }
     }
 

@@ -65,13 +65,32 @@ pub(crate) struct TstInfo {
     pub(crate) message_imprint: MessageImprint,
     pub(crate) serial_number: Int,
     pub(crate) gen_time: Any,
-    pub(crate) accuracy: Option<Vec<Any>>,
+    pub(crate) accuracy: Option<Accuracy>,
     pub(crate) ordering: Option<bool>,
     pub(crate) nonce: Option<Int>,
     #[asn1(context_specific = "0", optional = "true")]
     pub(crate) tsa: Option<Any>,
     #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true")]
     pub(crate) extensions: Option<Extensions>,
+}
+
+/// How far the true time may be from the stamped one, either way.
+#[derive(Sequence)]
+pub(crate) struct Accuracy {
+    seconds: Option<u32>,
+    #[asn1(context_specific = "0", tag_mode = "IMPLICIT", optional = "true")]
+    millis: Option<u32>,
+    #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true")]
+    micros: Option<u32>,
+}
+
+impl Accuracy {
+    /// Rounded up.
+    pub(crate) fn in_millis(&self) -> i64 {
+        let parts = [self.seconds, self.millis, self.micros.map(|micros| micros.div_ceil(1000))];
+        let [seconds, millis, rest] = parts.map(|part| i64::from(part.unwrap_or(0)));
+        seconds * 1000 + millis + rest
+    }
 }
 
 /// Both versions of the attribute that names the signer's certificate.

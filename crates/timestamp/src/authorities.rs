@@ -43,7 +43,8 @@ impl Authorities {
         Ok(())
     }
 
-    /// Checks a `TimeStampResp`, and gives the time by which `data` existed.
+    /// Checks a `TimeStampResp`, and gives the time by which `data` existed: the stamped time
+    /// plus the accuracy that the token states.
     ///
     /// The token must stamp `data`, and be signed by the certificate that it names. That must be
     /// for timestamping alone, and be one of these or lead to one. Each certificate must have been
@@ -53,7 +54,7 @@ impl Authorities {
         if !self.0.contains(&token.signer) {
             self.check_chain(&token).map_err(TokenError::Untrusted)?;
         }
-        Ok(token.time)
+        Ok(token.existed_by)
     }
 
     fn check_chain(&self, token: &Token) -> Result<(), webpki::Error> {

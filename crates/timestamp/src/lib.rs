@@ -19,4 +19,4 @@ mod token;
 
 pub use authorities::{Authorities, CertificateError};
 pub use client::{RequestError, request};
-pub use token::TokenError;
+pub use token::{TokenError, claimed_time};

@@ -11,7 +11,7 @@ use webpki::{EndEntityCert, ring as algorithms};
 use x509_cert::Certificate;
 use x509_cert::ext::pkix::ExtendedKeyUsage;
 
-use crate::asn1::{self, SignedData, SigningCertificate, TimeStampResp, TstInfo};
+use crate::asn1::{self, Accuracy, SignedData, SigningCertificate, TimeStampResp, TstInfo};
 
 /// Far above any real token, and low enough that decoding one is quick.
 pub(crate) const MAX_BYTES: u64 = 64 * 1024;
@@ -55,6 +55,8 @@ pub enum TokenError {
 /// A token that stamps the right data and was signed by the timestamping certificate it names.
 pub(crate) struct Token {
     pub(crate) time: Timestamp,
+    /// The latest that the true time can have been: `time` plus the stated accuracy.
+    pub(crate) existed_by: Timestamp,
     pub(crate) nonce: Option<u64>,
     pub(crate) signer: CertificateDer<'static>,
     pub(crate) certificates: Vec<CertificateDer<'static>>,
@@ -93,8 +95,15 @@ impl Token {
         let time = gen_time(&info.gen_time).ok_or(TokenError::Expected("a time in UTC"))?;
         check_purpose(&Certificate::from_der(&signer)?, time)?;
         let nonce = info.nonce.and_then(|nonce| u64::from_der(&nonce.to_der().ok()?).ok());
-        Ok(Self { time, nonce, signer, certificates })
+        let existed_by = time.plus_millis(info.accuracy.as_ref().map_or(0, Accuracy::in_millis));
+        Ok(Self { time, existed_by, nonce, signer, certificates })
     }
+}
+
+/// The time that [`Authorities::verify`](crate::Authorities::verify) gives to whoever trusts this
+/// response's signer. Anyone can have made it.
+pub fn claimed_time(data: &[u8], response: &[u8]) -> Result<Timestamp, TokenError> {
+    Ok(Token::check(data, response, &[])?.existed_by)
 }
 
 fn granted(response: &[u8]) -> Result<SignedData, TokenError> {

@@ -62,6 +62,13 @@ impl Trust {
         self.keys.get(key)?.ends
     }
 
+    /// Whether this key is trusted for what it signed, given the verified time by which that
+    /// existed. Without a time, only a key that has no end is.
+    pub fn accepts(&self, key: &KeyId, existed_by: Option<Timestamp>) -> bool {
+        let in_time = |end| existed_by.is_some_and(|time| time < end);
+        self.keys.get(key).is_some_and(|key| key.ends.is_none_or(in_time))
+    }
+
     /// The keys that were given whole, and not by their id alone.
     pub fn public_keys(&self) -> impl Iterator<Item = PublicKey> {
         self.keys.values().filter_map(|key| key.public_key)

@@ -93,9 +93,7 @@ impl Check<'_> {
 
 impl Sound {
     fn is_trusted(&self, trust: &Trust) -> bool {
-        let in_time = |end| self.existed_by.is_some_and(|time| time < end);
-        let mut signers = self.signers.iter().map(PublicKey::id);
-        signers.any(|key| trust.contains(&key) && trust.end_of(&key).is_none_or(in_time))
+        self.signers.iter().any(|key| trust.accepts(&key.id(), self.existed_by))
     }
 }
 

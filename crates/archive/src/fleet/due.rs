@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evidence_bundle_format::{AuditEntry, JobId};
-use evidence_ledger::{JobTrace, Traces};
+use evidence_ledger::{JobTrace, TraceEntry};
 use evidence_store::{ArchiveId, Trace};
 
 use crate::run_entry::{RunEntry, archive_of};
@@ -36,7 +36,7 @@ struct Runs {
 
 #[derive(Default)]
 pub(super) struct DueJobs {
-    traces: Traces,
+    traces: BTreeMap<JobId, JobTrace>,
     lives: BTreeMap<JobId, Life>,
     runs: BTreeMap<ArchiveId, Runs>,
     latest_run: Option<ArchiveId>,
@@ -46,11 +46,10 @@ pub(super) struct DueJobs {
 }
 
 impl DueJobs {
-    pub(super) fn observe(&mut self, entry: &AuditEntry<'_>, line: &[u8]) {
+    pub(super) fn observe(&mut self, entry: &AuditEntry<'_>) {
         if !entry.line.field("source").is_str(Trace::SOURCE) {
             return;
         }
-        self.traces.observe(line);
         match RunEntry::read(entry.line) {
             Some(RunEntry::Started { archive, from }) => {
                 self.latest_run = Some(archive);
@@ -65,16 +64,16 @@ impl DueJobs {
     }
 
     fn observe_job(&mut self, entry: &AuditEntry<'_>) {
-        let (action, detail) = (entry.line.field("action"), entry.line.field("detail"));
-        let Some(job) = detail.field("jobId").as_str().and_then(|id| id.parse().ok()) else {
-            return;
-        };
-        if action.is_str(Trace::ENDED) {
-            self.lives.entry(job).or_default().ended.get_or_insert(entry.seq);
-        } else if action.is_str(Trace::PRUNED) {
-            self.lives.entry(job).or_default().pruned = Some(entry.seq);
-        } else if action.is_str(Trace::EXPORTED) {
-            self.lives.entry(job).or_default().archives.extend(archive_of(detail));
+        let Some(trace) = TraceEntry::read(entry.line) else { return };
+        self.traces.entry(trace.job.clone()).or_default().note(&trace);
+        let life = self.lives.entry(trace.job);
+        match &*trace.action {
+            Trace::ENDED => _ = life.or_default().ended.get_or_insert(entry.seq),
+            Trace::PRUNED => life.or_default().pruned = Some(entry.seq),
+            Trace::EXPORTED => {
+                life.or_default().archives.extend(archive_of(entry.line.field("detail")));
+            }
+            _ => {}
         }
     }
 
@@ -97,7 +96,7 @@ impl DueJobs {
     }
 
     pub(super) fn trace_of(&self, job: &JobId) -> JobTrace {
-        self.traces.jobs().get(job).cloned().unwrap_or_default()
+        self.traces.get(job).cloned().unwrap_or_default()
     }
 
     /// Every job that is known to have ended.

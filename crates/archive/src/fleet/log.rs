@@ -126,7 +126,7 @@ impl Reading<'_> {
     fn line(&mut self, line: &[u8]) -> Result<(), String> {
         let entry = self.chain.follow(line)?;
         self.log.entries += 1;
-        self.log.due.observe(&entry, line);
+        self.log.due.observe(&entry);
         if let Some((key, last_line)) = self.unmet.remove(&entry.seq) {
             self.log.due.reach_upload();
             if last_line == Digest::of(line) {

@@ -1,9 +1,10 @@
 //! Getting each job into the archive, and confirming that it is there.
 
+use evidence_bundle_format::layout::{JOB_END_PROOF, TIMESTAMP};
 use evidence_bundle_format::{Events, Manifest};
 use evidence_export::{ExportError, Exporter};
 use evidence_ledger::{Ledger, LogId};
-use evidence_signing::{PublicKey, Signer};
+use evidence_signing::PublicKey;
 use evidence_store::{ArchivedCopy, StoreError, StoredJob, Trace};
 use evidence_verify::{Limits, Verifier, in_parallel_on};
 use object_store::path::Path as Key;
@@ -23,6 +24,21 @@ struct Confirmed {
     object: Object,
     /// The export's warnings, if it is this run that made the bundle.
     created: Option<Vec<String>>,
+}
+
+/// What became of a job that met no setback.
+enum Turn {
+    Had(Confirmed),
+    /// The authority gave no token, for this reason. A bundle is never rewritten, so one that went
+    /// up now would lack its timestamp for good.
+    Waits(String),
+}
+
+/// Whether any job waits for a later run.
+#[derive(PartialEq, Eq)]
+pub(super) enum Turns {
+    AllHad,
+    SomeWait,
 }
 
 impl Run<'_> {
@@ -61,20 +77,23 @@ impl Run<'_> {
         plan: &[StoredJob],
         report: &mut UploadReport,
         mut progress: impl FnMut(usize, usize),
-    ) -> Result<(), ArchiveError> {
+    ) -> Result<Turns, ArchiveError> {
         let exporter = Exporter::new(self.store)?;
-        let retired = Ledger::new(self.store.clone()).retired_keys().map_err(ExportError::from)?;
-        let retired = retired.iter().map(|retired| retired.key.public_key);
-        let own_keys: Vec<_> = retired.chain([self.key.public_key()]).collect();
-        let (mut batch, mut done) = (Vec::new(), 0);
+        let own_keys = Ledger::new(self.store.clone()).own_keys().map_err(ExportError::from)?;
+        let (mut batch, mut done, mut turns) = (Vec::new(), 0, Turns::AllHad);
         let upload = |job: &StoredJob| self.upload_job(job, &exporter, &own_keys);
         let uploaded = in_parallel_on(WORKERS, plan, upload, |job, outcome| {
             match outcome {
-                Ok(confirmed) => batch.push((job.clone(), confirmed)),
+                Ok(Turn::Had(confirmed)) => batch.push((job.clone(), confirmed)),
+                Ok(Turn::Waits(why)) => {
+                    turns = Turns::SomeWait;
+                    let reason = format!("it waits for a run that can timestamp it ({why})");
+                    report.failed.push(FailedJob { job_id: job.id().clone(), reason });
+                }
                 Err(Setback::Fatal(error)) => return Err(error),
                 // Retention has been at work meanwhile.
                 Err(Setback::Local(_)) if !job.exists() => {}
-                Err(Setback::Local(reason)) => {
+                Err(Setback::Local(reason) | Setback::Diverged(reason)) => {
                     report.failed.push(FailedJob { job_id: job.id().clone(), reason });
                 }
             }
@@ -86,7 +105,7 @@ impl Run<'_> {
             Ok(())
         });
         let settled = self.settle(batch, report);
-        uploaded.and(settled)
+        uploaded.and(settled).map(|()| turns)
     }
 
     fn upload_job(
@@ -94,24 +113,31 @@ impl Run<'_> {
         job: &StoredJob,
         exporter: &Exporter,
         own_keys: &[PublicKey],
-    ) -> Result<Confirmed, Setback> {
+    ) -> Result<Turn, Setback> {
         let manifest = job.manifest()?.ok_or(StoreError::NoSuchJob(job.id().to_string()))?;
         let events = manifest.events;
         if let Some(object) = self.listed(job) {
             self.confirm(&object.key, &manifest, own_keys)?;
-            return Ok(Confirmed { events, object: object.clone(), created: None });
+            return Ok(Turn::Had(Confirmed { events, object: object.clone(), created: None }));
         }
         let mut zip = SpooledTempFile::new(PART_BYTES);
         let contents = exporter.write_zip(job, &mut zip).map_err(ArchiveError::from)?;
+        let has = |name: &str| contents.manifest.files.contains_key(name);
+        if let Some(why) = &contents.proof_warning
+            && has(JOB_END_PROOF)
+            && !has(TIMESTAMP)
+        {
+            return Ok(Turn::Waits(why.clone()));
+        }
         let (day, events) = (day_of(&contents.manifest), contents.manifest.events);
         let key = Name::Bundle { day, job: job.id().clone() }.under(&self.gateway);
         if let Some(object) = self.archive.create(&key, zip)? {
-            return Ok(Confirmed { events, object, created: Some(contents.warnings()) });
+            return Ok(Turn::Had(Confirmed { events, object, created: Some(contents.warnings()) }));
         }
         // Most likely our own upload, whose answer was lost. Its version is taken before its bytes.
         let object = self.archive.look_up(&key)?;
         self.confirm(&key, &manifest, own_keys)?;
-        Ok(Confirmed { events, object, created: None })
+        Ok(Turn::Had(Confirmed { events, object, created: None }))
     }
 
     /// No two exports have the same bytes, so an earlier one is known by what it proves.

@@ -91,7 +91,7 @@ impl Run<'_> {
     }
 
     fn differs(&self, archived: &Object) -> Setback {
-        Setback::Local(format!(
+        Setback::Diverged(format!(
             "it does not continue {}: one of the two was changed or cut. If this state folder is a copy or was restored from a backup, delete {} to go on under a new name",
             self.url_of(&archived.key),
             gateway_name::path(self.store).display()

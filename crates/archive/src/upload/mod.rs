@@ -11,11 +11,12 @@ use std::io::Cursor;
 
 use evidence_bundle_format::{JobId, SignerInfo};
 use evidence_signing::{PrivateKey, Signer};
-use evidence_store::{ArchiveId, Store, StoreError};
+use evidence_store::{ArchiveId, Store, StoreError, StoredJob};
 use evidence_tlog::SignedCheckpoint;
 use object_store::path::Path as Key;
 use serde::Serialize;
 
+use self::jobs::Turns;
 use crate::archive::Object;
 use crate::layout::Name;
 use crate::listing::Listing;
@@ -74,6 +75,8 @@ pub struct FailedJob {
 /// What stops one job, or the audit log, and what stops the whole run.
 enum Setback {
     Local(String),
+    /// The gateway's folder holds another history than this state folder.
+    Diverged(String),
     Fatal(ArchiveError),
 }
 
@@ -102,6 +105,9 @@ struct Run<'a> {
     marker: ArchiveId,
     /// The gateway's folder in it, as the audit log knows it.
     folder: ArchiveId,
+    /// Whether that folder may hold another history. Nothing there can be taken back, so a bundle
+    /// of ours would fail it for good.
+    diverged: bool,
 }
 
 impl Archive {
@@ -129,7 +135,8 @@ impl Archive {
         listing.add(self, &gateway, &gateway)?;
         let folder = ArchiveId::of(&self.url().with_key(&gateway).to_string());
         let key = store.key()?;
-        Run { archive: self, store, key, gateway, listing, marker, folder }.perform(progress)
+        Run { archive: self, store, key, gateway, listing, marker, folder, diverged: false }
+            .perform(progress)
     }
 }
 
@@ -150,7 +157,8 @@ impl Run<'_> {
         let through = self.store.audit().head().ok().flatten().map_or(0, |head| head.seq);
         let plan = self.plan(&mut report)?;
         self.log_step(&mut report, |run, _| run.check_log_continues())?;
-        if !plan.is_empty() || (report.audit_problem.is_none() && !self.log_is_current(through)?) {
+        self.diverged = report.audit_problem.is_some();
+        if !self.diverged && (!plan.is_empty() || !self.log_is_current(through)?) {
             // Bundles in a folder that we make are as private as the state folder.
             self.archive
                 .url()
@@ -162,10 +170,18 @@ impl Run<'_> {
                 let started = RunEntry::Started { archive: run.folder, from: run.first_month()? };
                 run.publish_log(&started, report)
             })?;
-            self.upload_jobs(&plan, &mut report, progress)?;
-            self.log_step(&mut report, |run, report| {
-                run.publish_log(&RunEntry::Finished { archive: run.folder, through }, report)
-            })?;
+            // A job that waits has not had its turn, so the run must not make its bundle due.
+            if !self.diverged && self.upload_jobs(&plan, &mut report, progress)? == Turns::AllHad {
+                self.log_step(&mut report, |run, report| {
+                    run.publish_log(&RunEntry::Finished { archive: run.folder, through }, report)
+                })?;
+            }
+        }
+        if self.diverged {
+            let reason = "the audit log is not shown to continue the archived one";
+            let failed =
+                |job: &StoredJob| FailedJob { job_id: job.id().clone(), reason: reason.into() };
+            report.failed.extend(plan.iter().map(failed));
         }
         report.ok = report.failed.is_empty() && report.audit_problem.is_none();
         Ok(report)
@@ -181,6 +197,9 @@ impl Run<'_> {
             match step(self, report) {
                 Ok(()) => {}
                 Err(Setback::Local(problem)) => report.audit_problem = Some(problem),
+                Err(Setback::Diverged(problem)) => {
+                    (report.audit_problem, self.diverged) = (Some(problem), true);
+                }
                 Err(Setback::Fatal(error)) => return Err(error),
             }
         }

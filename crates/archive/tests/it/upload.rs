@@ -158,16 +158,23 @@ fn a_run_that_stopped_after_any_object_is_no_alarm_and_is_completed() {
 fn a_log_that_was_cut_or_begun_again_is_refused() {
     for day in ["2030-01-15", "2030-02-15"] {
         let site = Site::archived(&["a", "b"]);
-        let before = site.objects("audit/");
+        // Or the recorder would prune on a thread of its own in February.
+        fs::write(site.path("home/kolo.json"), "{evidence: {retentionDays: 9999}}").unwrap();
+        let before = site.objects("");
         for folder in ["audit", "evidence-state/tree"] {
             fs::remove_dir_all(site.path("home").join(folder)).unwrap();
         }
         let store = on_day(&site.store, day);
         record(&store, &["c"]);
         let report = site.upload_from(&store, "archive");
+        assert_eq!((failed(&report), site.objects("")), (vec!["c"], before));
         assert!(!report.ok && report.audit_problem.unwrap().contains("does not continue"));
-        assert_eq!((report.archived.len(), site.objects("audit/")), (1, before));
-        assert_eq!(faults(&site.check()), [(Fault::Audit, "c")]);
+        assert_eq!(faults(&site.check()), []);
+
+        fs::remove_file(site.path("home/evidence-state/gateway-name")).unwrap();
+        let renamed = site.upload_from(&store, "archive");
+        assert_eq!((renamed.ok, renamed.archived.len()), (true, 3));
+        assert_eq!(faults(&site.check()), []);
     }
 }
 
@@ -194,4 +201,24 @@ fn an_empty_store_leaves_nothing() {
     let site = Site::with_jobs(&[]);
     assert!(site.upload().ok);
     assert!(files_under(&site.path("archive")).is_empty());
+}
+
+#[test]
+fn a_job_that_cannot_be_timestamped_waits_and_is_not_missed() {
+    let site = Site::archived(&["a"]);
+    let authority = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}/", authority.local_addr().unwrap());
+    std::thread::spawn(move || authority.incoming().for_each(drop));
+    let settings = site.path("home/kolo.json");
+    fs::write(&settings, format!("{{evidence: {{timestampAuthority: '{url}'}}}}")).unwrap();
+    record(&site.store, &["b"]);
+    let report = site.upload();
+    assert_eq!((report.ok, failed(&report), site.objects(".zip").len()), (false, vec!["b"], 1));
+    assert!(report.failed[0].reason.contains("waits"));
+    let fleet = site.check();
+    assert_eq!((fleet.ok, fleet.gateways[0].pending[0].as_str()), (true, "b"));
+
+    fs::remove_file(settings).unwrap();
+    assert_eq!(site.upload().archived.len(), 1);
+    assert_eq!(faults(&site.check()), []);
 }

@@ -27,7 +27,7 @@ pub(crate) struct Args {
     #[arg(required_unless_present = "all", value_name = "TARGET")]
     targets: Vec<PathBuf>,
     /// Check the whole store, and that no job in its audit log is missing or replaced
-    #[arg(long, conflicts_with_all = ["targets", "consistency_proof", "tsa_cert"])]
+    #[arg(long, conflicts_with_all = ["targets", "consistency_proof"])]
     all: bool,
     #[command(flatten)]
     options: Options,

@@ -6,15 +6,17 @@ use anyhow::Result;
 use evidence_bundle_format::{JobId, printable};
 use evidence_ledger::{History, KnownJob, Standing};
 use evidence_replay::words::{count, number};
-use evidence_verify::{Integrity, Source, Verifier, in_parallel};
+use evidence_verify::{Defect, Integrity, Source, Verifier, in_parallel};
 use serde::Serialize;
 use serde_json::json;
 
 use super::amended::Amended;
 use super::audit::removed_note;
 use super::verify::{Checked, indented, pass_or_fail};
-use crate::context::{Context, Outcome};
+use crate::context::{Context, Outcome, usage_error};
 use crate::output::{self, BAD};
+
+const ONLY_EXPORTS_ARE_DATED: &str = "a stored job carries no timestamp, so a key with an end is never trusted for it. Check the store with the file of a plain `key trust`, and exports or an archive with --tsa-cert";
 
 /// One job's verdict, if it is there, and how it compares with its traces.
 struct Row<'a> {
@@ -66,6 +68,9 @@ struct AuditRow<'a> {
 }
 
 pub(super) fn run(context: &Context, mut verifier: Verifier) -> Result<Outcome> {
+    if verifier.anchors.timestamps.is_some() {
+        return Err(usage_error(&format!("--all cannot use --tsa-cert: {ONLY_EXPORTS_ARE_DATED}")));
+    }
     let ledger = context.ledger()?;
     // A stored job has no proof of its own. It is tied to a checkpoint through the audit log.
     let held = std::mem::take(&mut verifier.anchors.checkpoints);
@@ -79,6 +84,7 @@ pub(super) fn run(context: &Context, mut verifier: Verifier) -> Result<Outcome> 
         (ledger.standing(known, checked.as_ref().map(|checked| &checked.verdict)), checked)
     };
     let (mut tally, mut failed) = (BTreeMap::<Standing, u64>::new(), 0);
+    let mut undated = false;
     let progress = output::progress(jobs.len() as u64);
     let printed = in_parallel(&jobs, check, |known, (standing, checked)| {
         let standing = standing?;
@@ -87,6 +93,8 @@ pub(super) fn run(context: &Context, mut verifier: Verifier) -> Result<Outcome> 
             Row { id: known.job.id(), checked, standing, alarm: known.trace.problem(standing) };
         *tally.entry(standing).or_default() += 1;
         failed += u64::from(row.fails());
+        let mut findings = row.checked.iter().flat_map(|checked| checked.verdict.findings());
+        undated |= findings.any(|finding| finding.defect == Defect::UndatedKey);
         progress.inc(1);
         progress.suspend(|| {
             if context.json { output::json(&row.json()?) } else { output::line(row.text()) }
@@ -94,6 +102,9 @@ pub(super) fn run(context: &Context, mut verifier: Verifier) -> Result<Outcome> 
     });
     progress.finish_and_clear();
     printed?;
+    if undated {
+        output::warn(ONLY_EXPORTS_ARE_DATED);
+    }
 
     if !history.ok {
         let problems: Vec<_> = history.problems.iter().map(|problem| printable(problem)).collect();

@@ -174,3 +174,27 @@ fn audit_tail_keeps_each_entry_as_written_and_safe_for_a_terminal() {
     assert!(printed.contains(r#""z":"\ud83d","a":1"#), "{printed}");
     assert!(!run(&sandbox, "audit tail").exits(0).stdout.contains('\u{1b}'));
 }
+
+#[test]
+fn verify_all_says_why_a_key_with_an_end_cannot_serve_it() {
+    let sandbox = Sandbox::new();
+    record(&sandbox, "old");
+    run(&sandbox, "evidence key rotate").exits(0);
+    sandbox.write("ended.txt", run(&sandbox, "evidence key trust --end-retired").exits(0).stdout);
+    sandbox.write("plain.txt", run(&sandbox, "evidence key trust").exits(0).stdout);
+    let ended = run(&sandbox, "evidence verify --all --trust-file ended.txt").exits(1);
+    assert!(ended.stderr.contains("a plain `key trust`"));
+    run(&sandbox, "evidence verify --all --trust-file plain.txt").exits(0);
+}
+
+#[test]
+fn verify_all_counts_the_entries_of_removed_months() {
+    let sandbox = Sandbox::new();
+    let store = evidence_store::Store::at(sandbox.path("home"));
+    let past = store.clone().with_clock(|| "2020-01-15T00:00:00Z".parse().unwrap());
+    past.audit().append(&evidence_store::NewEntry::new("note", "ok")).unwrap();
+    record(&sandbox, "job");
+    run(&sandbox, "audit checkpoint").exits(0);
+    fs::remove_file(sandbox.path("home/audit/audit-2020-01.jsonl")).unwrap();
+    assert!(run(&sandbox, "evidence verify --all").exits(0).stdout.contains("hashes alone: 1"));
+}

@@ -9,7 +9,7 @@ use crate::auditing::{record, run};
 use crate::sandbox::Sandbox;
 
 const AUTHORITY_SETTINGS: &str = "[tsa]\ndefault_tsa=it\n[it]\nserial=serial\ndigests=sha256\n\
-    default_policy=1.2.3.4\nsigner_digest=sha256\nclock_precision_digits=3\n";
+    default_policy=1.2.3.4\nsigner_digest=sha256\nclock_precision_digits=3\naccuracy=secs:30\n";
 
 fn openssl(folder: &Path, arguments: &str) -> Vec<u8> {
     let mut command = Command::new("openssl");

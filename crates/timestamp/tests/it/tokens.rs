@@ -77,3 +77,9 @@ fn certificate_files_are_read_as_people_save_them() {
         assert_eq!(trusting(file).unwrap_err(), CertificateError);
     }
 }
+
+#[test]
+fn the_stated_accuracy_is_added_to_the_stamped_time() {
+    // `openssl ts -reply -text` reads 12:46:11.155, give or take 1.005 s.
+    assert_eq!(verify("p256", "root").unwrap().to_string(), "2027-01-02T12:46:12.160Z");
+}

@@ -70,11 +70,8 @@ impl Keys<'_> {
                 report.add(fault(Defect::UndatedKey));
                 continue;
             };
-            let was_valid = |signer: PublicKey| {
-                trust.contains(&signer.id())
-                    && trust.end_of(&signer.id()).is_none_or(|end| time < end)
-            };
-            if time >= end {
+            let was_valid = |signer: PublicKey| trust.accepts(&signer.id(), Some(time));
+            if !trust.accepts(&key, Some(time)) {
                 report.add(fault(Defect::EndedKey).comparing(format_args!("before {end}"), time));
             } else if self.that_signed(checkpoint).any(was_valid) {
                 report.notes.push(Note::EndedKey(key, end));
