@@ -14,10 +14,13 @@ pub const UNHASHED_KEY: &str = "__proto__";
 const MAX_ARRAY_INDEX: u64 = u32::MAX as u64 - 1;
 
 /// The number that a key (as written between its quotes) stands for, if it is an array index.
+#[inline]
 pub(crate) fn array_index(key: &str) -> Option<u64> {
-    if !matches!(key.as_bytes().first(), Some(b'0'..=b'9' | b'\\')) {
-        return None;
-    }
+    matches!(key.as_bytes().first(), Some(b'0'..=b'9' | b'\\')).then(|| spelt_index(key))?
+}
+
+#[cold]
+fn spelt_index(key: &str) -> Option<u64> {
     let mut index = None;
     for unit in code_units(key) {
         let digit = char::from_u32(unit.into())?.to_digit(10)?;
@@ -31,6 +34,7 @@ pub(crate) fn array_index(key: &str) -> Option<u64> {
 }
 
 /// Orders keys as written between their quotes: array indexes by number, then UTF-16 order.
+#[inline]
 pub(crate) fn compare(a: &str, b: &str) -> Ordering {
     match (array_index(a), array_index(b)) {
         (Some(a), Some(b)) => a.cmp(&b),
@@ -40,15 +44,21 @@ pub(crate) fn compare(a: &str, b: &str) -> Ordering {
     }
 }
 
+#[inline]
 fn compare_utf16(a: &str, b: &str) -> Ordering {
     let is_own_unit = |byte: u8| byte.is_ascii() && byte != b'\\';
     for (x, y) in a.bytes().zip(b.bytes()) {
         if !(is_own_unit(x) && is_own_unit(y)) {
-            return code_units(a).cmp(code_units(b));
+            return compare_decoded(a, b);
         }
         if x != y {
             return x.cmp(&y);
         }
     }
     a.len().cmp(&b.len())
+}
+
+#[cold]
+fn compare_decoded(a: &str, b: &str) -> Ordering {
+    code_units(a).cmp(code_units(b))
 }

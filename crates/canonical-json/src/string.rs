@@ -5,6 +5,24 @@ use std::fmt::Write;
 
 use crate::scan::{copy_to_special, find_special};
 
+// Tables, because no processor can predict which escape comes next. A zero stands for none.
+static MEANING_OF_LETTER: [u8; 256] = table(b"ntrbf\"\\/", b"\n\t\r\x08\x0c\"\\/");
+static LETTER_OF_CHARACTER: [u8; 256] = table(b"\n\t\r\x08\x0c\"\\", b"ntrbf\"\\");
+
+const fn table<const N: usize>(keys: &[u8; N], values: &[u8; N]) -> [u8; 256] {
+    let (mut table, mut index) = ([0; 256], 0);
+    while index < N {
+        table[keys[index] as usize] = values[index];
+        index += 1;
+    }
+    table
+}
+
+/// The mask tells the compiler that the character takes one byte.
+fn ascii(byte: u8) -> char {
+    char::from(byte & 0x7f)
+}
+
 /// The length of a text in UTF-16 code units, as JavaScript counts it.
 pub fn utf16_len(text: &str) -> usize {
     if text.is_ascii() {
@@ -44,18 +62,7 @@ fn pieces(mut rest: &str) -> impl Iterator<Item = Piece<'_>> {
 fn escape(text: &str) -> Option<(Piece<'_>, usize)> {
     match text.as_bytes().get(1)? {
         b'u' => unicode_escape(text),
-        letter => Some((Piece::Escaped(short_escape(*letter)), 2)),
-    }
-}
-
-fn short_escape(letter: u8) -> char {
-    match letter {
-        b'n' => '\n',
-        b't' => '\t',
-        b'r' => '\r',
-        b'b' => '\u{8}',
-        b'f' => '\u{c}',
-        itself => itself.into(),
+        letter => Some((Piece::Escaped(ascii(MEANING_OF_LETTER[usize::from(*letter)])), 2)),
     }
 }
 
@@ -82,6 +89,11 @@ pub(crate) fn code_units(contents: &str) -> impl Iterator<Item = u16> {
         };
         literal.encode_utf16().chain(units.into_iter().take(length))
     })
+}
+
+#[cold]
+pub(crate) fn says(contents: &str, text: &str) -> bool {
+    code_units(contents).eq(text.encode_utf16())
 }
 
 pub(crate) fn has_lone_surrogate(contents: &str) -> bool {
@@ -133,17 +145,14 @@ pub(crate) fn escaped(text: &str) -> Cow<'_, str> {
     contents.into()
 }
 
-#[inline]
+#[inline(always)]
 fn write_character(character: char, out: &mut String) {
-    match character {
-        '\n' => out.push_str("\\n"),
-        '\t' => out.push_str("\\t"),
-        '"' => out.push_str("\\\""),
-        '\\' => out.push_str("\\\\"),
-        '\r' => out.push_str("\\r"),
-        '\u{8}' => out.push_str("\\b"),
-        '\u{c}' => out.push_str("\\f"),
-        ..' ' => write_unit(character.into(), out),
+    match LETTER_OF_CHARACTER.get(character as usize) {
+        Some(&letter @ 1..) => {
+            out.push('\\');
+            out.push(ascii(letter));
+        }
+        _ if character < ' ' => write_unit(character.into(), out),
         _ => out.push(character),
     }
 }

@@ -122,13 +122,14 @@ impl<'a> Value<'a> {
     }
 
     /// Whether this is a string that says `text`.
+    #[inline]
     pub fn is_str(self, text: &str) -> bool {
         let node = self.node();
         match node.tag {
             Tag::String(Escapes::None) => {
                 node.span().len() == text.len() + 2 && node.contents(self.text) == text
             }
-            Tag::String(_) => string::code_units(node.contents(self.text)).eq(text.encode_utf16()),
+            Tag::String(_) => string::says(node.contents(self.text), text),
             _ => false,
         }
     }
