@@ -90,7 +90,7 @@ impl Ledger {
     }
 
     /// The keys that the store signed with before its present one, oldest first.
-    pub fn retired_keys(&self) -> Result<Vec<RetiredKey>, LedgerError> {
+    pub(crate) fn retired_keys(&self) -> Result<Vec<RetiredKey>, LedgerError> {
         let (mut keys, present) = (Vec::<RetiredKey>::new(), self.present_key()?);
         // A rotation that a crash cut short left a record of a key that stayed in use.
         self.key_record().for_each(|retired| {

@@ -69,12 +69,13 @@ pub(crate) struct Running {
 pub(crate) struct State {
     pub(crate) log: Log,
     pub(crate) tally: Tally,
+    admitted_losses: u64,
     digests_of_calls: HashMap<String, Data>,
 }
 
 impl State {
     pub(crate) fn new(log: Log) -> Self {
-        Self { log, tally: Tally::default(), digests_of_calls: HashMap::new() }
+        Self { log, tally: Tally::default(), admitted_losses: 0, digests_of_calls: HashMap::new() }
     }
 
     fn room(&self, settings: &Settings) -> Room {
@@ -94,14 +95,23 @@ impl State {
         let recorded = match self.room(settings) {
             Room { events: 0, .. } => self.drop_event("max_events", kind, is_denial)?,
             Room { bytes: 0, .. } => self.drop_event("max_bytes", kind, is_denial)?,
-            _ => {
-                Recorded::Stored(self.log.append(kind, data).inspect_err(|_| self.tally.lost += 1)?)
-            }
+            _ => self.store_event(kind, data)?,
         };
         if settings.sync_every_event {
             self.log.file.sync()?;
         }
         Ok(recorded)
+    }
+
+    /// An event that follows a gap says so, in case the recorder does not live to write `job.end`.
+    fn store_event(&mut self, kind: EventKind, data: Data) -> Result<Recorded, Error> {
+        let gap = Some(self.tally.lost - self.admitted_losses).filter(|lost| *lost > 0);
+        let seq = self
+            .log
+            .append(kind, data.with_some("lostBefore", gap))
+            .inspect_err(|_| self.tally.lost += 1)?;
+        self.admitted_losses = self.tally.lost;
+        Ok(Recorded::Stored(seq))
     }
 
     fn drop_event(

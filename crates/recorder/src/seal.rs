@@ -152,7 +152,12 @@ impl Shared {
             let torn = torn
                 .map(|torn| Data::default().with("size", torn.size).with("sha256", torn.sha256));
             let error = "interrupted: the recorder stopped before the job ended";
-            log.interrupt(error, Data::default().with_some("torn", torn))?;
+            log.interrupt(
+                error,
+                Data::default()
+                    .with_some("torn", torn)
+                    .with_some("lostEvents", (read.lost > 0).then_some(read.lost)),
+            )?;
         }
         log.sign(self).map(drop)
     }
@@ -163,6 +168,7 @@ struct ReadLog {
     /// Counts the newline that the last line may lack.
     progress: Progress,
     has_ended: bool,
+    lost: u64,
     lacks_newline: bool,
     torn: Vec<u8>,
 }
@@ -182,6 +188,7 @@ impl ReadLog {
         if !is_in_place || event.job_id != job.as_str() {
             return Err("the event does not belong there".to_owned());
         }
+        self.lost = self.lost.saturating_add(event.data.field("lostBefore").as_u64().unwrap_or(0));
         self.has_ended = event.kind == EventKind::JobEnd;
         (progress.count, progress.root, progress.last_time) = (event.seq, event.hash, event.time());
         progress.facts.observe(event);

@@ -33,7 +33,7 @@ pub fn duration(millis: u64) -> String {
 }
 
 /// `12.50 USD`, with more places for small amounts.
-pub fn money(amount: f64, currency: &str) -> String {
+pub(crate) fn money(amount: f64, currency: &str) -> String {
     let places = match amount.abs() {
         0.0 | 1.0.. => 2,
         0.001.. => 4,

@@ -15,7 +15,7 @@ pub fn private_file() -> OpenOptions {
 }
 
 /// A builder whose folders can be entered by their owner alone.
-pub fn private_folder() -> DirBuilder {
+pub(crate) fn private_folder() -> DirBuilder {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);

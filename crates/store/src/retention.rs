@@ -207,7 +207,7 @@ impl StoredJob {
     }
 
     /// Whether the job is under a legal hold. In doubt, it is.
-    pub fn is_held(&self) -> bool {
+    fn is_held(&self) -> bool {
         self.mark(Mark::Held).try_exists().unwrap_or(true)
     }
 

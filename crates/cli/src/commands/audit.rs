@@ -3,7 +3,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow};
-use evidence_bundle_format::printable;
 use evidence_ledger::{
     Checkpointed, History, TreeSummary, compare_checkpoints, read_checkpoint,
     read_consistency_proof,
@@ -14,7 +13,7 @@ use serde_json::json;
 
 use super::subcommands;
 use super::trust_options::{TrustOptions, read_all};
-use super::verify::pass_or_fail;
+use super::verify::{pass_or_fail, report};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output;
 
@@ -118,8 +117,7 @@ fn describe(History { ok, chain, tree, checkpoints, problems, .. }: &History) ->
         0 => "the audit chain holds; no checkpoint was given to show that it was never rebuilt",
         _ => "the audit chain holds, and extends each checkpoint given",
     };
-    let rows = rows.iter().map(|(label, text)| format!("{label:14}{}\n", printable(text)));
-    rows.chain([pass_or_fail(*ok, verdict)]).collect()
+    report(&rows, pass_or_fail(*ok, verdict))
 }
 
 /// Sign a checkpoint of the audit log, to hand to auditors or to publish

@@ -199,8 +199,7 @@ impl Checked {
         ]);
         rows.extend(verdict.notes().iter().map(|note| ("Note", note.to_string())));
         rows.extend(verdict.findings().iter().map(|finding| ("Problem", finding.to_string())));
-        let rows = rows.iter().map(|(label, text)| format!("{label:14}{}\n", printable(text)));
-        rows.chain([verdict_line(verdict)]).collect()
+        report(&rows, verdict_line(verdict))
     }
 
     fn in_brief(&self) -> String {
@@ -229,6 +228,12 @@ fn facts(manifest: &Manifest) -> Vec<(&'static str, String)> {
         None => ("Contents", "the log alone, without audit entries or snapshots".to_owned()),
     });
     rows
+}
+
+/// Labelled rows, and last the verdict.
+pub(crate) fn report(rows: &[(&str, String)], verdict: String) -> String {
+    let rows = rows.iter().map(|(label, text)| format!("{label:14}{}\n", printable(text)));
+    rows.chain([verdict]).collect()
 }
 
 /// Each item on a line of its own, to follow a heading.

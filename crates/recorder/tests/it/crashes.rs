@@ -220,5 +220,17 @@ fn an_event_that_could_not_be_written_is_admitted() {
         }
     });
     assert_eq!(run_job(&home, disk).unwrap(), [2, 4, 5]);
-    assert_eq!(home.events(&"job".parse().unwrap())[5]["data"]["lostEvents"], 1);
+    let events = home.events(&"job".parse().unwrap());
+    assert_eq!([&events[1]["data"]["lostBefore"], &events[5]["data"]["lostEvents"]], [1, 1]);
+
+    let (crashed, log) =
+        (Home::new(), fs::read_to_string(home.store.find_job("job").unwrap().log_path()).unwrap());
+    crashed.write(
+        "home/evidence/job/events.jsonl",
+        String::from_iter(log.split_inclusive('\n').take(3)),
+    );
+    assert_eq!(
+        crashed.events(&crashed.recorder().seal().unwrap().sealed[0])[3]["data"]["lostEvents"],
+        1
+    );
 }
