@@ -16,16 +16,21 @@ main_job() {
 main_job "$scratch/installed/bin/kurahi" installed
 
 # From the packages, each standing in for its release on crates.io.
-cargo package --quiet --workspace --exclude xtask --no-verify --allow-dirty --target-dir "$scratch/packed"
+export CARGO_TARGET_DIR=$scratch/target CARGO_PROFILE_DEV_DEBUG=false
+cargo package --quiet --workspace --allow-dirty
 mkdir -p "$scratch/.cargo" "$scratch/crates"
 echo '[patch.crates-io]' >"$scratch/.cargo/config.toml"
-for package in "$scratch"/packed/package/*.crate; do
+for package in "$CARGO_TARGET_DIR"/package/evidence-*.crate; do
   tar -xzf "$package" -C "$scratch/crates"
   folder=$(basename "$package" .crate)
   echo "${folder%-*} = { path = 'crates/$folder' }" >>"$scratch/.cargo/config.toml"
 done
-export CARGO_TARGET_DIR=$scratch/target CARGO_PROFILE_DEV_DEBUG=false
-(cd "$scratch"/crates/evidence-cli-* && cargo build --quiet)
+cd "$scratch"/crates/evidence-cli-*
+if cargo tree --prefix none | grep '^evidence-' | grep -v "($scratch/"; then
+  echo "these did not come from our packages" >&2
+  exit 1
+fi
+cargo build --quiet
 main_job "$CARGO_TARGET_DIR/debug/kurahi" packaged
 
 # A new project with one dependency.

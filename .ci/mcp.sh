@@ -13,7 +13,7 @@ bin=$(realpath "${CARGO_TARGET_DIR:-target}/debug")
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
-(cd crates/mcp/e2e && npm ci --no-audit --no-fund && npm run lint && KURAHI=$bin/kurahi npm test)
+(cd crates/mcp-proxy/e2e && npm ci --no-audit --no-fund && npm run lint && KURAHI=$bin/kurahi npm test)
 
 program=docs/record_turns.py
 python=$tools/python-lint/bin

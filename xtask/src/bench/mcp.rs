@@ -12,7 +12,7 @@ use crate::workspace;
 
 pub(crate) fn round_trips(bench: &Bench) -> Result<()> {
     let shell = workspace::shell()?;
-    shell.change_dir("crates/mcp/e2e");
+    shell.change_dir("crates/mcp-proxy/e2e");
     cmd!(shell, "npm ci --silent --no-audit --no-fund").quiet().run()?;
     let (kurahi, scratch) = (&bench.binary, bench.folder()?);
     for line in cmd!(shell, "node round-trip.js {kurahi} {scratch}").read()?.lines() {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::Result;
-use evidence_mcp::{Connection, Options, Problem, proxy};
+use evidence_mcp_proxy::{Connection, Options, Problem, proxy};
 
 use crate::context::{Context, Outcome, usage_error};
 use crate::output;

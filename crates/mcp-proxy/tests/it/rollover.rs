@@ -1,6 +1,6 @@
 //! A connection that outgrows the caps.
 
-use evidence_mcp::Ending;
+use evidence_mcp_proxy::Ending;
 use serde_json::json;
 
 use crate::rig::{Job, Rig, call, text};

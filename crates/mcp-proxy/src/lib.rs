@@ -5,7 +5,7 @@
 //! another transport can use it directly.
 //!
 //! ```
-//! use evidence_mcp::{Connection, Ending, Options, Passage};
+//! use evidence_mcp_proxy::{Connection, Ending, Options, Passage};
 //! use evidence_recorder::{Recorder, Store};
 //!
 //! let home = tempfile::tempdir()?;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use evidence_mcp::Passage;
+use evidence_mcp_proxy::Passage;
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, call, text};

@@ -1,4 +1,4 @@
-//! A [`Connection`](evidence_mcp::Connection), shown the lines of both sides.
+//! A [`Connection`](evidence_mcp_proxy::Connection), shown the lines of both sides.
 #![cfg(test)]
 
 mod failures;

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use evidence_mcp::{Ending, Passage};
+use evidence_mcp_proxy::{Ending, Passage};
 use proptest::prelude::*;
 use serde_json::json;
 

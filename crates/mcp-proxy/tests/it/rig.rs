@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
 use evidence_chain::Digest;
-use evidence_mcp::{Connection, Ending, Options, Passage};
+use evidence_mcp_proxy::{Connection, Ending, Options, Passage};
 use evidence_recorder::{Recorder, Settings, Store, Timestamp};
 use evidence_store::{Disk, StoredJob};
 use evidence_verify::{Source, Verifier};
