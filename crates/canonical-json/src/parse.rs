@@ -8,7 +8,7 @@ use crate::{Value, key_order, scan};
 /// deep, so no honest log reaches it.
 pub const DEFAULT_MAX_DEPTH: usize = 5000;
 
-/// Every integer of this many digits is a double that prints as itself.
+/// Every number of this many digits survives the trip through a double.
 const EXACT_DIGITS: usize = 15;
 
 /// Parses one text after another, reusing its memory.
@@ -213,13 +213,18 @@ impl Pass<'_> {
         if self.take(b'.') {
             self.digits()?;
         }
+        let fraction = &self.text[integer_end..self.at];
+        let plain_end = self.at;
         if self.take(b'e') || self.take(b'E') {
             let _signed = self.take(b'+') || self.take(b'-');
             self.digits()?;
         }
         let source = &self.text[start..self.at];
-        if self.at == integer_end && source.len() <= EXACT_DIGITS && source != "-0" {
-            Ok(Tag::Integer)
+        // JavaScript drops trailing zeros, and gives a number below 0.000001 an exponent.
+        let is_as_printed =
+            !fraction.ends_with('0') && !fraction.starts_with(".000000") && source != "-0";
+        if self.at == plain_end && source.len() <= EXACT_DIGITS && is_as_printed {
+            Ok(Tag::CanonicalNumber)
         } else if source.parse().is_ok_and(f64::is_finite) {
             Ok(Tag::Number)
         } else {

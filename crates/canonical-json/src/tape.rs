@@ -8,7 +8,7 @@ pub(crate) enum Tag {
     True,
     False,
     /// A number whose source text is already canonical.
-    Integer,
+    CanonicalNumber,
     Number,
     String(Escapes),
     Array,

@@ -59,7 +59,7 @@ impl<'a> Value<'a> {
         match self.node().tag {
             Tag::Null => Kind::Null,
             Tag::True | Tag::False => Kind::Bool,
-            Tag::Integer | Tag::Number => Kind::Number,
+            Tag::CanonicalNumber | Tag::Number => Kind::Number,
             Tag::String(_) => Kind::String,
             Tag::Array => Kind::Array,
             Tag::Object => Kind::Object,
@@ -93,7 +93,7 @@ impl<'a> Value<'a> {
 
     /// The value of a whole number from 0 to 2⁵³ − 1, however it is spelt.
     pub fn as_u64(self) -> Option<u64> {
-        if self.node().tag == Tag::Integer {
+        if self.node().tag == Tag::CanonicalNumber {
             return self.source().parse().ok();
         }
         let number = self.as_f64()?;

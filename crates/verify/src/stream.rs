@@ -1,9 +1,10 @@
-//! Reads a file once, in chunks. A large one is inflated and digested on a second thread, while the
+//! Reads a file once, in chunks. A large one is inflated on a second thread, while the
 //! calling thread works on the chunks before.
 
+use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
-use std::sync::mpsc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 
 use evidence_bundle_format::FileEntry;
@@ -13,7 +14,7 @@ use crate::batch::cores;
 
 /// Small enough to stay in a core's cache between inflating, digesting and parsing.
 const CHUNK: usize = 128 << 10;
-/// How many chunks the reading thread may be ahead.
+/// How many chunks the reading thread may be ahead of the consumer, and of the digest.
 const AHEAD: usize = 8;
 /// A smaller file is done sooner than a thread is started.
 const WORTH_A_THREAD: u64 = 512 << 10;
@@ -28,50 +29,90 @@ pub(crate) fn digest(
     size: Option<u64>,
     consume: &mut Consumer<'_>,
 ) -> io::Result<Option<FileEntry>> {
-    if size.is_none_or(|size| size < WORTH_A_THREAD) || cores() == 1 {
-        let size = size.and_then(|size| usize::try_from(size).ok());
-        let chunk = vec![0; size.map_or(CHUNK, |size| size.clamp(512, CHUNK))];
-        return produce(reader, chunk, |chunk, end| {
-            consume(&chunk[..end]).is_continue().then_some(chunk)
-        });
+    if size >= Some(WORTH_A_THREAD) && cores() > 1 {
+        return digest_on_two_threads(reader, consume);
     }
-    thread::scope(|scope| {
-        let (send_full, full) = mpsc::sync_channel(AHEAD);
-        let (send_spent, spent) = mpsc::channel();
-        let producer = thread::Builder::new().spawn_scoped(scope, move || {
-            produce(reader, vec![0; CHUNK], |chunk, end| {
-                send_full.send((chunk, end)).ok()?;
-                Some(spent.try_recv().unwrap_or_else(|_| vec![0; CHUNK]))
-            })
-        })?;
-        let flow = full.into_iter().try_for_each(|(chunk, end)| {
-            consume(&chunk[..end])?;
-            // After its last chunk, the reading thread wants none back.
-            let _ = send_spent.send(chunk);
-            ControlFlow::Continue(())
-        });
-        let entry = producer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-        if flow.is_break() { Ok(None) } else { entry }
-    })
+    let size = size.and_then(|size| usize::try_from(size).ok());
+    let mut buffer = vec![0; size.map_or(CHUNK, |size| size.clamp(512, CHUNK))];
+    let mut hasher = Hasher::default();
+    while let end @ 1.. = fill(reader, &mut buffer)? {
+        hasher.update(&buffer[..end]);
+        if consume(&buffer[..end]).is_break() {
+            return Ok(None);
+        }
+    }
+    Ok(Some(FileEntry::from(&hasher)))
 }
 
-/// Fills and digests one chunk after another. `deliver` trades each for one to fill next.
-fn produce(
-    reader: &mut Reader<'_>,
-    mut chunk: Vec<u8>,
-    mut deliver: impl FnMut(Vec<u8>, usize) -> Option<Vec<u8>>,
-) -> io::Result<Option<FileEntry>> {
-    let mut hasher = Hasher::default();
+fn fill(reader: &mut Reader<'_>, buffer: &mut [u8]) -> io::Result<usize> {
     loop {
-        let end = match reader.read(&mut chunk) {
-            Ok(0) => return Ok(Some(FileEntry::from(&hasher))),
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-            other => other?,
-        };
-        hasher.update(&chunk[..end]);
-        let Some(next) = deliver(chunk, end) else { return Ok(None) };
-        chunk = next;
+        match reader.read(buffer) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            other => return other,
+        }
     }
+}
+
+/// The chunks that wait to be digested, in order, by whichever thread has the time.
+#[derive(Default)]
+struct Backlog {
+    chunks: Mutex<VecDeque<Arc<Vec<u8>>>>,
+    hasher: Mutex<Hasher>,
+}
+
+impl Backlog {
+    /// Digests the oldest chunk if more than `allowed` wait, and says whether it did.
+    fn digest_one(&self, allowed: usize) -> bool {
+        if lock(&self.chunks).len() <= allowed {
+            return false;
+        }
+        // A chunk is taken only by the holder of the hasher, which keeps them in order.
+        let mut hasher = lock(&self.hasher);
+        let chunk = lock(&self.chunks).pop_front();
+        chunk.inspect(|chunk| hasher.update(chunk)).is_some()
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Inflating is the greater work for some bundles and parsing for others. Sharing out the digest
+/// keeps both threads busy either way.
+fn digest_on_two_threads(
+    reader: &mut Reader<'_>,
+    consume: &mut Consumer<'_>,
+) -> io::Result<Option<FileEntry>> {
+    let backlog = &Backlog::default();
+    thread::scope(|scope| {
+        let (send, chunks) = mpsc::sync_channel(AHEAD);
+        let producer = thread::Builder::new().spawn_scoped(scope, move || {
+            loop {
+                let mut chunk = vec![0; CHUNK];
+                let end = fill(reader, &mut chunk)?;
+                chunk.truncate(end);
+                let chunk = Arc::new(chunk);
+                lock(&backlog.chunks).push_back(Arc::clone(&chunk));
+                if end == 0 || send.send(chunk).is_err() {
+                    return io::Result::Ok(());
+                }
+                while backlog.digest_one(AHEAD) {}
+            }
+        })?;
+        let next = move || loop {
+            match chunks.try_recv() {
+                Ok(chunk) => return Some(chunk),
+                Err(_) if backlog.digest_one(0) => {}
+                Err(_) => return chunks.recv().ok(),
+            }
+        };
+        if std::iter::from_fn(next).try_for_each(|chunk| consume(&chunk)).is_break() {
+            return Ok(None);
+        }
+        producer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        while backlog.digest_one(0) {}
+        Ok(Some(FileEntry::from(&*lock(&backlog.hasher))))
+    })
 }
 
 /// Cuts chunks into lines.

@@ -45,8 +45,12 @@ impl Bench {
 
 /// Runs a process to a successful end, throwing its output away.
 pub(crate) fn run(command: &mut Command) -> Result<()> {
-    let status = command.stdin(Stdio::null()).stdout(Stdio::null()).status()?;
-    ensure!(status.success(), "{command:?} ended with {status}");
+    let output = command.stdin(Stdio::null()).stdout(Stdio::null()).output()?;
+    ensure!(
+        output.status.success(),
+        "{command:?} failed: {}",
+        String::from_utf8_lossy(&output.stderr)
+    );
     Ok(())
 }
 
@@ -76,6 +80,17 @@ impl Samples {
 /// The median time of `work` over several runs.
 pub(crate) fn median<T>(runs: usize, work: impl FnMut() -> Result<T>) -> Result<Duration> {
     Ok(Samples::take(runs, work)?.percentile(50))
+}
+
+/// The median times of two commands that take turns, so that a noisy moment costs both alike.
+pub(crate) fn race(runs: usize, mut commands: [Command; 2]) -> Result<[Duration; 2]> {
+    let mut times = [Vec::new(), Vec::new()];
+    for _ in 0..runs {
+        for (command, times) in commands.iter_mut().zip(&mut times) {
+            times.push(median(1, || run(command))?);
+        }
+    }
+    Ok(times.map(|times| Samples::of(times).percentile(50)))
 }
 
 /// Prints a row that sets one time beside another.

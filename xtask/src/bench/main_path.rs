@@ -13,10 +13,10 @@ use flate2::read::{DeflateDecoder, DeflateEncoder};
 use serde_json::json;
 use xshell::{Shell, cmd};
 
-use super::harness::{Bench, compare, figure, median, run};
+use super::harness::{Bench, compare, figure, median, race, run};
 use super::inputs::Shape;
 
-const RUNS: usize = 11;
+const RUNS: usize = 21;
 const FULL_SIZE: usize = 5000;
 
 /// A script that has been recorded once, and exported.
@@ -109,6 +109,7 @@ pub(crate) fn targets(bench: &Bench) -> Result<()> {
             None => Shape::Code.script(events),
         };
         let job = Job::new(bench, bench.home()?, &script)?;
+        run(&mut Command::new("sync"))?;
         if let Some(reference) = &bench.reference {
             against_baseline(&job, &reference.join("tools/baseline.mjs"), size, runs)?;
         }
@@ -142,18 +143,15 @@ pub(crate) fn targets(bench: &Bench) -> Result<()> {
 }
 
 fn against_baseline(job: &Job<'_>, baseline: &Path, size: &str, runs: usize) -> Result<()> {
-    let node = |arguments: &[&str]| {
-        median(runs, || {
-            run(Command::new("node").arg(baseline).args(arguments).current_dir(&job.home))
-        })
-    };
-    compare(&format!("`verify`, {size}"), job.verify(runs)?, "Node", node(&["verify", "job.zip"])?);
-    compare(
-        &format!("`record`, {size}"),
-        job.record(runs)?,
-        "Node",
-        node(&["record", "job.jsonl", "node.log"])?,
-    );
+    for (verb, input, log) in
+        [("verify", "job.zip", None), ("record", "job.jsonl", Some("node.log"))]
+    {
+        let mut node = Command::new("node");
+        node.arg(baseline).args([verb, input]).args(log).current_dir(&job.home);
+        let [ours, theirs] =
+            race(runs, [job.bench.kurahi(&job.home, &["evidence", verb, input]), node])?;
+        compare(&format!("`{verb}`, {size}"), ours, "Node", theirs);
+    }
     Ok(())
 }
 

@@ -108,6 +108,12 @@ proptest! {
     }
 
     #[test]
+    fn short_numbers_print_as_their_double_does(text in r"-?(0|[1-9][0-9]{0,16})(\.0{0,8}[0-9]{1,9})?|-?0\.0{0,8}[0-9]{1,3}") {
+        let document = Document::parse(text.as_str()).unwrap();
+        prop_assert_eq!(document.root().canonical(), Json::Number(text.parse().unwrap()).canonical());
+    }
+
+    #[test]
     fn accepts_what_serde_json_accepts(text in r#"([\[\]{},:"\\ 0-2.e-]|"a"|"b":|null|é){0,10}"#) {
         let ours = Document::parse(text.as_str()).map_err(|error| error.kind);
         prop_assume!(!matches!(ours, Err(ParseErrorKind::DuplicateKey)));
