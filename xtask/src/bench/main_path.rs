@@ -48,9 +48,9 @@ impl<'a> Job<'a> {
     }
 
     fn export(&self, runs: usize) -> Result<Duration> {
-        let mut names = (0..).map(|number| format!("{number}.zip"));
         median(runs, || {
-            let name = names.next().unwrap_or_default();
+            // A new name, because replacing an export verifies the old one too.
+            let name = format!("{}.zip", fastrand::u64(..));
             run(&mut self
                 .bench
                 .kurahi(&self.home, &["evidence", "export", &self.id, "--out", &name]))

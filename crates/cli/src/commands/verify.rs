@@ -102,7 +102,8 @@ impl Args {
             return super::remote::verify_fleet(context, &verifier, fleet);
         }
         print_all(context, &self.targets, |target| {
-            let check = |name: &Path, source: Source<'_>| Checked::new(&verifier, name, source);
+            let check =
+                |name: &Path, source: Source<'_>| Checked::new(context, &verifier, name, source);
             with_bundle(context, &verifier, target, check)
                 .unwrap_or_else(|error| Checked::unreadable(&verifier, target, &error))
         })
@@ -168,11 +169,19 @@ pub(crate) struct Checked {
 }
 
 impl Checked {
-    /// Verifies `source`, which the user knows as `name`.
-    pub(crate) fn new(verifier: &Verifier, name: &Path, source: Source<'_>) -> Self {
+    /// Verifies `source`, which the user knows as `name`. Only JSON shows the summary.
+    pub(crate) fn new(
+        context: &Context,
+        verifier: &Verifier,
+        name: &Path,
+        source: Source<'_>,
+    ) -> Self {
         let mut summary = None::<Summary>;
-        let verdict =
-            verifier.verify_with(source, |event| summary.get_or_insert_default().observe(event));
+        let verdict = verifier.verify_with(source, |event| {
+            if context.json {
+                summary.get_or_insert_default().observe(event);
+            }
+        });
         let summary = summary.map(|summary| summary.signed(verdict.manifest().is_some()));
         Self { bundle: name.display().to_string(), verdict, summary }
     }

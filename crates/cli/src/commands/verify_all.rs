@@ -79,7 +79,7 @@ pub(super) fn run(context: &Context, mut verifier: Verifier) -> Result<Outcome> 
 
     let check = |known: &KnownJob| {
         let folder = known.job.folder();
-        let verify = || Checked::new(&verifier, &folder, Source::StoredJob(&folder));
+        let verify = || Checked::new(context, &verifier, &folder, Source::StoredJob(&folder));
         let checked = known.job.exists().then(verify);
         (ledger.standing(known, checked.as_ref().map(|checked| &checked.verdict)), checked)
     };
