@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use evidence_canonical_json::{Document, Kind, Value};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use xshell::{Shell, cmd};
 
 use crate::workspace;

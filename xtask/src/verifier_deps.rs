@@ -9,7 +9,7 @@ use crate::workspace;
 
 /// No recorder code, regex, argument parser, async runtime, network or random numbers.
 const ALLOWED: &[&str] = &[
-    "evidence-verify evidence-bundle-format evidence-canonical-json evidence-chain \
+    "evidence-verify evidence-bundle-format evidence-canonical-json evidence-hash-chain \
      evidence-signing evidence-tlog",
     // Hashing and signatures
     "sha2 digest block-buffer crypto-common hybrid-array typenum cpufeatures cfg-if \

@@ -1,7 +1,7 @@
 //! The audit entries by which a run of the archiver says what its archive must hold.
 
 use evidence_canonical_json::{Document, Value};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_store::{ArchiveId, NewEntry, Store, StoreError, Trace};
 use serde::Serialize;
 

@@ -81,4 +81,4 @@ impl fmt::Display for ArchiveUrl {
     }
 }
 
-evidence_chain::serde_as_text!(ArchiveUrl);
+evidence_hash_chain::serde_as_text!(ArchiveUrl);

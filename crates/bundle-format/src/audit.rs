@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use evidence_canonical_json::Value;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 
 use crate::event::{Fields, ShapeError};
 
@@ -27,7 +27,7 @@ impl<'a> AuditEntry<'a> {
     /// The `action` of the trace of a job's end, whose `detail` is `{jobId, root, count}`.
     pub const JOB_ENDED: &'static str = "evidence.job_ended";
 
-    /// Reads a parsed line. Its hash is not checked: [`evidence_chain::audit_line`] gives both the
+    /// Reads a parsed line. Its hash is not checked: [`evidence_hash_chain::audit_line`] gives both the
     /// hash and the bytes that the line must have.
     pub fn read(line: Value<'a>) -> Result<Self, ShapeError> {
         let fields = Fields::of(line)?;

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use evidence_canonical_json::{Kind, Value};
-use evidence_chain::{Digest, EventFields, EventHasher};
+use evidence_hash_chain::{Digest, EventFields, EventHasher};
 
 use crate::Timestamp;
 

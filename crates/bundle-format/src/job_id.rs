@@ -39,4 +39,4 @@ impl fmt::Display for JobId {
     }
 }
 
-evidence_chain::serde_as_text!(JobId);
+evidence_hash_chain::serde_as_text!(JobId);

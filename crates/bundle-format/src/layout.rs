@@ -1,6 +1,6 @@
 //! The names of a bundle's files.
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 
 /// The signed list of everything else.
 pub const MANIFEST: &str = "manifest.json";

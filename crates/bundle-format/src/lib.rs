@@ -5,7 +5,7 @@
 //! ```
 //! use evidence_bundle_format::{Event, EventKind};
 //! use evidence_canonical_json::Parser;
-//! use evidence_chain::EventHasher;
+//! use evidence_hash_chain::EventHasher;
 //!
 //! let zeros = "0".repeat(64);
 //! let line = format!(

@@ -1,4 +1,4 @@
-use evidence_chain::{Digest, EventHasher};
+use evidence_hash_chain::{Digest, EventHasher};
 
 use crate::Event;
 

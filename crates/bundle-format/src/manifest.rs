@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use evidence_canonical_json::{Document, ParseError, Text};
-use evidence_chain::{Digest, Hasher};
+use evidence_hash_chain::{Digest, Hasher};
 use evidence_signing::{KeyId, PublicKey, SignError, Signature, Signer};
 use serde::{Deserialize, Serialize};
 

@@ -1,5 +1,5 @@
 use evidence_canonical_json::{Kind, Text, Value};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use serde::Serialize;
 
 use crate::event::Fields;

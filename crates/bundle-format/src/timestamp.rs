@@ -82,4 +82,4 @@ impl fmt::Display for Timestamp {
     }
 }
 
-evidence_chain::serde_as_text!(Timestamp);
+evidence_hash_chain::serde_as_text!(Timestamp);

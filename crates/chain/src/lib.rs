@@ -4,7 +4,7 @@
 //!
 //! ```
 //! use evidence_canonical_json::Document;
-//! use evidence_chain::{Digest, EventFields, EventHasher};
+//! use evidence_hash_chain::{Digest, EventFields, EventHasher};
 //!
 //! let data = Document::parse(r#"{"b": 2, "a": 1}"#)?;
 //! let fields = EventFields { seq: 1, ts: &"noon", kind: &"note", job_id: &"j", data: &data.root() };

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
 use evidence_bundle_format::{FileEntry, Files, IndexEntry, Manifest, layout};
-use evidence_chain::{Digest, Hasher};
+use evidence_hash_chain::{Digest, Hasher};
 use evidence_ledger::Ledger;
 use evidence_replay::{ExportFacts, Summary};
 use evidence_store::{AtPath, StoreError, StoredJob};

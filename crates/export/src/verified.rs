@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use evidence_bundle_format::{Event, EventKind, IndexEntry, Manifest};
 use evidence_canonical_json::{Document, Text};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_redact::Redactor;
 use evidence_replay::Account;
 use evidence_store::{AuditSlice, SliceQuery, StoredJob};

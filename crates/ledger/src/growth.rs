@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow::{Break, Continue};
 use std::path::Path;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_signing::Signer;
 use evidence_store::platform::private_file;
 use evidence_store::{AtPath, AuditChain, LineFile, Trace};

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_store::{AtPath, StoreError};
 use evidence_tlog::Tree;
 

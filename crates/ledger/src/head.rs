@@ -5,7 +5,7 @@ use std::path::Path;
 
 use evidence_bundle_format::AuditEntry;
 use evidence_canonical_json::Parser;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_tlog::SignedCheckpoint;
 use serde::{Deserialize, Serialize};
 

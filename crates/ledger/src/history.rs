@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::BufReader;
 use std::ops::ControlFlow::Continue;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_signing::PublicKey;
 use evidence_store::{AuditReport, LineFile};
 use evidence_tlog::{Frontier, SignedCheckpoint, leaf_hash};

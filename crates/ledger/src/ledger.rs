@@ -1,7 +1,7 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_signing::Signer;
 use evidence_store::{Store, StoreError};
 use evidence_tlog::{Checkpoint, ConsistencyProof, SignedCheckpoint, Tree};

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow::Break;
 use std::path::PathBuf;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_store::{LineFile, StoreError};
 
 use crate::head::{Head, file_name, link_of};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use evidence_bundle_format::Timestamp;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_timestamp::RequestError;
 use evidence_tlog::SignedCheckpoint;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -6,7 +6,7 @@ use std::fmt;
 
 use evidence_bundle_format::{Events, JobId, Timestamp};
 use evidence_canonical_json::{Parser, Value};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_store::Trace;
 use serde::Serialize;
 

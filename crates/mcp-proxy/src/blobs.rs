@@ -3,7 +3,7 @@
 use base64::Engine;
 use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use evidence_canonical_json::{Kind, Value};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_recorder::Payload;
 use serde_json::json;
 

@@ -10,7 +10,7 @@ use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
 use evidence_canonical_json::Value;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_recorder::ToolOutcome;
 
 const PATH_ARGUMENTS: [&str; 4] = ["path", "paths", "source", "destination"];
@@ -142,7 +142,7 @@ fn has_changed(path: &Path, before: &[u8]) -> bool {
 }
 
 fn digest_of(path: &Path) -> Option<Digest> {
-    let mut hasher = evidence_chain::Hasher::default();
+    let mut hasher = evidence_hash_chain::Hasher::default();
     std::io::copy(&mut fs::File::open(regular_file(path)?.0).ok()?, &mut hasher).ok()?;
     Some(hasher.digest())
 }

@@ -2,7 +2,7 @@
 
 use evidence_bundle_format::{JobId, Timestamp};
 use evidence_canonical_json::{CanonicalJson, Document, Value};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_redact::{Redacted, RedactedJson};
 
 use crate::Error;

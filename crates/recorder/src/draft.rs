@@ -4,7 +4,7 @@
 
 use evidence_bundle_format::{EventKind, ResultText, result_text};
 use evidence_canonical_json::{Kind, Value, trim, utf16_len};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_redact::{Redacted, RedactedJson, Redactor};
 use evidence_store::Settings;
 

@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 
 use evidence_bundle_format::{EventKind, FileEntry, SnapshotFile};
 use evidence_canonical_json::Document;
-use evidence_chain::{Digest, Hasher};
+use evidence_hash_chain::{Digest, Hasher};
 use serde_json::json;
 
 use crate::data::{Json, field, parsed};

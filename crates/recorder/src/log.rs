@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use evidence_bundle_format::{Event, EventKind, JobFacts, Manifest, ManifestError, Timestamp};
 use evidence_canonical_json::Parser;
-use evidence_chain::{Digest, EventFields, EventHasher, Hasher};
+use evidence_hash_chain::{Digest, EventFields, EventHasher, Hasher};
 use evidence_store::OpenJob;
 
 use crate::Error;

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use ed25519_dalek::VerifyingKey;
-use evidence_chain::{Digest, InvalidDigest, serde_as_text};
+use evidence_hash_chain::{Digest, InvalidDigest, serde_as_text};
 
 /// A text is not the one encoding of a key or a signature.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

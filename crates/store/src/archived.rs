@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::job::Mark;

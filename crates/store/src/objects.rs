@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 
 use crate::error::{AtPath, StoreError};
 use crate::platform::private_file;

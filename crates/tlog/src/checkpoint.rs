@@ -2,7 +2,7 @@ use std::fmt;
 use std::ops::Deref;
 use std::str::FromStr;
 
-use evidence_chain::{Digest, serde_as_text};
+use evidence_hash_chain::{Digest, serde_as_text};
 use evidence_signing::{PublicKey, SignError, Signer};
 
 use crate::text::{self, SyntaxError, expect};

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use evidence_chain::{Digest, serde_as_text};
+use evidence_hash_chain::{Digest, serde_as_text};
 
 use crate::text::{self, SyntaxError, expect};
 use crate::tree::Route;

@@ -1,7 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 
 use crate::text::{self, SyntaxError, expect};
 use crate::tree::Route;

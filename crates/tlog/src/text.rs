@@ -4,7 +4,7 @@ use std::fmt;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 
 /// A text is not a checkpoint or a proof.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
-use evidence_chain::{Digest, Hasher};
+use evidence_hash_chain::{Digest, Hasher};
 
 /// The hash of an entry as a leaf.
 pub fn leaf_hash(entry: impl AsRef<[u8]>) -> Digest {

@@ -35,7 +35,7 @@ pub use confirm::{Confirmation, Exhibit, Likeness, Match, Subject};
 pub use defect::{Check, Defect};
 pub use evidence_bundle_format::{Event, EventKind, Manifest, Timestamp};
 pub use evidence_canonical_json::Value;
-pub use evidence_chain::Digest;
+pub use evidence_hash_chain::Digest;
 pub use evidence_signing::{KeyId, PublicKey};
 pub use evidence_tlog::{ConsistencyProof, SignedCheckpoint};
 pub use finding::Finding;

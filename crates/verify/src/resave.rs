@@ -4,7 +4,7 @@
 use std::fmt;
 use std::io::{self, Read};
 
-use evidence_chain::{Digest, Hasher};
+use evidence_hash_chain::{Digest, Hasher};
 use serde::Serialize;
 
 pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread;
 
 use evidence_bundle_format::FileEntry;
-use evidence_chain::Hasher;
+use evidence_hash_chain::Hasher;
 
 use crate::batch::cores;
 

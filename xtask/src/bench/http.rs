@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use evidence_canonical_json::Document;
-use evidence_chain::{Digest, audit_line};
+use evidence_hash_chain::{Digest, audit_line};
 use evidence_recorder::{JobStart, Recorder, ToolResult};
 use evidence_store::{NewEntry, Store};
 use serde_json::json;

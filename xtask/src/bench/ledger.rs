@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use evidence_bundle_format::Timestamp;
 use evidence_canonical_json::Document;
-use evidence_chain::{Digest, audit_line};
+use evidence_hash_chain::{Digest, audit_line};
 use evidence_recorder::{JobEnd, JobStart, Recorder};
 use evidence_store::{NewEntry, Store, Trace};
 use serde_json::json;
@@ -73,7 +73,7 @@ fn time(bench: &Bench, home: &Path, command: &str) -> Result<Duration> {
 }
 
 fn hash_files(files: &[PathBuf]) -> Result<Digest> {
-    let mut hasher = evidence_chain::Hasher::default();
+    let mut hasher = evidence_hash_chain::Hasher::default();
     for file in files {
         std::io::copy(&mut File::open(file)?, &mut hasher)?;
     }

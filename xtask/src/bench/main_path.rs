@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_store::Store;
 use flate2::Compression;
 use flate2::read::{DeflateDecoder, DeflateEncoder};

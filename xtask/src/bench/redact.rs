@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use evidence_canonical_json::{Document, Value};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_redact::Redactor;
 
 use super::harness::{Bench, compare, figure, median};

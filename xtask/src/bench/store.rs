@@ -7,8 +7,8 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use evidence_bundle_format::{Event, FileEntry, JobFacts, JobId, Manifest, layout};
 use evidence_canonical_json::Document;
-use evidence_chain::{Digest, EventHasher};
 use evidence_export::Exporter;
+use evidence_hash_chain::{Digest, EventHasher};
 use evidence_signing::Signer;
 use evidence_store::{Store, StoredJob};
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use evidence_bundle_format::layout::{self, AUDIT_SLICE, EVENTS, MANIFEST, REPORT, SNAPSHOT_INDEX};
 use evidence_bundle_format::{FileEntry, SignerInfo};
 use evidence_canonical_json::Document;
-use evidence_chain::{Digest, audit_line};
+use evidence_hash_chain::{Digest, audit_line};
 use evidence_signing::{PrivateKey, Signer};
 use serde_json::{Value, json};
 

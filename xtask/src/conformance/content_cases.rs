@@ -2,7 +2,7 @@
 
 use evidence_bundle_format::FileEntry;
 use evidence_bundle_format::layout::{AUDIT_SLICE, EVENTS, MANIFEST, REPORT, SNAPSHOT_INDEX};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use serde_json::{Value, json};
 
 use super::bundle::Change::{self, Events, Files, Manifest, SignedFiles, SignedManifest};

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use evidence_bundle_format::AuditEntry;
 use evidence_bundle_format::layout::{EVENTS, JOB_END_PROOF, STAMPED_CHECKPOINT, TIMESTAMP};
 use evidence_canonical_json::Document;
-use evidence_chain::{Digest, audit_line};
+use evidence_hash_chain::{Digest, audit_line};
 use evidence_tlog::{Checkpoint, InclusionProof, Tree, leaf_hash};
 use serde_json::{Value, json};
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evidence_bundle_format::{SignerInfo, Timestamp};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_signing::PublicKey;
 use evidence_tlog::{InclusionProof, SignedCheckpoint};
 use evidence_verify::{Trust, Verifier, in_parallel_on};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_store::AuditChain;
 use evidence_tlog::{Frontier, SignedCheckpoint, leaf_hash};
 use evidence_verify::in_parallel_on;

@@ -6,7 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::Mutex;
 
 use evidence_archive::{Access, Archive, ArchiveError};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_recorder::JobEnd;
 
 use crate::site::{Site, start};

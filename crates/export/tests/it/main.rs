@@ -5,8 +5,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 
-use evidence_chain::Digest;
 use evidence_export::{ExportError, Exported, Exporter, Format};
+use evidence_hash_chain::Digest;
 use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Store, ToolResult};
 use evidence_store::{Disk, DiskOperation, StoredJob};
 use evidence_verify::{Source, Verifier};

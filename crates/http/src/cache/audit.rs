@@ -4,7 +4,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use evidence_bundle_format::{AuditEntry, Timestamp};
 use evidence_canonical_json::Document;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_store::{AuditChain, AuditReport, Store, StoreError};
 use serde::Serialize;
 

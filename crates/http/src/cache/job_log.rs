@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use evidence_bundle_format::{Event, EventKind, Manifest};
 use evidence_canonical_json::Parser;
-use evidence_chain::{Digest, EventHasher};
+use evidence_hash_chain::{Digest, EventHasher};
 use evidence_replay::Summary;
 use evidence_store::StoreError;
 use evidence_verify::{Integrity, Source};

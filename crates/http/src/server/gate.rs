@@ -7,7 +7,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, HeaderName, Method, header};
 use axum::middleware::Next;
 use evidence_bundle_format::Timestamp;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use lru::LruCache;
 use tokio::sync::Mutex;
 

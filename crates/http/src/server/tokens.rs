@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use evidence_bundle_format::Timestamp;
 use evidence_canonical_json::Document;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_store::{AtPath, NewEntry, Store, StoreError};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use evidence_bundle_format::Event;
-use evidence_chain::EventHasher;
+use evidence_hash_chain::EventHasher;
 use evidence_recorder::{Document, Job, JobEnd};
 use serde_json::{Value, json};
 

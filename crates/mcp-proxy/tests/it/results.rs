@@ -1,6 +1,6 @@
 //! What is recorded of a reply, and of blobs.
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use serde_json::{Value, json};
 
 use crate::rig::{Rig, call, reply};

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::{fs, io};
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_mcp_proxy::{Connection, Ending, Options, Passage};
 use evidence_recorder::{Recorder, Settings, Store, Timestamp};
 use evidence_store::{Disk, StoredJob};

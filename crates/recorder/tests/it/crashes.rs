@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use evidence_canonical_json::Document;
-use evidence_chain::{Digest, EventFields, EventHasher};
+use evidence_hash_chain::{Digest, EventFields, EventHasher};
 use evidence_recorder::{
     Decision, Error, JobEnd, JobStart, Permission, Recorded, Recorder, StoreError,
 };

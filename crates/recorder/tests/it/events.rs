@@ -1,4 +1,4 @@
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_recorder::{
     Error, JobEnd, JobStart, ModelTurn, PrivateKey, Recorded, Recorder, Signer, Timestamp, ToolCall,
 };

@@ -1,6 +1,6 @@
 use std::fs;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_recorder::{Error, JobStart};
 use serde_json::json;
 

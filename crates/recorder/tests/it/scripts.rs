@@ -1,6 +1,6 @@
 use std::io::Write;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_recorder::ScriptEvent;
 use serde_json::json;
 

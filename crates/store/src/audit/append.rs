@@ -2,7 +2,7 @@ use std::path::Path;
 
 use evidence_bundle_format::Timestamp;
 use evidence_canonical_json::{Document, Parser, Value};
-use evidence_chain::{Digest, audit_line};
+use evidence_hash_chain::{Digest, audit_line};
 use serde::Serialize;
 
 use super::month::{month_of, peek_seq};

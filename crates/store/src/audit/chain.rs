@@ -1,6 +1,6 @@
 use evidence_bundle_format::AuditEntry;
 use evidence_canonical_json::Parser;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 
 use super::sound_entry;
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use serde::{Deserialize, Serialize};
 
 use super::AuditLog;

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use evidence_bundle_format::AuditEntry;
 use evidence_canonical_json::Parser;
-use evidence_chain::{Digest, audit_line};
+use evidence_hash_chain::{Digest, audit_line};
 
 pub use self::append::{AuditLink, NewEntry};
 pub use self::chain::AuditChain;

@@ -6,7 +6,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use evidence_bundle_format::Timestamp;
 use evidence_canonical_json::{CanonicalJson, Parser, Value};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use memchr::memmem::Finder;
 
 use super::month::{month_of, peek, peek_seq};

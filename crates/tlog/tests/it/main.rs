@@ -4,7 +4,7 @@
 mod proofs;
 mod texts;
 
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_signing::PrivateKey;
 use evidence_tlog::{Checkpoint, InclusionProof, SignedCheckpoint, Tree, leaf_hash};
 

@@ -1,4 +1,4 @@
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use evidence_tlog::{Checkpoint, ConsistencyProof, InclusionProof, Inconsistency, Tree};
 
 use crate::{head, inclusion, key, leaves};

@@ -2,7 +2,7 @@
 
 use evidence_bundle_format::{AuditEntry, Event, EventKind, layout};
 use evidence_canonical_json::{Parser, Value};
-use evidence_chain::{Digest, audit_line};
+use evidence_hash_chain::{Digest, audit_line};
 
 use super::files::Files;
 use super::lines::{self, Line};

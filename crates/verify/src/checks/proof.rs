@@ -6,7 +6,7 @@ use std::str::FromStr;
 use evidence_bundle_format::layout::{JOB_END_PROOF, MANIFEST, STAMPED_CHECKPOINT, TIMESTAMP};
 use evidence_bundle_format::{AuditEntry, Manifest, Timestamp};
 use evidence_canonical_json::Document;
-use evidence_chain::audit_line;
+use evidence_hash_chain::audit_line;
 use evidence_signing::PublicKey;
 use evidence_tlog::{InclusionProof, Inconsistency, SignedCheckpoint, SyntaxError};
 

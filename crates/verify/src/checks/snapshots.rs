@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use evidence_bundle_format::{self as format, Event, EventKind, IndexEntry, layout};
 use evidence_canonical_json::{Kind, Parser, Value};
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 
 use super::files::Files;
 use super::lines;

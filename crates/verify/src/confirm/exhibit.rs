@@ -5,7 +5,7 @@ use std::io::{self, Read};
 
 use evidence_bundle_format::{ResultText, result_text};
 use evidence_canonical_json::{Document, Kind, UNHASHED_KEY, Value, utf16_len};
-use evidence_chain::{Digest, Hasher};
+use evidence_hash_chain::{Digest, Hasher};
 
 use super::recorded::Recorded;
 use super::{Likeness, Subject, masks};

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::fmt;
 
 use evidence_bundle_format::printable;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use serde::Serialize;
 
 pub use self::exhibit::Exhibit;

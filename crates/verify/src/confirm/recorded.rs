@@ -4,7 +4,7 @@ use std::fmt;
 
 use evidence_bundle_format::{Event, EventKind};
 use evidence_canonical_json::Value;
-use evidence_chain::Digest;
+use evidence_hash_chain::Digest;
 use serde::Serialize;
 
 use super::{Likeness, Match};
