@@ -89,7 +89,9 @@ impl Exporter {
     ) -> Result<Contents, ExportError> {
         let slice = verified.audit_slice(job)?;
         let VerifiedJob { manifest, log } = verified;
-        let ledger = Ledger::new(job.store().clone());
+        // The job may come from a handle on the same folder that lacks the host's settings.
+        let store = if job.store().home() == self.store.home() { &self.store } else { job.store() };
+        let ledger = Ledger::new(store.clone());
         let proof = ledger.prove_job(job, manifest.events, &slice, &*self.signer)?;
         let mut bundle = Assembly { exporter: self, job, container, files: Files::new() };
         bundle.add_log(manifest.files.get(layout::EVENTS).copied())?;

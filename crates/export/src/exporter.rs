@@ -16,6 +16,7 @@ use crate::{Contents, ExportError, Format};
 
 /// Exports jobs. One exporter serves any number of threads.
 pub struct Exporter {
+    pub(crate) store: Store,
     pub(crate) signer: Arc<dyn Signer>,
     pub(crate) redactor: Redactor,
     pub(crate) include_secrets: bool,
@@ -38,16 +39,12 @@ pub struct Exported {
 }
 
 impl Exporter {
-    /// An exporter that signs with the store's key.
+    /// An exporter that signs with the store's key, and follows its settings.
     pub fn new(store: &Store) -> Result<Self, ExportError> {
-        Self::with_signer(store, store.key()?)
-    }
-
-    /// An exporter that signs with a key held elsewhere.
-    pub fn with_signer(store: &Store, signer: impl Signer + 'static) -> Result<Self, ExportError> {
+        let signer = store.key()?;
         let redactor = Redactor::with_patterns(&store.settings()?.redact_patterns)
             .map_err(ExportError::Pattern)?;
-        Ok(Self { signer: Arc::new(signer), redactor, include_secrets: false, identity: None })
+        Ok(Self { store: store.clone(), signer, redactor, include_secrets: false, identity: None })
     }
 
     /// Whether to include snapshots that hold a secret. By default they are withheld.

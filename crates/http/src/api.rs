@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::routing::{get, post};
 use axum::{Router, middleware};
-use evidence_signing::{PublicKey, SignError, Signature, Signer};
+use evidence_signing::Signer;
 use evidence_store::Store;
 use evidence_verify::Verifier;
 
@@ -19,7 +19,6 @@ use crate::routes;
 pub struct Api {
     pub(crate) store: Store,
     pub(crate) verifier: Arc<Verifier>,
-    pub(crate) signer: Option<HostSigner>,
     publishes_key: bool,
 }
 
@@ -34,7 +33,7 @@ pub(crate) struct Shared {
 impl Api {
     /// The API with the default verifier, signing with the store's key.
     pub fn new(store: Store) -> Self {
-        Self { store, verifier: Arc::default(), signer: None, publishes_key: true }
+        Self { store, verifier: Arc::default(), publishes_key: true }
     }
 
     /// Judges jobs by this verifier's trusted keys and limits.
@@ -46,7 +45,7 @@ impl Api {
     /// Signs exports with a key held elsewhere, and publishes that key.
     #[must_use]
     pub fn signer(self, signer: impl Signer + 'static) -> Self {
-        Self { signer: Some(HostSigner(Arc::new(signer))), ..self }
+        Self { store: self.store.with_signer(signer), ..self }
     }
 
     /// Leaves out `GET /api/continuity/manifest`, for a host that has that route already.
@@ -78,18 +77,5 @@ impl Api {
             .method_not_allowed_fallback(|_: Caller| async { Rejection::WrongMethod })
             .route_layer(middleware::map_response(reply::guarded))
             .with_state(Arc::new(shared))
-    }
-}
-
-#[derive(Clone)]
-pub(crate) struct HostSigner(Arc<dyn Signer>);
-
-impl Signer for HostSigner {
-    fn public_key(&self) -> PublicKey {
-        self.0.public_key()
-    }
-
-    fn sign(&self, message: &[u8]) -> Result<Signature, SignError> {
-        self.0.sign(message)
     }
 }

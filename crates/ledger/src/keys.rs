@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use evidence_bundle_format::{SignerInfo, Timestamp};
 use evidence_canonical_json::Document;
-use evidence_signing::{PublicKey, Signer};
+use evidence_signing::PublicKey;
 use evidence_store::{NewEntry, StoreError, Trace};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -91,11 +91,11 @@ impl Ledger {
 
     /// The keys that the store signed with before its present one, oldest first.
     pub(crate) fn retired_keys(&self) -> Result<Vec<RetiredKey>, LedgerError> {
-        let (mut keys, present) = (Vec::<RetiredKey>::new(), self.present_key()?);
+        let (mut keys, present) = (Vec::<RetiredKey>::new(), self.store.existing_keys()?);
         // A rotation that a crash cut short left a record of a key that stayed in use.
         self.key_record().for_each(|retired| {
             keys.retain(|earlier| earlier.key != retired.key);
-            keys.extend(Some(retired).filter(|retired| Some(retired.key.public_key) != present));
+            keys.extend(Some(retired).filter(|retired| !present.contains(&retired.key.public_key)));
         })?;
         Ok(keys)
     }
@@ -103,11 +103,6 @@ impl Ledger {
     /// Every key that the store has signed with.
     pub fn own_keys(&self) -> Result<Vec<PublicKey>, LedgerError> {
         let retired = self.retired_keys()?.into_iter().map(|retired| retired.key.public_key);
-        Ok(retired.chain(self.present_key()?).collect())
-    }
-
-    /// Unlike `Store::key`, this makes no key, so a copy of a store can be checked untouched.
-    fn present_key(&self) -> Result<Option<PublicKey>, StoreError> {
-        self.store.key_path().exists().then(|| Ok(self.store.key()?.public_key())).transpose()
+        Ok(retired.chain(self.store.existing_keys()?).collect())
     }
 }

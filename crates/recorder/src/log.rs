@@ -99,7 +99,7 @@ impl Log {
             (count, root),
             (&bytes).into(),
             now,
-            &*shared.signer()?,
+            &*shared.store.key()?,
         )?;
         self.file.commit(&manifest)?;
         shared.report(self.file.trace_end(&manifest));

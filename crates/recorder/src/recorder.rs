@@ -35,16 +35,10 @@ pub(crate) struct Shared {
     /// Whether the redactor has patterns or values that an export in another process may lack.
     pub(crate) knows_own_secrets: AtomicBool,
     owner: Owner,
-    signer: Option<Arc<dyn Signer>>,
     on_problem: Box<OnProblem>,
 }
 
 impl Shared {
-    pub(crate) fn signer(&self) -> Result<Arc<dyn Signer>, Error> {
-        // The key file is read for each job, so that a rotation reaches a running gateway.
-        self.signer.clone().map_or_else(|| Ok(Arc::new(self.store.key()?) as _), Ok)
-    }
-
     /// Tells the host of a failure that has no caller to return to.
     pub(crate) fn report<T>(&self, result: Result<T, impl Into<Error>>) -> Option<T> {
         result.map_err(|error| (self.on_problem)(&error.into())).ok()
@@ -55,20 +49,18 @@ impl Shared {
 #[must_use]
 pub struct Builder {
     store: Store,
-    settings: Option<Settings>,
-    signer: Option<Arc<dyn Signer>>,
     on_problem: Box<OnProblem>,
 }
 
 impl Builder {
-    /// Uses these settings, and does not read `kolo.json`.
+    /// Uses these settings in place of `kolo.json`, as does all that is given [`Recorder::store`].
     pub fn settings(self, settings: Settings) -> Self {
-        Self { settings: Some(settings), ..self }
+        Self { store: self.store.with_settings(settings), ..self }
     }
 
-    /// Signs with this, and does not touch the key file.
+    /// Signs with this in place of the key file, as does all that is given [`Recorder::store`].
     pub fn signer(self, signer: impl Signer + 'static) -> Self {
-        Self { signer: Some(Arc::new(signer)), ..self }
+        Self { store: self.store.with_signer(signer), ..self }
     }
 
     /// Receives the failures that no call can return: those of the sweep, of a dropped job, and of
@@ -79,9 +71,8 @@ impl Builder {
 
     /// Checks the settings, the price catalogue and the key, so that a mistake shows at start-up.
     pub fn open(self) -> Result<Recorder, Error> {
-        let Self { store, settings, signer, on_problem } = self;
-        let settings = settings.map_or_else(|| store.settings(), Ok)?;
-        settings.validate()?;
+        let Self { store, on_problem } = self;
+        let settings = store.settings()?;
         let redactor =
             Redactor::with_patterns(&settings.redact_patterns).map_err(Error::Pattern)?;
         let prices = settings.price_catalogue.as_deref().filter(|_| settings.enabled);
@@ -94,11 +85,10 @@ impl Builder {
             catalogue,
             knows_own_secrets,
             owner,
-            signer,
             on_problem,
         };
         if shared.drafter.settings.enabled {
-            shared.signer()?;
+            shared.store.key()?;
         }
         Ok(Recorder { shared: Arc::new(shared), sweep: Arc::default() })
     }
@@ -117,10 +107,10 @@ impl Recorder {
             // `eprintln!` would panic on a closed standard error.
             let _ = writeln!(std::io::stderr(), "evidence: {}", printable(&error.to_string()));
         });
-        Builder { store, settings: None, signer: None, on_problem }
+        Builder { store, on_problem }
     }
 
-    /// The store that it records into.
+    /// The store that it records into, with its signer and settings. Export from this one.
     pub fn store(&self) -> &Store {
         &self.shared.store
     }

@@ -142,7 +142,7 @@ impl Shared {
 
     fn close_log(&self, mut file: OpenJob, read: ReadLog) -> Result<(), Error> {
         // Without a usable key the log stays as it is.
-        self.signer()?;
+        self.store.key()?;
         let torn = file.set_aside(&read.torn)?;
         if read.lacks_newline {
             file.append(b"\n")?;

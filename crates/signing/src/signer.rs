@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use ed25519_dalek::{Signer as _, SigningKey};
 
 use crate::{PublicKey, Signature};
@@ -9,6 +11,16 @@ pub trait Signer: Send + Sync {
 
     /// Signs `message` itself, not a hash of it.
     fn sign(&self, message: &[u8]) -> Result<Signature, SignError>;
+}
+
+impl<S: Signer + ?Sized> Signer for Arc<S> {
+    fn public_key(&self) -> PublicKey {
+        S::public_key(self)
+    }
+
+    fn sign(&self, message: &[u8]) -> Result<Signature, SignError> {
+        S::sign(self, message)
+    }
 }
 
 /// A [`Signer`] could not sign, for the reason inside.

@@ -46,6 +46,11 @@ pub enum StoreError {
         /// What is wrong with it.
         problem: String,
     },
+    /// A key that the store does not hold cannot be rotated by it.
+    #[error(
+        "this store signs with its host's signer, so it has no key to rotate; change the key where that signer keeps it"
+    )]
+    HostSigner,
     /// A new key could not be made.
     #[error(transparent)]
     Key(#[from] KeyError),

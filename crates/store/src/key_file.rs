@@ -1,5 +1,6 @@
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use evidence_signing::{KeyId, PrivateKey, PublicKey, Signer};
 use serde::{Deserialize, Serialize};
@@ -26,8 +27,22 @@ impl Store {
         self.home().join("identity").join("continuity-signing.json")
     }
 
-    /// The signing key, which is made on first use. A damaged key file is an error.
-    pub fn key(&self) -> Result<PrivateKey, StoreError> {
+    /// What signs for this store: the [host's signer](Self::with_signer), else the key that is now
+    /// in the key file. That file is made on first use, and a damaged one is an error.
+    pub fn key(&self) -> Result<Arc<dyn Signer>, StoreError> {
+        self.host_signer.clone().map_or_else(|| Ok(Arc::new(self.file_key()?) as _), Ok)
+    }
+
+    /// The public keys of the host's signer and of the key file, where they exist. This makes no
+    /// key, so a copy of a store can be checked untouched.
+    pub fn existing_keys(&self) -> Result<Vec<PublicKey>, StoreError> {
+        let host = self.host_signer.as_ref().map(Signer::public_key);
+        // A store that now has a host's signer may once have signed with its key file.
+        let file = read_key(&self.key_path()).or_else(|error| host.map(|_| None).ok_or(error))?;
+        Ok(host.into_iter().chain(file.map(|key| key.public_key())).collect())
+    }
+
+    fn file_key(&self) -> Result<PrivateKey, StoreError> {
         let path = self.key_path();
         if let Some(key) = read_key(&path)? {
             return Ok(key);
@@ -47,9 +62,12 @@ impl Store {
         &self,
         announce: impl FnOnce(PublicKey, PublicKey, PathBuf) -> Result<T, E>,
     ) -> Result<T, E> {
+        if self.host_signer.is_some() {
+            return Err(StoreError::HostSigner.into());
+        }
         let (disk, path) = (self.disk(), self.key_path());
         // A first key is made under the same lock, so that is done before.
-        self.key()?;
+        self.file_key()?;
         let _only_maker = disk.lock(&self.state_path("key.lock"))?;
         let old = read_key(&path)?.ok_or_else(|| damaged(&path, "it has gone"))?.public_key();
         let backup = path.with_extension(format!("{}.json", old.id()));

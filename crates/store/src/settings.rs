@@ -102,8 +102,12 @@ struct SettingsFile {
 }
 
 impl Store {
-    /// Reads the settings. Without a `kolo.json` they are the defaults.
+    /// The settings that the host [gave](Self::with_settings), else those now in `kolo.json`, else
+    /// the defaults.
     pub fn settings(&self) -> Result<Settings, StoreError> {
+        if let Some(settings) = &self.host_settings {
+            return settings.validate().map(|()| Settings::clone(settings));
+        }
         let path = self.home().join("kolo.json");
         if !path.try_exists().at(&path)? {
             return Ok(Settings::default());

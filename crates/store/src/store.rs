@@ -3,9 +3,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use evidence_bundle_format::{JobId, Timestamp};
+use evidence_signing::Signer;
 
 use crate::disk::{self, Disk};
-use crate::{StoreError, StoredJob, platform};
+use crate::{Settings, StoreError, StoredJob, platform};
 
 /// A handle on one state folder. Making one touches nothing on disk.
 #[derive(Clone)]
@@ -13,6 +14,8 @@ pub struct Store {
     home: Arc<Path>,
     clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
     disk: Disk,
+    pub(crate) host_signer: Option<Arc<dyn Signer>>,
+    pub(crate) host_settings: Option<Arc<Settings>>,
 }
 
 impl Store {
@@ -20,7 +23,13 @@ impl Store {
     pub fn at(home: impl AsRef<Path>) -> Self {
         // Absolute, so that a host may change its working folder while jobs run.
         let home = std::path::absolute(&home).unwrap_or_else(|_| home.as_ref().to_owned());
-        Self { home: home.into(), clock: Arc::new(Timestamp::now), disk: Disk::default() }
+        Self {
+            home: home.into(),
+            clock: Arc::new(Timestamp::now),
+            disk: Disk::default(),
+            host_signer: None,
+            host_settings: None,
+        }
     }
 
     /// The store at `KOLO_HOME`, else at `~/.kolo` (`%LOCALAPPDATA%\KoLo` on Windows).
@@ -37,6 +46,18 @@ impl Store {
     #[must_use]
     pub fn with_clock(self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
         Self { clock: Arc::new(clock), ..self }
+    }
+
+    /// The same store, signing everything with `signer`. It never makes a key file.
+    #[must_use]
+    pub fn with_signer(self, signer: impl Signer + 'static) -> Self {
+        Self { host_signer: Some(Arc::new(signer)), ..self }
+    }
+
+    /// The same store, with these settings in place of those in `kolo.json`.
+    #[must_use]
+    pub fn with_settings(self, settings: Settings) -> Self {
+        Self { host_settings: Some(Arc::new(settings)), ..self }
     }
 
     /// The same store, writing through `disk`.

@@ -8,9 +8,10 @@ mod jobs;
 mod log;
 
 use std::io::Cursor;
+use std::sync::Arc;
 
 use evidence_bundle_format::{JobId, SignerInfo};
-use evidence_signing::{PrivateKey, Signer};
+use evidence_signing::Signer;
 use evidence_store::{ArchiveId, Store, StoreError, StoredJob};
 use evidence_tlog::SignedCheckpoint;
 use object_store::path::Path as Key;
@@ -98,7 +99,7 @@ impl From<StoreError> for Setback {
 struct Run<'a> {
     archive: &'a Archive,
     store: &'a Store,
-    key: PrivateKey,
+    key: Arc<dyn Signer>,
     gateway: Key,
     listing: Listing,
     /// The archive, as retention knows it.

@@ -2,13 +2,13 @@ use std::fs;
 
 use evidence_archive::{ArchiveError, Fault};
 use evidence_ledger::Ledger;
-use evidence_signing::{PrivateKey, Signer};
+use evidence_signing::Signer;
 use evidence_store::NewEntry;
 use evidence_verify::{Trust, Verifier};
 
 use crate::site::{Site, faults, flip_a_byte, record};
 
-fn trusting(keys: &[&PrivateKey]) -> Verifier {
+fn trusting(keys: &[&dyn Signer]) -> Verifier {
     let trust = Trust::from_iter(keys.iter().map(|key| key.public_key().id()));
     Verifier { trust: Some(trust), ..Verifier::default() }
 }
@@ -98,7 +98,7 @@ fn trust_covers_the_bundles_and_the_newest_checkpoint() {
     Ledger::new(site.store.clone()).rotate_key().unwrap();
     assert!(site.upload().ok);
     let new = site.store.key().unwrap();
-    let with = |keys: &[&PrivateKey]| site.check_with("archive", &trusting(keys));
+    let with = |keys: &[&dyn Signer]| site.check_with("archive", &trusting(keys));
     assert_eq!(faults(&with(&[&old, &new])), []);
     assert_eq!(faults(&with(&[&old])), [(Fault::Checkpoint, "")]);
     assert_eq!(faults(&with(&[&new])), [(Fault::Failed, "a")]);

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod fleet;
+mod host_signer;
 mod servers;
 mod site;
 mod upload;

@@ -77,7 +77,8 @@ fn whatever_else_is_under_a_jobs_name_is_an_error_and_stays() {
     fs::create_dir(elsewhere.parent().unwrap()).unwrap();
     fs::write(elsewhere, site.forge("moved")).unwrap();
     fs::remove_file(moved).unwrap();
-    let stranger = Exporter::with_signer(&site.store, PrivateKey::from_seed(&[7; 32])).unwrap();
+    let stranger =
+        Exporter::new(&site.store.clone().with_signer(PrivateKey::from_seed(&[7; 32]))).unwrap();
     let job = site.store.find_job("resigned").unwrap();
     stranger.export(&job, &site.bundle("resigned"), Format::Zip).unwrap();
 

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use evidence_export::{ExportError, Exported, Exporter, Format};
 use evidence_hash_chain::Digest;
-use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Store, ToolResult};
+use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Settings, Store, ToolResult};
 use evidence_store::{Disk, DiskOperation, StoredJob};
 use evidence_verify::{Source, Verifier};
 
@@ -95,6 +95,19 @@ fn a_snapshot_with_a_secret_is_withheld_unless_asked_for() {
             .unwrap(),
         env
     );
+}
+
+#[test]
+fn the_settings_that_a_host_gave_decide_what_is_withheld() {
+    let place = Place::new();
+    let job = place.record(|_, job| place.snapshot(job, "notes", "project TEAL-42"));
+    fs::write(place.path("home/kolo.json"), "never read").unwrap();
+    let mut settings = Settings::default();
+    settings.redact_patterns.push("TEAL-[0-9]+".to_owned());
+    let recorder = Recorder::builder(job.store().clone()).settings(settings).open().unwrap();
+    let exporter = Exporter::new(recorder.store()).unwrap();
+    let exported = exporter.export(&job, &place.path("job.zip"), Format::Zip).unwrap();
+    assert_eq!(Vec::from_iter(exported.contents.withheld), ["notes"]);
 }
 
 #[test]

@@ -63,10 +63,7 @@ fn anchor(
 pub(crate) async fn key(shared: State, _: Caller) -> Reply {
     let api = shared.api.clone();
     let answer = move || {
-        let key = match api.signer {
-            Some(signer) => signer.public_key(),
-            None => api.store.key()?.public_key(),
-        };
+        let key = api.store.key()?.public_key();
         reply::success(json!({ "manifest": { "signer": SignerInfo::from(key) } }))
     };
     shared.lanes.quick.run(answer).await

@@ -77,10 +77,7 @@ fn write(
     identity: Option<String>,
 ) -> Result<Exported, ExportError> {
     // Made for each request, so that a new key or a new setting holds at once.
-    let exporter = match api.signer.clone() {
-        Some(signer) => Exporter::with_signer(&api.store, signer)?,
-        None => Exporter::new(&api.store)?,
-    };
+    let exporter = Exporter::new(&api.store)?;
     let (path, _claim) = claim_name(job, format)?;
     exporter.requested_by(identity).export(job, &path, format)
 }

@@ -54,7 +54,7 @@ fn switched_off_it_writes_nothing() {
 fn a_damaged_key_file_is_an_error_and_stays() {
     let home = Home::new();
     home.recorder();
-    let (path, other) = (home.store.key_path(), Home::new().store.key().unwrap());
+    let (path, other) = (home.store.key_path(), evidence_recorder::PrivateKey::from_seed(&[7; 32]));
     let good = fs::read_to_string(&path).unwrap();
     let mut mismatched: serde_json::Value = serde_json::from_str(&good).unwrap();
     mismatched["privateKeyPem"] = other.to_pem().unwrap().into();
