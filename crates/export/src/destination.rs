@@ -91,5 +91,5 @@ fn is_export_of(path: &Path, job: &Manifest) -> bool {
     let verdict = verifier().verify(Source::Path(path));
     let is_same =
         |earlier: &Manifest| earlier.recorded.is_some() && earlier.events.root == job.events.root;
-    verdict.passed() && verdict.manifest().is_some_and(is_same)
+    verdict.verified().is_some_and(|bundle| is_same(bundle.manifest()))
 }

@@ -8,7 +8,7 @@ use evidence_hash_chain::Digest;
 use evidence_redact::Redactor;
 use evidence_replay::Account;
 use evidence_store::{AuditSlice, SliceQuery, StoredJob};
-use evidence_verify::{Limits, Source, Verifier};
+use evidence_verify::{Limits, Source, Verified, Verifier};
 
 use crate::ExportError;
 
@@ -65,7 +65,7 @@ impl VerifiedJob {
         let mut log = LogContents::default();
         let verdict = verifier()
             .verify_with(Source::Path(&job.folder()), |event| log.observe(event, redactor));
-        let problem = match verdict.manifest().filter(|_| verdict.passed()) {
+        let problem = match verdict.verified().map(Verified::manifest) {
             Some(manifest) if manifest.job_id == *job.id() => {
                 return Ok(Self { manifest: manifest.clone(), log });
             }

@@ -38,7 +38,7 @@ impl Verification {
             integrity: verdict.integrity(),
             origin: verdict.origin(),
             completeness: verdict.completeness(),
-            problems: verdict.findings().iter().map(ToString::to_string).collect(),
+            problems: verdict.problems(),
         }
     }
 

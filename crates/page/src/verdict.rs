@@ -4,21 +4,6 @@ use evidence_replay::Inspection;
 use evidence_verify::{Check, Completeness, Integrity, Origin, Verdict};
 use maud::{Markup, html};
 
-const CHECKS: [(Check, &str); 12] = [
-    (Check::Chain, "Hash chain"),
-    (Check::Root, "Root and count"),
-    (Check::Files, "Files"),
-    (Check::Signer, "Key id"),
-    (Check::Signature, "Signature"),
-    (Check::Recorded, "Job-end signature"),
-    (Check::AuditSlice, "Audit slice"),
-    (Check::Snapshots, "Snapshots"),
-    (Check::Proof, "Audit proof"),
-    (Check::Trust, "Trusted signer"),
-    (Check::Checkpoint, "Your checkpoint"),
-    (Check::Timestamp, "Timestamp"),
-];
-
 pub(crate) fn banner(job: &Inspection) -> Markup {
     let verdict = job.verdict();
     let tone = match job.is_sound() {
@@ -56,10 +41,10 @@ fn is_cut_short(verdict: &Verdict) -> bool {
 fn checks(verdict: &Verdict) -> Markup {
     html! {
         ul.checks {
-            @for (check, name) in CHECKS {
+            @for &check in Check::ALL {
                 @match verdict.check(check) {
-                    Some(true) => li.good { b aria-label="passed" { "✓" } (name) },
-                    Some(false) => li.error { b aria-label="not passed" { "✕" } (name) },
+                    Some(true) => li.good { b aria-label="passed" { "✓" } (check) },
+                    Some(false) => li.error { b aria-label="not passed" { "✕" } (check) },
                     None => {},
                 }
             }

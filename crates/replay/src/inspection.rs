@@ -1,6 +1,50 @@
-use evidence_verify::{Integrity, KeyId, Source, Verdict, Verifier};
+use evidence_verify::{Event, KeyId, Source, Verdict, Verifier};
+use serde::Serialize;
 
 use crate::{Replay, Summary, words};
+
+/// A verdict with the summary of the events that it is about. Unlike an [`Inspection`], it keeps no
+/// events. It serializes as the verdict's fields and `summary`.
+#[derive(Debug, Clone, Serialize)]
+pub struct Summarised {
+    /// The verdict.
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    /// `None` if no event was read. Unless the verdict is sound, it is only a claim.
+    pub summary: Option<Summary>,
+}
+
+impl Summarised {
+    /// Verifies and summarises in one pass.
+    pub fn of(verifier: &Verifier, source: Source<'_>) -> Self {
+        Self::visiting(verifier, source, |_| {})
+    }
+
+    /// Like [`of`](Self::of), and hands `visit` each event too.
+    pub fn visiting(
+        verifier: &Verifier,
+        source: Source<'_>,
+        mut visit: impl FnMut(&Event<'_>),
+    ) -> Self {
+        let mut summary = None::<Summary>;
+        let verdict = verifier.verify_with(source, |event| {
+            summary.get_or_insert_default().observe(event);
+            visit(event);
+        });
+        Self { summary: summary.map(|summary| concluded(summary, &verdict)), verdict }
+    }
+}
+
+impl From<Verdict> for Summarised {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, summary: None }
+    }
+}
+
+/// Adds the one thing that events cannot tell: whether the job has a manifest.
+fn concluded(summary: Summary, verdict: &Verdict) -> Summary {
+    summary.signed(verdict.manifest().is_some())
+}
 
 /// A job as every surface loads it: a verdict, and the very events that the verdict is about.
 ///
@@ -35,12 +79,12 @@ impl Inspection {
 
     /// Whether nothing is wrong: a PASS, or a running job whose chain holds.
     pub fn is_sound(&self) -> bool {
-        self.verdict.passed() || self.verdict.integrity() == Integrity::Unsigned
+        self.verdict.is_sound()
     }
 
     /// The job's summary.
     pub fn summary(&self) -> Summary {
-        self.replay.account().summary.clone().signed(self.verdict.manifest().is_some())
+        concluded(self.replay.account().summary.clone(), &self.verdict)
     }
 
     /// The job, its figures and its signers in printable words, each with a label.
@@ -55,8 +99,7 @@ impl Inspection {
 
     /// The keys whose signatures held, each with a label. A broken record has none.
     pub fn signers(&self) -> Vec<(&'static str, KeyId)> {
-        let intact = self.verdict.integrity() == Integrity::Intact;
-        let Some(manifest) = self.verdict.manifest().filter(|_| intact) else { return Vec::new() };
+        let Some(manifest) = self.verdict.intact_manifest() else { return Vec::new() };
         let key = manifest.signer.key_id;
         match &manifest.recorded {
             Some(recorded) if recorded.signer.key_id != key => {

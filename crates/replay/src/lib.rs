@@ -45,7 +45,7 @@ pub use arguments::touched_paths;
 pub use call::{Call, Outcome, ToolTotals};
 pub use describe::{Details, Headline, Tone};
 pub use ending::{CostLine, Ending, Output};
-pub use inspection::Inspection;
+pub use inspection::{Inspection, Summarised};
 pub use moves::{Move, MoveError};
 pub use replay::{OpenTool, Replay, State};
 pub use report::ExportFacts;

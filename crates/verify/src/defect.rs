@@ -1,49 +1,52 @@
-//! The table of everything that can be wrong with a bundle.
+//! The table of every check, and of everything that each can find wrong with a bundle.
 
 use std::fmt;
 
 use serde::Serialize;
 
-/// One of the format's eight checks, that of the proof, or one against what the auditor supplied.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Check {
-    /// Each line of the log follows from the one before.
-    Chain,
-    /// The log is one whole job, and the manifest tells the truth about it.
-    Root,
-    /// The container has one reading, and holds exactly the listed files.
-    Files,
-    /// The key id is that of the key.
-    Signer,
-    /// The manifest is well formed, and its signature verifies.
-    Signature,
-    /// The signature made when the job ended verifies.
-    Recorded,
-    /// The audit entries hash, chain and agree with the log's links.
-    AuditSlice,
-    /// The snapshot index agrees with the log and with the objects.
-    Snapshots,
-    /// The job's end is under a signed checkpoint of the audit log.
-    Proof,
-    /// Every signer is trusted.
-    Trust,
-    /// That checkpoint is of the same history as those that the auditor holds.
-    Checkpoint,
-    /// A trusted authority has timestamped that checkpoint.
-    Timestamp,
+/// What a check holds the bundle against.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Basis {
+    /// The bundle alone. Such checks decide its integrity.
+    Bundle,
+    /// Something that the auditor supplied.
+    Auditor,
 }
 
-impl Check {
-    /// Whether it asks about the bundle alone, and nothing that the auditor supplied.
-    pub(crate) fn is_of_integrity(self) -> bool {
-        !matches!(self, Self::Trust | Self::Checkpoint | Self::Timestamp)
-    }
-}
+/// Declares each check as `Name(basis, JSON field, title) { its defects }`.
+macro_rules! checks {
+    ($($(#[$doc:meta])* $check:ident($basis:ident, $field:literal, $title:literal) {
+        $($variant:ident: $message:literal $(=> $advice:literal)?,)*
+    })*) => {
+        /// One of the format's eight checks, that of the proof, or one against what the auditor
+        /// supplied. It displays as its title.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+        #[serde(rename_all = "kebab-case")]
+        #[non_exhaustive]
+        pub enum Check {
+            $($(#[$doc])* $check,)*
+        }
 
-macro_rules! defects {
-    ($($check:ident { $($variant:ident: $message:literal $(=> $advice:literal)?,)* })*) => {
+        impl Check {
+            /// Every check. Each must pass, or not apply, for a PASS.
+            pub const ALL: &[Self] = &[$(Self::$check,)*];
+
+            pub(crate) fn basis(self) -> Basis {
+                match self { $(Self::$check => Basis::$basis,)* }
+            }
+
+            /// Its name in a verdict's JSON.
+            pub(crate) fn field(self) -> &'static str {
+                match self { $(Self::$check => $field,)* }
+            }
+        }
+
+        impl fmt::Display for Check {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self { $(Self::$check => $title,)* })
+            }
+        }
+
         /// A kind of fault. It serializes as its name in kebab case, which is stable.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
         #[serde(rename_all = "kebab-case")]
@@ -81,8 +84,26 @@ macro_rules! defects {
     };
 }
 
-defects! {
-    Files {
+checks! {
+    /// Each line of the log follows from the one before.
+    Chain(Bundle, "chainOk", "Hash chain") {
+        MalformedEvent: "the line is not an event",
+        WrongSeq: "`seq` does not rise by one",
+        WrongPrev: "`prev` is not the hash of the line before",
+        WrongHash: "`hash` is not that of the line's contents",
+    }
+    /// The log is one whole job, and the manifest tells the truth about it.
+    Root(Bundle, "rootOk", "Root and count") {
+        NoLog: "the bundle has no log, or an empty one",
+        MisplacedEvent: "the event is out of place",
+        NoJobEnd: "the log does not end with job.end",
+        WrongJobId: "the event belongs to another job",
+        WrongCount: "the number of events is not the signed one",
+        WrongRoot: "the last hash is not the signed one",
+        ManifestDisagrees: "the manifest differs from the log",
+    }
+    /// The container has one reading, and holds exactly the listed files.
+    Files(Bundle, "filesOk", "Files") {
         Unreadable: "it could not be read",
         OverLimit: "a limit is exceeded" => "If the bundle really is this large, raise the limit.",
         NotAZip: "this is neither a zip nor a folder"
@@ -116,37 +137,26 @@ defects! {
         FileSize: "the file's size is not the signed one",
         FileHash: "the file's SHA-256 is not the signed one",
     }
-    Signature {
+    /// The key id is that of the key.
+    Signer(Bundle, "keyIdOk", "Key id") {
+        UnknownAlgorithm: "the signature algorithm is unknown",
+        WrongKeyId: "the key id is not that of the public key",
+    }
+    /// The manifest is well formed, and its signature verifies.
+    Signature(Bundle, "signatureOk", "Signature") {
         MalformedManifest: "the manifest is malformed",
         UnknownVersion: "the format's version is unknown" => "A newer verifier may read it.",
         UnsignableName: "a listed name cannot be covered by the signature",
         BadSignature: "the signature does not verify",
     }
-    Signer {
-        UnknownAlgorithm: "the signature algorithm is unknown",
-        WrongKeyId: "the key id is not that of the public key",
-    }
-    Recorded {
+    /// The signature made when the job ended verifies.
+    Recorded(Bundle, "recordedOk", "Job-end signature") {
         NoJobEndSignature: "this export lacks `recorded`, its job-end signature",
         JobEndDisagrees: "the job-end signature is for another log",
         BadJobEndSignature: "the job-end signature does not verify",
     }
-    Chain {
-        MalformedEvent: "the line is not an event",
-        WrongSeq: "`seq` does not rise by one",
-        WrongPrev: "`prev` is not the hash of the line before",
-        WrongHash: "`hash` is not that of the line's contents",
-    }
-    Root {
-        NoLog: "the bundle has no log, or an empty one",
-        MisplacedEvent: "the event is out of place",
-        NoJobEnd: "the log does not end with job.end",
-        WrongJobId: "the event belongs to another job",
-        WrongCount: "the number of events is not the signed one",
-        WrongRoot: "the last hash is not the signed one",
-        ManifestDisagrees: "the manifest differs from the log",
-    }
-    AuditSlice {
+    /// The audit entries hash, chain and agree with the log's links.
+    AuditSlice(Bundle, "auditSliceOk", "Audit slice") {
         NoAuditSlice: "the log links an audit entry, but the export has no audit slice",
         MalformedAuditEntry: "the line is not an audit entry",
         WrongAuditHash: "`hash` is not that of the audit entry's contents",
@@ -154,14 +164,16 @@ defects! {
         WrongAuditPrev: "`prev` is not the hash of the audit line before",
         AuditLinkDisagrees: "an audit entry differs from the log's link to it",
     }
-    Snapshots {
+    /// The snapshot index agrees with the log and with the objects.
+    Snapshots(Bundle, "snapshotsOk", "Snapshots") {
         NoSnapshotIndex: "the log has a snapshot, but the export has no snapshot index",
         MalformedIndex: "the snapshot index is malformed",
         IndexDisagrees: "the snapshot index differs from the log's snapshot events",
         MissingObject: "a snapshot object that the index includes is missing",
         MisnamedObject: "the snapshot object does not hash to its name",
     }
-    Proof {
+    /// The job's end is under a signed checkpoint of the audit log.
+    Proof(Bundle, "proofOk", "Audit proof") {
         IncompleteProof: "the files under audit-proof/ are not all there, or not as signed",
         MalformedProof: "the proof is malformed",
         ProofOfOtherEntry: "the proof's audit entry is not the end of this job",
@@ -169,7 +181,17 @@ defects! {
         BadCheckpointSignature: "neither a signer of the bundle nor a trusted key signed the checkpoint",
         OtherCheckpointStamped: "the timestamped checkpoint is not that of the proof",
     }
-    Checkpoint {
+    /// Every signer is trusted.
+    Trust(Auditor, "trustedOk", "Trusted signer") {
+        UndatedKey: "the signing key has an end, and no verified timestamp dates the job"
+            => "If the bundle has a timestamp, give its authority's certificate.",
+        EndedKey: "the job was not timestamped before the signing key's end",
+        UntrustedStamp: "no key that was trusted at the time signed the timestamped checkpoint",
+        UntrustedKey: "the signing key is not trusted"
+            => "Ask the operator, by a channel that you trust, whether this key is theirs.",
+    }
+    /// That checkpoint is of the same history as those that the auditor holds.
+    Checkpoint(Auditor, "checkpointOk", "Your checkpoint") {
         NoProof: "the bundle has no proof that could tie it to your checkpoint"
             => "Only an export has one, and only of a job whose end is in the audit log.",
         Untied: "the bundle is not tied to your checkpoint",
@@ -177,17 +199,10 @@ defects! {
         UnknownCheckpointKey: "no known key signed your checkpoint"
             => "If the operator has changed keys, give their trust file. If not, the checkpoint is damaged.",
     }
-    Timestamp {
+    /// A trusted authority has timestamped that checkpoint.
+    Timestamp(Auditor, "timestampOk", "Timestamp") {
         NoTimestamp: "the bundle has no timestamp"
             => "An export has one if the operator has set a timestamp authority, and it answered.",
         BadTimestamp: "the timestamp does not verify",
-    }
-    Trust {
-        UndatedKey: "the signing key has an end, and no verified timestamp dates the job"
-            => "If the bundle has a timestamp, give its authority's certificate.",
-        EndedKey: "the job was not timestamped before the signing key's end",
-        UntrustedStamp: "no key that was trusted at the time signed the timestamped checkpoint",
-        UntrustedKey: "the signing key is not trusted"
-            => "Ask the operator, by a channel that you trust, whether this key is theirs.",
     }
 }

@@ -4,6 +4,10 @@
 //! and gives a [`Verdict`]. Whatever is wrong, an unreadable file included, is a [`Finding`] in
 //! that verdict. On `wasm32-unknown-unknown` the sources in memory work without threads or files.
 //!
+//! Only a PASS gives a [`Verified`]. Recorded text is untrusted even then, so print it through
+//! [`printable`]. This crate is the only dependency that you need: the types that a reader meets
+//! are at its top, and the crates below it, such as [`mod@format`], are re-exported whole.
+//!
 //! ```
 //! use evidence_verify::{Defect, Source, Verifier};
 //!
@@ -33,16 +37,25 @@ pub use anchors::{Anchors, Inclusion, TimestampCheck};
 pub use batch::{in_parallel, in_parallel_on};
 pub use confirm::{Confirmation, Exhibit, Likeness, Match, Subject};
 pub use defect::{Check, Defect};
-pub use evidence_bundle_format::{Event, EventKind, Manifest, Timestamp};
-pub use evidence_canonical_json::Value;
-pub use evidence_hash_chain::Digest;
-pub use evidence_signing::{KeyId, PublicKey};
-pub use evidence_tlog::{ConsistencyProof, SignedCheckpoint};
+pub use evidence_bundle_format::{
+    Event, EventKind, Events, FileEntry, Files, InvalidJobId, InvalidTimestamp, JobId, Manifest,
+    Recorded, SignerInfo, Timestamp, printable, printable_lines,
+};
+pub use evidence_canonical_json::{Kind, Text, Value};
+pub use evidence_hash_chain::{Digest, InvalidDigest};
+pub use evidence_signing::{EncodingError, KeyId, PublicKey, Signature};
+pub use evidence_tlog::{
+    Checkpoint, ConsistencyProof, Inconsistency, SignedCheckpoint, SyntaxError,
+};
 pub use finding::Finding;
 pub use limits::Limits;
 pub use note::Note;
 pub use resave::Resave;
 pub use trust::{Trust, TrustError};
 pub use trusted_key::{InvalidTrustedKey, TrustedKey};
-pub use verdict::{Completeness, Integrity, Origin, Verdict};
+pub use verdict::{Completeness, Integrity, Origin, Verdict, Verified};
 pub use verifier::{Source, Verifier};
+pub use {
+    evidence_bundle_format as format, evidence_canonical_json as json,
+    evidence_hash_chain as chain, evidence_signing as signing, evidence_tlog as tlog,
+};

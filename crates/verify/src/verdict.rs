@@ -1,29 +1,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use evidence_bundle_format::Manifest;
+use evidence_bundle_format::{Manifest, printable};
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
 use crate::checks::LogSummary;
+use crate::defect::Basis;
 use crate::finding::Report;
 use crate::{Check, Defect, Finding, Inclusion, Note};
-
-/// The name of each check in the JSON form.
-const CHECK_FIELDS: [(Check, &str); 12] = [
-    (Check::Chain, "chainOk"),
-    (Check::Root, "rootOk"),
-    (Check::Files, "filesOk"),
-    (Check::Signer, "keyIdOk"),
-    (Check::Signature, "signatureOk"),
-    (Check::Recorded, "recordedOk"),
-    (Check::AuditSlice, "auditSliceOk"),
-    (Check::Snapshots, "snapshotsOk"),
-    (Check::Proof, "proofOk"),
-    (Check::Trust, "trustedOk"),
-    (Check::Checkpoint, "checkpointOk"),
-    (Check::Timestamp, "timestampOk"),
-];
 
 /// Whether the record has changed since it was signed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -76,7 +61,7 @@ pub enum Completeness {
 /// It serializes as `{ok, chainOk, rootOk, filesOk, keyIdOk, signatureOk, recordedOk, auditSliceOk,
 /// snapshotsOk, proofOk, trustedOk, checkpointOk, timestampOk, events, firstBreak, problems,
 /// manifest, inclusion, verdict, integrity, origin, completeness, findings, notes}`, where
-/// `problems` are the findings as text and `verdict` is the verdict line.
+/// `problems` are the alarms and the findings as text, and `verdict` is the verdict line.
 #[derive(Debug, Clone)]
 #[must_use]
 pub struct Verdict {
@@ -85,23 +70,69 @@ pub struct Verdict {
     pub(crate) inclusion: Option<Inclusion>,
     pub(crate) log: LogSummary,
     pub(crate) kept: BTreeMap<String, Vec<u8>>,
+    pub(crate) alarms: Vec<String>,
+}
+
+/// A bundle that has passed. Only [`Verdict::verified`] makes one, so a function that takes this
+/// type cannot be handed a mere claim.
+#[derive(Debug, Clone, Copy)]
+pub struct Verified<'a> {
+    verdict: &'a Verdict,
+    manifest: &'a Manifest,
+}
+
+impl<'a> Verified<'a> {
+    /// The manifest. A [`Note`] names any of its fields that nothing signs.
+    pub fn manifest(self) -> &'a Manifest {
+        self.manifest
+    }
+
+    /// The PASS, which also tells the origin, the completeness and the notes.
+    pub fn verdict(self) -> &'a Verdict {
+        self.verdict
+    }
 }
 
 impl Verdict {
     /// Whether this is a PASS: signed, intact and, if keys were given, by trusted signers.
     pub fn passed(&self) -> bool {
-        self.integrity() == Integrity::Intact && self.findings().is_empty()
+        self.verified().is_some()
+    }
+
+    /// The bundle, if this is a PASS: no check has failed or been left undone, and there is no alarm.
+    pub fn verified(&self) -> Option<Verified<'_>> {
+        let passed = self.alarms.is_empty() && self.failed_checks().next().is_none();
+        self.manifest
+            .as_ref()
+            .filter(|_| passed)
+            .map(|manifest| Verified { verdict: self, manifest })
+    }
+
+    /// Whether nothing is wrong: a PASS, or a running job whose chain holds.
+    pub fn is_sound(&self) -> bool {
+        self.passed() || (self.integrity() == Integrity::Unsigned && self.alarms.is_empty())
+    }
+
+    /// Makes this a FAIL, for a reason that is known from outside the bundle. A store's audit log
+    /// may show, for instance, that another job was recorded under this id. The checks and the
+    /// findings stay as they are, because they describe the bundle itself.
+    pub fn raise_alarm(&mut self, reason: impl fmt::Display) {
+        self.alarms.push(printable(&reason.to_string()).into_owned());
     }
 
     /// Whether the record has changed since it was signed.
     pub fn integrity(&self) -> Integrity {
-        let failed =
-            |&(check, _): &_| Check::is_of_integrity(check) && self.check(check) == Some(false);
         match self.manifest {
-            _ if CHECK_FIELDS.iter().any(failed) => Integrity::Broken,
+            _ if self.failed_checks().any(|check| check.basis() == Basis::Bundle) => {
+                Integrity::Broken
+            }
             Some(_) => Integrity::Intact,
             None => Integrity::Unsigned,
         }
+    }
+
+    fn failed_checks(&self) -> impl Iterator<Item = Check> {
+        Check::ALL.iter().copied().filter(|&check| self.check(check) == Some(false))
     }
 
     /// Who signed.
@@ -133,9 +164,14 @@ impl Verdict {
         self.report.outcome(check)
     }
 
-    /// Everything that is wrong, likely causes first.
+    /// Everything that is wrong with the bundle itself, likely causes first.
     pub fn findings(&self) -> &[Finding] {
         &self.report.findings
+    }
+
+    /// The alarms and then the findings, each as a line that is safe for a terminal.
+    pub fn problems(&self) -> Vec<String> {
+        self.alarms.iter().cloned().chain(self.findings().iter().map(Finding::to_string)).collect()
     }
 
     /// What else an auditor should know.
@@ -146,6 +182,12 @@ impl Verdict {
     /// The manifest, if it could be read. Unless the record is intact, it is only a claim.
     pub fn manifest(&self) -> Option<&Manifest> {
         self.manifest.as_ref()
+    }
+
+    /// The manifest, if the record is intact. Its signer may be untrusted, so this is for showing
+    /// whose bundle it is. To act on a bundle, use [`verified`](Self::verified).
+    pub fn intact_manifest(&self) -> Option<&Manifest> {
+        self.manifest().filter(|_| self.integrity() == Integrity::Intact)
     }
 
     /// Where the job's end stands in the audit log, if the record is intact and has the proof.
@@ -171,15 +213,18 @@ impl Verdict {
 
     /// The verdict line's first word: `PASS`, `FAIL`, or `UNSIGNED` for a sound bare log.
     pub fn word(&self) -> &'static str {
-        match self.integrity() {
-            _ if self.passed() => "PASS",
-            Integrity::Unsigned => "UNSIGNED",
-            _ => "FAIL",
+        match self.is_sound() {
+            true if self.passed() => "PASS",
+            true => "UNSIGNED",
+            false => "FAIL",
         }
     }
 
     /// The rest of the verdict line: what the verdict covers, or the first thing that is wrong.
     pub fn reason(&self) -> String {
+        if let Some(alarm) = self.alarms.first() {
+            return alarm.clone();
+        }
         let (integrity, origin, completeness) =
             (self.integrity(), self.origin(), self.completeness());
         let cause = self.findings().iter().find(|finding| finding.defect != Defect::UntrustedKey);
@@ -238,15 +283,14 @@ impl fmt::Display for Completeness {
 
 impl Serialize for Verdict {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let problems: Vec<_> = self.findings().iter().map(Finding::to_string).collect();
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("ok", &self.passed())?;
-        for (check, name) in CHECK_FIELDS {
-            map.serialize_entry(name, &self.check(check))?;
+        for &check in Check::ALL {
+            map.serialize_entry(check.field(), &self.check(check))?;
         }
         map.serialize_entry("events", &self.events())?;
         map.serialize_entry("firstBreak", &self.first_break())?;
-        map.serialize_entry("problems", &problems)?;
+        map.serialize_entry("problems", &self.problems())?;
         map.serialize_entry("manifest", &self.manifest)?;
         map.serialize_entry("inclusion", &self.inclusion())?;
         map.serialize_entry("verdict", &self.to_string())?;

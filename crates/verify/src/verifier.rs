@@ -130,6 +130,7 @@ impl Verifier {
             inclusion: None,
             log: Default::default(),
             kept: Default::default(),
+            alarms: Vec::new(),
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use evidence_bundle_format::{JobId, Manifest};
 use evidence_replay::Summary;
-use evidence_verify::{Verifier, in_parallel_on};
+use evidence_verify::{Verified, Verifier, in_parallel_on};
 use object_store::path::Path as Key;
 
 use super::{Check, CheckedBundle, Fault, spare};
@@ -28,7 +28,7 @@ impl Check<'_> {
                 _ => None,
             };
             let job = place.as_ref().map(|(_, _, job)| job);
-            match (checked.verdict.manifest().filter(|_| checked.verdict.passed()), &place) {
+            match (checked.verdict.verified().map(Verified::manifest), &place) {
                 (None, _) => self.problem(Fault::Failed, key, job, checked.verdict.reason()),
                 (Some(manifest), Some((gateway, day, id))) => {
                     let twin = days.insert((gateway.clone(), id.clone()), day.clone());

@@ -6,7 +6,7 @@ use evidence_export::{ExportError, Exporter};
 use evidence_ledger::{Ledger, LogId};
 use evidence_signing::PublicKey;
 use evidence_store::{ArchivedCopy, StoreError, StoredJob, Trace};
-use evidence_verify::{Limits, Verifier, in_parallel_on};
+use evidence_verify::{Limits, Verified, Verifier, in_parallel_on};
 use object_store::path::Path as Key;
 use tempfile::SpooledTempFile;
 
@@ -145,7 +145,7 @@ impl Run<'_> {
         let limits = Limits { total_bytes: u64::MAX, entries: usize::MAX, ..Limits::default() };
         let download = self.archive.download_bundle(key, &limits)?;
         let verdict = Verifier { limits, ..Verifier::default() }.verify(download.source());
-        let problem = match verdict.manifest().filter(|_| verdict.passed()) {
+        let problem = match verdict.verified().map(Verified::manifest) {
             None => format!("fails verification: {}", verdict.reason()),
             Some(theirs) if theirs.job_id != ours.job_id => format!("holds job {}", theirs.job_id),
             Some(theirs) if LogId::from(theirs.events) != ours.events.into() => {

@@ -195,9 +195,7 @@ impl Checked {
     pub(crate) fn in_full(&self) -> String {
         let verdict = &self.verdict;
         let mut rows = vec![("Bundle", self.bundle.clone())];
-        // A manifest that has failed is no source of facts.
-        let manifest = verdict.manifest().filter(|_| verdict.integrity() == Integrity::Intact);
-        rows.extend(manifest.into_iter().flat_map(facts));
+        rows.extend(verdict.intact_manifest().into_iter().flat_map(facts));
         rows.extend(verdict.inclusion().map(|Inclusion { origin, index, size, .. }| {
             ("Audit proof", format!("leaf {index} of {origin}, at size {size}"))
         }));

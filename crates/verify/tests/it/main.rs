@@ -1,6 +1,7 @@
 //! The verifier, used as a program that links it would use it.
 #![cfg(test)]
 
+mod alone;
 mod anchors;
 mod bare_log;
 mod conformance;
