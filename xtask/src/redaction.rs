@@ -5,6 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use evidence_bundle_format::mask;
 use evidence_canonical_json::{Document, Kind, Value};
 use evidence_redact::Redactor;
 use serde::Deserialize;
@@ -132,7 +133,7 @@ fn list_masks(folder: &Path) -> Result<()> {
             _ => vec![redactor.text(&text, usize::MAX).as_str().to_owned()],
         };
         for text in texts {
-            for (at, _) in text.match_indices("[redacted") {
+            for (at, _) in text.match_indices(mask::START) {
                 let start = text.floor_char_boundary(at.saturating_sub(CONTEXT_BYTES));
                 let end = text.ceil_char_boundary(at + CONTEXT_BYTES);
                 println!("{}: {:?}", path.display(), &text[start..end]);

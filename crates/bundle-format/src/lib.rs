@@ -27,6 +27,7 @@ pub mod layout;
 mod log_chain;
 mod manifest;
 mod manifest_reader;
+pub mod mask;
 mod printable;
 mod result_text;
 mod snapshot;

@@ -3,11 +3,10 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
+use evidence_bundle_format::mask;
 use evidence_canonical_json::{Canonical, Document, Kind, UNHASHED_KEY, Value};
 
-use crate::Redactor;
-use crate::mask::{self, MASK};
-use crate::redactor::MAX_ESCAPE_BYTES;
+use crate::redactor::{MAX_ESCAPE_BYTES, Redactor};
 use crate::role::{Role, Siblings};
 
 /// Containers nest no deeper than this. What is deeper is stored as its text.
@@ -18,7 +17,7 @@ const UNLIMITED: usize = usize::MAX;
 const EMPTY: usize = 2;
 /// An object drops members rather than cut their values shorter than this.
 const MEMBER_SHARE: usize = 24;
-/// The same for an array, whose first items whole say more than a stub of each.
+/// The same for an array. A few whole items say more than the start of each of many.
 const ITEM_SHARE: usize = 256;
 /// Room for the `#2` that keeps a changed key unique.
 const SUFFIX_BYTES: usize = 8;
@@ -106,7 +105,9 @@ impl Writer<'_> {
             Kind::Array | Kind::Object => {
                 self.text(value.source(), None, role.flattened(), budget, out);
             }
-            Kind::String => self.string(value, role, budget, out),
+            Kind::String => {
+                self.text(&self.start_of(value, budget), Some(value), role, budget, out);
+            }
             Kind::Number | Kind::Bool | Kind::Null => self.scalar(value, role, budget, out),
         }
     }
@@ -122,13 +123,8 @@ impl Writer<'_> {
         if is_secret || loses_digits || out.len() - start > budget {
             out.truncate(start);
             self.guessable |= is_secret;
-            self.text(if is_secret { MASK } else { source }, None, Role::Plain, budget, out);
+            self.text(if is_secret { mask::PLAIN } else { source }, None, Role::Plain, budget, out);
         }
-    }
-
-    fn string(&mut self, value: Value<'_>, role: Role<'_>, budget: usize, out: &mut String) {
-        let text = self.start_of(value, budget);
-        self.text(&text, Some(value), role, budget, out);
     }
 
     /// The text of a string, or of a huge one as much as is read to fill `budget`.
@@ -137,7 +133,7 @@ impl Writer<'_> {
         let start = (source.len() > budget).then(|| {
             let cut =
                 self.redactor.max_read(budget).saturating_add(2).saturating_mul(MAX_ESCAPE_BYTES);
-            // One of these cuts falls between escapes.
+            // A cut inside an escape does not parse, so try the next few places.
             (cut..source.len()).take(MAX_ESCAPE_BYTES).find_map(|cut| {
                 let document = Document::parse(format!("{}\"", source.get(..cut)?)).ok()?;
                 Some(document.root().as_str()?.into_owned().into())
@@ -169,7 +165,7 @@ impl Writer<'_> {
             return changed;
         }
         out.truncate(start);
-        mask::cut(kept, fitting_escaped(kept, budget - EMPTY)).write_canonical(out);
+        mask::clip(kept, fitting_escaped(kept, budget - EMPTY)).write_canonical(out);
         self.clipped = true;
         true
     }

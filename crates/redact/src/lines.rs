@@ -19,6 +19,11 @@ pub(crate) fn skip_back(text: &[u8], at: usize, class: impl Fn(&u8) -> bool) -> 
     at - text[..at].iter().rev().take(LOOKBEHIND).take_while(|byte| class(byte)).count()
 }
 
+/// Where `needle` next starts from `at` on, or the end of the text.
+pub(crate) fn skip_to(text: &[u8], at: usize, needle: &[u8]) -> usize {
+    memchr::memmem::find(&text[at..], needle).map_or(text.len(), |length| at + length)
+}
+
 /// The text up to `bytes` past `at`.
 pub(crate) fn bounded(text: &[u8], at: usize, bytes: usize) -> &[u8] {
     &text[..text.len().min(at + bytes)]
@@ -34,6 +39,10 @@ pub(crate) fn is_break(byte: &u8) -> bool {
 
 pub(crate) fn is_quote(byte: &u8) -> bool {
     matches!(byte, b'"' | b'\'' | b'`')
+}
+
+pub(crate) fn in_name(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
 }
 
 pub(crate) fn is_base64(byte: &u8) -> bool {
@@ -60,7 +69,7 @@ impl Line {
     /// The line that holds `at`, up to there.
     pub(crate) fn before(text: &[u8], at: usize) -> Self {
         let start = line_start(text, at);
-        Self::read(&text[..at], start + gutter(&text[start..at]))
+        Self::read(&text[..at], start + tool_prefix(&text[start..at]))
     }
 
     /// Reads from `margin` to the end of `text`.
@@ -79,13 +88,13 @@ impl Line {
 
 /// The lines after the one that holds `at`.
 pub(crate) fn lines_after(text: &[u8], at: usize) -> impl Iterator<Item = Line> {
-    // A value can start like a line number, so these lines have gutters only if that one has.
-    let has_gutter = gutter(&text[line_start(text, at)..at]) > 0;
+    // A value can look like a line number, so prefixes are skipped only if the first line has one.
+    let has_prefix = tool_prefix(&text[line_start(text, at)..at]) > 0;
     let mut end = line_end(text, at);
     std::iter::from_fn(move || {
         let start = end + if text[end..].starts_with(b"\r\n") { 2 } else { 1 };
         end = line_end(text, Some(start).filter(|&start| start < text.len())?);
-        let margin = start + if has_gutter { gutter(&text[start..end]) } else { 0 };
+        let margin = start + if has_prefix { tool_prefix(&text[start..end]) } else { 0 };
         Some(Line::read(&text[..end], margin))
     })
 }
@@ -96,7 +105,7 @@ pub(crate) fn line_below(text: &[u8], at: usize) -> Option<Line> {
 }
 
 /// The length of what a tool put in front of a line.
-fn gutter(line: &[u8]) -> usize {
+fn tool_prefix(line: &[u8]) -> usize {
     let line = bounded(line, 0, LOOKBEHIND);
     let mark = line.starts_with("\u{feff}".as_bytes()).then_some(3);
     mark.or_else(|| log_prefix(line))

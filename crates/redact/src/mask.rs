@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::ops::Range;
 
-/// The mask of a secret that only its surroundings gave away.
-pub(crate) const MASK: &str = "[redacted]";
+use evidence_bundle_format::mask;
 
 /// Where a secret lies in a text.
 #[derive(Debug, Clone)]
@@ -64,7 +63,7 @@ impl<'a> Redacted<'a> {
                 break;
             }
             guessable |= kind.is_none();
-            let mask = kind.map_or(Cow::Borrowed(MASK), |kind| format!("[redacted:{kind}]").into());
+            let mask = kind.map_or(Cow::Borrowed(mask::PLAIN), |kind| mask::of_kind(kind).into());
             // A mask is written whole or not at all, so that readers can always recognise it.
             if start - read + mask.len() > room {
                 (end, full) = (start, true);
@@ -82,15 +81,8 @@ impl<'a> Redacted<'a> {
     }
 }
 
-/// At most `max_bytes` of masked text, ending inside neither a character nor a mask.
-pub(crate) fn cut(text: &str, max_bytes: usize) -> &str {
-    let kept = &text[..text.floor_char_boundary(max_bytes)];
-    let is_open_mask =
-        |at: &usize| text[*at..].starts_with("[redacted") && !kept[*at..].contains(']');
-    kept.rfind('[').filter(is_open_mask).map_or(kept, |at| &kept[..at])
-}
-
-/// Sorts secrets and joins those that overlap. A kind survives only if it covers the whole.
+/// Sorts secrets and joins those that overlap. The result keeps a kind only if no part of it is
+/// guessable.
 fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
     secrets.retain(|secret| !secret.range.is_empty());
     secrets.sort_by_key(|Secret { range, kind }| (range.start, Reverse(range.end), kind.is_none()));

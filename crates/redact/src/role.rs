@@ -6,7 +6,7 @@ use crate::mask::Secret;
 use crate::rules::commands::Command;
 use crate::rules::names::{self, Hint};
 use crate::rules::{nested, values};
-use crate::words::{WordList, words};
+use crate::words::WordList;
 
 /// The private members of a JSON Web Key.
 const JWK_PRIVATE: WordList = WordList::new("d p q dp dq qi k");
@@ -19,7 +19,7 @@ const MAX_NAME_BYTES: usize = 256;
 #[derive(Clone, Copy)]
 pub(crate) enum Role<'a> {
     Plain,
-    /// It stands under a telling name.
+    /// Its name suggests a secret.
     Named(Hint),
     /// It is a secret from this byte on, whatever it looks like.
     SecretFrom(usize),
@@ -84,7 +84,11 @@ impl<'a> Siblings<'a> {
                 "kty" => is_jwk = true,
                 "kind" => is_manifest = text == "Secret",
                 "command" | "program" => program = Some(value),
-                key if labelled.is_none() && is_label(key.as_bytes()) => {
+                key if labelled.is_none()
+                    && [nested::LABELS, FIELDS]
+                        .iter()
+                        .any(|list| list.has_last_word_of(key.as_bytes())) =>
+                {
                     labelled = Role::named(text.as_bytes());
                 }
                 _ => {}
@@ -121,7 +125,8 @@ impl<'a> Siblings<'a> {
         if is_data || (self.is_jwk && JWK_PRIVATE.has(name)) {
             return Role::SecretFrom(0);
         }
-        let labelled = self.labelled.filter(|_| is_content(name));
+        let labelled =
+            self.labelled.filter(|_| nested::CONTENTS.has_last_word_of(name) || name == b"text");
         let repeats =
             || short_text(value).is_some_and(|text| values::repeats(name, text.as_bytes()));
         match (self.inherited, labelled.or_else(|| Role::named(name))) {
@@ -130,7 +135,7 @@ impl<'a> Siblings<'a> {
             (Role::Named(outer), Some(Role::Named(inner))) => Role::Named(outer.max(inner)),
             (_, Some(role)) => role,
             (Role::Named(Hint::Vague | Hint::Weak), None) => Role::Plain,
-            (Role::Named(_), None) if nested::is_about(name) => Role::Plain,
+            (Role::Named(_), None) if names::is_about(name) => Role::Plain,
             (inherited, None) => inherited,
         }
     }
@@ -162,12 +167,4 @@ impl<'a> Siblings<'a> {
 
 fn short_text(value: Value<'_>) -> Option<std::borrow::Cow<'_, str>> {
     (value.source().len() <= MAX_NAME_BYTES).then(|| value.as_str()).flatten()
-}
-
-fn is_label(key: &[u8]) -> bool {
-    words(key).last().is_some_and(|word| nested::LABELS.has(word) || FIELDS.has(word))
-}
-
-fn is_content(key: &[u8]) -> bool {
-    words(key).last().is_some_and(|word| nested::CONTENTS.has(word)) || key == b"text"
 }

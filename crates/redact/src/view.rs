@@ -91,8 +91,8 @@ impl<'a> View<'a> {
         self.raw_range(at..at + 1).len()
     }
 
-    /// Whether an escape or a colour code, which may have parted two words, ends at `at`.
-    pub(crate) fn is_seam(&self, at: usize) -> bool {
+    /// Whether an escape or a colour code ends at `at`. It may have separated two words.
+    pub(crate) fn follows_escape(&self, at: usize) -> bool {
         self.edits.binary_search_by_key(&at, |edit| edit.end).is_ok()
     }
 

@@ -6,29 +6,29 @@
 pub(crate) struct WordList {
     /// Separated by single spaces.
     words: &'static str,
-    /// A bit for each word's first letter and length, which rules most others out at once.
-    shapes: [u32; 32],
+    /// For each first letter, a bit for each length that a word has. It rules out most other words.
+    lengths: [u32; 32],
 }
 
 impl WordList {
     pub(crate) const fn new(words: &'static str) -> Self {
-        let (bytes, mut shapes) = (words.as_bytes(), [0; 32]);
+        let (bytes, mut lengths) = (words.as_bytes(), [0; 32]);
         let (mut start, mut end) = (0, 0);
         while end <= bytes.len() {
             if end == bytes.len() || bytes[end] == b' ' {
-                shapes[bytes[start] as usize % 32] |= 1 << ((end - start) % 32);
+                lengths[bytes[start] as usize % 32] |= 1 << ((end - start) % 32);
                 start = end + 1;
             }
             end += 1;
         }
-        Self { words, shapes }
+        Self { words, lengths }
     }
 
     /// Whether `word` is listed, in any letter case.
     pub(crate) fn has(&self, word: &[u8]) -> bool {
         let Some(&first) = word.first() else { return false };
         let list = self.words.as_bytes();
-        self.shapes[usize::from(first) % 32] >> (word.len() % 32) & 1 == 1
+        self.lengths[usize::from(first) % 32] >> (word.len() % 32) & 1 == 1
             && memchr::memchr_iter(first.to_ascii_lowercase(), list).any(|at| {
                 list.get(at + word.len()).is_none_or(|next| *next == b' ')
                     && list[..at].last().is_none_or(|last| *last == b' ')
@@ -39,6 +39,11 @@ impl WordList {
     #[cfg(test)]
     pub(crate) fn iter(&self) -> impl Iterator<Item = &'static str> {
         self.words.split(' ')
+    }
+
+    /// Whether the last of the [`words`] of `text` is listed.
+    pub(crate) fn has_last_word_of(&self, text: &[u8]) -> bool {
+        words(text).last().is_some_and(|word| self.has(word))
     }
 
     /// Whether any of the [`words`] of `text` is listed.
@@ -82,7 +87,7 @@ pub(crate) fn is_wordy(text: &[u8]) -> bool {
 }
 
 /// Whether every part of a text is a word or a number. One random text in a thousand is
-/// [wordy](is_wordy), so this decides where a mistake would leak a key.
+/// [wordy](is_wordy), so this stricter test is used where a mistake would leak a key.
 pub(crate) fn is_all_words(text: &[u8]) -> bool {
     let is_words = |part: &[u8]| {
         let letters =

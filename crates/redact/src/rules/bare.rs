@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use super::Scan;
-use super::joints::{Joint, in_name};
+use super::joints::{Joint, Pair, in_query};
 use super::names::{Hint, mentions_secret};
-use super::pairs::{Pair, in_query};
+use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
-use crate::lines::{bounded, is_blank, is_break, is_quote, skip, skip_back};
+use crate::lines::{bounded, in_name, is_blank, is_break, is_quote, skip, skip_back};
 use crate::words::{WordList, has, is_random, is_wordy};
 
 const PHRASES: WordList = WordList::new("passphrase phrase mnemonic");
@@ -194,11 +193,11 @@ fn is_code(word: &[u8], joint: Joint) -> bool {
     let is_named = callee < 4 || is_wordy(&word[..callee]) || joint == Joint::Assignment;
     let is_argument = inside.len() < 6 || inside.first().is_some_and(is_quote) || is_wordy(word);
     let signs = word.iter().filter(|byte| b"=;+%^#~|@".contains(byte)).count();
-    let is_drawn = joint != Joint::Assignment
+    let looks_random = joint != Joint::Assignment
         && word.len() >= 12
         && (is_random(word) || signs > 2)
         && !has(word, is_quote);
-    is_named && (closes || is_argument) && !is_drawn
+    is_named && (closes || is_argument) && !looks_random
 }
 
 /// What a variable could be called, with any sigil or path.

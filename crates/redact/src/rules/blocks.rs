@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::Scan;
+use evidence_bundle_format::mask::PRIVATE_KEY;
+
+use super::scan::Scan;
 use crate::lines::{Line, bounded, is_base64, is_blank, is_break, line_end, skip, skip_back};
 use crate::mask::Secret;
 use crate::words::{WordList, has, is_all_words};
@@ -36,7 +38,7 @@ pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>, floor: usize) -> 
     };
     let Some(range) = key else { return trigger.end };
     let end = range.end;
-    scan.found.push(Secret { range, kind: Some("private-key") });
+    scan.found.push(Secret { range, kind: Some(PRIVATE_KEY) });
     end
 }
 
@@ -117,10 +119,10 @@ fn is_key_line(text: &[u8], run: &Range<usize>, gap_start: usize, in_body: bool)
     let lead = &text[lead.start.max(gap_start.min(lead.end))..lead.end];
     let alone = !lead.iter().any(u8::is_ascii_alphanumeric);
     let padded = word.len() > 3 && (word.ends_with(b"=") || word.starts_with(b"="));
-    let is_drawn = word.len() >= 8 && !is_all_words(word);
+    let looks_random = word.len() >= 8 && !is_all_words(word);
     // Behind a prefix that is not known, only base64 of both cases is sure to be the key's.
     let is_mixed = has(word, u8::is_ascii_lowercase) && has(word, u8::is_ascii_uppercase);
-    (alone && (is_drawn || (in_body && padded))) || (in_body && is_drawn && is_mixed)
+    (alone && (looks_random || (in_body && padded))) || (in_body && looks_random && is_mixed)
 }
 
 /// Where the lines of base64 that end `text` start.

@@ -6,10 +6,9 @@ use std::ops::Range;
 
 use Takes::{After, Attached, Password, Third};
 
-use super::Scan;
-use super::joints::in_name;
+use super::scan::Scan;
 use super::values::is_stand_in;
-use crate::lines::{bounded, is_break, is_quote, lines_after, skip};
+use crate::lines::{bounded, in_name, is_break, is_quote, lines_after, skip};
 use crate::words::WordList;
 
 /// How a flag holds its password.
@@ -25,32 +24,28 @@ enum Takes {
     Third,
 }
 
-const fn programs(names: &'static str) -> WordList {
-    WordList::new(names)
-}
-
 /// Programs, a word that must follow the program (or none), flags, and how they hold a password.
 #[rustfmt::skip]
 const FLAGS: &[(WordList, &str, &str, Takes)] = &[
-    (programs("curl"), "", "-u -U --user --proxy-user", After(b':')),
-    (programs("curl"), "", "-b --cookie", After(b'=')),
-    (programs("http https xh"), "", "-a --auth", After(b':')),
-    (programs("mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlsh mariadb mariadb-dump"), "", "-p", Attached),
-    (programs("7z 7za unrar rar"), "", "-p", Attached),
-    (programs("sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh"), "", "-p", Password),
-    (programs("docker podman buildah skopeo helm oras az oc cf"), "login", "-p", Password),
-    (programs("redis-cli valkey-cli"), "", "-a", Password),
-    (programs("sqlcmd bcp osql ipmitool mosquitto_pub mosquitto_sub zip unzip"), "", "-P", Password),
-    (programs("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd"), "", "-w", Password),
-    (programs("ssh-keygen"), "", "-N -P", Password),
-    (programs("openssl"), "enc", "-k -K", Password),
-    (programs("security"), "add-generic-password", "-w", Password),
-    (programs("gh"), "secret", "-b --body", Password),
-    (programs("az"), "secret", "--value", Password),
-    (programs("aws"), "SecureString", "--value", Password),
-    (programs("lftp"), "", "-u", After(b',')),
-    (programs("smbclient rpcclient"), "", "-U --user", After(b'%')),
-    (programs("htpasswd"), "", "-b -bc -cb -bB -Bb -Bbc -bBc -cbB", Third),
+    (WordList::new("curl"), "", "-u -U --user --proxy-user", After(b':')),
+    (WordList::new("curl"), "", "-b --cookie", After(b'=')),
+    (WordList::new("http https xh"), "", "-a --auth", After(b':')),
+    (WordList::new("mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlsh mariadb mariadb-dump"), "", "-p", Attached),
+    (WordList::new("7z 7za unrar rar"), "", "-p", Attached),
+    (WordList::new("sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh"), "", "-p", Password),
+    (WordList::new("docker podman buildah skopeo helm oras az oc cf"), "login", "-p", Password),
+    (WordList::new("redis-cli valkey-cli"), "", "-a", Password),
+    (WordList::new("sqlcmd bcp osql ipmitool mosquitto_pub mosquitto_sub zip unzip"), "", "-P", Password),
+    (WordList::new("ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd"), "", "-w", Password),
+    (WordList::new("ssh-keygen"), "", "-N -P", Password),
+    (WordList::new("openssl"), "enc", "-k -K", Password),
+    (WordList::new("security"), "add-generic-password", "-w", Password),
+    (WordList::new("gh"), "secret", "-b --body", Password),
+    (WordList::new("az"), "secret", "--value", Password),
+    (WordList::new("aws"), "SecureString", "--value", Password),
+    (WordList::new("lftp"), "", "-u", After(b',')),
+    (WordList::new("smbclient rpcclient"), "", "-U --user", After(b'%')),
+    (WordList::new("htpasswd"), "", "-b -bc -cb -bB -Bb -Bbc -bBc -cbB", Third),
 ];
 
 /// A command is read only if one of these starts a word in it. They cover the programs above.
@@ -62,7 +57,7 @@ pub(super) const FLAG_TRIGGERS: &str = "curl|http |https |xh |mysql|mariadb|7z |
 /// Follows the words of a command, and says which of them hold a password.
 #[derive(Default)]
 pub(crate) struct Command {
-    /// The row of the last program named, and whether its required word has been seen.
+    /// The rows of the programs named so far, each with whether its required word has been seen.
     rows: Vec<(usize, bool)>,
     /// How the flag just read holds its password, and how many words lie before that.
     pending: Option<(Takes, usize)>,
@@ -148,10 +143,8 @@ const MAX_COMMAND_BYTES: usize = 16 * 1024;
 /// Masks the passwords of the command whose program is at `trigger`, and returns how far it read.
 pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
     let text = bounded(scan.text, trigger.start, MAX_COMMAND_BYTES);
-
     let mut at = skip(text, trigger.start, in_name);
-    let glued = text[..trigger.start].last().is_some_and(u8::is_ascii_alphanumeric);
-    if glued && !scan.view.is_seam(trigger.start) {
+    if !scan.starts_word(trigger.start) {
         return at;
     }
     let mut command = Command::default();

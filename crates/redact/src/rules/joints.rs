@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
+use super::names::{Hint, is};
 use super::values::JUDGED_BYTES;
-use crate::lines::{bounded, is_blank, is_break, is_quote, line_below, skip, skip_back};
+use crate::lines::{
+    Line, bounded, in_name, is_blank, is_break, is_quote, line_below, skip, skip_back,
+};
 use crate::words::{WordList, has};
 
 /// The kinds of joint, which differ in what a value without quotes can be.
@@ -44,8 +47,27 @@ const DIRECTIVES: WordList = WordList::new("requirepass masterauth rootpw bindpw
 /// Words after which `NAME VALUE` sets a variable.
 const SETTERS: WordList = WordList::new("env set setenv setx");
 
-pub(super) fn in_name(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+/// A name, and the start of what may be its value.
+pub(super) struct Pair {
+    pub(super) name: Range<usize>,
+    pub(super) hint: Hint,
+    pub(super) joint: Joint,
+    pub(super) value: usize,
+}
+
+impl Pair {
+    /// The indentation of the name, if no more than a list marker or `export` precedes it.
+    pub(super) fn indent(&self, text: &[u8]) -> Option<usize> {
+        let line = Line::before(text, self.name.start);
+        let lead = &text[line.content];
+        let lead = lead.rsplit(is_quote).next().unwrap_or(lead).trim_ascii();
+        (lead.iter().all(|byte| b"-+#*".contains(byte)) || is(lead, "export"))
+            .then_some(line.indent)
+    }
+}
+
+pub(super) fn in_query(text: &[u8], name: &Range<usize>) -> bool {
+    matches!(text[..name.start].last(), Some(b'?' | b'&'))
 }
 
 /// What follows a name, and where its value would start.

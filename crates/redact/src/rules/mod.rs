@@ -2,7 +2,7 @@
 //!
 //! 1. [`tokens`]: values that their provider marks with a prefix.
 //! 2. Syntax that holds a secret: [`urls`], [`commands`], key [`blocks`] and other [`phrases`].
-//! 3. [`pairs`] of a telling [`names`] and a plausible [`values`], in any config format.
+//! 3. [`pairs`] of [`names`] that suggest a secret and plausible [`values`], in any config format.
 //!
 //! One pass over the text looks for [`triggers`], and a rule runs only where one of its own is.
 
@@ -14,62 +14,78 @@ pub(crate) mod names;
 pub(crate) mod nested;
 mod pairs;
 mod phrases;
-mod quotes;
+mod scan;
 mod tokens;
 mod triggers;
 mod urls;
 pub(crate) mod values;
 
-use std::ops::Range;
-
 use crate::mask::Secret;
 use crate::view::View;
-use names::Hint;
+use scan::Scan;
 use triggers::Rule;
-
-/// One search of one text.
-struct Scan<'a> {
-    view: &'a View<'a>,
-    text: &'a [u8],
-    found: Vec<Secret>,
-}
-
-impl Scan<'_> {
-    fn mask(&mut self, range: Range<usize>) {
-        if !range.is_empty() {
-            self.found.push(Secret::guessable(range));
-        }
-    }
-
-    /// Masks what is secret in a literal value whose name gave `hint`.
-    fn mask_value(&mut self, value: Range<usize>, hint: Hint) {
-        values::secrets_in(&self.text[value.clone()], hint, |secret| {
-            self.mask(value.start + secret.start..value.start + secret.end);
-        });
-    }
-}
 
 /// Every secret that the built-in rules find, in no order and perhaps overlapping.
 pub(crate) fn find(view: &View<'_>) -> Vec<Secret> {
     let mut scan = Scan { view, text: view.text(), found: Vec::new() };
     // Each rule says how far it has read and is not run again before there, so time is linear.
-    let mut read = Vec::new();
+    let mut progress: Vec<(Rule, usize)> = Vec::new();
     triggers::each(view.text(), |rule, trigger| {
-        let slot = rule.slot();
-        read.resize(Rule::SLOTS, 0);
-
-        if trigger.start >= read[slot] {
-            read[slot] = match rule {
-                Rule::Token(index) => tokens::read(&mut scan, index, trigger),
-                Rule::Phrase(index) => phrases::read(&mut scan, index, trigger.start, read[slot]),
+        let slot = progress.iter().position(|(seen, _)| *seen == rule).unwrap_or_else(|| {
+            progress.push((rule, 0));
+            progress.len() - 1
+        });
+        let read = &mut progress[slot].1;
+        if trigger.start >= *read {
+            *read = match rule {
+                Rule::Token(row) => tokens::read(&mut scan, row, trigger),
+                Rule::Phrase(row) => phrases::read(&mut scan, row, trigger.start, *read),
                 Rule::Url => urls::read(&mut scan, trigger),
                 Rule::Command => commands::read(&mut scan, trigger),
-                Rule::Block => blocks::read(&mut scan, trigger, read[slot]),
-                Rule::Manifest => nested::read_manifest(&mut scan, trigger, read[slot]),
-                Rule::Name => pairs::read_name(&mut scan, trigger),
-                Rule::ForeignName => pairs::read(&mut scan, trigger),
+                Rule::Block => blocks::read(&mut scan, trigger, *read),
+                Rule::Manifest => nested::read_manifest(&mut scan, trigger, *read),
+                Rule::Name => pairs::read(&mut scan, trigger),
             };
         }
     });
     scan.found
+}
+
+#[cfg(test)]
+mod tests {
+    use super::tokens::Body::{self, Dotted, Hex, Upper};
+    use super::{View, find, names, tokens::TOKENS};
+
+    fn made_up(body: Body, length: usize) -> String {
+        let (part, dots) = match body {
+            Hex | Upper => ("1A2B3C", 0),
+            Dotted(dots) => ("a1B2c3", dots),
+            _ => ("a1B2c3", 0),
+        };
+        vec![part.chars().cycle().take(length).collect::<String>(); dots + 1].join(".")
+    }
+
+    #[test]
+    fn every_name_has_a_trigger() {
+        for word in names::all() {
+            for name in [format!("app_{word}"), format!("APP_{word}").to_uppercase()] {
+                let text = format!("{name}={}", "a1B2z3".repeat(4));
+                assert!(!find(&View::unescaped(text.as_bytes())).is_empty(), "{name}");
+            }
+        }
+    }
+
+    #[test]
+    fn every_mark_is_found_and_masked_whole() {
+        let set = regex::Regex::new(r"\[(.).*?\]").unwrap();
+        for token in TOKENS {
+            for mark in token.marks.split('|').map(|mark| set.replace_all(mark, "$1")) {
+                let before = token.before.map(|(body, length)| made_up(body, length));
+                let after = made_up(token.body, token.after);
+                let text = format!("see {}{mark}{after} now", before.unwrap_or_default());
+                let found = &find(&View::unescaped(text.as_bytes()))[0];
+                assert_eq!((&found.range, found.kind), (&(4..text.len() - 4), Some(token.kind)));
+            }
+        }
+    }
 }

@@ -69,7 +69,7 @@ const HARMLESS_KINDS: WordList = WordList::new(
 );
 /// The same, before `key` only.
 const HARMLESS_KEYS: WordList = WordList::new("cache host site gpg group etag recv socket");
-/// Anywhere in a name that leaves any doubt, these settle it.
+/// A name with one of these words is harmless, unless it is [`Hint::Sure`].
 pub(super) const PUBLIC: WordList = WordList::new("public pub publishable idempotency");
 /// Before any secret word, these often make the name a switch or a message.
 const SWITCHES: WordList = WordList::new(
@@ -77,7 +77,7 @@ const SWITCHES: WordList = WordList::new(
      existing",
 );
 /// After a secret word, these say that the value is only about the secret.
-pub(crate) const ABOUT: WordList = WordList::new(
+const ABOUT: WordList = WordList::new(
     "file files path dir id ids name names url uri endpoint host port length len size count type \
      kind ref arn version format field label prompt policy header prefix regex pattern mode \
      method provider algorithm alg sha digest fingerprint checksum thumbprint env var expiry \
@@ -97,8 +97,7 @@ const MAX_WORDS: usize = 8;
 
 /// What `name` says about its value, if anything.
 pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
-    let is_foreign = !name.is_ascii() || name.ends_with(b" passe");
-    if is_foreign && FOREIGN.split('|').any(|word| name.ends_with(word.as_bytes())) {
+    if is_foreign(name) && FOREIGN.split('|').any(|word| name.ends_with(word.as_bytes())) {
         return Some(Hint::Sure);
     }
     let mut last = [&name[..0]; MAX_WORDS];
@@ -119,11 +118,16 @@ pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
             return None;
         }
         if !SUFFIXES.has(word) {
-            // In `API_KEY_BACKUP` it is a key still; in `token_stream` it is not.
+            // An unknown last word weakens a name: `API_KEY_BACKUP` a little, `token_stream` a lot.
             ceiling = if has(name, u8::is_ascii_lowercase) { Hint::Vague } else { Hint::Likely };
         }
     }
     None
+}
+
+/// Whether a name could end in one of the [`FOREIGN`] words.
+pub(super) fn is_foreign(name: &[u8]) -> bool {
+    !name.is_ascii() || name.ends_with(b" passe")
 }
 
 fn word_hint(word: &[u8], before: &[u8]) -> Option<Hint> {
@@ -168,22 +172,17 @@ pub(super) fn mentions_secret(text: &[u8]) -> bool {
     words(text).any(|word| word_hint(word, b"").is_some())
 }
 
-pub(crate) fn is(word: &[u8], lower: &str) -> bool {
+/// Whether a field inside a secret only describes it, like `type` or `secretName`.
+pub(crate) fn is_about(field: &[u8]) -> bool {
+    words(field).last().is_some_and(|word| ABOUT.has(word) || is(word, "key"))
+}
+
+pub(super) fn is(word: &[u8], lower: &str) -> bool {
     word.eq_ignore_ascii_case(lower.as_bytes())
 }
 
+/// Every word that makes a name secret by itself.
 #[cfg(test)]
-mod tests {
-    use super::{LIKELY, PASSWORDS, SHORT, VAGUE, WEAK};
-
-    #[test]
-    fn every_name_has_a_trigger() {
-        let value = "a1B2c3".repeat(4).replace('c', "z");
-        for word in [PASSWORDS, SHORT, LIKELY, WEAK, VAGUE].iter().flat_map(|list| list.iter()) {
-            for name in [format!("app_{word}"), format!("APP_{word}").to_uppercase()] {
-                let text = format!("{name}={value}");
-                assert!(crate::Redactor::default().finds_secret(text.as_bytes()), "{name}");
-            }
-        }
-    }
+pub(super) fn all() -> impl Iterator<Item = &'static str> {
+    [&PASSWORDS, &SHORT, &LIKELY, &WEAK, &VAGUE].into_iter().flat_map(WordList::iter)
 }

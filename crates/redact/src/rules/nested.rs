@@ -2,19 +2,18 @@
 
 use std::ops::Range;
 
-use super::Scan;
-use super::joints::{self, Joint};
-use super::names::{ABOUT, Hint, is};
-use super::pairs::Pair;
+use super::joints::{self, Joint, Pair};
+use super::names::{Hint, is, is_about};
+use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
 use crate::lines::{
-    Line, bounded, is_blank, is_break, is_quote, line_below, lines_after, skip, skip_back,
+    Line, bounded, is_blank, is_break, is_quote, line_below, lines_after, skip, skip_back, skip_to,
 };
 use crate::words::{WordList, words};
 
 /// Fields whose value is the name of another field's value.
 pub(crate) const LABELS: WordList = WordList::new("name key variable type id header");
-/// That other field.
+/// The fields that hold that value.
 pub(crate) const CONTENTS: WordList = WordList::new("value default string");
 /// How far a list, or the `data` of a manifest, can be from what marks it as secret.
 const REACH: usize = 16 * 1024;
@@ -23,8 +22,7 @@ const REACH: usize = 16 * 1024;
 pub(super) fn is_label(text: &[u8], name: &Range<usize>) -> bool {
     let end = skip_back(text, name.start, |byte| is_quote(byte) || b" :=>".contains(byte));
     let field = &text[skip_back(text, end, u8::is_ascii_alphabetic)..end];
-    name.start > end + usize::from(text[end] == b' ')
-        && words(field).last().is_some_and(|word| LABELS.has(word))
+    name.start > end + usize::from(text[end] == b' ') && LABELS.has_last_word_of(field)
 }
 
 /// Finds the `value` field that belongs to a label.
@@ -145,11 +143,6 @@ fn mask_children(scan: &mut Scan<'_>, name: usize, hint: Hint, max_lines: usize)
     end
 }
 
-/// Whether a field inside a secret only describes it, like `type` or `secretName`.
-pub(crate) fn is_about(field: &[u8]) -> bool {
-    words(field).last().is_some_and(|word| ABOUT.has(word) || is(word, "key"))
-}
-
 /// Masks the strings of the flat list or map that opens at `open`, if it starts with one.
 fn mask_items(scan: &mut Scan<'_>, text: &[u8], open: usize, hint: Hint) -> Option<usize> {
     let (mut at, mut described, mut any) = (open + 1, false, false);
@@ -188,8 +181,7 @@ pub(super) fn read_manifest(scan: &mut Scan<'_>, trigger: Range<usize>, floor: u
     let from = floor.max(trigger.start.saturating_sub(REACH));
     let start =
         from + memchr::memmem::rfind(&text[from..trigger.start], b"apiVersion").unwrap_or(0);
-    let ahead = &bounded(text, trigger.end, REACH)[trigger.end..];
-    let end = trigger.end + memchr::memmem::find(ahead, b"kind").unwrap_or(ahead.len());
+    let end = skip_to(bounded(text, trigger.end, REACH), trigger.end, b"kind");
     let mut read = start;
     for at in memchr::memmem::find_iter(&text[start..end], b"ata").map(|at| start + at) {
         let name = skip_back(text, at, u8::is_ascii_alphabetic)..at + 3;

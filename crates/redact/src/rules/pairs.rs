@@ -1,31 +1,22 @@
-//! A telling name, a joint and a value, in any config format or programming language.
+//! A name that suggests a secret, a joint and a value, in any config format or programming language.
 
 use std::ops::Range;
 
-use super::joints::{self, Joint, in_name};
+use super::joints::{self, Joint, Pair, in_query};
 use super::names::{self, Hint, is};
+use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
-use super::{Scan, bare, nested};
-use crate::lines::{Line, bounded, is_blank, is_quote, line_below, skip, skip_back};
+use super::{bare, nested};
+use crate::lines::{bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to};
 use crate::words::{is_random, words};
 
-/// A name, and the start of what may be its value.
-pub(super) struct Pair {
-    pub(super) name: Range<usize>,
-    pub(super) hint: Hint,
-    pub(super) joint: Joint,
-    pub(super) value: usize,
-}
-
 /// Masks the value of the name around `trigger`, and returns how far it read.
-pub(super) fn read_name(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
+pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
     let text = scan.text;
-    read(scan, skip_back(text, trigger.start, in_name)..skip(text, trigger.start, in_name))
-}
-
-/// Masks the value of `name`, and returns how far it read.
-pub(super) fn read(scan: &mut Scan<'_>, name: Range<usize>) -> usize {
-    let text = scan.text;
+    let name = match names::is_foreign(&text[trigger.clone()]) {
+        true => trigger,
+        false => skip_back(text, trigger.start, in_name)..skip(text, trigger.start, in_name),
+    };
     let joint = joints::after(text, &name);
     let is_label = nested::is_label(text, &name);
     if joint.is_none() && !is_label {
@@ -65,10 +56,6 @@ fn hint(text: &[u8], name: &Range<usize>) -> Option<Hint> {
     }
 }
 
-pub(super) fn in_query(text: &[u8], name: &Range<usize>) -> bool {
-    matches!(text[..name.start].last(), Some(b'?' | b'&'))
-}
-
 impl Pair {
     /// Masks the value if it is a secret, and then returns where it ends.
     fn read(&self, scan: &mut Scan<'_>) -> Option<usize> {
@@ -105,7 +92,7 @@ impl Pair {
         is_secret.then(|| scan.mask(argument.clone())).map(|()| argument.end)
     }
 
-    /// Where the value lies in `text`, which is a start of the text being searched.
+    /// Where the value lies in `text`, which is all or the start of the text being searched.
     fn extent(&self, scan: &Scan<'_>, text: &[u8]) -> Option<Range<usize>> {
         let at = self.value;
         let quote = skip(bounded(text, at, 2), at, |byte| b"bruBRNE@".contains(byte));
@@ -125,7 +112,7 @@ impl Pair {
         let (before, name) = (&text[..self.name.start], &text[self.name.clone()]);
         let method = name.rsplit(|byte| *byte == b'.').next().unwrap_or(name);
         let sets = match self.joint {
-            // SQL
+            // SQL writes `PASSWORD 'value'`.
             Joint::Loose if name == b"PASSWORD" => text.get(self.value) == Some(&b'\''),
             Joint::Loose => before.ends_with(b"#define ") && text.get(self.value) == Some(&b'"'),
             Joint::Code if text[self.name.end] == b'(' => {
@@ -139,15 +126,6 @@ impl Pair {
         };
         if !sets && self.hint == Hint::Sure { Hint::Likely } else { self.hint }
     }
-
-    /// The indentation of the name, if no more than a list marker or `export` precedes it.
-    pub(super) fn indent(&self, text: &[u8]) -> Option<usize> {
-        let line = Line::before(text, self.name.start);
-        let lead = &text[line.content];
-        let lead = lead.rsplit(is_quote).next().unwrap_or(lead).trim_ascii();
-        (lead.iter().all(|byte| b"-+#*".contains(byte)) || is(lead, "export"))
-            .then_some(line.indent)
-    }
 }
 
 /// The text of an XML element whose opening tag ends at `at`.
@@ -157,8 +135,7 @@ fn element(text: &[u8], at: usize) -> Range<usize> {
     let below = line_below(text, at);
     let start = below.map_or(at, |line| line.content.start);
     if text[start..].starts_with(CDATA) {
-        let length = memchr::memmem::find(&text[start..], b"]]>");
-        return start + CDATA.len()..length.map_or(text.len(), |length| start + length);
+        return start + CDATA.len()..skip_to(text, start, b"]]>");
     }
     let end = skip(text, start, |byte| !b"<\r\n".contains(byte));
     let below = line_below(text, end);

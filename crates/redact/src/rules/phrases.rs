@@ -4,9 +4,10 @@
 
 use std::sync::OnceLock;
 
+use evidence_bundle_format::mask::PRIVATE_KEY;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::Scan;
+use super::scan::Scan;
 use super::values::is_stand_in;
 use crate::lines::{line_end, line_start};
 use crate::mask::Secret;
@@ -77,7 +78,7 @@ pub(super) const PHRASES: &[Phrase] = &[
         triggers: "kty\"|kty'|kty:",
         pattern: r#"\b(?:[dpqk]|d[pq]|qi)["']?\s*:\s*["']([\w+/=-]{20,})"#,
         reach: 4096,
-        kind: Some("private-key"),
+        kind: Some(PRIVATE_KEY),
     },
 ];
 

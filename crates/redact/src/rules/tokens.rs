@@ -7,14 +7,14 @@ use std::ops::Range;
 
 use Body::{Alnum, Base64, Dotted, Hex, Upper, Url};
 
-use super::Scan;
+use super::scan::Scan;
 use crate::lines::{bounded, is_base64, skip, skip_back};
 use crate::mask::Secret;
 use crate::words::{is_all_words, is_filler};
 
 /// The alphabet of a token.
 #[derive(Clone, Copy, PartialEq)]
-enum Body {
+pub(super) enum Body {
     Hex,
     /// Capitals and digits.
     Upper,
@@ -28,14 +28,14 @@ enum Body {
 }
 
 pub(super) struct Token {
-    kind: &'static str,
+    pub(super) kind: &'static str,
     /// Triggers, separated by `|`.
     pub(super) marks: &'static str,
-    body: Body,
+    pub(super) body: Body,
     /// The alphabet and the fewest characters before the mark. With none, the mark starts a word.
-    before: Option<(Body, usize)>,
+    pub(super) before: Option<(Body, usize)>,
     /// The fewest characters after it.
-    after: usize,
+    pub(super) after: usize,
 }
 
 const fn prefix(kind: &'static str, marks: &'static str, body: Body, after: usize) -> Token {
@@ -198,8 +198,7 @@ impl Token {
         let word = &text[mark.clone()];
         let ends_words = word.starts_with(b"sk"); // task-, disk_
         let distinct = word.len() > SHORT_MARK && !word.iter().all(is_base64) && !ends_words;
-        let glued = text[..mark.start].last().is_some_and(u8::is_ascii_alphanumeric);
-        (distinct || !glued || scan.view.is_seam(mark.start)).then_some(mark.start)
+        (distinct || scan.starts_word(mark.start)).then_some(mark.start)
     }
 
     /// Whether a match is only a piece of a longer word, or of a block of base64.
@@ -240,32 +239,4 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, mark: Range<usize>) -> usize
     }
     scan.found.push(Secret { range: start..end, kind: Some(token.kind) });
     end
-}
-
-#[cfg(test)]
-mod tests {
-    use super::{Body, Dotted, Hex, TOKENS, Upper};
-
-    fn made_up(body: Body, length: usize) -> String {
-        let (part, dots) = match body {
-            Hex | Upper => ("1A2B3C", 0),
-            Dotted(dots) => ("a1B2c3", dots),
-            _ => ("a1B2c3", 0),
-        };
-        vec![part.chars().cycle().take(length).collect::<String>(); dots + 1].join(".")
-    }
-
-    #[test]
-    fn every_mark_is_found_and_masked_whole() {
-        let set = regex::Regex::new(r"\[(.).*?\]").unwrap();
-        for token in TOKENS {
-            for mark in token.marks.split('|').map(|mark| set.replace_all(mark, "$1")) {
-                let before = token.before.map(|(body, length)| made_up(body, length));
-                let after = made_up(token.body, token.after);
-                let text = format!("see {}{mark}{after} now", before.unwrap_or_default());
-                let redacted = crate::Redactor::default().text(&text, usize::MAX);
-                assert_eq!(redacted.as_str(), format!("see [redacted:{}] now", token.kind));
-            }
-        }
-    }
 }

@@ -9,41 +9,23 @@ use std::sync::LazyLock;
 use super::{blocks, commands, names, phrases, tokens};
 
 /// What to run where a trigger is found.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Rule {
     Url,
     Command,
     Block,
     Manifest,
     Name,
-    ForeignName,
     /// A row of [`phrases::PHRASES`].
     Phrase(usize),
     /// A row of [`tokens::TOKENS`].
     Token(usize),
 }
 
-impl Rule {
-    pub(super) const SLOTS: usize = 5 + phrases::PHRASES.len() + tokens::TOKENS.len();
-
-    /// A number below [`Self::SLOTS`] that no other rule has.
-    pub(super) fn slot(self) -> usize {
-        match self {
-            Self::Url => 0,
-            Self::Command => 1,
-            Self::Block => 2,
-            Self::Manifest => 3,
-            Self::Name | Self::ForeignName => 4,
-            Self::Phrase(row) => 5 + row,
-            Self::Token(row) => 5 + phrases::PHRASES.len() + row,
-        }
-    }
-}
-
 const HASH_BITS: u32 = 15;
 /// How many neighbouring hashes share a chain of triggers.
 const HASHES_A_CHAIN: usize = 8;
-/// How many positions are sieved at a time.
+/// How many positions are filtered at a time.
 const BLOCK: usize = 256;
 
 struct Trigger {
@@ -74,7 +56,7 @@ static INDEX: LazyLock<Index> = LazyLock::new(|| {
     index.add_exact("Secret", Rule::Manifest);
     index.add_any_case(names::TRIGGERS, Rule::Name);
     index.add_exact(names::EXACT_TRIGGERS, Rule::Name);
-    index.add_exact(names::FOREIGN, Rule::ForeignName);
+    index.add_exact(names::FOREIGN, Rule::Name);
     index.add_exact(commands::FLAG_TRIGGERS, Rule::Command);
     for (row, phrase) in phrases::PHRASES.iter().enumerate() {
         index.add_exact(phrase.triggers, Rule::Phrase(row));
@@ -169,7 +151,8 @@ pub(super) fn each(text: &[u8], mut found: impl FnMut(Rule, Range<usize>)) {
         let block = &text[start..text.len().min(start + BLOCK + 3)];
         let four =
             |place: u16| block[usize::from(place)..].first_chunk().copied().unwrap_or_default();
-        // Hits are too common to predict, so each sieve always writes and only sometimes advances.
+        // A branch on each hit would be mispredicted, so both filters write every place and keep
+        // it by advancing a counter.
         let mut hits = 0;
         for (&bytes, place) in block.array_windows().zip(0..) {
             places[hits % BLOCK] = place;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Scan;
+use super::scan::Scan;
 use super::values::is_stand_in;
 use crate::lines::{bounded, skip};
 use crate::words::{has, is_random};

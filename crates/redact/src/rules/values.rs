@@ -1,6 +1,8 @@
-//! Whether the value under a telling name is a secret, or only code, prose or a placeholder.
+//! Whether the value under a secret's name is a secret, or only code, prose or a placeholder.
 
 use std::ops::Range;
+
+use evidence_bundle_format::mask;
 
 use super::names::{Hint, is, mentions_secret};
 use crate::lines::{bounded, is_blank, skip};
@@ -36,22 +38,10 @@ const EXTENSIONS: WordList = WordList::new(
     "pem key json txt yml yaml env crt p12 pfx jks gpg py js ts rs png jpg pdf csv gz zip",
 );
 /// How references to a secret that is kept elsewhere start.
+#[rustfmt::skip]
 const REFERENCES: [&str; 15] = [
-    "${",
-    "$(",
-    "{{",
-    "#{",
-    "%{",
-    "%(",
-    "<%",
-    "<?",
-    "[redacted",
-    "ENC[",
-    "ENC(",
-    "arn:",
-    "vault:",
-    "env:",
-    "file:",
+    "${", "$(", "{{", "#{", "%{", "%(", "<%", "<?", mask::START, "ENC[", "ENC(", "arn:", "vault:",
+    "env:", "file:",
 ];
 
 /// Whether a value only stands for a secret: a variable, a template, a placeholder or a mask.
@@ -129,8 +119,8 @@ pub(super) fn is_secret(value: &[u8], hint: Hint) -> bool {
     let value = bounded(value, 0, JUDGED_BYTES).trim_ascii();
     let is_binary = has(value, |byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
     let plausible = match hint {
-        Hint::Vague => is_drawn(value) && !is_id(value),
-        Hint::Weak => is_drawn(value),
+        Hint::Vague => is_key_like(value) && !is_id(value),
+        Hint::Weak => is_key_like(value),
         Hint::Pin => value.len() >= 4 && value.iter().all(u8::is_ascii_digit),
         Hint::Sure => is_text(value) && !KEYWORDS.has(value) && !is_about_a_secret(value),
         _ => value.len() >= 8 && is_opaque(value) && !KEYWORDS.has(value) && !is_digest(value),
@@ -143,7 +133,7 @@ fn is_text(value: &[u8]) -> bool {
 }
 
 /// Long, random, and in an alphabet that keys are written in.
-fn is_drawn(value: &[u8]) -> bool {
+fn is_key_like(value: &[u8]) -> bool {
     let in_key = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_.%~:".contains(byte);
     let unpadded = value.strip_suffix(b"==").or(value.strip_suffix(b"=")).unwrap_or(value);
     let longest = value.split(|byte| b"/-_.:".contains(byte)).map(<[u8]>::len).max();
@@ -162,7 +152,7 @@ pub(super) fn is_opaque(value: &[u8]) -> bool {
     let is_code = has(value, |byte| b"()[]{}<>\\".contains(byte)) && is_wordy(value);
     let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
     let is_address = value.starts_with(b"0x") && value.len() <= 18;
-    let is_drawn = is_random(value) && (digits(value) > 0 || value.len() >= 12);
+    let is_generated = is_random(value) && (digits(value) > 0 || value.len() >= 12);
     let is_chosen = (digits(value) > 0 && parts().count() == 1)
         || parts().next_back().is_some_and(is_mixed)
         || value.len() > JUDGED_BYTES / 2
@@ -171,7 +161,7 @@ pub(super) fn is_opaque(value: &[u8]) -> bool {
     value.iter().all(u8::is_ascii_graphic)
         && has(value, u8::is_ascii_alphabetic)
         && !(is_code || is_date || is_address)
-        && (is_drawn || is_chosen)
+        && (is_generated || is_chosen)
 }
 
 /// `sha256:…` or `sha512-…`

@@ -5,42 +5,29 @@
 
 use std::collections::BTreeMap;
 
+use evidence_bundle_format::mask;
 use evidence_canonical_json::{Kind, UNHASHED_KEY, Value};
-
-const MASK_START: &str = "[redacted";
-const MASK_OF_LINES: &str = "[redacted:private-key]";
 
 /// A text that is nothing but a mask does not count, because it would fit any exhibit.
 pub(super) fn occur_in(stored: Value<'_>) -> bool {
-    split_at_mask(stored.source()).is_some_and(|(before, _, after)| (before, after) != ("\"", "\""))
-}
-
-/// What precedes the first mask, that mask, and what follows it.
-fn split_at_mask(text: &str) -> Option<(&str, &str, &str)> {
-    text.match_indices(MASK_START).find_map(|(start, _)| {
-        let rest = &text[start + MASK_START.len()..];
-        let in_kind = |next: char| next.is_ascii_alphanumeric() || next == '-';
-        let rest = rest.strip_prefix(':').map_or(rest, |kind| kind.trim_start_matches(in_kind));
-        let after = rest.strip_prefix(']')?;
-        Some((&text[..start], &text[start..text.len() - after.len()], after))
-    })
+    mask::split(stored.source()).is_some_and(|(before, _, after)| (before, after) != ("\"", "\""))
 }
 
 pub(super) fn fit_text(stored: &str, shown: &str) -> bool {
-    let Some((before, mut mask, mut stored)) = split_at_mask(stored) else {
+    let Some((before, mut kind, mut stored)) = mask::split(stored) else {
         return stored == shown;
     };
     let Some(mut shown) = shown.strip_prefix(before) else { return false };
-    let may_hide = |mask, hidden: &str| mask == MASK_OF_LINES || !hidden.contains('\n');
+    let may_hide = |kind, hidden: &str| kind == mask::PRIVATE_KEY || !hidden.contains('\n');
     // Taking the earliest place for each piece leaves the most room for those after it.
-    while let Some((piece, next_mask, rest)) = split_at_mask(stored) {
+    while let Some((piece, next_kind, rest)) = mask::split(stored) {
         match shown.split_once(piece) {
-            Some((hidden, after)) if may_hide(mask, hidden) => shown = after,
+            Some((hidden, after)) if may_hide(kind, hidden) => shown = after,
             _ => return false,
         }
-        (mask, stored) = (next_mask, rest);
+        (kind, stored) = (next_kind, rest);
     }
-    shown.strip_suffix(stored).is_some_and(|hidden| may_hide(mask, hidden))
+    shown.strip_suffix(stored).is_some_and(|hidden| may_hide(kind, hidden))
 }
 
 pub(super) fn fit_json(stored: Value<'_>, shown: Value<'_>) -> bool {
@@ -56,7 +43,7 @@ pub(super) fn fit_json(stored: Value<'_>, shown: Value<'_>) -> bool {
             (Kind::String, Kind::String | Kind::Number) => {
                 let (stored, shown) = (text(stored), text(shown));
                 // A value that is masked whole may have had any number of lines.
-                matches!(split_at_mask(&stored), Some(("", _, ""))) || fit_text(&stored, &shown)
+                matches!(mask::split(&stored), Some(("", _, ""))) || fit_text(&stored, &shown)
             }
             _ => stored.canonical() == shown.canonical(),
         };
@@ -89,7 +76,7 @@ fn pair_members<'a, 'b>(
             pairs.push((value, shown));
             let unnumbered = name.rsplit_once('#').filter(|(_, n)| n.parse::<u32>().is_ok());
             let name = unnumbered.map_or(name.as_str(), |(name, _)| name);
-            (split_at_mask(name).is_some() && fit_text(name, &text(key)))
+            (mask::split(name).is_some() && fit_text(name, &text(key)))
                 || (key.is_str(UNHASHED_KEY) && name.starts_with(UNHASHED_KEY))
         })
 }

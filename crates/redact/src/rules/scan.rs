@@ -1,12 +1,39 @@
-//! Where a quoted string ends, at any depth of escaping.
+//! The state that all rules share while they search a text, and how they read quoted strings.
 
 use std::ops::Range;
 
-use super::Scan;
-use crate::lines::{is_break, is_quote, line_start};
+use super::names::Hint;
+use super::values;
+use crate::lines::{bounded, is_break, is_quote, line_start, skip, skip_to};
+use crate::mask::Secret;
+use crate::view::View;
+
+/// One search of one text.
+pub(super) struct Scan<'a> {
+    pub(super) view: &'a View<'a>,
+    pub(super) text: &'a [u8],
+    pub(super) found: Vec<Secret>,
+}
 
 impl Scan<'_> {
-    /// The quote on the same line that closes the one at `open`. `text` is a start of the text.
+    pub(super) fn mask(&mut self, range: Range<usize>) {
+        self.found.extend((!range.is_empty()).then(|| Secret::guessable(range)));
+    }
+
+    /// Masks what is secret in a literal value whose name gave `hint`.
+    pub(super) fn mask_value(&mut self, value: Range<usize>, hint: Hint) {
+        values::secrets_in(&self.text[value.clone()], hint, |secret| {
+            self.mask(value.start + secret.start..value.start + secret.end);
+        });
+    }
+
+    /// Whether a word starts at `at`.
+    pub(super) fn starts_word(&self, at: usize) -> bool {
+        !self.text[..at].last().is_some_and(u8::is_ascii_alphanumeric)
+            || self.view.follows_escape(at)
+    }
+
+    /// The quote on the same line that closes the one at `open`. Only `text` is searched.
     pub(super) fn closing_quote(&self, text: &[u8], open: usize) -> Option<usize> {
         let end = self.string_end(text, open);
         (text.get(end) == Some(&text[open])).then_some(end)
@@ -16,8 +43,7 @@ impl Scan<'_> {
     pub(super) fn quoted(&self, text: &[u8], open: usize) -> Range<usize> {
         let triple = [text[open]; 3];
         if text[open..].starts_with(&triple) {
-            let length = memchr::memmem::find(&text[open + 3..], &triple);
-            return open + 3..length.map_or(text.len(), |length| open + 3 + length);
+            return open + 3..skip_to(text, open + 3, &triple);
         }
         let end = self.string_end(text, open);
         // In `"password=" + value`, the quote closes a string and what follows is code.
@@ -69,11 +95,11 @@ impl Scan<'_> {
         let start = line_start(self.text, at);
         let after_real_break =
             start == 0 || (is_break(&self.text[start - 1]) && self.view.width(start - 1) == 1);
-        let next = self.text[at + 1..].iter().take(64).take_while(|byte| byte.is_ascii_graphic());
-        let mut next = next.peekable();
+        let next =
+            &self.text[at + 1..skip(bounded(self.text, at + 1, 64), at + 1, u8::is_ascii_graphic)];
         after_real_break
             && !self.text[start..at].iter().any(is_quote)
-            && next.peek().is_some()
-            && !next.any(|byte| b"=:".contains(byte))
+            && !next.is_empty()
+            && !next.iter().any(|byte| b"=:".contains(byte))
     }
 }
