@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use evidence_ledger::Ledger;
 use evidence_recorder::Recorder;
-use evidence_store::{Store, StoreError, StoredJob};
+use evidence_replay::Summarised;
+use evidence_store::Store;
+use evidence_verify::{Source, Verifier};
 use serde::Serialize;
 
 use crate::output;
@@ -42,13 +44,6 @@ pub(crate) struct Context {
     pub(crate) instance_credentials: bool,
 }
 
-/// What a TARGET names.
-#[derive(Debug, Clone)]
-pub(crate) enum Target {
-    Bundle(PathBuf),
-    Job(StoredJob),
-}
-
 impl Context {
     pub(crate) fn store(&self) -> Result<Store> {
         Ok(self.home.as_ref().map_or_else(Store::from_env, |home| Ok(Store::at(home)))?)
@@ -78,18 +73,9 @@ impl Context {
         Ok(Recorder::builder(self.store()?).on_problem(|problem| output::warn(problem)).open()?)
     }
 
-    /// A path if that path exists, else a job id or the start of one.
-    pub(crate) fn target(&self, target: &Path) -> Result<Target> {
-        if target.symlink_metadata().is_ok() {
-            return Ok(Target::Bundle(target.to_owned()));
-        }
-        anyhow::ensure!(!is_url(target), "URLs need a build with the feature `archive`");
-        match self.store()?.find_job(&target.to_string_lossy()) {
-            Err(StoreError::NoSuchJob(name)) => {
-                anyhow::bail!("`{name}` is neither a file, a folder nor a job")
-            }
-            job => Ok(Target::Job(job?)),
-        }
+    /// Verifies a bundle, and summarises it for `--json` alone, since no text shows the summary.
+    pub(crate) fn verify(&self, verifier: &Verifier, source: Source<'_>) -> Summarised {
+        if self.json { Summarised::of(verifier, source) } else { verifier.verify(source).into() }
     }
 
     /// Prints one result: `value` as a line of JSON with `--json`, else `text` for people.

@@ -65,8 +65,17 @@ where
     table.trim_fmt()
 }
 
-/// A progress bar on standard error, drawn only on a terminal.
+/// A progress bar on standard error, drawn only on a terminal. Dropping it clears it.
 pub(crate) fn progress(total: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} ({eta} left)");
     ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+}
+
+/// A callback that shows how many are done, of how many, until it is dropped.
+pub(crate) fn show_progress() -> impl Fn(usize, usize) {
+    let bar = progress(0);
+    move |done, total| {
+        bar.update(|state| state.set_len(total as u64));
+        bar.set_position(done as u64);
+    }
 }

@@ -35,6 +35,7 @@ mod keys;
 mod ledger;
 mod placement;
 mod stamps;
+mod store_check;
 mod traces;
 mod trust_file;
 
@@ -45,5 +46,6 @@ pub use inventory::KnownJob;
 pub use job_proof::JobProof;
 pub use keys::{RetiredKey, Rotation};
 pub use ledger::{Checkpointed, Ledger};
+pub use store_check::{CheckedJob, StoreReport};
 pub use traces::{Found, JobTrace, LogId, Standing, TraceEntry, Traces};
 pub use trust_file::TrustFile;

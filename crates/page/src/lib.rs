@@ -11,6 +11,7 @@
 //! assert!(evidence_page::render(&job).contains("FAIL"));
 //! ```
 
+mod destination;
 mod overview;
 mod parts;
 mod shell;
@@ -23,6 +24,7 @@ use evidence_bundle_format::printable;
 use evidence_replay::Inspection;
 use maud::html;
 
+pub use destination::check_destination;
 pub use shell::Shell;
 
 /// The whole page.

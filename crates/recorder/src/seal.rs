@@ -23,6 +23,13 @@ pub struct SealReport {
     pub skipped: Vec<Skipped>,
 }
 
+impl SealReport {
+    /// Whether no job was left because of a fault.
+    pub fn is_ok(&self) -> bool {
+        !self.skipped.iter().any(|job| job.reason.is_fault())
+    }
+}
+
 /// An unfinished job that was not sealed.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]

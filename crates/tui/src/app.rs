@@ -1,11 +1,11 @@
 use std::io;
-use std::ops::{ControlFlow, Range};
+use std::ops::ControlFlow;
 
 use evidence_bundle_format::printable;
 use evidence_replay::Move;
 use ratatui::Frame;
 use ratatui::crossterm::event::{self, KeyCode, KeyEvent, KeyModifiers};
-use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::layout::{Constraint, Layout};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
@@ -143,11 +143,4 @@ fn moved(at: usize, last: usize, code: KeyCode) -> Option<usize> {
         _ => return None,
     };
     Some(to.min(last))
-}
-
-/// The rows of a list that fit in `area`, with the chosen one in the middle where it can be.
-pub(crate) fn in_sight(chosen: usize, rows: usize, area: Rect) -> Range<usize> {
-    let height = usize::from(area.height);
-    let first = chosen.saturating_sub(height / 2).min(rows.saturating_sub(height));
-    first..rows.min(first + height)
 }

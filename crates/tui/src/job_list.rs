@@ -9,7 +9,7 @@ use ratatui::style::Stylize;
 use ratatui::widgets::{Block, Row, Table};
 
 use crate::JobRow;
-use crate::app::in_sight;
+use crate::scrolling::in_sight;
 
 pub(crate) fn draw(frame: &mut Frame<'_>, area: Rect, jobs: &[JobRow], chosen: usize) {
     let title = format!(" {} ", count(jobs.len() as u64, "job"));

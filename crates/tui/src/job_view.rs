@@ -9,7 +9,7 @@ use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Span, Text};
 use ratatui::widgets::{Block, Paragraph, Wrap};
 
-use crate::app::in_sight;
+use crate::scrolling::in_sight;
 
 /// From this many columns, the state fits below the event. With fewer, it takes the whole width.
 const WIDE: u16 = 110;

@@ -30,6 +30,7 @@
 mod app;
 mod job_list;
 mod job_view;
+mod scrolling;
 mod session;
 
 pub use app::App;

@@ -31,13 +31,7 @@ impl Args {
                 return Err(usage_error("give --to URL, or set `evidence.archive` in kolo.json"));
             }
         };
-        let progress = output::progress(0);
-        let report = remote::open(context, url)?.upload(&store, |done, total| {
-            progress.set_length(total as u64);
-            progress.set_position(done as u64);
-        });
-        progress.finish_and_clear();
-        let report = report?;
+        let report = remote::open(context, url)?.upload(&store, output::show_progress())?;
         report.warnings.iter().for_each(output::warn);
         for job in &report.failed {
             output::error(format_args!("job {} is not archived: {}", job.job_id, job.reason));

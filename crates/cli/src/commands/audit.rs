@@ -11,9 +11,8 @@ use evidence_recorder::Document;
 use evidence_replay::words::number;
 use serde_json::json;
 
-use super::subcommands;
-use super::trust_options::{TrustOptions, read_all};
-use super::verify::{pass_or_fail, report};
+use super::verdicts::{pass_or_fail, report};
+use super::verifier_options::{TrustOptions, read_all};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output;
 

@@ -6,7 +6,9 @@ use evidence_bundle_format::printable;
 use evidence_verify::{Confirmation, Exhibit, Likeness, Match, Verdict};
 use serde::Serialize;
 
-use super::verify::{Options, indented, verdict_line, with_bundle};
+use super::target::Target;
+use super::verdicts::{indented, verdict_line};
+use super::verifier_options::VerifierOptions;
 use crate::context::{Context, Outcome};
 use crate::output::{BAD, CAUTION, GOOD};
 
@@ -29,7 +31,7 @@ pub(crate) struct Args {
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]
-    options: Options,
+    options: VerifierOptions,
 }
 
 #[derive(Serialize)]
@@ -42,15 +44,12 @@ impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
         let verifier = self.options.verifier()?;
         let exhibits = self.files.iter().map(|path| read(path)).collect::<Result<_>>()?;
-        let Confirmation { verdict, matches, .. } =
-            with_bundle(context, &verifier, &self.target, |_, source| {
-                verifier.confirm(source, exhibits)
-            })?;
-
+        let target = Target::open(context, &verifier, &self.target)?;
+        let confirmation = verifier.confirm(target.bundle(), exhibits);
+        let (ok, Confirmation { verdict, matches, .. }) = (confirmation.passed(), confirmation);
         let names = self.files.iter().map(|path| path.display().to_string());
         let files: Vec<_> =
             names.zip(matches).map(|(file, matches)| Confirmed { file, matches }).collect();
-        let ok = files.iter().all(|file| !file.matches.is_empty());
         let json = Output { ok, files: &files, verification: &verdict };
         context.print(&json, || {
             let bundle = format!("The bundle: {}", verdict_line(&verdict));

@@ -4,8 +4,7 @@ use evidence_ledger::{Ledger, Rotation};
 use evidence_recorder::Signer;
 use evidence_verify::{KeyId, Timestamp, TrustedKey};
 
-use super::subcommands;
-use super::trust_options::key_id;
+use super::verifier_options::key_id;
 use crate::context::{Context, Outcome};
 use crate::output;
 

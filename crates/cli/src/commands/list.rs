@@ -54,12 +54,7 @@ impl Args {
         if reindex {
             evidence_index::discard(&store)?;
         }
-        let bar = output::progress(0);
-        let listing = evidence_index::list(&store, &filter, |done, total| {
-            bar.update(|state| state.set_len(total as u64));
-            bar.set_position(done as u64);
-        })?;
-        bar.finish_and_clear();
+        let listing = evidence_index::list(&store, &filter, output::show_progress())?;
         context.print(&listing, || describe(&listing))?;
         Ok(Outcome::Success)
     }

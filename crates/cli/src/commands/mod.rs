@@ -1,14 +1,15 @@
 //! The table of commands. Each has a module with its `Args` and their `run`.
 
+#[macro_use]
+mod subcommands;
+
 mod amended;
 #[cfg(feature = "archive")]
 mod archive;
 mod audit;
-mod completions;
 mod confirm;
 mod export;
 mod hold;
-mod inspect;
 mod key;
 mod list;
 mod mcp;
@@ -20,16 +21,20 @@ mod replay;
 mod seal;
 mod serve;
 mod show;
+mod target;
 mod token;
-mod trust_options;
 mod tui;
+mod verdicts;
+mod verifier_options;
 mod verify;
 mod verify_all;
 mod view;
 
 use anyhow::Result;
+use clap::CommandFactory;
 
 use crate::context::{Context, Outcome};
+use crate::output;
 
 /// Record what an AI agent did, and prove offline that the record is unchanged
 #[derive(Debug, clap::Parser)]
@@ -51,26 +56,6 @@ pub(crate) struct Cli {
     pub(crate) command: Command,
 }
 
-/// Declares a set of subcommands, each of which is run by its arguments' own `run`.
-macro_rules! subcommands {
-    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident($arguments:ty) $(if $feature:literal)?,)* }) => {
-        $(#[$doc])*
-        #[derive(Debug, clap::Subcommand)]
-        pub(crate) enum $name {
-            $($(#[cfg(feature = $feature)])? $(#[$attribute])* $variant($arguments),)*
-        }
-
-        impl $name {
-            pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-                match self {
-                    $($(#[cfg(feature = $feature)])? Self::$variant(arguments) => arguments.run(context),)*
-                }
-            }
-        }
-    };
-}
-pub(crate) use subcommands;
-
 subcommands!(Command {
     /// Record, export, verify and look into jobs
     #[command(subcommand)]
@@ -79,7 +64,7 @@ subcommands!(Command {
     #[command(subcommand)]
     Audit(audit::Audit),
     Tui(tui::Args),
-    Completions(completions::Args),
+    Completions(Completions),
 });
 
 subcommands!(Evidence {
@@ -110,3 +95,21 @@ subcommands!(Evidence {
     #[command(subcommand)]
     Key(key::Key),
 });
+
+/// Print a shell's completion script
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Example:
+  kurahi completions bash > ~/.local/share/bash-completion/completions/kurahi")]
+pub(crate) struct Completions {
+    shell: clap_complete::Shell,
+}
+
+impl Completions {
+    fn run(self, _: &Context) -> Result<Outcome> {
+        let mut script = Vec::new();
+        clap_complete::generate(self.shell, &mut Cli::command(), "kurahi", &mut script);
+        output::line(String::from_utf8(script)?)?;
+        Ok(Outcome::Success)
+    }
+}

@@ -7,11 +7,12 @@ use evidence_archive::{
     Access, Archive, ArchiveUrl, CheckedBundle, Download, FleetReport, GatewayReport,
 };
 use evidence_bundle_format::{JobId, printable};
+use evidence_replay::Summarised;
 use evidence_replay::words::{count, number};
 use evidence_verify::{Origin, Verifier};
 
 use super::amended::Amended;
-use super::verify::{Checked, indented, pass_or_fail};
+use super::verdicts::{Checked, indented, pass_or_fail};
 use crate::context::{Context, Outcome, is_url, usage_error};
 use crate::output::{self, BAD};
 
@@ -85,7 +86,7 @@ pub(super) fn verify_fleet(
 }
 
 fn print_json(CheckedBundle { url, verdict, summary, alarm, .. }: CheckedBundle) -> Result<()> {
-    let checked = Checked { bundle: url.to_string(), verdict, summary };
+    let checked = Checked { bundle: url.to_string(), found: Summarised { verdict, summary } };
     output::json(&Amended::of(&checked)?.with_alarm(alarm)?)
 }
 

@@ -3,7 +3,8 @@ use std::io::{self, BufRead, IsTerminal};
 use anyhow::Result;
 use evidence_replay::{Details, Headline, Inspection, Move, MoveError, Tone};
 
-use super::inspect::{Subject, WithVerdict, heading, labelled};
+use super::target::TargetArgs;
+use super::verdicts::{WithVerdict, heading, labelled};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output::{self, BAD, CAUTION};
 
@@ -29,12 +30,12 @@ pub(crate) struct Args {
     #[arg(long, conflicts_with = "step")]
     all: bool,
     #[command(flatten)]
-    subject: Subject,
+    target: TargetArgs,
 }
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let job = self.subject.open(context)?;
+        let job = self.target.inspect(context)?;
         anyhow::ensure!(job.is_sound() || job.replay().total() > 0, "{}", job.verdict());
         if !context.json {
             output::line(heading(&job))?;

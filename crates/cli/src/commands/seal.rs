@@ -30,7 +30,7 @@ impl Args {
             context.recorder()?.seal_jobs(jobs, self.assume_dead)
         };
         context.print(&report, || describe(&report))?;
-        Ok(Outcome::success_if(!report.skipped.iter().any(|job| job.reason.is_fault())))
+        Ok(Outcome::success_if(report.is_ok()))
     }
 }
 

@@ -5,7 +5,7 @@ use evidence_http::{Api, Tokens};
 use serde_json::json;
 use tokio::net::TcpListener;
 
-use super::verify;
+use super::verifier_options::VerifierOptions;
 use crate::context::{Context, Outcome};
 use crate::output;
 
@@ -22,14 +22,14 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8790", value_parser = address)]
     listen: SocketAddr,
     #[command(flatten)]
-    options: verify::Options,
+    options: VerifierOptions,
 }
 
 fn address(text: &str) -> Result<SocketAddr> {
     if let Ok(port) = text.parse() {
         return Ok((Ipv4Addr::LOCALHOST, port).into());
     }
-    // The least is IPv4 where a name has both kinds.
+    // IPv4 sorts first, so it is chosen where a name has both kinds of address.
     let least = text.to_socket_addrs().ok().and_then(Iterator::min);
     least.context("expected an address such as 127.0.0.1:8790")
 }

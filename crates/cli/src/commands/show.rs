@@ -4,7 +4,8 @@ use evidence_replay::words::{duration, number};
 use evidence_replay::{Account, Inspection, Summary, ToolTotals};
 use serde::Serialize;
 
-use super::inspect::{Subject, WithVerdict, heading, labelled};
+use super::target::TargetArgs;
+use super::verdicts::{WithVerdict, heading, labelled};
 use crate::context::{Context, Outcome};
 use crate::output::{CAUTION, table};
 
@@ -19,7 +20,7 @@ Examples:
   kurahi evidence show job.zip --trust-key KEYID --json")]
 pub(crate) struct Args {
     #[command(flatten)]
-    subject: Subject,
+    target: TargetArgs,
 }
 
 #[derive(Serialize)]
@@ -30,7 +31,7 @@ struct Shown<'a> {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let job = self.subject.open(context)?;
+        let job = self.target.inspect(context)?;
         let summary = (job.replay().total() > 0).then(|| job.summary());
         let shown = Shown { summary, manifest: job.verdict().manifest() };
         context.print(&WithVerdict::new(&job, shown), || describe(&job))?;

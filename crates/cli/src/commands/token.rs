@@ -2,7 +2,6 @@ use anyhow::{Result, ensure};
 use evidence_http::{Grant, Scope, Token, Tokens};
 use serde_json::json;
 
-use super::subcommands;
 use crate::context::{Context, Outcome};
 use crate::output;
 

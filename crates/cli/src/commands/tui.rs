@@ -6,8 +6,8 @@ use evidence_replay::Inspection;
 use evidence_tui::{App, Command, HostError, JobRow, Jobs, Session};
 use evidence_verify::Verifier;
 
-use super::inspect;
-use super::verify::Options;
+use super::target::Target;
+use super::verifier_options::VerifierOptions;
 use crate::context::{Context, Outcome, usage_error};
 
 /// Browse jobs and step through them in the terminal
@@ -23,7 +23,7 @@ pub(crate) struct Args {
     /// A zip, a folder or a job id to open at once
     target: Option<String>,
     #[command(flatten)]
-    options: Options,
+    options: VerifierOptions,
 }
 
 impl Args {
@@ -58,6 +58,7 @@ impl Jobs for Targets<'_> {
     }
 
     fn open(&self, name: &str) -> Result<Inspection, HostError> {
-        Ok(inspect::open(self.context, &self.verifier, name.as_ref())?)
+        let target = Target::open(self.context, &self.verifier, name.as_ref())?;
+        Ok(Inspection::of(&self.verifier, target.source()))
     }
 }

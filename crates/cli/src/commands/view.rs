@@ -1,17 +1,13 @@
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context as _, Result, ensure};
-use evidence_bundle_format::{layout, printable};
+use anyhow::{Context as _, Result};
+use evidence_bundle_format::printable;
 use evidence_store::Disk;
 use serde_json::json;
 
-use super::inspect::{Subject, WithVerdict};
-use super::verify::verdict_line;
+use super::target::TargetArgs;
+use super::verdicts::{WithVerdict, verdict_line};
 use crate::context::{Context, Outcome};
-
-const DOCTYPE: &[u8] = b"<!doctype html";
 
 /// Verify a job, and write it as one self-contained web page
 #[derive(Debug, clap::Args)]
@@ -23,12 +19,12 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PAGE.html")]
     out: PathBuf,
     #[command(flatten)]
-    subject: Subject,
+    target: TargetArgs,
 }
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let job = self.subject.open(context)?;
+        let job = self.target.inspect(context)?;
         let (page, path) = (evidence_page::render(&job), self.out.display().to_string());
         write_page(&self.out, &page).with_context(|| format!("cannot write {path}"))?;
         let written = WithVerdict::new(&job, json!({ "path": path, "bytes": page.len() }));
@@ -38,20 +34,9 @@ impl Args {
     }
 }
 
-/// Writes the page, as private as an export, unless that would harm evidence.
+/// Writes the page, as private as an export.
 fn write_page(path: &Path, page: &str) -> Result<()> {
     let path = std::path::absolute(path)?;
-    let folder = path.parent().unwrap_or(&path);
-    let is_bundle = |folder: &Path| {
-        [layout::EVENTS, layout::MANIFEST].iter().all(|name| folder.join(name).exists())
-    };
-    ensure!(!is_bundle(folder), "it is inside a bundle, which would then fail to verify");
-    if path.is_file() {
-        let mut start = Vec::new();
-        File::open(&path)?.take(DOCTYPE.len() as u64).read_to_end(&mut start)?;
-        let replaceable = start.is_empty() || start.eq_ignore_ascii_case(DOCTYPE);
-        ensure!(replaceable, "it exists and is not a web page");
-    }
-    Disk::default().create(&path, page.as_bytes())?;
-    Ok(())
+    evidence_page::check_destination(&path)?;
+    Ok(Disk::default().create(&path, page.as_bytes()).map(drop)?)
 }

@@ -60,6 +60,13 @@ pub struct Confirmation {
     pub matches: Vec<Vec<Match>>,
 }
 
+impl Confirmation {
+    /// Whether the bundle passed and every exhibit has a match.
+    pub fn passed(&self) -> bool {
+        self.verdict.passed() && self.matches.iter().all(|matches| !matches.is_empty())
+    }
+}
+
 impl Verifier {
     /// Verifies a bundle and, in the same pass, looks for each exhibit among its digests.
     pub fn confirm(&self, source: Source<'_>, mut exhibits: Vec<Exhibit>) -> Confirmation {

@@ -1,4 +1,4 @@
-//! What an auditor brings to a check: keys, checkpoints and timestamp authorities.
+//! What an auditor brings to a check: keys, checkpoints, timestamp authorities and limits.
 
 use std::fs;
 use std::path::PathBuf;
@@ -7,7 +7,65 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result};
 use evidence_ledger::{read_checkpoint, read_consistency_proof};
 use evidence_timestamp::Authorities;
-use evidence_verify::{Anchors, KeyId, PublicKey, Trust, TrustedKey};
+use evidence_verify::{Anchors, KeyId, Limits, PublicKey, Trust, TrustedKey, Verifier};
+
+/// The trusted keys and the limits, for every command that verifies.
+#[derive(Debug, clap::Args)]
+pub(crate) struct VerifierOptions {
+    #[command(flatten)]
+    trust: TrustOptions,
+    #[command(flatten)]
+    anchors: AnchorOptions,
+    #[command(flatten)]
+    limits: LimitOptions,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Limits")]
+struct LimitOptions {
+    /// The size of the manifest and of the snapshot index
+    #[arg(long, value_name = "N", default_value_t = Limits::default().manifest_bytes)]
+    max_manifest_bytes: u64,
+    /// The length of a line of the log or the audit slice
+    #[arg(long, value_name = "N", default_value_t = Limits::default().line_bytes)]
+    max_line_bytes: u64,
+    /// How deep JSON may nest
+    #[arg(long, value_name = "N", default_value_t = Limits::default().nesting)]
+    max_nesting: usize,
+    /// The number of JSON values in one line or file
+    #[arg(long, value_name = "N", default_value_t = Limits::default().values)]
+    max_values: usize,
+    /// The number of files and folders in a bundle
+    #[arg(long, value_name = "N", default_value_t = Limits::default().entries)]
+    max_entries: usize,
+    /// The inflated size of a whole bundle
+    #[arg(long, value_name = "N", default_value_t = Limits::default().total_bytes)]
+    max_total_bytes: u64,
+    /// The number of problems after which a bundle is given up
+    #[arg(long, value_name = "N", default_value_t = Limits::default().findings)]
+    max_findings: usize,
+}
+
+impl VerifierOptions {
+    pub(crate) fn verifier(self) -> Result<Verifier> {
+        let Self { trust, anchors, limits } = self;
+        let limits = Limits {
+            manifest_bytes: limits.max_manifest_bytes,
+            line_bytes: limits.max_line_bytes,
+            nesting: limits.max_nesting,
+            values: limits.max_values,
+            entries: limits.max_entries,
+            total_bytes: limits.max_total_bytes,
+            findings: limits.max_findings,
+        };
+        Ok(Verifier {
+            trust: trust.read()?,
+            anchors: anchors.read()?,
+            limits,
+            ..Verifier::default()
+        })
+    }
+}
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct TrustOptions {
@@ -40,7 +98,7 @@ impl TrustOptions {
 }
 
 #[derive(Debug, clap::Args)]
-pub(crate) struct AnchorOptions {
+struct AnchorOptions {
     /// Fail unless the job is in the same audit history as this checkpoint; may be repeated
     #[arg(long, value_name = "FILE")]
     checkpoint: Vec<PathBuf>,
@@ -61,7 +119,7 @@ pub(super) fn read_all<T, E>(
 }
 
 impl AnchorOptions {
-    pub(crate) fn read(self) -> Result<Anchors> {
+    fn read(self) -> Result<Anchors> {
         let mut authorities = Authorities::default();
         for path in &self.tsa_cert {
             let name = || format!("the certificate file {}", path.display());

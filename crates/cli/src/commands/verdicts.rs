@@ -1,0 +1,125 @@
+//! How verdicts are printed, by every command that verifies.
+
+use evidence_replay::words::number;
+use evidence_replay::{Inspection, Summarised};
+use evidence_verify::{Inclusion, Manifest, Verdict, printable};
+use serde::Serialize;
+
+use crate::output::{BAD, CAUTION, GOOD};
+
+/// One bundle's verdict, as `--json` prints it.
+#[derive(Serialize)]
+pub(crate) struct Checked {
+    pub(super) bundle: String,
+    #[serde(flatten)]
+    pub(super) found: Summarised,
+}
+
+impl Checked {
+    /// What the bundle is, what is wrong with it, and last the verdict line.
+    pub(crate) fn in_full(&self) -> String {
+        let verdict = &self.found.verdict;
+        let mut rows = vec![("Bundle", self.bundle.clone())];
+        rows.extend(verdict.intact_manifest().into_iter().flat_map(facts));
+        rows.extend(verdict.inclusion().map(|Inclusion { origin, index, size, .. }| {
+            ("Audit proof", format!("leaf {index} of {origin}, at size {size}"))
+        }));
+        rows.extend([
+            ("Integrity", verdict.integrity().to_string()),
+            ("Origin", verdict.origin().to_string()),
+            ("Completeness", verdict.completeness().to_string()),
+        ]);
+        rows.extend(verdict.notes().iter().map(|note| ("Note", note.to_string())));
+        rows.extend(verdict.findings().iter().map(|finding| ("Problem", finding.to_string())));
+        report(&rows, verdict_line(verdict))
+    }
+}
+
+/// One line about the bundle `name`, and below it whatever that line leaves out.
+pub(crate) fn in_brief(name: &str, verdict: &Verdict) -> String {
+    let line = format!("{} {}: {}", word(verdict), printable(name), verdict.reason());
+    let findings = verdict.findings().iter().map(ToString::to_string);
+    let further: Vec<_> = findings.filter(|finding| !line.ends_with(finding)).collect();
+    line + &indented(&further) + &indented(verdict.notes())
+}
+
+fn facts(manifest: &Manifest) -> Vec<(&'static str, String)> {
+    let mut rows = vec![("Job", manifest.job_id.to_string())];
+    rows.extend(manifest.agent.iter().map(|agent| ("Agent", agent.to_string())));
+    rows.extend(manifest.started_at.iter().map(|time| ("Started", time.to_string())));
+    rows.push(("Ended", format!("{}, {}", manifest.ended_at, manifest.status)));
+    rows.push(("Events", number(manifest.events.count)));
+    let job_end = manifest.recorded.as_ref().map_or(&manifest.signer, |recorded| &recorded.signer);
+    rows.push(("Job-end key", job_end.key_id.to_string()));
+    rows.push(match manifest.recorded {
+        Some(_) => ("Export key", manifest.signer.key_id.to_string()),
+        None => ("Contents", "the log alone, without audit entries or snapshots".to_owned()),
+    });
+    rows
+}
+
+/// Labelled rows, and last the verdict.
+pub(crate) fn report(rows: &[(&str, String)], verdict: String) -> String {
+    let rows = rows.iter().map(|(label, text)| format!("{label:14}{}\n", printable(text)));
+    rows.chain([verdict]).collect()
+}
+
+/// Each item on a line of its own, to follow a heading.
+pub(crate) fn indented(items: &[impl std::fmt::Display]) -> String {
+    items.iter().map(|item| format!("\n  {item}")).collect()
+}
+
+/// The verdict line, with its first word in colour.
+pub(crate) fn verdict_line(verdict: &Verdict) -> String {
+    format!("{}: {}", word(verdict), verdict.reason())
+}
+
+/// The last line of a check that has no one verdict behind it.
+pub(crate) fn pass_or_fail(passed: bool, reason: &str) -> String {
+    let (style, word) = if passed { (GOOD, "PASS") } else { (BAD, "FAIL") };
+    format!("{style}{word}{style:#}: {}", printable(reason))
+}
+
+fn word(verdict: &Verdict) -> String {
+    let style = match verdict.is_sound() {
+        true if verdict.passed() => GOOD,
+        true => CAUTION,
+        false => BAD,
+    };
+    format!("{style}{}{style:#}", verdict.word())
+}
+
+/// The verdict line with what is wrong, to stand above anything that the job says.
+pub(crate) fn heading(job: &Inspection) -> String {
+    let verdict = job.verdict();
+    let notes: Vec<_> = verdict.notes().iter().map(|note| format!("note: {note}")).collect();
+    let text = verdict_line(verdict) + &indented(verdict.findings()) + &indented(&notes);
+    if job.is_sound() || job.replay().total() == 0 {
+        return text;
+    }
+    format!("{text}\n{BAD}{}{BAD:#}", Inspection::WARNING)
+}
+
+/// A command's JSON, with the verdict beside its own fields.
+#[derive(Serialize)]
+pub(crate) struct WithVerdict<T> {
+    #[serde(flatten)]
+    fields: T,
+    /// True for a PASS alone, so false for a running job.
+    verified: bool,
+    verdict: String,
+}
+
+impl<T> WithVerdict<T> {
+    pub(crate) fn new(job: &Inspection, fields: T) -> Self {
+        Self { fields, verified: job.verdict().passed(), verdict: job.verdict().to_string() }
+    }
+}
+
+/// Printable values, lined up after their labels.
+pub(crate) fn labelled(rows: &[(&str, String)]) -> String {
+    let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
+    let lines: Vec<_> =
+        rows.iter().map(|(label, text)| format!("{label:width$}  {text}")).collect();
+    lines.join("\n")
+}
