@@ -5,15 +5,14 @@ use std::fmt;
 use std::io::{self, Read, Seek, Write};
 use std::sync::Arc;
 
+use evidence_verify::fleet::Object;
 use evidence_verify::{Limits, Source};
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::aws::AmazonS3;
 use object_store::local::LocalFileSystem;
 use object_store::multipart::MultipartStore;
 use object_store::path::Path as Key;
-use object_store::{
-    Error, HeaderMap, HeaderValue, ObjectMeta, ObjectStore, ObjectStoreExt, PutMode,
-};
+use object_store::{Error, HeaderMap, HeaderValue, ObjectStore, ObjectStoreExt, PutMode};
 use tempfile::NamedTempFile;
 use tokio::runtime::Runtime;
 
@@ -41,23 +40,14 @@ impl fmt::Debug for Archive {
     }
 }
 
-/// An object, as a listing gives it.
-#[derive(Debug, Clone)]
-pub(crate) struct Object {
-    pub(crate) key: Key,
-    pub(crate) size: u64,
-    /// A text that is different once the object has been changed.
-    pub(crate) version: String,
+fn object(key: impl Into<String>, size: u64, tag: Option<String>) -> Object {
+    let version = format!("{size}:{}", tag.unwrap_or_default().trim_matches('"'));
+    Object { key: key.into(), size, version }
 }
 
-impl From<ObjectMeta> for Object {
-    fn from(ObjectMeta { location, size, e_tag, .. }: ObjectMeta) -> Self {
-        Self { key: location, size, version: version(size, e_tag) }
-    }
-}
-
-fn version(size: u64, tag: Option<String>) -> String {
-    format!("{size}:{}", tag.unwrap_or_default().trim_matches('"'))
+/// Our keys come from URLs, listings and the layout, so they parse and need no escaping.
+fn path(key: &str) -> Key {
+    Key::parse(key).unwrap_or_else(|_| key.into())
 }
 
 /// A bundle that has been fetched. A large one is in a temporary file, which goes with this value.
@@ -118,7 +108,7 @@ impl Archive {
 
     pub(crate) fn download_bundle(
         &self,
-        key: &Key,
+        key: &str,
         limits: &Limits,
     ) -> Result<Download, ArchiveError> {
         // A zip's own headers are smaller than the manifest that lists its files twice over.
@@ -128,18 +118,18 @@ impl Archive {
     }
 
     /// A whole object of at most `most` bytes.
-    pub(crate) fn read(&self, key: &Key, most: u64) -> Result<Vec<u8>, ArchiveError> {
+    pub(crate) fn read(&self, key: &str, most: u64) -> Result<Vec<u8>, ArchiveError> {
         let mut whole = Vec::new();
         self.fetch(key, most, |bytes| whole.write_all(bytes)).map(|()| whole)
     }
 
     fn fetch(
         &self,
-        key: &Key,
+        key: &str,
         most: u64,
         mut take: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> Result<(), ArchiveError> {
-        let reply = self.runtime.block_on(self.objects.get(key));
+        let reply = self.runtime.block_on(self.objects.get(&path(key)));
         let reply = reply.map_err(|error| self.read_error(key, &error))?;
         if reply.meta.size > most {
             let problem = format!("its {} bytes are past the limit of {most}", reply.meta.size);
@@ -153,11 +143,13 @@ impl Archive {
     }
 
     /// Tells one lost or damaged object, which stops no other, from a server that is gone.
-    fn read_error(&self, key: &Key, error: &Error) -> ArchiveError {
+    fn read_error(&self, key: &str, error: &Error) -> ArchiveError {
         let problem = match error {
             Error::NotFound { .. } => "there is no such object".to_owned(),
             Error::PermissionDenied { .. } => self.access.describe(error),
-            _ if self.s3.is_none() || self.runtime.block_on(self.objects.head(key)).is_ok() => {
+            _ if self.s3.is_none()
+                || self.runtime.block_on(self.objects.head(&path(key))).is_ok() =>
+            {
                 self.access.describe(error)
             }
             _ => return self.request_error(key, error),
@@ -165,18 +157,21 @@ impl Archive {
         ArchiveError::Unreadable { url: self.url.with_key(key), problem }
     }
 
-    fn request_error(&self, key: &Key, error: &Error) -> ArchiveError {
+    fn request_error(&self, key: &str, error: &Error) -> ArchiveError {
         ArchiveError::Request { url: self.url.with_key(key), problem: self.access.describe(error) }
     }
 
-    pub(crate) fn look_up(&self, key: &Key) -> Result<Object, ArchiveError> {
-        let meta = self.runtime.block_on(self.objects.head(key));
-        meta.map(Object::from).map_err(|error| self.read_error(key, &error))
+    pub(crate) fn look_up(&self, key: &str) -> Result<Object, ArchiveError> {
+        let meta = self.runtime.block_on(self.objects.head(&path(key)));
+        meta.map(|it| object(key, it.size, it.e_tag)).map_err(|error| self.read_error(key, &error))
     }
 
     /// Every object under `prefix`, in order of key.
-    pub(crate) fn list(&self, prefix: &Key) -> Result<Vec<Object>, ArchiveError> {
-        let objects = self.objects.list(Some(prefix)).map_ok(Object::from);
+    pub(crate) fn list_under(&self, prefix: &str) -> Result<Vec<Object>, ArchiveError> {
+        let objects = self
+            .objects
+            .list(Some(&path(prefix)))
+            .map_ok(|it| object(it.location, it.size, it.e_tag));
         let objects = self.runtime.block_on(objects.try_collect::<Vec<_>>());
         let mut objects = objects.map_err(|error| self.request_error(prefix, &error))?;
         objects.sort_unstable_by(|one, other| one.key.cmp(&other.key));
@@ -186,7 +181,7 @@ impl Archive {
     /// Creates an object, whole or not at all. Gives `None` if its name is taken.
     pub(crate) fn create(
         &self,
-        key: &Key,
+        key: &str,
         mut contents: impl Read + Seek,
     ) -> Result<Option<Object>, ArchiveError> {
         let size = contents.seek(io::SeekFrom::End(0))?;
@@ -198,6 +193,7 @@ impl Archive {
             read.map(|_| part).map_err(|e| Error::Generic { store: "spool", source: e.into() })
         });
         let created = self.runtime.block_on(async {
+            let key = &path(key);
             match (&self.s3, size <= PART_BYTES as u64) {
                 (_, true) => {
                     let whole = parts.next().transpose()?.unwrap_or_default();
@@ -212,7 +208,7 @@ impl Archive {
             }
         });
         match created {
-            Ok(tag) => Ok(Some(Object { key: key.clone(), size, version: version(size, tag) })),
+            Ok(tag) => Ok(Some(object(key, size, tag))),
             Err(Error::AlreadyExists { .. } | Error::Precondition { .. }) => Ok(None),
             Err(error) => Err(self.request_error(key, &error)),
         }

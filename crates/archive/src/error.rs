@@ -1,4 +1,5 @@
 use std::io;
+use std::path::PathBuf;
 
 use evidence_export::ExportError;
 use evidence_store::StoreError;
@@ -46,6 +47,24 @@ pub enum ArchiveError {
         "the server of {0} ignores `If-None-Match`, so it could overwrite evidence; nothing was archived"
     )]
     Overwrites(ArchiveUrl),
+    /// The gateway's folder holds another history than this state folder.
+    #[error("it does not continue {url}: one of the two was changed or cut. If this state folder is a copy or was restored from a backup, delete {} to go on under a new name", name_file.display())]
+    Diverged {
+        /// The archived object that differs.
+        url: ArchiveUrl,
+        /// The file that gives this gateway its name.
+        name_file: PathBuf,
+    },
+    /// A job's place holds something else, which this describes.
+    #[error("{0} is taken, and {1}")]
+    Taken(ArchiveUrl, String),
+    /// The authority gave no token, for this reason. A bundle is never rewritten, so one that went
+    /// up now would lack its timestamp for good.
+    #[error("it waits for a run that can timestamp it ({0})")]
+    Unstamped(String),
+    /// This month of the audit log was changed during the run.
+    #[error("{} changed while it was being read", .0.display())]
+    Changed(PathBuf),
     /// A prefix has nothing to check.
     #[error("there is no bundle under {0}; check the URL")]
     Empty(ArchiveUrl),
@@ -58,6 +77,13 @@ pub enum ArchiveError {
     /// The system refused a temporary file, a thread or random bytes.
     #[error("could not get a temporary file or another resource: {0}")]
     System(io::Error),
+}
+
+impl ArchiveError {
+    /// Whether it ends a whole run, and not just the upload of one job or of the audit log.
+    pub(crate) fn ends_the_run(&self) -> bool {
+        matches!(self, Self::Request { .. } | Self::System(_))
+    }
 }
 
 impl From<io::Error> for ArchiveError {

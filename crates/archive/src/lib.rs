@@ -25,15 +25,14 @@ mod access;
 mod archive;
 mod error;
 mod fleet;
-mod layout;
-mod listing;
-mod run_entry;
 mod upload;
 mod url;
+
+pub use evidence_verify::fleet::{Fault, FleetReport, GatewayReport, Problem};
 
 pub use crate::access::Access;
 pub use crate::archive::{Archive, Download};
 pub use crate::error::ArchiveError;
-pub use crate::fleet::{CheckedBundle, Fault, FleetReport, GatewayReport, Problem};
+pub use crate::fleet::CheckedBundle;
 pub use crate::upload::{ArchivedJob, FailedJob, UploadReport};
 pub use crate::url::ArchiveUrl;

@@ -2,6 +2,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::str::FromStr;
 
+use evidence_verify::fleet::layout::is_bundle;
 use object_store::path::Path as Key;
 use url::Url;
 
@@ -12,13 +13,13 @@ use crate::ArchiveError;
 pub struct ArchiveUrl {
     /// `None` for the file system.
     pub(crate) bucket: Option<String>,
-    pub(crate) key: Key,
+    pub(crate) key: String,
 }
 
 impl ArchiveUrl {
     /// Whether it names one bundle, and not a prefix.
     pub fn is_bundle(&self) -> bool {
-        self.key.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("zip"))
+        is_bundle(&self.key)
     }
 
     /// Where it is in the file system, if it is there.
@@ -26,8 +27,8 @@ impl ArchiveUrl {
         self.bucket.is_none().then(|| Url::parse(&self.to_string()).ok()?.to_file_path().ok())?
     }
 
-    pub(crate) fn with_key(&self, key: &Key) -> Self {
-        Self { bucket: self.bucket.clone(), key: key.clone() }
+    pub(crate) fn with_key(&self, key: &str) -> Self {
+        Self { bucket: self.bucket.clone(), key: key.to_owned() }
     }
 
     /// As with other S3 tools, a key stands for itself and is not percent-decoded.
@@ -41,7 +42,10 @@ impl ArchiveUrl {
         } else if !bucket.starts_with(char::is_alphanumeric) || !bucket.bytes().all(plain) {
             Err("needs a bucket's name after s3://")
         } else {
-            Ok(Self { bucket: Some(bucket.to_owned()), key: Key::parse(key).or(Err(BAD_PART))? })
+            Ok(Self {
+                bucket: Some(bucket.to_owned()),
+                key: Key::parse(key).or(Err(BAD_PART))?.into(),
+            })
         }
     }
 
@@ -51,7 +55,7 @@ impl ArchiveUrl {
         if url.query().or(url.fragment()).is_some() {
             return Err("must spell `?` as %3F and `#` as %23");
         }
-        Ok(Self { bucket: None, key: Key::from_url_path(url.path()).or(Err(BAD_PART))? })
+        Ok(Self { bucket: None, key: Key::from_url_path(url.path()).or(Err(BAD_PART))?.into() })
     }
 }
 
@@ -74,7 +78,7 @@ impl fmt::Display for ArchiveUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(bucket) = &self.bucket else {
             let mut url = Url::parse("file:///").or(Err(fmt::Error))?;
-            url.path_segments_mut().or(Err(fmt::Error))?.extend(self.key.parts());
+            url.path_segments_mut().or(Err(fmt::Error))?.extend(self.key.split_terminator('/'));
             return url.fmt(f);
         };
         f.write_str(format!("s3://{bucket}/{}", self.key).trim_end_matches('/'))

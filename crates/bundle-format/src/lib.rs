@@ -20,7 +20,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod audit;
+pub mod audit;
 mod event;
 mod job_id;
 pub mod layout;
@@ -33,7 +33,6 @@ mod result_text;
 mod snapshot;
 mod timestamp;
 
-pub use audit::AuditEntry;
 pub use event::{Event, EventKind, ShapeError};
 pub use job_id::{InvalidJobId, JobId};
 pub use log_chain::{ChainBreak, LogChain};

@@ -38,7 +38,7 @@ impl Digest {
     }
 
     /// Calls `with` on the text form, without allocating.
-    pub(crate) fn with_hex<T>(&self, with: impl FnOnce(&str) -> T) -> T {
+    pub fn with_hex<T>(&self, with: impl FnOnce(&str) -> T) -> T {
         with(const_hex::Buffer::<32>::new().format(&self.0))
     }
 }

@@ -1,6 +1,4 @@
-//! SHA-256 digests, and the two hash rules of the evidence format. There is no I/O here.
-//!
-//! [`EventHasher`] is the rule of a job's log, and [`audit_line`] that of the gateway's audit log.
+//! SHA-256 digests, and [`EventHasher`], the hash rule of a job's log. There is no I/O here.
 //!
 //! ```
 //! use evidence_canonical_json::Document;
@@ -16,11 +14,9 @@
 //! # Ok::<(), evidence_canonical_json::ParseError>(())
 //! ```
 
-mod audit;
 mod digest;
 mod event;
 
-pub use audit::audit_line;
 pub use digest::{Digest, Hasher, InvalidDigest};
 pub use event::{EventFields, EventHasher};
 

@@ -2,11 +2,12 @@ use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use evidence_bundle_format::audit::JobAction;
 use evidence_bundle_format::layout;
 use evidence_redact::Redactor;
 use evidence_signing::Signer;
 use evidence_store::platform::private_file;
-use evidence_store::{AtPath, Store, StoredJob, Trace};
+use evidence_store::{AtPath, Store, StoredJob};
 use serde::Serialize;
 
 use crate::container::{Folder, Zip};
@@ -86,13 +87,14 @@ impl Exporter {
                 (contents, listed + size_of(&draft.join(layout::MANIFEST))?)
             }
         };
-        job.trace_by(self.identity.as_deref(), &Trace::Exported(contents.manifest.events))?;
+        let entry = job.entry(JobAction::Exported, Some(contents.manifest.events));
+        job.store().audit().append_own(self.identity.as_deref(), [entry])?;
         destination.publish(disk)?;
         Ok(Exported { path: path.to_owned(), format, bytes, contents })
     }
 
     /// Streams a job's bundle as a zip. After an error, what was written must be thrown away. The
-    /// caller writes the [`Trace::Exported`], once the bundle has reached its place.
+    /// caller notes the export in the audit log, once the bundle has reached its place.
     pub fn write_zip(&self, job: &StoredJob, out: impl Write) -> Result<Contents, ExportError> {
         self.zip(job, VerifiedJob::read(job, &self.redactor)?, out)
     }

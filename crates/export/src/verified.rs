@@ -86,7 +86,7 @@ impl VerifiedJob {
             run_id: self.log.run_id.as_deref(),
             session_key: session_key.as_deref(),
             times: (start, end),
-            span: job.traced_span(),
+            span: job.audit_span(),
             links: &self.log.links,
         })?)
     }

@@ -1,19 +1,18 @@
 //! Adding the audit log's new lines to the tree. Only they are read, and the last one before them.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow::{Break, Continue};
 use std::path::Path;
 
+use evidence_bundle_format::audit::{AuditChain, EndEntry, LineFault, origin_of};
 use evidence_hash_chain::Digest;
 use evidence_signing::Signer;
 use evidence_store::platform::private_file;
-use evidence_store::{AtPath, AuditChain, LineFile, Trace};
+use evidence_store::{AtPath, LineFile, file_name};
 use evidence_tlog::{Checkpoint, Frontier, Tree, leaf_hash};
 
 use crate::hashes::{self, HashFile};
-use crate::head::{Head, JobEnd, LastLine, file_name};
+use crate::head::{EndCopy, LastLine, TreeHead};
 use crate::journal::Appender;
-use crate::traces::action_of_trace;
 use crate::{Ledger, LedgerError};
 
 /// Whether a line that breaks the chain stops a checkpoint.
@@ -44,15 +43,13 @@ struct Growth<'a> {
     new_files: BTreeMap<String, u64>,
 }
 
-/// A log is named after its first line. So the name outlasts any key, and gateways that share a
-/// key, or a tree begun afresh at a later month, never sign two histories under one name.
-pub(crate) fn origin_of(first_leaf: &Digest) -> String {
-    format!("evidence-audit/{first_leaf:.32}")
-}
-
 impl Ledger {
     /// Signs a checkpoint of the whole log, unless the last one is that. The caller holds the lock.
-    pub(crate) fn grow(&self, signer: &dyn Signer, breaks: Breaks) -> Result<Head, LedgerError> {
+    pub(crate) fn grow(
+        &self,
+        signer: &dyn Signer,
+        breaks: Breaks,
+    ) -> Result<TreeHead, LedgerError> {
         let (disk, audit) = (self.store.disk(), self.store.audit());
         let (old, hashes_path, job_ends) =
             (self.heads().last()?, self.hashes_path(), self.job_ends());
@@ -97,14 +94,14 @@ impl Ledger {
         growth.hashes.commit()?;
         let job_ends_bytes = growth.job_ends.commit()?;
         let checkpoint = Checkpoint { origin, size, root }.sign(signer)?;
-        let head = Head { checkpoint, last, new_files: growth.new_files, job_ends_bytes };
+        let head = TreeHead { checkpoint, last, new_files: growth.new_files, job_ends_bytes };
         self.heads().append(disk, &head)?;
         Ok(head)
     }
 
     /// Growing from a frontier that gives the last signed root cannot contradict that checkpoint.
-    fn frontier_of(&self, head: Option<&Head>) -> Result<Frontier, LedgerError> {
-        let Some(Head { checkpoint, .. }) = head else { return Ok(Frontier::default()) };
+    fn frontier_of(&self, head: Option<&TreeHead>) -> Result<Frontier, LedgerError> {
+        let Some(TreeHead { checkpoint, .. }) = head else { return Ok(Frontier::default()) };
         let hashes = HashFile::open(&self.hashes_path())?;
         let frontier = hashes.frontier(checkpoint.size)?;
         if frontier.root() == checkpoint.root { Ok(frontier) } else { Err(hashes.damaged()) }
@@ -119,12 +116,11 @@ impl Growth<'_> {
             Some(last) if file == last.file => last.offset,
             _ => 0,
         };
-        let fault = LineFile::open(path)?.lines_from(offset, |line| {
-            let taken = self.take(file, offset, line);
+        LineFile::open(path)?.try_lines_from(offset, |line| {
+            self.take(file, offset, line)?;
             offset += line.len() as u64 + 1;
-            taken.map_or_else(Break, Continue)
-        })?;
-        fault.map_or(Ok(()), Err)
+            Ok(())
+        })
     }
 
     fn take(&mut self, file: &str, offset: u64, line: &[u8]) -> Result<(), LedgerError> {
@@ -150,7 +146,7 @@ impl Growth<'_> {
         })?;
         if ends_a_job {
             let entry = String::from_utf8_lossy(line).into_owned();
-            self.job_ends.add_record(&JobEnd { seq, index, entry })?;
+            self.job_ends.add_record(&EndCopy { seq, index, entry })?;
         }
         if offset == 0 {
             self.new_files.insert(file.to_owned(), index);
@@ -163,10 +159,9 @@ impl Growth<'_> {
     }
 
     /// Gives the line's `seq`, and whether it is a job's end.
-    fn follow(&mut self, line: &[u8]) -> Result<(u64, bool), String> {
+    fn follow(&mut self, line: &[u8]) -> Result<(u64, bool), LineFault> {
         let next = |chain: &mut AuditChain| {
-            let entry = chain.follow(line)?;
-            Ok((entry.seq, action_of_trace(entry.line).is_some_and(|name| name == Trace::ENDED)))
+            chain.follow(line).map(|entry| (entry.seq, EndEntry::read(entry.line).is_ok()))
         };
         next(&mut self.chain).or_else(|reason| {
             if self.breaks == Breaks::Refuse {

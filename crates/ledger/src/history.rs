@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::io::BufReader;
-use std::ops::ControlFlow::Continue;
 
+use evidence_bundle_format::audit::{Divergence, LogTree};
 use evidence_hash_chain::Digest;
 use evidence_signing::PublicKey;
-use evidence_store::{AuditReport, LineFile};
-use evidence_tlog::{Frontier, SignedCheckpoint, leaf_hash};
+use evidence_store::{AuditReport, LineFile, file_name};
+use evidence_tlog::{SignedCheckpoint, leaf_hash};
 use evidence_verify::Trust;
 use serde::Serialize;
 
-use crate::growth::origin_of;
 use crate::hashes::HashFile;
-use crate::head::{Head, file_name};
+use crate::head::TreeHead;
 use crate::placement::Placement;
 use crate::{Ledger, LedgerError};
 
@@ -60,14 +59,11 @@ pub struct HeldVerdict {
     pub problem: Option<String>,
 }
 
-/// The tree of today's log, rebuilt from its lines. The stored hashes are in the hands of whoever
-/// may have rewritten it, so none is believed but the leaves of months that are gone.
+/// The tree of today's log, rebuilt from its lines. Whoever rewrote the log could rewrite the stored
+/// hashes too, so they are used only for the leaves of months that are gone.
 #[derive(Default)]
 struct Rebuilt {
-    frontier: Frontier,
-    origin: Option<String>,
-    /// The root at each size that matters, once it has been reached.
-    roots: BTreeMap<u64, Option<Digest>>,
+    tree: LogTree,
     removed: u64,
     /// The first line that differs from its stored leaf.
     changed: Option<String>,
@@ -93,37 +89,27 @@ impl Stored<'_> {
 impl Rebuilt {
     /// Adds a line's leaf, or for a removed line the stored one. Says whether the two agree.
     fn push(&mut self, leaf: Option<Digest>, stored: Option<&mut Stored<'_>>) -> bool {
-        let mut stored = stored.filter(|stored| self.frontier.size() < stored.size);
+        let mut stored = stored.filter(|stored| self.tree.size() < stored.size);
         let kept = stored.as_mut().and_then(|stored| stored.next());
         let leaf = leaf.or(kept).unwrap_or(Digest::GENESIS);
         let mut first = Some(kept);
-        self.frontier.push(leaf, |hash| {
+        self.tree.push(leaf, |hash| {
             if let Some(stored) = &mut stored {
                 self.differs |= first.take().unwrap_or_else(|| stored.next()) != Some(*hash);
             }
         });
-        self.origin.get_or_insert_with(|| origin_of(&leaf));
-        if let Some(root) = self.roots.get_mut(&self.frontier.size()) {
-            *root = Some(self.frontier.root());
-        }
+
         kept.is_none_or(|kept| kept == leaf)
     }
 
     /// Why today's log does not extend a checkpoint.
     fn contradiction(&self, checkpoint: &SignedCheckpoint) -> Option<String> {
-        let (size, now) = (checkpoint.size, self.frontier.size());
-        let same_log = self.origin.as_ref().is_none_or(|origin| *origin == checkpoint.origin);
-        match self.roots.get(&size).copied().flatten() {
-            _ if !same_log => Some(format!(
-                "it is of the log {}; this is another log, or was rewritten from its first entry",
-                checkpoint.origin
-            )),
-            None => Some(format!("the log now has only {now} entries: some were removed")),
-            Some(root) if root != checkpoint.root => Some(match &self.changed {
-                Some(place) => format!("the log has been rewritten, first at {place}"),
-                None => "the log has been rewritten".to_owned(),
-            }),
-            Some(_) => self.misfit.map(Into::into),
+        match (self.tree.extends(checkpoint), &self.changed) {
+            (Ok(()), _) => self.misfit.map(Into::into),
+            (Err(why @ Divergence::Rewritten), Some(place)) => {
+                Some(format!("{why}, first at {place}"))
+            }
+            (Err(why), _) => Some(why.to_string()),
         }
     }
 }
@@ -150,11 +136,16 @@ impl Ledger {
         let hashes = tolerate_damage(hashes, &mut problems)?.flatten();
 
         let own = head.as_ref().map(|head| &head.checkpoint);
-        let sizes = held.iter().chain(own).map(|checkpoint| (checkpoint.size, None));
-        let mut rebuilt = Rebuilt { roots: sizes.collect(), ..Rebuilt::default() };
+        let sizes = held.iter().chain(own).map(|checkpoint| checkpoint.size);
+        let mut rebuilt = Rebuilt { tree: LogTree::for_sizes(sizes), ..Rebuilt::default() };
         let (chain, read) = std::thread::scope(|scope| {
             let chain = scope.spawn(|| self.store.audit().verify());
-            let read = self.rebuild(&mut rebuilt, head.as_ref().zip(hashes.as_ref()), &starts);
+            let stored = head.as_ref().zip(hashes.as_ref());
+            let read = if held.is_empty() && own.is_none() {
+                Ok(())
+            } else {
+                self.rebuild(&mut rebuilt, stored, &starts)
+            };
             (chain.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
         });
         let chain = read.and(Ok(chain?))?;
@@ -192,12 +183,9 @@ impl Ledger {
     fn rebuild(
         &self,
         rebuilt: &mut Rebuilt,
-        tree: Option<(&Head, &HashFile)>,
+        tree: Option<(&TreeHead, &HashFile)>,
         starts: &BTreeMap<String, u64>,
     ) -> Result<(), LedgerError> {
-        if rebuilt.roots.is_empty() {
-            return Ok(());
-        }
         let (mut files, mut stored) = (self.store.audit().month_files()?, None);
         if let Some((head, hashes)) = tree {
             let size = head.checkpoint.size;
@@ -206,20 +194,20 @@ impl Ledger {
             (rebuilt.removed, rebuilt.misfit) = (removed, misfit);
             let stored =
                 stored.insert(Stored { hashes, reader: BufReader::new(&hashes.file), size });
-            while rebuilt.frontier.size() < rebuilt.removed && !rebuilt.differs {
+            while rebuilt.tree.size() < rebuilt.removed && !rebuilt.differs {
                 rebuilt.push(None, Some(stored));
             }
         }
         for path in &files {
             let mut number = 0;
-            LineFile::open(path)?.lines_from(0, |line| {
+            LineFile::open(path)?.try_lines_from(0, |line| {
                 number += 1;
                 if !rebuilt.push(Some(leaf_hash(line)), stored.as_mut()) {
                     rebuilt
                         .changed
                         .get_or_insert_with(|| format!("{}, line {number}", file_name(path)));
                 }
-                Continue::<()>(())
+                Ok::<_, LedgerError>(())
             })?;
         }
         Ok(())

@@ -3,15 +3,15 @@
 use evidence_tlog::{Tree, leaf_hash};
 
 use crate::hashes::HashFile;
-use crate::head::{Head, JobEnd, link_of};
+use crate::head::{EndCopy, TreeHead, link_of};
 use crate::{Ledger, LedgerError};
 
 impl Ledger {
     /// Visits each true copy under `head`, and then fails if any was false or is lacking.
     pub(crate) fn read_job_ends(
         &self,
-        head: &Head,
-        mut visit: impl FnMut(JobEnd),
+        head: &TreeHead,
+        mut visit: impl FnMut(EndCopy),
     ) -> Result<(), LedgerError> {
         let (hashes, copies) = (HashFile::open(&self.hashes_path())?, self.job_ends());
         let (mut next_index, mut all_true) = (0, true);

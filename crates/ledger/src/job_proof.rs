@@ -1,16 +1,16 @@
 //! What an export carries to show that its job is in the audit log.
 
+use evidence_bundle_format::audit::EndEntry;
 use evidence_bundle_format::{Events, JobId, layout};
 use evidence_canonical_json::Parser;
 use evidence_signing::Signer;
-use evidence_store::{AuditSlice, StoredJob, Trace};
+use evidence_store::{AuditSlice, StoredJob};
 use evidence_tlog::{InclusionProof, SignedCheckpoint, Tree};
 
 use crate::growth::Breaks;
 use crate::hashes::HashFile;
-use crate::head::{Head, JobEnd, link_of};
-use crate::stamps::Stamp;
-use crate::traces::TraceEntry;
+use crate::head::{EndCopy, TreeHead, link_of};
+use crate::stamps::StampedCheckpoint;
 use crate::{Ledger, LedgerError, LogId};
 
 /// The proof of one job's end.
@@ -25,8 +25,7 @@ pub struct JobProof {
 
 /// The log that an audit line gives for this job, if the line is its job-end entry.
 fn ended_log(parser: &mut Parser, line: &[u8], job: &JobId) -> Option<LogId> {
-    let entry = TraceEntry::read(parser.parse_bytes(line).ok()?)?;
-    entry.log.filter(|_| entry.action == Trace::ENDED && entry.job == *job)
+    EndEntry::read(parser.parse_bytes(line).ok()?).ok()?.of_job(job).ok()?.log()
 }
 
 impl Ledger {
@@ -45,7 +44,7 @@ impl Ledger {
         let mut lines = slice.lines.split(|&byte| byte == b'\n');
         let in_slice = lines.find(|line| ended_log(&mut parser, line, job.id()).is_some());
         // The first job-end entry counts: anyone with the key can append a second.
-        let places = [in_slice.and_then(link_of).map(|(seq, _)| seq), job.traced_span().ended];
+        let places = [in_slice.and_then(link_of).map(|(seq, _)| seq), job.audit_span().ended];
         let Some(seq) = places.into_iter().flatten().min() else { return Ok(JobProof::default()) };
         match self.prove_entry(seq, job.id(), events.into(), signer) {
             Err(
@@ -99,7 +98,7 @@ impl Ledger {
     }
 
     /// Of many exports at once, one signs a checkpoint and the rest use it.
-    fn head_covering(&self, seq: u64, signer: &dyn Signer) -> Result<Head, LedgerError> {
+    fn head_covering(&self, seq: u64, signer: &dyn Signer) -> Result<TreeHead, LedgerError> {
         let covering = || self.heads().last().map(|last| last.filter(|head| head.last.seq >= seq));
         if let Some(head) = covering()? {
             return Ok(head);
@@ -112,7 +111,7 @@ impl Ledger {
         &self,
         index: u64,
         signer: &dyn Signer,
-    ) -> Result<Option<Stamp>, LedgerError> {
+    ) -> Result<Option<StampedCheckpoint>, LedgerError> {
         if let Some(stamp) = self.stamp_covering(index)? {
             return Ok(Some(stamp));
         }
@@ -128,7 +127,7 @@ impl Ledger {
 
     fn inclusion(
         &self,
-        JobEnd { index, entry, .. }: JobEnd,
+        EndCopy { index, entry, .. }: EndCopy,
         checkpoint: SignedCheckpoint,
         signer: &dyn Signer,
     ) -> Result<InclusionProof, LedgerError> {

@@ -106,9 +106,7 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
 
     pub(crate) fn for_each(&self, mut visit: impl FnMut(T)) -> Result<(), LedgerError> {
         let Some(mut file) = self.open()? else { return Ok(()) };
-        let fault = file
-            .lines_from(0, |line| self.read(line).map(&mut visit).map_or_else(Break, Continue))?;
-        fault.map_or(Ok(()), Err)
+        file.try_lines_from(0, |line| self.read(line).map(&mut visit))
     }
 
     /// Visits the records in the first `length` bytes, all of which must be there. Any beyond

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
+use evidence_bundle_format::audit::STORE_SOURCE;
 use evidence_bundle_format::{SignerInfo, Timestamp};
 use evidence_canonical_json::Document;
 use evidence_signing::PublicKey;
-use evidence_store::{NewEntry, StoreError, Trace};
+use evidence_store::{NewEntry, StoreError};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -75,7 +76,7 @@ impl Ledger {
             self.key_record().append(self.store.disk(), &previous)?;
             let detail = json!({ "old": previous.key, "new": SignerInfo::from(new) });
             let detail = Document::of(&detail).map_err(StoreError::from)?;
-            let (source, detail) = (Some(Trace::SOURCE), detail.root());
+            let (source, detail) = (Some(STORE_SOURCE), detail.root());
             let entry = NewEntry { source, detail, ..NewEntry::new(KEY_ROTATED, "ok") };
             self.store.audit().append(&entry)?;
             Ok(Rotation { key: new.into(), previous, backup, warning })

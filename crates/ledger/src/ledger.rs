@@ -9,7 +9,7 @@ use evidence_tlog::{Checkpoint, ConsistencyProof, SignedCheckpoint, Tree};
 use crate::LedgerError;
 use crate::growth::Breaks;
 use crate::hashes::HashFile;
-use crate::head::{Head, JobEnd};
+use crate::head::{EndCopy, TreeHead};
 use crate::journal::Journal;
 
 /// The Merkle tree over one store's audit log. Any number of threads and processes may share it.
@@ -62,7 +62,7 @@ impl Ledger {
     ) -> Result<Checkpointed, LedgerError> {
         let authority = self.store.settings()?.timestamp_authority;
         let _lock = self.lock()?;
-        let Head { checkpoint, last, .. } = self.grow(signer, breaks)?;
+        let TreeHead { checkpoint, last, .. } = self.grow(signer, breaks)?;
         let (checkpoint, hashes) =
             (checkpoint.cosign(signer)?, HashFile::open(&self.hashes_path())?);
         let last_path =
@@ -78,7 +78,7 @@ impl Ledger {
         let (old, new) = (sizes[0].min(sizes[1]), sizes[0].max(sizes[1]));
         let head = self.heads().last()?;
         let size = head.as_ref().map_or(0, |head| head.checkpoint.size);
-        let Some(Head { checkpoint, .. }) = head.filter(|_| new <= size) else {
+        let Some(TreeHead { checkpoint, .. }) = head.filter(|_| new <= size) else {
             return Err(LedgerError::BeyondTree { asked: new, size });
         };
         // A proof from damaged hashes would accuse the operator, so it is checked before it leaves.
@@ -109,11 +109,11 @@ impl Ledger {
         self.path("hashes")
     }
 
-    pub(crate) fn heads(&self) -> Journal<Head> {
+    pub(crate) fn heads(&self) -> Journal<TreeHead> {
         Journal::at(self.path("checkpoints.jsonl"))
     }
 
-    pub(crate) fn job_ends(&self) -> Journal<JobEnd> {
+    pub(crate) fn job_ends(&self) -> Journal<EndCopy> {
         Journal::at(self.path("job-ends.jsonl"))
     }
 }

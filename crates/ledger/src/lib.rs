@@ -1,8 +1,8 @@
 //! Catches a deleted job, and a history rewritten by the key's own holder.
 //!
 //! A [`Ledger`] keeps a Merkle tree over a store's audit log. It signs checkpoints of that tree,
-//! has them timestamped, and proves that a job's end is under one. [`Traces`] reads from any audit
-//! lines which jobs should exist.
+//! has them timestamped, and proves that a job's end is under one. It also holds the store's
+//! jobs against what the audit log says of them.
 //!
 //! ```
 //! use evidence_ledger::Ledger;
@@ -36,16 +36,15 @@ mod ledger;
 mod placement;
 mod stamps;
 mod store_check;
-mod traces;
 mod trust_file;
 
 pub use error::LedgerError;
-pub use held::{ComparisonError, compare_checkpoints, read_checkpoint, read_consistency_proof};
+pub use evidence_bundle_format::audit::{AuditedJob, LogId, Standing};
+pub use held::{read_checkpoint, read_consistency_proof};
 pub use history::{HeldVerdict, History, TreeSummary};
 pub use inventory::KnownJob;
 pub use job_proof::JobProof;
 pub use keys::{RetiredKey, Rotation};
 pub use ledger::{Checkpointed, Ledger};
 pub use store_check::{CheckedJob, StoreReport};
-pub use traces::{Found, JobTrace, LogId, Standing, TraceEntry, Traces};
 pub use trust_file::TrustFile;

@@ -8,9 +8,9 @@ use std::ops::ControlFlow::Break;
 use std::path::PathBuf;
 
 use evidence_hash_chain::Digest;
-use evidence_store::{LineFile, StoreError};
+use evidence_store::{LineFile, StoreError, file_name};
 
-use crate::head::{Head, file_name, link_of};
+use crate::head::{TreeHead, link_of};
 
 #[derive(Default)]
 pub(crate) struct Placement {
@@ -26,7 +26,7 @@ impl Placement {
     /// `starts` has the index of each month file's first leaf.
     pub(crate) fn of(
         files: &[PathBuf],
-        head: &Head,
+        head: &TreeHead,
         starts: &BTreeMap<String, u64>,
     ) -> Result<Self, StoreError> {
         let (size, mut line_before) = (head.checkpoint.size, None);

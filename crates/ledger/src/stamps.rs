@@ -19,7 +19,7 @@ const PAUSE: Duration = Duration::from_secs(60);
 /// A line of `timestamps.jsonl`. Only the newest checkpoint is ever stamped, so the lines rise in
 /// both size and time.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Stamp {
+pub(crate) struct StampedCheckpoint {
     /// What was stamped, with its signature: the token also shows when the key was used.
     pub(crate) checkpoint: SignedCheckpoint,
     #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
@@ -35,18 +35,21 @@ fn from_base64<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> 
 }
 
 impl Ledger {
-    fn stamps(&self) -> Journal<Stamp> {
+    fn stamps(&self) -> Journal<StampedCheckpoint> {
         Journal::at(self.path("timestamps.jsonl"))
     }
 
     /// The time by which the newest timestamp claims that its checkpoint existed.
     pub(crate) fn last_stamped(&self) -> Option<Timestamp> {
-        let Stamp { checkpoint, response } = self.stamps().last().ok()??;
+        let StampedCheckpoint { checkpoint, response } = self.stamps().last().ok()??;
         evidence_timestamp::claimed_time(checkpoint.to_string().as_bytes(), &response).ok()
     }
 
     /// The earliest timestamp that covers this leaf.
-    pub(crate) fn stamp_covering(&self, index: u64) -> Result<Option<Stamp>, LedgerError> {
+    pub(crate) fn stamp_covering(
+        &self,
+        index: u64,
+    ) -> Result<Option<StampedCheckpoint>, LedgerError> {
         self.stamps().first(|stamp| stamp.checkpoint.size > index)
     }
 
@@ -55,7 +58,7 @@ impl Ledger {
         &self,
         url: &str,
         checkpoint: &SignedCheckpoint,
-    ) -> Result<Stamp, LedgerError> {
+    ) -> Result<StampedCheckpoint, LedgerError> {
         if let Some(stamp) = self.stamps().last()?.filter(|last| last.checkpoint == *checkpoint) {
             return Ok(stamp);
         }
@@ -63,7 +66,7 @@ impl Ledger {
         if let Err(RequestError::Timeout) = response {
             self.store.disk().create(&self.timeout_note(url), b"\n")?;
         }
-        let stamp = Stamp { checkpoint: checkpoint.clone(), response: response? };
+        let stamp = StampedCheckpoint { checkpoint: checkpoint.clone(), response: response? };
         self.stamps().append(self.store.disk(), &stamp)?;
         Ok(stamp)
     }
@@ -73,7 +76,7 @@ impl Ledger {
         &self,
         url: &str,
         checkpoint: &SignedCheckpoint,
-    ) -> Result<Stamp, LedgerError> {
+    ) -> Result<StampedCheckpoint, LedgerError> {
         let noted = self.timeout_note(url).metadata().and_then(|note| note.modified());
         if noted.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < PAUSE)) {
             return Err(RequestError::Timeout.into());

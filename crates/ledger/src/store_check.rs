@@ -65,7 +65,7 @@ impl Ledger {
             let found = job.exists().then(|| verify(&verifier, Source::StoredJob(&job.folder())));
             let standing = self.standing(known, found.as_ref().map(|found| &found.verdict))?;
             let mut found = found.filter(|_| standing != Standing::Pruned);
-            let alarm = known.trace.problem(standing).map(|why| format!("{standing}: {why}"));
+            let alarm = known.audited.problem(standing).map(|why| format!("{standing}: {why}"));
             if let (Some(found), Some(alarm)) = (&mut found, &alarm) {
                 found.verdict.raise_alarm(alarm);
             }

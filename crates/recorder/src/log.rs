@@ -102,7 +102,7 @@ impl Log {
             &*shared.store.key()?,
         )?;
         self.file.commit(&manifest)?;
-        shared.report(self.file.trace_end(&manifest));
+        shared.report(self.file.note_end(&manifest));
         Ok(manifest)
     }
 }

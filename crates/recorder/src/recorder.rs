@@ -154,7 +154,7 @@ impl Recorder {
             let mut log = Log::new(store.create_job(job.id().clone())?, Progress::default());
             log.append(EventKind::JobStart, data)?;
             log.file.begin()?;
-            self.shared.report(log.file.trace_start());
+            self.shared.report(log.file.note_start());
             *job.state() = Some(State::new(log));
             self.sweep.get_or_init(|| self.shared.report(Sweep::start(Arc::clone(&self.shared))));
         }

@@ -127,7 +127,7 @@ impl Shared {
             JobState::Finished if !job.is_open() => return Ok(false),
             JobState::Finished => {}
             // Or cutting a log and deleting its manifest would get the shorter story signed.
-            _ if job.has_traced_end()? && !job.is_finished() => {
+            _ if job.has_end_entry()? && !job.is_finished() => {
                 return Err(Unsealable::LostManifest);
             }
             _ => {}
@@ -135,7 +135,7 @@ impl Shared {
         let Some(file) = job.take_over()? else { return Ok(false) };
         if let Some(manifest) = job.manifest()? {
             // Its recorder died between the manifest and the trace.
-            file.trace_end(&manifest)?;
+            file.note_end(&manifest)?;
             return Ok(false);
         }
         match read_log(job) {

@@ -7,24 +7,7 @@ use evidence_hash_chain::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::job::Mark;
-use crate::{StoreError, StoredJob};
-
-/// Names an archive by its URL, which is kept out of markers and of the audit log.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct ArchiveId(Digest);
-
-impl ArchiveId {
-    /// The id of the archive at this URL.
-    pub fn of(url: &str) -> Self {
-        Self(Digest::of(url.trim().trim_end_matches('/')))
-    }
-}
-
-impl From<Digest> for ArchiveId {
-    fn from(digest: Digest) -> Self {
-        Self(digest)
-    }
-}
+use crate::{ArchiveId, StoreError, StoredJob};
 
 /// What an archive was confirmed to hold of a job.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

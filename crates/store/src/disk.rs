@@ -134,6 +134,6 @@ pub(crate) fn entries(folder: &Path) -> Result<Vec<PathBuf>, StoreError> {
 }
 
 /// A path's last part, or nothing if that is not Unicode.
-pub(crate) fn name(path: &Path) -> &str {
+pub fn file_name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }

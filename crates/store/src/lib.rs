@@ -20,6 +20,7 @@ mod audit;
 mod disk;
 mod error;
 mod job;
+mod job_entries;
 mod key_file;
 mod line_file;
 mod liveness;
@@ -29,22 +30,22 @@ pub mod platform;
 mod retention;
 mod settings;
 mod store;
-mod trace;
 mod user_file;
 
-pub use archived::{ArchiveId, ArchivedCopy};
+pub use archived::ArchivedCopy;
 pub use audit::{
-    AuditBreak, AuditChain, AuditHead, AuditLink, AuditLog, AuditReport, AuditSlice, NewEntry,
-    SliceQuery,
+    AuditBreak, AuditHead, AuditLink, AuditLog, AuditReport, AuditSlice, NewEntry, SliceQuery,
+    month_of,
 };
-pub use disk::{Disk, DiskOperation};
+pub use disk::{Disk, DiskOperation, file_name};
 pub use error::{AtPath, StoreError};
+pub use evidence_bundle_format::audit::ArchiveId;
 pub use job::{JobState, StoredJob};
+pub use job_entries::AuditSpan;
 pub use line_file::LineFile;
 pub use liveness::Owner;
 pub use open_job::OpenJob;
 pub use retention::{Expired, Prune, PruneReport};
 pub use settings::Settings;
 pub use store::Store;
-pub use trace::{Trace, TracedSpan};
 pub use user_file::{decoded, read_json5};

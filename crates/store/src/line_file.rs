@@ -45,6 +45,16 @@ impl<'a> LineFile<'a> {
         }
     }
 
+    /// Visits the same lines as [`lines_from`](Self::lines_from), up to the first error.
+    pub fn try_lines_from<E: From<StoreError>>(
+        &mut self,
+        offset: u64,
+        mut visit: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let step = |line: &[u8]| visit(line).map_or_else(ControlFlow::Break, ControlFlow::Continue);
+        self.lines_from(offset, step)?.map_or(Ok(()), Err)
+    }
+
     /// An offset a little before the first line that is not `too_early`.
     pub fn search(&mut self, too_early: impl Fn(&[u8]) -> bool) -> Result<u64, StoreError> {
         let (mut low, mut high) = (0, self.length);

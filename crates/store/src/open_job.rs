@@ -4,12 +4,14 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{ErrorKind, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use evidence_bundle_format::{FileEntry, JobId, Manifest};
+use evidence_bundle_format::audit::JobAction;
+use evidence_bundle_format::{Events, FileEntry, JobId, Manifest};
 
 use crate::error::{AtPath, StoreError};
 use crate::job::Mark;
+use crate::job_entries::span_note;
 use crate::platform::{private_file, private_folder, start_writing_out};
-use crate::{Store, StoredJob, Trace};
+use crate::{Store, StoredJob};
 
 /// A long log goes to the disk in parts of this size while it is still being written.
 const WRITE_OUT_BYTES: u64 = 1 << 20;
@@ -127,7 +129,7 @@ impl OpenJob {
     }
 
     /// Moves a new job's log, with its first line, into place. So no crash leaves a job that has
-    /// nothing to sign, nor a trace of a job that is not there.
+    /// nothing to sign, nor an audit entry of a job that is not there.
     pub fn begin(&mut self) -> Result<(), StoreError> {
         let store = self.job.store();
         self.sync()?;
@@ -138,8 +140,8 @@ impl OpenJob {
     }
 
     /// Notes in the audit log that the job has begun.
-    pub fn trace_start(&self) -> Result<(), StoreError> {
-        self.trace(&Trace::Started)
+    pub fn note_start(&self) -> Result<(), StoreError> {
+        self.note(JobAction::Started, None)
     }
 
     /// Ends the job: its objects, its log, its manifest and its folder become durable in that order.
@@ -160,8 +162,8 @@ impl OpenJob {
 
     /// Notes the end of a committed job in the audit log, and closes it. Until this has succeeded
     /// the job is among the [open ones](Store::open_jobs), so a later recorder makes up for it.
-    pub fn trace_end(self, manifest: &Manifest) -> Result<(), StoreError> {
-        self.trace(&Trace::Ended(manifest.events))?;
+    pub fn note_end(self, manifest: &Manifest) -> Result<(), StoreError> {
+        self.note(JobAction::Ended, Some(manifest.events))?;
         self.close()
     }
 
@@ -172,9 +174,10 @@ impl OpenJob {
         store.disk().rename(&self.job.mark(Mark::Open), &self.job.mark(Mark::Ended))
     }
 
-    /// Writes a trace, and keeps its `seq` in the mark so that it is found without a search.
-    fn trace(&self, trace: &Trace) -> Result<(), StoreError> {
-        let note = trace.note(self.job.trace(trace)?.seq);
+    /// Writes an audit entry, and keeps its `seq` in the mark so that it is found without a search.
+    fn note(&self, action: JobAction, events: Option<Events>) -> Result<(), StoreError> {
+        let link = self.job.store().audit().append_own(None, [self.job.entry(action, events)])?;
+        let note = link.map(|link| span_note(action, link)).unwrap_or_default();
         let path = self.job.mark(Mark::Open);
         (&self.mark).seek(SeekFrom::End(0)).at(&path)?;
         self.job.store().disk().write(&self.mark, &path, note.as_bytes())

@@ -2,13 +2,14 @@
 
 use std::fs::{self, File};
 
+use evidence_bundle_format::audit::JobAction;
 use evidence_bundle_format::{Events, JobId, Manifest, Timestamp};
 use serde::Serialize;
 
 use crate::error::{AtPath, StoreError};
 use crate::job::Mark;
 use crate::platform::private_file;
-use crate::{ArchiveId, Settings, Store, StoredJob, Trace, disk};
+use crate::{ArchiveId, Settings, Store, StoredJob, disk};
 
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 /// Gateways keep jobs with such ids for good.
@@ -126,12 +127,14 @@ impl Store {
                             bytes: job.bytes(),
                             removed: !dry_run,
                         });
-                        going.push((job, Trace::Pruned(events)));
+                        going.push((job, events));
                     }
                 }
             }
             if !dry_run {
-                self.trace_all(going.iter().map(|(job, trace)| (job.id(), *trace)))?;
+                let entries =
+                    going.iter().map(|(job, events)| job.entry(JobAction::Pruned, Some(*events)));
+                self.audit().append_own(None, entries)?;
                 going.iter().try_for_each(|(job, _)| job.take_out())?;
             }
         }
@@ -149,7 +152,7 @@ impl Store {
     /// This also finishes what an interrupted prune began.
     fn delete_taken_out(&self) -> Result<(), StoreError> {
         for path in disk::entries(&self.jobs_folder())? {
-            let id = disk::name(&path)
+            let id = disk::file_name(&path)
                 .strip_prefix('.')
                 .and_then(|name| name.strip_suffix(HALF_REMOVED));
             if let Some(job) = id.and_then(|id| id.parse().ok()).map(|id| self.job(id)) {
@@ -176,7 +179,7 @@ impl StoredJob {
             _ if self.is_held() || self.id().as_str().starts_with(GOVERNANCE_PREFIX) => Fate::Held,
             _ if !options.include_foreign && !self.is_ours() => Fate::Foreign,
             _ if options.archive.is_some_and(lacks_it) => Fate::Unarchived,
-            // Or a date edited by hand would have a job removed with a clean trace.
+            // The signature is checked, so that editing the date cannot get a job pruned.
             Ok(ended_at) if self.is_signed_by(&manifest) => Fate::Goes(ended_at, manifest.events),
             _ => Fate::Damaged,
         }
@@ -221,7 +224,8 @@ impl StoredJob {
         if self.is_held() == held {
             return Ok(false);
         }
-        self.trace(if held { &Trace::Held } else { &Trace::Released })?;
+        let action = if held { JobAction::Held } else { JobAction::Released };
+        store.audit().append_own(None, [self.entry(action, None)])?;
         if held {
             store.disk().create(&self.mark(Mark::Held), b"")?;
         } else {

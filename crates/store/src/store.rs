@@ -124,7 +124,7 @@ impl Store {
     pub(crate) fn jobs_named_in(&self, folder: &Path) -> Result<Vec<StoredJob>, StoreError> {
         let entries = disk::entries(folder)?;
         let mut ids: Vec<JobId> =
-            entries.iter().filter_map(|path| disk::name(path).parse().ok()).collect();
+            entries.iter().filter_map(|path| disk::file_name(path).parse().ok()).collect();
         ids.sort_unstable();
         Ok(ids.into_iter().map(|id| self.job(id)).collect())
     }

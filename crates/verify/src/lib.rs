@@ -20,10 +20,12 @@
 mod anchors;
 mod batch;
 mod checks;
+mod compare;
 mod confirm;
 mod container;
 mod defect;
 mod finding;
+pub mod fleet;
 mod limits;
 mod note;
 mod resave;
@@ -35,6 +37,7 @@ mod verifier;
 
 pub use anchors::{Anchors, Inclusion, TimestampCheck};
 pub use batch::{in_parallel, in_parallel_on};
+pub use compare::{ComparisonError, compare_checkpoints};
 pub use confirm::{Confirmation, Exhibit, Likeness, Match, Subject};
 pub use defect::{Check, Defect};
 pub use evidence_bundle_format::{

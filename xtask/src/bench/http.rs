@@ -7,8 +7,9 @@ use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use evidence_bundle_format::audit::audit_line;
 use evidence_canonical_json::Document;
-use evidence_hash_chain::{Digest, audit_line};
+use evidence_hash_chain::Digest;
 use evidence_recorder::{JobStart, Recorder, ToolResult};
 use evidence_store::{NewEntry, Store};
 use serde_json::json;

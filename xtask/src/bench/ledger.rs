@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use evidence_bundle_format::Timestamp;
+use evidence_bundle_format::audit::{JobAction, STORE_SOURCE, audit_line};
 use evidence_canonical_json::Document;
-use evidence_hash_chain::{Digest, audit_line};
+use evidence_hash_chain::Digest;
 use evidence_recorder::{JobEnd, JobStart, Recorder};
-use evidence_store::{NewEntry, Store, Trace};
+use evidence_store::{NewEntry, Store};
 use serde_json::json;
 
 use super::harness::{Bench, Samples, compare, figure, median, run};
@@ -37,11 +38,12 @@ fn store_with(bench: &Bench, entries: u64) -> Result<Store> {
         (BufWriter::new(File::options().append(true).open(file)?), head.line_hash);
     for seq in head.seq + 1..=entries {
         let job = Digest::of((seq / 3).to_le_bytes());
-        let action = [Trace::STARTED, Trace::ENDED, Trace::EXPORTED][usize::try_from(seq % 3)?];
+        let action = [JobAction::Started, JobAction::Ended, JobAction::Exported]
+            .map(JobAction::name)[usize::try_from(seq % 3)?];
         let entry = json!({
             "ts": began.plus_millis((SPAN_MILLIS / entries * seq).try_into()?), "seq": seq,
             "identity": null, "device": null, "scope": null, "action": action, "outcome": "ok",
-            "source": Trace::SOURCE, "prev": prev,
+            "source": STORE_SOURCE, "prev": prev,
             "detail": {"jobId": format!("{job:.36}"), "root": job, "count": 40},
         });
         let (_, line) = audit_line(Document::of(&entry)?.root());

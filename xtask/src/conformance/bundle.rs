@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use evidence_bundle_format::audit::audit_line;
 use evidence_bundle_format::layout::{self, AUDIT_SLICE, EVENTS, MANIFEST, REPORT, SNAPSHOT_INDEX};
 use evidence_bundle_format::{FileEntry, SignerInfo};
 use evidence_canonical_json::Document;
-use evidence_hash_chain::{Digest, audit_line};
+use evidence_hash_chain::Digest;
 use evidence_signing::{PrivateKey, Signer};
 use serde_json::{Value, json};
 

@@ -1,10 +1,10 @@
 //! Cases about the proof that the job's end is in the audit log.
 
 use anyhow::{Context, Result};
-use evidence_bundle_format::AuditEntry;
+use evidence_bundle_format::audit::{JobAction, STORE_SOURCE, audit_line};
 use evidence_bundle_format::layout::{EVENTS, JOB_END_PROOF, STAMPED_CHECKPOINT, TIMESTAMP};
 use evidence_canonical_json::Document;
-use evidence_hash_chain::{Digest, audit_line};
+use evidence_hash_chain::Digest;
 use evidence_tlog::{Checkpoint, InclusionProof, Tree, leaf_hash};
 use serde_json::{Value, json};
 
@@ -25,7 +25,7 @@ fn add_proof(files: &mut Files, change: fn(&mut Parts)) -> Result<()> {
     let log = files.get(EVENTS).context("no log")?;
     let last: Value = serde_json::from_str(log.lines().last().context("no event")?)?;
     let entry = json!({"ts": last["ts"], "seq": 3, "identity": null, "device": null, "scope": null,
-        "action": AuditEntry::JOB_ENDED, "outcome": "ok", "source": AuditEntry::TRACE_SOURCE,
+        "action": JobAction::Ended.name(), "outcome": "ok", "source": STORE_SOURCE,
         "detail": {"jobId": last["jobId"], "root": last["hash"], "count": last["seq"]},
         "prev": Digest::of("1")});
     let mut parts = Parts { entry, index: 2, signer: Key::First, stamped: None };

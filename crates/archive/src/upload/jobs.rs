@@ -1,19 +1,20 @@
 //! Getting each job into the archive, and confirming that it is there.
 
+use evidence_bundle_format::audit::{JobAction, JobEntry, LogId, StoreEntry};
 use evidence_bundle_format::layout::{JOB_END_PROOF, TIMESTAMP};
 use evidence_bundle_format::{Events, Manifest};
 use evidence_export::{ExportError, Exporter};
-use evidence_ledger::{Ledger, LogId};
+use evidence_ledger::Ledger;
 use evidence_signing::PublicKey;
-use evidence_store::{ArchivedCopy, StoreError, StoredJob, Trace};
+use evidence_store::{ArchivedCopy, StoreError, StoredJob};
+use evidence_verify::fleet::Object;
+use evidence_verify::fleet::layout::{Name, day_of};
 use evidence_verify::{Limits, Verified, Verifier, in_parallel_on};
-use object_store::path::Path as Key;
 use tempfile::SpooledTempFile;
 
-use super::{ArchivedJob, FailedJob, Run, Setback, UploadReport};
+use super::{ArchivedJob, FailedJob, Run, UploadReport};
 use crate::ArchiveError;
-use crate::archive::{Object, PART_BYTES, WORKERS};
-use crate::layout::{Name, day_of};
+use crate::archive::{PART_BYTES, WORKERS};
 
 /// How many jobs share one sync of the audit log.
 const BATCH: usize = 256;
@@ -24,21 +25,6 @@ struct Confirmed {
     object: Object,
     /// The export's warnings, if it is this run that made the bundle.
     created: Option<Vec<String>>,
-}
-
-/// What became of a job that met no setback.
-enum Turn {
-    Had(Confirmed),
-    /// The authority gave no token, for this reason. A bundle is never rewritten, so one that went
-    /// up now would lack its timestamp for good.
-    Waits(String),
-}
-
-/// Whether any job waits for a later run.
-#[derive(PartialEq, Eq)]
-pub(super) enum Turns {
-    AllHad,
-    SomeWait,
 }
 
 impl Run<'_> {
@@ -72,29 +58,31 @@ impl Run<'_> {
         self.listing.bundles.get(job.id())?.first()
     }
 
+    /// Says whether every job has been tried, and none waits for a timestamp.
     pub(super) fn upload_jobs(
         &self,
         plan: &[StoredJob],
         report: &mut UploadReport,
         mut progress: impl FnMut(usize, usize),
-    ) -> Result<Turns, ArchiveError> {
+    ) -> Result<bool, ArchiveError> {
         let exporter = Exporter::new(self.store)?;
         let own_keys = Ledger::new(self.store.clone()).own_keys().map_err(ExportError::from)?;
-        let (mut batch, mut done, mut turns) = (Vec::new(), 0, Turns::AllHad);
+        let (mut batch, mut done, mut none_waits) = (Vec::new(), 0, true);
         let upload = |job: &StoredJob| self.upload_job(job, &exporter, &own_keys);
         let uploaded = in_parallel_on(WORKERS, plan, upload, |job, outcome| {
             match outcome {
-                Ok(Turn::Had(confirmed)) => batch.push((job.clone(), confirmed)),
-                Ok(Turn::Waits(why)) => {
-                    turns = Turns::SomeWait;
-                    let reason = format!("it waits for a run that can timestamp it ({why})");
-                    report.failed.push(FailedJob { job_id: job.id().clone(), reason });
-                }
-                Err(Setback::Fatal(error)) => return Err(error),
-                // Retention has been at work meanwhile.
-                Err(Setback::Local(_)) if !job.exists() => {}
-                Err(Setback::Local(reason) | Setback::Diverged(reason)) => {
-                    report.failed.push(FailedJob { job_id: job.id().clone(), reason });
+                Ok(confirmed) => batch.push((job.clone(), confirmed)),
+                Err(error) if error.ends_the_run() => return Err(error),
+                Err(error) => {
+                    let waits = matches!(error, ArchiveError::Unstamped(_));
+                    none_waits &= !waits;
+                    // A job that retention has removed meanwhile is no failure.
+                    if waits || job.exists() {
+                        report.failed.push(FailedJob {
+                            job_id: job.id().clone(),
+                            reason: error.to_string(),
+                        });
+                    }
                 }
             }
             done += 1;
@@ -105,7 +93,7 @@ impl Run<'_> {
             Ok(())
         });
         let settled = self.settle(batch, report);
-        uploaded.and(settled).map(|()| turns)
+        uploaded.and(settled).map(|()| none_waits)
     }
 
     fn upload_job(
@@ -113,35 +101,40 @@ impl Run<'_> {
         job: &StoredJob,
         exporter: &Exporter,
         own_keys: &[PublicKey],
-    ) -> Result<Turn, Setback> {
+    ) -> Result<Confirmed, ArchiveError> {
         let manifest = job.manifest()?.ok_or(StoreError::NoSuchJob(job.id().to_string()))?;
         let events = manifest.events;
         if let Some(object) = self.listed(job) {
             self.confirm(&object.key, &manifest, own_keys)?;
-            return Ok(Turn::Had(Confirmed { events, object: object.clone(), created: None }));
+            return Ok(Confirmed { events, object: object.clone(), created: None });
         }
         let mut zip = SpooledTempFile::new(PART_BYTES);
-        let contents = exporter.write_zip(job, &mut zip).map_err(ArchiveError::from)?;
+        let contents = exporter.write_zip(job, &mut zip)?;
         let has = |name: &str| contents.manifest.files.contains_key(name);
         if let Some(why) = &contents.proof_warning
             && has(JOB_END_PROOF)
             && !has(TIMESTAMP)
         {
-            return Ok(Turn::Waits(why.clone()));
+            return Err(ArchiveError::Unstamped(why.clone()));
         }
         let (day, events) = (day_of(&contents.manifest), contents.manifest.events);
-        let key = Name::Bundle { day, job: job.id().clone() }.under(&self.gateway);
+        let key = Name::Bundle(day, job.id().clone()).under(&self.gateway);
         if let Some(object) = self.archive.create(&key, zip)? {
-            return Ok(Turn::Had(Confirmed { events, object, created: Some(contents.warnings()) }));
+            return Ok(Confirmed { events, object, created: Some(contents.warnings()) });
         }
         // Most likely our own upload, whose answer was lost. Its version is taken before its bytes.
         let object = self.archive.look_up(&key)?;
         self.confirm(&key, &manifest, own_keys)?;
-        Ok(Turn::Had(Confirmed { events, object, created: None }))
+        Ok(Confirmed { events, object, created: None })
     }
 
     /// No two exports have the same bytes, so an earlier one is known by what it proves.
-    fn confirm(&self, key: &Key, ours: &Manifest, own_keys: &[PublicKey]) -> Result<(), Setback> {
+    fn confirm(
+        &self,
+        key: &str,
+        ours: &Manifest,
+        own_keys: &[PublicKey],
+    ) -> Result<(), ArchiveError> {
         let limits = Limits { total_bytes: u64::MAX, entries: usize::MAX, ..Limits::default() };
         let download = self.archive.download_bundle(key, &limits)?;
         let verdict = Verifier { limits, ..Verifier::default() }.verify(download.source());
@@ -159,17 +152,21 @@ impl Run<'_> {
             }
             Some(_) => return Ok(()),
         };
-        Err(Setback::Local(format!("{} is taken, and {problem}", self.url_of(key))))
+        Err(ArchiveError::Taken(self.url_of(key), problem))
     }
 
-    /// A job is traced before it is marked, so the log knows of every bundle that retention relied on.
+    /// A job's audit entry precedes its mark, so the log knows of every bundle that retention relied on.
     fn settle(
         &self,
         batch: Vec<(StoredJob, Confirmed)>,
         report: &mut UploadReport,
     ) -> Result<(), ArchiveError> {
-        let trace = |confirmed: &Confirmed| Trace::Archived(confirmed.events, self.folder);
-        self.store.trace_all(batch.iter().map(|(job, confirmed)| (job.id(), trace(confirmed))))?;
+        let entries = batch.iter().map(|(job, confirmed)| {
+            let (job, log, archive) =
+                (job.id().clone(), Some(confirmed.events.into()), Some(self.folder));
+            StoreEntry::Job(JobEntry { job, action: JobAction::Exported, log, archive })
+        });
+        self.store.audit().append_own(None, entries)?;
         for (job, Confirmed { events, object, created }) in batch {
             let copy = ArchivedCopy { root: events.root, version: object.version };
             job.mark_archived(self.marker, Some(copy))?;

@@ -6,14 +6,16 @@ use std::ops::ControlFlow::Break;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use evidence_ledger::{Checkpointed, Ledger, LedgerError};
-use evidence_store::{AtPath, AuditChain, StoreError};
+use evidence_bundle_format::audit::{AuditChain, StoreEntry};
+use evidence_export::ExportError;
+use evidence_ledger::{Checkpointed, Ledger};
+use evidence_store::{AtPath, StoreError, month_of};
 use evidence_tlog::InclusionProof;
+use evidence_verify::fleet::Object;
+use evidence_verify::fleet::layout::{CheckpointFile, MAX_SEGMENT_BYTES, Name, SEGMENT_BYTES};
 
-use super::{Run, Setback, UploadReport, gateway_name};
-use crate::archive::Object;
-use crate::layout::{CheckpointFile, MAX_SEGMENT_BYTES, Name, SEGMENT_BYTES};
-use crate::run_entry::RunEntry;
+use super::{Run, UploadReport, gateway_name};
+use crate::ArchiveError;
 
 /// A month's file in the state folder.
 struct Month {
@@ -22,19 +24,12 @@ struct Month {
     length: u64,
 }
 
-impl From<LedgerError> for Setback {
-    fn from(error: LedgerError) -> Self {
-        Self::Local(error.to_string())
-    }
-}
-
 impl Run<'_> {
     /// The months that have entries, oldest first.
     fn months(&self) -> Result<Vec<Month>, StoreError> {
         let mut months = Vec::new();
         for path in self.store.audit().month_files()? {
-            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-            let name = stem.trim_start_matches("audit-").to_owned();
+            let name = month_of(&path).unwrap_or_default().to_owned();
             let length = path.metadata().at(&path)?.len();
             months.extend((length > 0).then_some(Month { name, path, length }));
         }
@@ -70,7 +65,7 @@ impl Run<'_> {
 
     /// Refuses a log that is not the sequel of the archived one. Each line holds the hash of the
     /// one before, so the newest segment speaks for them all.
-    pub(super) fn check_log_continues(&self) -> Result<(), Setback> {
+    pub(super) fn check_log_continues(&self) -> Result<(), ArchiveError> {
         let Some(((name, offset), newest)) = self.listing.segments.last_key_value() else {
             return Ok(());
         };
@@ -90,27 +85,24 @@ impl Run<'_> {
         if continues { Ok(()) } else { Err(self.differs(newest)) }
     }
 
-    fn differs(&self, archived: &Object) -> Setback {
-        Setback::Diverged(format!(
-            "it does not continue {}: one of the two was changed or cut. If this state folder is a copy or was restored from a backup, delete {} to go on under a new name",
-            self.url_of(&archived.key),
-            gateway_name::path(self.store).display()
-        ))
+    fn differs(&self, archived: &Object) -> ArchiveError {
+        let name_file = gateway_name::path(self.store);
+        ArchiveError::Diverged { url: self.url_of(&archived.key), name_file }
     }
 
-    /// Writes `entry`, signs a checkpoint, and copies the log as far as that, and then it.
+    /// Writes `entry`, signs a checkpoint, copies the log up to that checkpoint, and then the checkpoint.
     pub(super) fn publish_log(
         &mut self,
-        entry: &RunEntry,
+        entry: StoreEntry,
         report: &mut UploadReport,
-    ) -> Result<(), Setback> {
-        entry.write(self.store)?;
+    ) -> Result<(), ArchiveError> {
+        self.store.audit().append_own(None, [entry])?;
         let Checkpointed { checkpoint, timestamp, last_line: (file, offset), last_path, .. } =
-            Ledger::new(self.store.clone()).checkpoint(&self.key)?;
+            Ledger::new(self.store.clone()).checkpoint(&self.key).map_err(ExportError::from)?;
         let mut line = lines_of(&file, offset..u64::MAX, 0)?;
         let end = offset + line.len() as u64;
         line.pop();
-        let seq = seq_of(&line).ok_or_else(|| changed(&file))?;
+        let seq = seq_of(&line).ok_or_else(|| ArchiveError::Changed(file.clone()))?;
         let (extra, index) = (Some(line), checkpoint.size - 1);
         let proof =
             InclusionProof { extra, index, path: last_path, checkpoint: checkpoint.clone() };
@@ -130,20 +122,20 @@ impl Run<'_> {
             (CheckpointFile::Timestamp, timestamp),
         ];
         for (file, bytes) in files {
-            let name = Name::Checkpoint { seq, file };
+            let name = Name::Checkpoint(seq, file);
             bytes.map(|bytes| self.ensure(&name, &bytes)).transpose()?;
         }
         report.checkpoint = Some(checkpoint);
         Ok(())
     }
 
-    fn fill(&mut self, month: &Month, mut gap: Range<u64>) -> Result<(), Setback> {
+    fn fill(&mut self, month: &Month, mut gap: Range<u64>) -> Result<(), ArchiveError> {
         while !gap.is_empty() {
             let lines = lines_of(&month.path, gap.clone(), SEGMENT_BYTES)?;
             if lines.is_empty() {
-                return Err(changed(&month.path));
+                return Err(ArchiveError::Changed(month.path.clone()));
             }
-            let name = Name::Segment { month: month.name.clone(), offset: gap.start };
+            let name = Name::Segment(month.name.clone(), gap.start);
             let segment = self.ensure(&name, &lines)?;
             self.listing.segments.insert((month.name.clone(), gap.start), segment);
             gap.start += lines.len() as u64;
@@ -152,7 +144,7 @@ impl Run<'_> {
     }
 
     /// Creates an object, unless it is there with these very bytes.
-    fn ensure(&self, name: &Name, bytes: &[u8]) -> Result<Object, Setback> {
+    fn ensure(&self, name: &Name, bytes: &[u8]) -> Result<Object, ArchiveError> {
         if let Some(created) = self.create(name, bytes)? {
             return Ok(created);
         }
@@ -170,10 +162,6 @@ fn lines_of(path: &Path, range: Range<u64>, enough: u64) -> Result<Vec<u8>, Stor
     reader.by_ref().take(enough).read_to_end(&mut lines).at(path)?;
     reader.read_until(b'\n', &mut lines).at(path)?;
     Ok(lines)
-}
-
-fn changed(month: &Path) -> Setback {
-    Setback::Local(format!("{} changed while it was being read", month.display()))
 }
 
 fn seq_of(line: &[u8]) -> Option<u64> {

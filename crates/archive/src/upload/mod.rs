@@ -1,7 +1,7 @@
 //! One run of the archiver.
 //!
 //! The order of its steps is what lets it stop anywhere. A bundle goes up only after the log that
-//! notes its job's end, and the entry that makes bundles due only after they have had their turn.
+//! notes its job's end, and the entry that makes bundles due only after each has been tried.
 
 mod gateway_name;
 mod jobs;
@@ -10,18 +10,15 @@ mod log;
 use std::io::Cursor;
 use std::sync::Arc;
 
+use evidence_bundle_format::audit::{ArchiveId, StoreEntry};
 use evidence_bundle_format::{JobId, SignerInfo};
 use evidence_signing::Signer;
-use evidence_store::{ArchiveId, Store, StoreError, StoredJob};
+use evidence_store::{Store, StoreError, StoredJob};
 use evidence_tlog::SignedCheckpoint;
-use object_store::path::Path as Key;
+use evidence_verify::fleet::layout::Name;
+use evidence_verify::fleet::{Listing, Object};
 use serde::Serialize;
 
-use self::jobs::Turns;
-use crate::archive::Object;
-use crate::layout::Name;
-use crate::listing::Listing;
-use crate::run_entry::RunEntry;
 use crate::{Archive, ArchiveError, ArchiveUrl};
 
 /// What a run did. It serializes as the JSON of the `archive` command.
@@ -73,34 +70,11 @@ pub struct FailedJob {
     pub reason: String,
 }
 
-/// What stops one job, or the audit log, and what stops the whole run.
-enum Setback {
-    Local(String),
-    /// The gateway's folder holds another history than this state folder.
-    Diverged(String),
-    Fatal(ArchiveError),
-}
-
-impl From<ArchiveError> for Setback {
-    fn from(error: ArchiveError) -> Self {
-        match error {
-            ArchiveError::Request { .. } | ArchiveError::System(_) => Self::Fatal(error),
-            _ => Self::Local(error.to_string()),
-        }
-    }
-}
-
-impl From<StoreError> for Setback {
-    fn from(error: StoreError) -> Self {
-        Self::Local(error.to_string())
-    }
-}
-
 struct Run<'a> {
     archive: &'a Archive,
     store: &'a Store,
     key: Arc<dyn Signer>,
-    gateway: Key,
+    gateway: String,
     listing: Listing,
     /// The archive, as retention knows it.
     marker: ArchiveId,
@@ -113,7 +87,7 @@ struct Run<'a> {
 
 impl Archive {
     /// Copies a store's finished jobs, its audit log and a checkpoint, unless they are there.
-    /// `progress` is told how many jobs have had their turn, of how many.
+    /// `progress` is told how many jobs have been tried, of how many.
     ///
     /// A job that cannot be archived is in the report, and stops no other. After an error, or a
     /// crash at any point, the next run carries on.
@@ -131,9 +105,10 @@ impl Archive {
         let marker = ArchiveId::of(&spelling.unwrap_or_else(|| self.url().to_string()));
 
         let _only_run = store.disk().lock(&store.state_path("archive.lock"))?;
-        let gateway = self.url().key.clone().join(gateway_name::of(store)?);
+        let gateway = format!("{}/{}", self.url().key, gateway_name::of(store)?);
+        let gateway = gateway.trim_start_matches('/').to_owned();
         let mut listing = Listing::default();
-        listing.add(self, &gateway, &gateway)?;
+        listing.add(&gateway, self.list_under(&gateway)?);
         let folder = ArchiveId::of(&self.url().with_key(&gateway).to_string());
         let key = store.key()?;
         Run { archive: self, store, key, gateway, listing, marker, folder, diverged: false }
@@ -168,13 +143,17 @@ impl Run<'_> {
                 .try_for_each(|path| self.store.disk().make_folder(path))?;
             self.publish_key()?;
             self.log_step(&mut report, |run, report| {
-                let started = RunEntry::Started { archive: run.folder, from: run.first_month()? };
-                run.publish_log(&started, report)
+                let started =
+                    StoreEntry::RunStarted { archive: run.folder, from: run.first_month()? };
+                run.publish_log(started, report)
             })?;
-            // A job that waits has not had its turn, so the run must not make its bundle due.
-            if !self.diverged && self.upload_jobs(&plan, &mut report, progress)? == Turns::AllHad {
+            // While a job waits for a timestamp, the run must not make its bundle due.
+            if !self.diverged && self.upload_jobs(&plan, &mut report, progress)? {
                 self.log_step(&mut report, |run, report| {
-                    run.publish_log(&RunEntry::Finished { archive: run.folder, through }, report)
+                    run.publish_log(
+                        StoreEntry::RunFinished { archive: run.folder, through },
+                        report,
+                    )
                 })?;
             }
         }
@@ -192,17 +171,16 @@ impl Run<'_> {
     fn log_step(
         &mut self,
         report: &mut UploadReport,
-        step: impl FnOnce(&mut Self, &mut UploadReport) -> Result<(), Setback>,
+        step: impl FnOnce(&mut Self, &mut UploadReport) -> Result<(), ArchiveError>,
     ) -> Result<(), ArchiveError> {
-        if report.audit_problem.is_none() {
-            match step(self, report) {
-                Ok(()) => {}
-                Err(Setback::Local(problem)) => report.audit_problem = Some(problem),
-                Err(Setback::Diverged(problem)) => {
-                    (report.audit_problem, self.diverged) = (Some(problem), true);
-                }
-                Err(Setback::Fatal(error)) => return Err(error),
+        if report.audit_problem.is_none()
+            && let Err(error) = step(self, report)
+        {
+            if error.ends_the_run() {
+                return Err(error);
             }
+            self.diverged |= matches!(error, ArchiveError::Diverged { .. });
+            report.audit_problem = Some(error.to_string());
         }
         Ok(())
     }
@@ -224,7 +202,7 @@ impl Run<'_> {
         self.archive.create(&name.under(&self.gateway), Cursor::new(bytes))
     }
 
-    fn url_of(&self, key: &Key) -> ArchiveUrl {
+    fn url_of(&self, key: &str) -> ArchiveUrl {
         self.archive.url().with_key(key)
     }
 }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow};
 use evidence_ledger::{
-    Checkpointed, History, TreeSummary, compare_checkpoints, read_checkpoint,
-    read_consistency_proof,
+    Checkpointed, History, TreeSummary, read_checkpoint, read_consistency_proof,
 };
 use evidence_recorder::Document;
 use evidence_replay::words::number;
+use evidence_verify::compare_checkpoints;
 use serde_json::json;
 
 use super::verdicts::{pass_or_fail, report};

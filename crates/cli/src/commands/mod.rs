@@ -3,7 +3,6 @@
 #[macro_use]
 mod subcommands;
 
-mod amended;
 #[cfg(feature = "archive")]
 mod archive;
 mod audit;

@@ -3,16 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use evidence_archive::{
-    Access, Archive, ArchiveUrl, CheckedBundle, Download, FleetReport, GatewayReport,
-};
+use evidence_archive::{Access, Archive, ArchiveUrl, Download, FleetReport, GatewayReport};
 use evidence_bundle_format::{JobId, printable};
-use evidence_replay::Summarised;
 use evidence_replay::words::{count, number};
 use evidence_verify::{Origin, Verifier};
+use serde::Serialize;
 
-use super::amended::Amended;
-use super::verdicts::{Checked, indented, pass_or_fail};
+use super::verdicts::{indented, pass_or_fail};
 use crate::context::{Context, Outcome, is_url, usage_error};
 use crate::output::{self, BAD};
 
@@ -52,6 +49,16 @@ pub(super) fn download(
     url_of(target)?.map(|url| Ok(open(context, url)?.download(&verifier.limits)?)).transpose()
 }
 
+/// The last line of JSON, which has the fields of a bundle's line too.
+#[derive(Serialize)]
+struct FleetRow<'a> {
+    bundle: ArchiveUrl,
+    #[serde(flatten)]
+    report: &'a FleetReport,
+    problems: Vec<String>,
+    verdict: String,
+}
+
 /// Checks everything under a prefix. People are shown only what is wrong, and each gateway.
 pub(super) fn verify_fleet(
     context: &Context,
@@ -63,7 +70,7 @@ pub(super) fn verify_fleet(
         progress.set_length(total as u64);
         progress.inc(1);
         if context.json && printed.is_ok() {
-            printed = progress.suspend(|| print_json(bundle));
+            printed = progress.suspend(|| output::json(&bundle));
         }
     });
     progress.finish_and_clear();
@@ -74,8 +81,7 @@ pub(super) fn verify_fleet(
     let verdict = conclusion(&report, verifier);
     if context.json {
         let line = format!("{}: {verdict}", if report.ok { "PASS" } else { "FAIL" });
-        let object = Amended::of(&report)?.with("bundle", url)?.with("problems", problems)?;
-        output::json(&object.with("verdict", line)?)?;
+        output::json(&FleetRow { bundle: url, report: &report, problems, verdict: line })?;
     } else {
         let problems = problems.iter().map(|text| format!("{BAD}FAIL{BAD:#} {}", printable(text)));
         let mut lines = report.gateways.iter().map(describe).chain(problems);
@@ -83,11 +89,6 @@ pub(super) fn verify_fleet(
         output::line(pass_or_fail(report.ok, &verdict))?;
     }
     Ok(Outcome::success_if(report.ok))
-}
-
-fn print_json(CheckedBundle { url, verdict, summary, alarm, .. }: CheckedBundle) -> Result<()> {
-    let checked = Checked { bundle: url.to_string(), found: Summarised { verdict, summary } };
-    output::json(&Amended::of(&checked)?.with_alarm(alarm)?)
 }
 
 fn describe(gateway: &GatewayReport) -> String {

@@ -2,10 +2,11 @@
 
 use std::ops::ControlFlow::{Break, Continue};
 
-use evidence_bundle_format::{AuditEntry, Timestamp};
+use evidence_bundle_format::Timestamp;
+use evidence_bundle_format::audit::{AuditChain, AuditEntry};
 use evidence_canonical_json::Document;
 use evidence_hash_chain::Digest;
-use evidence_store::{AuditChain, AuditReport, Store, StoreError};
+use evidence_store::{AuditReport, Store, StoreError};
 use serde::Serialize;
 
 use super::{Reading, Stamps, Subject};

@@ -1,9 +1,10 @@
 //! What concerns the whole store: the audit chain and the signing key.
 
 use evidence_bundle_format::SignerInfo;
+use evidence_bundle_format::audit::AuditChain;
 use evidence_canonical_json::Document;
 use evidence_signing::Signer;
-use evidence_store::{AuditChain, Store};
+use evidence_store::Store;
 use serde::Serialize;
 use serde_json::json;
 

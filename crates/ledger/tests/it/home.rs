@@ -5,9 +5,10 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use evidence_bundle_format::audit::audit_line;
 use evidence_bundle_format::{Events, Timestamp, layout};
 use evidence_canonical_json::Document;
-use evidence_hash_chain::{Digest, audit_line};
+use evidence_hash_chain::Digest;
 use evidence_ledger::{JobProof, Ledger, LedgerError};
 use evidence_recorder::{JobEnd, JobStart, Recorder};
 use evidence_store::{AuditSlice, NewEntry, Store, StoredJob};

@@ -1,9 +1,10 @@
 use std::fs;
 
 use evidence_bundle_format::Events;
+use evidence_bundle_format::audit::JobAction;
 use evidence_ledger::{LedgerError, Standing};
 use evidence_signing::Signer;
-use evidence_store::{NewEntry, Prune, Trace};
+use evidence_store::{NewEntry, Prune};
 use evidence_verify::{Source, Verifier};
 
 use crate::home::{Home, inclusion};
@@ -51,8 +52,8 @@ fn with_job() -> (Home, Events) {
 fn a_job_is_told_apart_by_what_happened_to_it() {
     use Standing::{Missing, Present, Pruned, Replaced, Untraced};
     type Act = fn(&Home, Events);
-    fn trace(home: &Home, trace: Trace) {
-        home.job("job").trace(&trace).unwrap();
+    fn note(home: &Home, action: JobAction, events: Option<Events>) {
+        home.store.audit().append_own(None, [home.job("job").entry(action, events)]).unwrap();
     }
     #[rustfmt::skip]
     let cases: [(&str, Act, Option<Standing>); 13] = [
@@ -60,15 +61,15 @@ fn a_job_is_told_apart_by_what_happened_to_it() {
         ("pruned", |home, _| prune(home), Some(Pruned)),
         ("deleted", |home, _| delete(home), Some(Missing)),
         ("replaced", |home, _| _ = replace(home), Some(Replaced)),
-        ("replaced, with a second end", |home, _| trace(home, Trace::Ended(replace(home))), Some(Replaced)),
+        ("replaced, with a second end", |home, _| note(home, JobAction::Ended, Some(replace(home))), Some(Replaced)),
         ("replaced, then pruned", |home, _| { replace(home); prune(home) }, Some(Replaced)),
         ("reopened", |home, _| fs::remove_file(home.job("job").folder().join("manifest.json")).unwrap(), Some(Replaced)),
         ("crash before the end's entry", |home, _| home.rewrite(|lines| lines.truncate(1)), Some(Present)),
-        ("crash after the end's entry", |home, events| trace(home, Trace::Ended(events)), Some(Present)),
-        ("crash before the removal", |home, events| trace(home, Trace::Pruned(events)), Some(Present)),
-        ("that, then held and deleted", |home, events| { trace(home, Trace::Pruned(events)); trace(home, Trace::Held); delete(home) }, Some(Missing)),
+        ("crash after the end's entry", |home, events| note(home, JobAction::Ended, Some(events)), Some(Present)),
+        ("crash before the removal", |home, events| note(home, JobAction::Pruned, Some(events)), Some(Present)),
+        ("that, then held and deleted", |home, events| { note(home, JobAction::Pruned, Some(events)); note(home, JobAction::Held, None); delete(home) }, Some(Missing)),
         ("a gateway's", |home, _| home.rewrite(Vec::clear), Some(Untraced)),
-        ("a gateway's, exported and removed", |home, events| { home.rewrite(Vec::clear); trace(home, Trace::Exported(events)); delete(home) }, None),
+        ("a gateway's, exported and removed", |home, events| { home.rewrite(Vec::clear); note(home, JobAction::Exported, Some(events)); delete(home) }, None),
     ];
     for (what, act, expected) in cases {
         let (home, events) = with_job();
@@ -81,7 +82,7 @@ fn a_job_is_told_apart_by_what_happened_to_it() {
 fn a_job_cannot_write_its_own_prune_entry() {
     let (home, _) = with_job();
     let detail = evidence_canonical_json::Document::parse(r#"{"jobId":"job"}"#).unwrap();
-    let entry = NewEntry { detail: detail.root(), ..NewEntry::new(Trace::PRUNED, "ok") };
+    let entry = NewEntry { detail: detail.root(), ..NewEntry::new(JobAction::Pruned.name(), "ok") };
     home.store.audit().append(&entry).unwrap();
     delete(&home);
     assert_eq!(standing(&home), Some(Standing::Missing));

@@ -1,12 +1,13 @@
 use std::path::Path;
 
 use evidence_bundle_format::Timestamp;
-use evidence_canonical_json::{Document, Parser, Value};
-use evidence_hash_chain::{Digest, audit_line};
+use evidence_bundle_format::audit::{AuditChain, audit_line};
+use evidence_canonical_json::{Document, Value};
+use evidence_hash_chain::Digest;
 use serde::Serialize;
 
 use super::month::{month_of, peek_seq};
-use super::{AuditHead, AuditLog, sound_entry};
+use super::{AuditHead, AuditLog};
 use crate::LineFile;
 use crate::error::{AtPath, StoreError};
 use crate::platform::private_file;
@@ -71,14 +72,7 @@ impl AuditLog {
         self.append_after(&[], entry)
     }
 
-    pub(crate) fn append_all(
-        &self,
-        entries: &[NewEntry<'_>],
-    ) -> Result<Option<AuditLink>, StoreError> {
-        entries.split_last().map(|(last, earlier)| self.append_after(earlier, last)).transpose()
-    }
-
-    fn append_after(
+    pub(crate) fn append_after(
         &self,
         earlier: &[NewEntry<'_>],
         last: &NewEntry<'_>,
@@ -142,7 +136,7 @@ impl AuditLog {
     fn mended_last_line(&self, path: &Path) -> Result<Option<Vec<u8>>, StoreError> {
         let mut month = LineFile::open(path)?;
         let (mut lines, unfinished) = month.end(1)?;
-        if sound_entry(&mut Parser::default(), &unfinished).is_ok() {
+        if AuditChain::default().follow(&unfinished).is_ok() {
             self.add_to(path, b"\n")?;
             return Ok(Some(unfinished));
         }

@@ -25,8 +25,8 @@ impl AuditLog {
 }
 
 /// The `2027-01` of `audit-2027-01.jsonl`.
-pub(super) fn month_of(path: &Path) -> Option<&str> {
-    let month = disk::name(path).strip_prefix("audit-")?.strip_suffix(".jsonl")?;
+pub fn month_of(path: &Path) -> Option<&str> {
+    let month = disk::file_name(path).strip_prefix("audit-")?.strip_suffix(".jsonl")?;
     let shape = month.bytes().map(|byte| if byte.is_ascii_digit() { b'0' } else { byte });
     shape.eq(*b"0000-00").then_some(month)
 }

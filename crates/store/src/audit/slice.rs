@@ -5,13 +5,14 @@ use std::collections::btree_map::Entry;
 use std::ops::ControlFlow::{Break, Continue};
 
 use evidence_bundle_format::Timestamp;
+use evidence_bundle_format::audit::AuditEntry;
 use evidence_canonical_json::{CanonicalJson, Parser, Value};
 use evidence_hash_chain::Digest;
 use memchr::memmem::Finder;
 
+use super::AuditLog;
 use super::month::{month_of, peek, peek_seq};
-use super::{AuditLog, sound_entry};
-use crate::{LineFile, StoreError, TracedSpan};
+use crate::{AuditSpan, LineFile, StoreError};
 
 /// How long before a job's start, and after its end, an entry may still concern it.
 const MARGIN_MILLIS: i64 = 2000;
@@ -29,8 +30,8 @@ pub struct SliceQuery<'a> {
     pub session_key: Option<&'a str>,
     /// When it started and ended.
     pub times: (Timestamp, Timestamp),
-    /// Where its traces are. Between them nothing is missed, whatever the clock did.
-    pub span: TracedSpan,
+    /// Where its start and end are noted. Between them nothing is missed, whatever the clock did.
+    pub span: AuditSpan,
     /// The entries that its log links: the `hash` of each, by `seq`.
     pub links: &'a BTreeMap<u64, Digest>,
 }
@@ -99,7 +100,7 @@ impl AuditLog {
             }
         };
         self.lines_between(query.times, &mut consider)?;
-        if let TracedSpan { started: Some(first), ended: Some(last) } = query.span {
+        if let AuditSpan { started: Some(first), ended: Some(last) } = query.span {
             self.lines_from(first, |line| {
                 consider(line);
                 if peek_seq(line) >= Some(last) { Break(()) } else { Continue(()) }
@@ -150,9 +151,9 @@ fn keep_sound(found: BTreeMap<u64, Vec<u8>>, links: &BTreeMap<u64, Digest>) -> A
     let (mut slice, mut parser) = (AuditSlice::default(), Parser::default());
     let mut before = None;
     for (seq, line) in found {
-        let is_sound = sound_entry(&mut parser, &line).is_ok_and(|entry| {
-            links.get(&seq).is_none_or(|hash| *hash == entry.hash)
-                && before.is_none_or(|(earlier, digest)| earlier + 1 != seq || digest == entry.prev)
+        let is_sound = AuditEntry::parse(&mut parser, &line).is_ok_and(|entry| {
+            entry.check(&line).and(entry.check_link(before)).is_ok()
+                && links.get(&seq).is_none_or(|hash| *hash == entry.hash)
         });
         if is_sound {
             before = Some((seq, Digest::of(&line)));

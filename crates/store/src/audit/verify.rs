@@ -1,10 +1,11 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow::{Break, Continue};
 
+use evidence_bundle_format::audit::AuditChain;
 use serde::Serialize;
 
 use super::month::month_of;
-use super::{AuditChain, AuditHead, AuditLog};
+use super::{AuditHead, AuditLog};
 use crate::{LineFile, StoreError, disk};
 
 /// Whether the audit log is one unbroken chain.
@@ -50,7 +51,7 @@ struct Walk {
 
 impl Walk {
     fn follow(&mut self, line: &[u8], month: &str) -> Result<(), String> {
-        let seq = self.chain.follow(line)?.seq;
+        let seq = self.chain.follow(line).map_err(|fault| fault.to_string())?.seq;
         if self.heads.get(&seq).is_some_and(|head| self.chain.last() != Some((seq, head.line_hash)))
         {
             return Err(format!("entry {seq} is not the one that HEAD or HEADS.jsonl noted"));
@@ -85,7 +86,7 @@ impl AuditLog {
         let mut walk = Walk::default();
         walk.report.first_break = match self.first_break(&mut walk) {
             Err(StoreError::DamagedAudit { path, problem }) => {
-                Some(walk.broken(disk::name(&path), None, problem))
+                Some(walk.broken(disk::file_name(&path), None, problem))
             }
             other => other?,
         };
@@ -112,7 +113,7 @@ impl AuditLog {
                 fault = walk.follow(&unfinished, month).err().filter(|_| !is_newest);
             }
             if let Some(reason) = fault {
-                return Ok(Some(walk.broken(disk::name(path), Some(number), reason)));
+                return Ok(Some(walk.broken(disk::file_name(path), Some(number), reason)));
             }
         }
         let last = walk.report.last_seq.unwrap_or(0);

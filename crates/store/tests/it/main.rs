@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use evidence_bundle_format::Timestamp;
 use evidence_canonical_json::Document;
 use evidence_hash_chain::Digest;
-use evidence_store::{AuditLink, NewEntry, SliceQuery, Store, TracedSpan};
+use evidence_store::{AuditLink, AuditSpan, NewEntry, SliceQuery, Store};
 
 struct Log(tempfile::TempDir);
 
@@ -166,7 +166,7 @@ fn a_slice_has_the_jobs_entries_and_no_others() {
         run_id: Some("run"),
         session_key: Some("agent:a:main"),
         times: (time("02-28T23:59:58"), time("03-01T00:00:01")),
-        span: TracedSpan::default(),
+        span: AuditSpan::default(),
         links: &links,
     };
     let audit = log.store().audit();

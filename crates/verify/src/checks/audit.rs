@@ -1,8 +1,9 @@
 //! Check 7: the audit slice, and the log's links into it.
 
-use evidence_bundle_format::{AuditEntry, Event, EventKind, layout};
+use evidence_bundle_format::audit::{AuditEntry, LineFault, audit_line};
+use evidence_bundle_format::{Event, EventKind, layout};
 use evidence_canonical_json::{Parser, Value};
-use evidence_hash_chain::{Digest, audit_line};
+use evidence_hash_chain::Digest;
 
 use super::files::Files;
 use super::lines::{self, Line};
@@ -24,8 +25,8 @@ struct Entry {
 pub(super) struct AuditSlice {
     /// In rising order of `seq`.
     entries: Vec<Entry>,
-    /// The digest of the last entry's whole line.
-    last_line: Option<Digest>,
+    /// The `seq` of the last entry, and the digest of the line that it should have.
+    last: Option<(u64, Digest)>,
     /// Whether there is a slice and all of it was read.
     is_whole: bool,
     /// Whether this is an export without a slice, and that has not been reported yet.
@@ -52,27 +53,31 @@ impl AuditSlice {
 
     fn add(&mut self, line: Line<'_>, parser: &mut Parser) -> Result<(), Finding> {
         let json = lines::parse(parser, line.bytes, Defect::MalformedAuditEntry)?;
-        let AuditEntry { seq, prev, hash, .. } =
+        let entry @ AuditEntry { seq, hash, .. } =
             AuditEntry::read(json).map_err(|error| Defect::MalformedAuditEntry.because(error))?;
-        let last_seq = self.entries.last().map_or(0, |last| last.seq);
+        let last_seq = self.last.map_or(0, |(seq, _)| seq);
         if seq <= last_seq {
             let finding = Finding::from(Defect::AuditOutOfOrder);
             return Err(finding.comparing(format_args!("more than {last_seq}"), seq));
         }
-        let (true_hash, true_line) = audit_line(json);
-        let line_before = self.last_line.replace(Digest::of(&true_line)).unwrap_or(Digest::GENESIS);
+        let sound = entry.check(line.bytes);
+        let digest =
+            if sound.is_ok() { Digest::of(line.bytes) } else { Digest::of(audit_line(json).1) };
+        let linked = entry.check_link(self.last.replace((seq, digest)));
         let linked_fields = LINKED_FIELDS.map(|name| fingerprint(json.field(name)));
         self.entries.push(Entry { seq, line: line.number, hash, linked_fields });
 
-        if hash != true_hash {
-            Err(Finding::from(Defect::WrongAuditHash).comparing(true_hash, hash))
-        } else if line.bytes != true_line.as_bytes() || !line.is_ended {
-            let why = "expected its hashed fields in order, then `hash` and a newline, and no more";
-            Err(Defect::MalformedAuditEntry.because(why))
-        } else if seq == last_seq + 1 && prev != line_before {
-            Err(Finding::from(Defect::WrongAuditPrev).comparing(line_before, prev))
-        } else {
-            Ok(())
+        match sound.and(linked) {
+            Ok(()) if line.is_ended => Ok(()),
+            Err(LineFault::Hash(expected, found)) => {
+                Err(Finding::from(Defect::WrongAuditHash).comparing(expected, found))
+            }
+            Err(LineFault::Prev(expected, found)) if line.is_ended => {
+                Err(Finding::from(Defect::WrongAuditPrev).comparing(expected, found))
+            }
+            _ => Err(Defect::MalformedAuditEntry.because(
+                "expected its hashed fields in order, then `hash` and a newline, and no more",
+            )),
         }
     }
 

@@ -3,10 +3,10 @@
 
 use std::str::FromStr;
 
+use evidence_bundle_format::audit::{EndEntry, audit_line};
 use evidence_bundle_format::layout::{JOB_END_PROOF, MANIFEST, STAMPED_CHECKPOINT, TIMESTAMP};
-use evidence_bundle_format::{AuditEntry, Manifest, Timestamp};
+use evidence_bundle_format::{Manifest, Timestamp};
 use evidence_canonical_json::Document;
-use evidence_hash_chain::audit_line;
 use evidence_signing::PublicKey;
 use evidence_tlog::{InclusionProof, Inconsistency, SignedCheckpoint, SyntaxError};
 
@@ -140,16 +140,8 @@ fn inclusion(
 /// Gives the first field by which `line` is not the audit entry of this job's end.
 fn ends_this_job(line: &[u8], manifest: &Manifest) -> Result<(), &'static str> {
     let document = Document::parse_bytes(line).or(Err("extra"))?;
-    let (entry, detail) = (document.root(), document.root().field("detail"));
-    let fields = [
-        ("hash", audit_line(entry).1.as_bytes() == line),
-        ("source", entry.field("source").is_str(AuditEntry::TRACE_SOURCE)),
-        ("action", entry.field("action").is_str(AuditEntry::JOB_ENDED)),
-        ("jobId", detail.field("jobId").is_str(manifest.job_id.as_str())),
-        ("root", detail.field("root").is_str(&manifest.events.root.to_string())),
-        ("count", detail.field("count").as_u64() == Some(manifest.events.count)),
-    ];
-    fields.into_iter().find(|(_, agrees)| !agrees).map_or(Ok(()), |(field, _)| Err(field))
+    (audit_line(document.root()).1.as_bytes() == line).then_some(()).ok_or("hash")?;
+    EndEntry::read(document.root())?.of_job(&manifest.job_id)?.with_log(manifest.events.into())
 }
 
 /// Ties the proof to each held checkpoint, and says whether one of them covers the job's end.

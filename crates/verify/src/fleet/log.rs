@@ -1,22 +1,14 @@
 //! Reading a gateway's archived audit log, once and in order.
 
-use std::collections::BTreeMap;
-
+use evidence_bundle_format::audit::{AuditChain, LineFault, LogTree};
 use evidence_hash_chain::Digest;
-use evidence_store::AuditChain;
-use evidence_tlog::{Frontier, SignedCheckpoint, leaf_hash};
-use evidence_verify::in_parallel_on;
-use object_store::path::Path as Key;
+use evidence_tlog::leaf_hash;
 
+use super::checkpoints::LastLines;
 use super::due::DueJobs;
-use super::{Check, Fault, spare};
-use crate::ArchiveError;
-use crate::archive::{Object, WORKERS};
-use crate::layout::MAX_SEGMENT_BYTES;
-use crate::listing::Listing;
-
-/// Each sound checkpoint's object and the digest of its last line, by that line's `seq`.
-pub(super) type LastLines = BTreeMap<u64, (Key, Digest)>;
+use super::layout::MAX_SEGMENT_BYTES;
+use super::{Fault, FleetCheck, Listing, Object, Objects};
+use crate::in_parallel_on;
 
 /// The newest entry that a checkpoint vouches for.
 pub(super) struct Signed {
@@ -27,7 +19,7 @@ pub(super) struct Signed {
 }
 
 #[derive(Default)]
-pub(super) struct Log {
+pub(super) struct ArchivedLog {
     pub(super) due: DueJobs,
     pub(super) entries: u64,
     pub(super) signed: Option<Signed>,
@@ -36,67 +28,61 @@ pub(super) struct Log {
     pub(super) is_whole: bool,
 }
 
-struct Reading<'a> {
-    log: Log,
+#[derive(Default)]
+struct Reading {
+    log: ArchivedLog,
     chain: AuditChain,
+    /// The archived checkpoints whose last line is still to come.
     unmet: LastLines,
-    held: &'a mut Vec<SignedCheckpoint>,
-    tree: Frontier,
+    /// Built only as far as `held_size`, the size of the caller's largest checkpoint.
+    tree: LogTree,
+    held_size: u64,
     /// The month and the offset that the next segment should have, unless it starts a month.
     next: Option<(String, u64)>,
-    problems: Vec<(Fault, Key, String)>,
+    problems: Vec<(Fault, String, String)>,
 }
 
-impl Check<'_> {
+impl<O: Objects> FleetCheck<'_, O> {
     pub(super) fn log(
         &mut self,
-        gateway: &Key,
+        gateway: &str,
         listing: &Listing,
-        checkpoints: &LastLines,
-    ) -> Result<Log, ArchiveError> {
-        let mut reading = Reading {
-            log: Log { first_month: listing.first_month().map(Into::into), ..Log::default() },
-            chain: AuditChain::default(),
-            unmet: checkpoints.clone(),
-            held: &mut self.held,
-            tree: Frontier::default(),
-            next: None,
-            problems: Vec::new(),
-        };
-        let segments: Vec<_> = listing.segments.iter().collect();
+        unmet: LastLines,
+    ) -> Result<ArchivedLog, O::Error> {
+        let sizes = self.held.iter().map(|held| held.size);
+        let (held_size, tree) = (sizes.clone().max().unwrap_or(0), LogTree::for_sizes(sizes));
+        let mut reading = Reading { unmet, tree, held_size, ..Reading::default() };
+        reading.log.first_month = listing.first_month().map(Into::into);
+        let (objects, segments) = (self.objects, Vec::from_iter(&listing.segments));
+        let get = |(_, object): &(_, &Object)| objects.get(&object.key, MAX_SEGMENT_BYTES);
         // A few at a time, or fetching would run ahead of reading and fill the memory.
-        for some in segments.chunks(WORKERS) {
-            in_parallel_on(
-                WORKERS,
-                some,
-                |(_, object)| spare(self.archive.read(&object.key, MAX_SEGMENT_BYTES)),
-                |((month, offset), object), bytes| {
-                    bytes.map(|bytes| reading.segment(object, month, *offset, bytes))
-                },
-            )?;
+        for some in segments.chunks(O::READERS.max(1)) {
+            in_parallel_on(O::READERS, some, get, |(place, object), bytes| {
+                bytes.map(|bytes| reading.segment(object, place, bytes))
+            })?;
         }
-        let (log, problems) = reading.end(gateway);
-        for (fault, key, reason) in problems {
-            self.problem(fault, &key, None, reason);
+        reading.end(gateway);
+        self.held.retain(|held| reading.tree.extends(held).is_err());
+        for (fault, key, reason) in reading.problems {
+            self.problem(fault, &key, reason);
         }
-        Ok(log)
+        Ok(reading.log)
     }
 }
 
-impl Reading<'_> {
+impl Reading {
     /// After a fault the chain starts afresh, so that the jobs that follow are still accounted for.
-    fn fault(&mut self, key: &Key, reason: String) {
+    fn fault(&mut self, key: &str, reason: String) {
         self.chain = AuditChain::default();
         if self.problems.last().is_none_or(|(_, last, _)| last != key) {
-            self.problems.push((Fault::Audit, key.clone(), reason));
+            self.problems.push((Fault::Audit, key.to_owned(), reason));
         }
     }
 
     fn segment(
         &mut self,
         object: &Object,
-        month: &str,
-        offset: u64,
+        (month, offset): &(String, u64),
         bytes: Result<Vec<u8>, String>,
     ) {
         let key = &object.key;
@@ -105,7 +91,7 @@ impl Reading<'_> {
             self.fault(key, problem);
             Vec::new()
         });
-        if offset != expected {
+        if *offset != expected {
             let wanted = format!("{expected:012}.jsonl");
             self.fault(
                 key,
@@ -123,7 +109,7 @@ impl Reading<'_> {
         }
     }
 
-    fn line(&mut self, line: &[u8]) -> Result<(), String> {
+    fn line(&mut self, line: &[u8]) -> Result<(), LineFault> {
         let entry = self.chain.follow(line)?;
         self.log.entries += 1;
         self.log.due.observe(&entry);
@@ -138,14 +124,13 @@ impl Reading<'_> {
                 self.problems.push((Fault::Checkpoint, key, reason));
             }
         }
-        if !self.held.is_empty() {
+        if self.tree.size() < self.held_size {
             self.tree.push(leaf_hash(line), |_| {});
-            self.held.retain(|held| held.size != self.tree.size() || held.root != self.tree.root());
         }
         Ok(())
     }
 
-    fn end(mut self, gateway: &Key) -> (Log, Vec<(Fault, Key, String)>) {
+    fn end(&mut self, gateway: &str) {
         self.log.due.reach_upload();
         if let Some((seq, (key, _))) = self.unmet.pop_last() {
             let reason =
@@ -156,8 +141,8 @@ impl Reading<'_> {
             && due < first
         {
             let reason = format!("its audit log should start in {due}, but starts in {first}");
-            self.problems.push((Fault::Audit, gateway.clone(), reason));
+            self.problems.push((Fault::Audit, gateway.to_owned(), reason));
         }
-        (Log { is_whole: self.problems.is_empty(), ..self.log }, self.problems)
+        self.log.is_whole = self.problems.is_empty();
     }
 }

@@ -6,62 +6,64 @@ use evidence_bundle_format::{SignerInfo, Timestamp};
 use evidence_hash_chain::Digest;
 use evidence_signing::PublicKey;
 use evidence_tlog::{InclusionProof, SignedCheckpoint};
-use evidence_verify::{Trust, Verifier, in_parallel_on};
-use object_store::path::Path as Key;
 
-use super::log::LastLines;
-use super::{Check, Fault, spare};
-use crate::archive::WORKERS;
-use crate::layout::{CheckpointFile, MAX_SEGMENT_BYTES, Name};
-use crate::listing::Listing;
-use crate::{Archive, ArchiveError};
+use super::layout::{CheckpointFile, MAX_SEGMENT_BYTES, Name};
+use super::{Fault, FleetCheck, Listing, Objects};
+use crate::{Verifier, in_parallel_on};
 
-type Files = BTreeMap<CheckpointFile, Key>;
-/// An object, and what is wrong with it.
-type Flaw = (Key, String);
+/// Each sound checkpoint's key and the digest of its last line, by that line's `seq`.
+pub(super) type LastLines = BTreeMap<u64, (String, Digest)>;
+/// An object's key, and what is wrong with it.
+type Flaw<'a> = (&'a str, String);
+/// The key and the bytes of each of a checkpoint's files.
+type Files<'a> = BTreeMap<CheckpointFile, (&'a str, Result<Vec<u8>, String>)>;
 
 /// A checkpoint whose signature and proof hold.
-struct Sound {
+struct Sound<'a> {
     checkpoint: SignedCheckpoint,
-    key: Key,
+    key: &'a str,
     last_line: Digest,
     signers: Vec<PublicKey>,
     existed_by: Option<Timestamp>,
-    /// Those of its other files, which take nothing from what it proves.
-    flaws: Vec<Flaw>,
+    /// Flaws in its note or its timestamp. The proof holds in spite of them.
+    flaws: Vec<Flaw<'a>>,
 }
 
-impl Check<'_> {
+impl<O: Objects> FleetCheck<'_, O> {
     pub(super) fn checkpoints(
         &mut self,
-        gateway: &Key,
+        gateway: &str,
         listing: &Listing,
-    ) -> Result<LastLines, ArchiveError> {
+    ) -> Result<LastLines, O::Error> {
         let keys = self.public_keys(gateway, listing)?;
-        let (archive, verifier) = (self.archive, self.verifier);
+        let (objects, verifier) = (self.objects, self.verifier);
         let (mut last_lines, mut newest) = (LastLines::new(), None);
-        let listed: Vec<_> = listing.checkpoints.iter().collect();
-        let check = |(_, files): &(_, &Files)| check(archive, verifier, files, &keys);
-        in_parallel_on(WORKERS, &listed, check, |(seq, _), checked| {
+        let listed: Vec<_> = listing.checkpoints.keys().collect();
+        let check = |seq: &&u64| {
+            let mut files = Files::new();
+            for (file, key) in &listing.checkpoints[seq] {
+                files.insert(*file, (key, objects.get(key, MAX_SEGMENT_BYTES)?));
+            }
+            Ok(check(verifier, files, &keys))
+        };
+        in_parallel_on(O::READERS, &listed, check, |seq, checked: Result<_, O::Error>| {
             let flaws = match checked? {
                 Err(flaw) => vec![flaw],
                 Ok(sound) => {
                     self.held.retain(|held| **held != *sound.checkpoint);
-                    last_lines.insert(**seq, (sound.key.clone(), sound.last_line));
+                    last_lines.insert(**seq, (sound.key.to_owned(), sound.last_line));
                     std::mem::take(&mut newest.insert(sound).flaws)
                 }
             };
-            for (key, reason) in flaws {
-                self.problem(Fault::Checkpoint, &key, None, reason);
-            }
-            Ok::<_, ArchiveError>(())
+            flaws.into_iter().for_each(|(key, why)| _ = self.problem(Fault::Checkpoint, key, why));
+            Ok(())
         })?;
         // The newest vouches for the whole log, so the keys of older ones need no trust.
         if let Some((trust, newest)) = verifier.trust.as_ref().zip(newest)
-            && !newest.is_trusted(trust)
+            && !newest.signers.iter().any(|key| trust.accepts(&key.id(), newest.existed_by))
         {
-            let reason = "the newest checkpoint is not signed by a key that is trusted".to_owned();
-            self.problem(Fault::Checkpoint, &newest.key, None, reason);
+            let reason = "the newest checkpoint is not signed by a key that is trusted";
+            self.problem(Fault::Checkpoint, newest.key, reason);
         }
         Ok(last_lines)
     }
@@ -69,55 +71,40 @@ impl Check<'_> {
     /// A checkpoint does not carry its key. These prove nothing until the caller trusts one.
     fn public_keys(
         &mut self,
-        gateway: &Key,
+        gateway: &str,
         listing: &Listing,
-    ) -> Result<Vec<PublicKey>, ArchiveError> {
+    ) -> Result<Vec<PublicKey>, O::Error> {
         let mut keys = Vec::new();
-        for key in &listing.keys {
-            let bytes = spare(self.archive.read(key, MAX_SEGMENT_BYTES))?.unwrap_or_default();
+        for key in &listing.public_keys {
+            let bytes = self.objects.get(key, MAX_SEGMENT_BYTES)?.unwrap_or_default();
             let is_right = |signer: &SignerInfo| {
                 *signer == signer.public_key.into()
                     && Name::PublicKey(signer.key_id).under(gateway) == *key
             };
-            match serde_json::from_slice(&bytes).ok().filter(is_right) {
-                Some(signer) => keys.push(signer.public_key),
-                None => {
-                    let reason = "it does not hold the public key of its name".to_owned();
-                    self.problem(Fault::Checkpoint, key, None, reason);
-                }
+            if let Some(signer) = serde_json::from_slice(&bytes).ok().filter(is_right) {
+                keys.push(signer.public_key);
+            } else {
+                self.problem(Fault::Checkpoint, key, "it does not hold the public key of its name");
             }
         }
         Ok(keys)
     }
 }
 
-impl Sound {
-    fn is_trusted(&self, trust: &Trust) -> bool {
-        self.signers.iter().any(|key| trust.accepts(&key.id(), self.existed_by))
-    }
-}
-
-fn check(
-    archive: &Archive,
+fn check<'a>(
     verifier: &Verifier,
-    files: &Files,
+    files: Files<'a>,
     keys: &[PublicKey],
-) -> Result<Result<Sound, Flaw>, ArchiveError> {
+) -> Result<Sound<'a>, Flaw<'a>> {
     let mut contents = BTreeMap::new();
-    for (file, key) in files {
-        match spare(archive.read(key, MAX_SEGMENT_BYTES))? {
-            Ok(bytes) => contents.insert(*file, (key.clone(), bytes)),
-            Err(problem) => return Ok(Err((key.clone(), problem))),
-        };
+    for (file, (key, bytes)) in files {
+        contents.insert(file, (key, bytes.map_err(|why| (key, why))?));
     }
     let Some((key, proof)) = contents.remove(&CheckpointFile::Proof) else {
-        let key = files.values().next().cloned().unwrap_or_default();
-        return Ok(Err((key, "the .tlog-proof that belongs beside it is missing".to_owned())));
+        let key = contents.values().next().map_or("", |(key, _)| key);
+        return Err((key, "the .tlog-proof that belongs beside it is missing".to_owned()));
     };
-    let mut sound = match proved(key.clone(), &proof, keys) {
-        Ok(sound) => sound,
-        Err(reason) => return Ok(Err((key, reason))),
-    };
+    let mut sound = proved(key, &proof, keys).map_err(|why| (key, why))?;
     let note = sound.checkpoint.to_string().into_bytes();
     if let Some((key, _)) = contents.remove(&CheckpointFile::Note).filter(|(_, text)| *text != note)
     {
@@ -131,10 +118,10 @@ fn check(
             Err(why) => sound.flaws.push((key, why.to_string())),
         }
     }
-    Ok(Ok(sound))
+    Ok(sound)
 }
 
-fn proved(key: Key, proof: &[u8], keys: &[PublicKey]) -> Result<Sound, String> {
+fn proved<'a>(key: &'a str, proof: &[u8], keys: &[PublicKey]) -> Result<Sound<'a>, String> {
     let proof = String::from_utf8_lossy(proof).parse::<InclusionProof>();
     let proof = proof.map_err(|error| format!("it is not a proof: {error}"))?;
     let line = proof.extra.as_deref().unwrap_or_default();

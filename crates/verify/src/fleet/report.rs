@@ -1,28 +1,26 @@
 use std::fmt;
 
 use evidence_bundle_format::JobId;
-use evidence_replay::Summary;
-use evidence_verify::Verdict;
 use serde::Serialize;
 
-use crate::ArchiveUrl;
+use crate::Verdict;
 
-/// One bundle's verdict.
-#[derive(Debug, Clone)]
+/// One bundle's verdict. It serializes as a line of `verify --json`.
+#[derive(Debug, Clone, Serialize)]
 #[non_exhaustive]
-pub struct CheckedBundle {
+pub struct CheckedBundle<S> {
     /// Where it is.
-    pub url: ArchiveUrl,
-    /// How it verified.
+    #[serde(rename = "bundle")]
+    pub url: String,
+    /// How it verified. A sound bundle that does not belong where it is fails too.
+    #[serde(flatten)]
     pub verdict: Verdict,
-    /// What its job did, if any event could be read.
-    pub summary: Option<Summary>,
-    /// Why it does not belong where it is, though it passes.
-    pub alarm: Option<String>,
+    /// What else was learnt of it.
+    pub summary: S,
 }
 
 /// The verdict on everything under a prefix.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct FleetReport {
@@ -46,7 +44,7 @@ pub struct FleetReport {
 #[non_exhaustive]
 pub struct GatewayReport {
     /// Its folder.
-    pub url: ArchiveUrl,
+    pub url: String,
     /// How many jobs it has a bundle of.
     pub bundles: usize,
     /// How many sound entries its audit log has.
@@ -86,7 +84,7 @@ pub struct Problem {
     /// Its kind.
     pub fault: Fault,
     /// The object, or for one that is absent the gateway's folder.
-    pub url: ArchiveUrl,
+    pub url: String,
     /// The job that it concerns.
     pub job_id: Option<JobId>,
     /// What is wrong.

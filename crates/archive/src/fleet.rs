@@ -1,0 +1,64 @@
+//! An archive as the source of a fleet check.
+
+use evidence_replay::{Summarised, Summary};
+use evidence_verify::fleet::{self, FleetReport, Object, Objects};
+use evidence_verify::{Verdict, Verifier};
+
+use crate::archive::WORKERS;
+use crate::{Archive, ArchiveError};
+
+/// One bundle's verdict, and what its job did if any event could be read.
+pub type CheckedBundle = fleet::CheckedBundle<Option<Summary>>;
+
+impl Archive {
+    /// Runs [`Verifier::check_fleet`] on everything under the URL, several objects at a time.
+    pub fn check_fleet(
+        &self,
+        verifier: &Verifier,
+        each: impl FnMut(CheckedBundle, usize),
+    ) -> Result<FleetReport, ArchiveError> {
+        let report = verifier.check_fleet(self, &self.url().key, each)?;
+        report.ok_or_else(|| ArchiveError::Empty(self.url().clone()))
+    }
+}
+
+impl Objects for Archive {
+    type Error = ArchiveError;
+    type Summary = Option<Summary>;
+    const READERS: usize = WORKERS;
+
+    fn list(&self, prefix: &str) -> Result<Vec<Object>, ArchiveError> {
+        self.list_under(prefix)
+    }
+
+    fn get(&self, key: &str, most: u64) -> Result<Result<Vec<u8>, String>, ArchiveError> {
+        unless_unreadable(self.read(key, most))
+    }
+
+    fn verify(
+        &self,
+        key: &str,
+        verifier: &Verifier,
+    ) -> Result<(Verdict, Option<Summary>), ArchiveError> {
+        let Summarised { verdict, summary } =
+            match unless_unreadable(self.download_bundle(key, &verifier.limits))? {
+                Ok(download) => Summarised::of(verifier, download.source()),
+                Err(problem) => verifier.unreadable(problem).into(),
+            };
+        Ok((verdict, summary))
+    }
+
+    fn url_of(&self, key: &str) -> String {
+        self.url().with_key(key).to_string()
+    }
+}
+
+/// One unreadable object is a finding, and the check goes on. Any other error ends it.
+fn unless_unreadable<T>(
+    fetched: Result<T, ArchiveError>,
+) -> Result<Result<T, String>, ArchiveError> {
+    match fetched {
+        Err(ArchiveError::Unreadable { problem, .. }) => Ok(Err(problem)),
+        other => other.map(Ok),
+    }
+}

@@ -1,0 +1,204 @@
+//! The entries that a store writes itself. Their writer and their readers share the names below.
+
+use std::fmt;
+
+use evidence_canonical_json::Value;
+use evidence_hash_chain::Digest;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::{Events, JobId};
+
+/// The `source` of a store's entries. A job's own entries never have it, so they cannot pose as one.
+pub const STORE_SOURCE: &str = "evidence-store";
+
+const RUN_ACTION: &str = "evidence.archive";
+const JOB_ID: &str = "jobId";
+const ROOT: &str = "root";
+const COUNT: &str = "count";
+const ARCHIVE: &str = "archive";
+const FROM: &str = "from";
+const THROUGH: &str = "through";
+
+/// What happened to a job.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum JobAction {
+    /// It began.
+    Started,
+    /// It was signed. After a crash this may be written twice, with the same log.
+    Ended,
+    /// A bundle was made of it.
+    Exported,
+    /// It was put under a legal hold.
+    Held,
+    /// Its hold was lifted.
+    Released,
+    /// It is about to be removed.
+    Pruned,
+    /// Something that this version does not know.
+    Unknown,
+}
+
+impl JobAction {
+    const NAMES: [(Self, &str); 6] = [
+        (Self::Started, "evidence.job_started"),
+        (Self::Ended, "evidence.job_ended"),
+        (Self::Exported, "evidence.export"),
+        (Self::Held, "evidence.hold"),
+        (Self::Released, "evidence.release"),
+        (Self::Pruned, "evidence.prune"),
+    ];
+
+    /// The `action` of such an entry.
+    pub fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(action, _)| *action == self).map_or("unknown", |named| named.1)
+    }
+
+    fn read(action: Value<'_>) -> Option<Self> {
+        let given = action.as_str()?;
+        Some(Self::NAMES.iter().find(|(_, name)| *name == given).map_or(Self::Unknown, |it| it.0))
+    }
+}
+
+/// What identifies a finished job's log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct LogId {
+    /// Its last hash.
+    pub root: Digest,
+    /// Its number of events.
+    pub count: u64,
+}
+
+impl From<Events> for LogId {
+    fn from(Events { root, count, .. }: Events) -> Self {
+        Self { root, count }
+    }
+}
+
+impl fmt::Display for LogId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} events and root {}", self.count, self.root)
+    }
+}
+
+/// Names an archive by its URL, which is kept out of markers and of the audit log.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ArchiveId(Digest);
+
+impl ArchiveId {
+    /// The id of the archive at this URL.
+    pub fn of(url: &str) -> Self {
+        Self(Digest::of(url.trim().trim_end_matches('/')))
+    }
+}
+
+/// An entry about one job.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct JobEntry {
+    /// The job.
+    pub job: JobId,
+    /// What happened.
+    pub action: JobAction,
+    /// Its log, which an end, an export and a prune name.
+    pub log: Option<LogId>,
+    /// The archive that is confirmed to hold an export.
+    pub archive: Option<ArchiveId>,
+}
+
+/// An entry that says which jobs should exist, and where.
+///
+/// In a run of the archiver, `archive` is the gateway's folder in one archive: a log may feed several.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum StoreEntry {
+    /// Something happened to a job.
+    Job(JobEntry),
+    /// The archiver has started.
+    RunStarted {
+        /// Where it uploads to.
+        archive: ArchiveId,
+        /// The archived log starts no later than this month.
+        from: Option<String>,
+    },
+    /// The archiver has finished.
+    RunFinished {
+        /// Where it uploaded to.
+        archive: ArchiveId,
+        /// It has tried every job that had ended by this entry.
+        through: u64,
+    },
+}
+
+impl StoreEntry {
+    /// The `action`, `outcome` and `detail` of its line.
+    pub fn parts(&self) -> (&'static str, &'static str, serde_json::Value) {
+        match self {
+            Self::Job(JobEntry { job, action, log, archive }) => {
+                let mut detail = json!({ JOB_ID: job });
+                if let Some(log) = log {
+                    (detail[ROOT], detail[COUNT]) = (json!(log.root), json!(log.count));
+                }
+                if let Some(archive) = archive {
+                    detail[ARCHIVE] = json!(archive);
+                }
+                (action.name(), "ok", detail)
+            }
+            Self::RunStarted { archive, from } => {
+                (RUN_ACTION, "started", json!({ ARCHIVE: archive, FROM: from }))
+            }
+            Self::RunFinished { archive, through } => {
+                (RUN_ACTION, "finished", json!({ ARCHIVE: archive, THROUGH: through }))
+            }
+        }
+    }
+
+    /// Reads a parsed line, unless it is of another kind.
+    pub fn read(line: Value<'_>) -> Option<Self> {
+        let detail = line.field("source").is_str(STORE_SOURCE).then(|| line.field("detail"))?;
+        let (action, archive) =
+            (line.field("action"), Digest::read(detail.field(ARCHIVE)).map(ArchiveId));
+        let Some(archive) = archive.filter(|_| action.is_str(RUN_ACTION)) else {
+            let (job, action) =
+                (detail.field(JOB_ID).as_str()?.parse().ok()?, JobAction::read(action)?);
+            return Some(Self::Job(JobEntry { job, action, log: log_in(detail), archive }));
+        };
+        Some(match detail.field(THROUGH).as_u64() {
+            Some(through) => Self::RunFinished { archive, through },
+            None => Self::RunStarted { archive, from: detail.field(FROM).as_str().map(Into::into) },
+        })
+    }
+}
+
+fn log_in(detail: Value<'_>) -> Option<LogId> {
+    Some(LogId { root: Digest::read(detail.field(ROOT))?, count: detail.field(COUNT).as_u64()? })
+}
+
+/// The entry of a job's end. Each step narrows down which, or gives the field that differs.
+#[derive(Debug, Clone, Copy)]
+pub struct EndEntry<'a> {
+    detail: Value<'a>,
+}
+
+impl<'a> EndEntry<'a> {
+    /// Checks that a parsed line ends some job.
+    pub fn read(line: Value<'a>) -> Result<Self, &'static str> {
+        line.field("source").is_str(STORE_SOURCE).then_some(()).ok_or("source")?;
+        let is_end = line.field("action").is_str(JobAction::Ended.name());
+        is_end.then(|| Self { detail: line.field("detail") }).ok_or("action")
+    }
+
+    /// Checks that it ends this job.
+    pub fn of_job(self, job: &JobId) -> Result<Self, &'static str> {
+        self.detail.field(JOB_ID).is_str(job.as_str()).then_some(self).ok_or(JOB_ID)
+    }
+
+    /// Checks that the job ended with this log.
+    pub fn with_log(self, log: LogId) -> Result<(), &'static str> {
+        (Digest::read(self.detail.field(ROOT)) == Some(log.root)).then_some(()).ok_or(ROOT)?;
+        (self.log() == Some(log)).then_some(()).ok_or(COUNT)
+    }
+
+    /// The log that the job ended with.
+    pub fn log(self) -> Option<LogId> {
+        log_in(self.detail)
+    }
+}

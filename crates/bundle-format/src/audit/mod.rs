@@ -1,0 +1,15 @@
+//! The rules of a gateway's audit log, for whoever writes or checks it. There is no I/O here.
+//!
+//! [`audit_line`] is a line's hash rule, and an [`AuditChain`] checks that lines are sound and
+//! linked. A [`StoreEntry`] is what a store says of its jobs and archives, and an [`AuditedJob`] is
+//! what one job's entries add up to. A [`LogTree`] tells whether a log extends a checkpoint.
+
+mod entries;
+mod jobs;
+mod line;
+mod tree;
+
+pub use entries::{ArchiveId, EndEntry, JobAction, JobEntry, LogId, STORE_SOURCE, StoreEntry};
+pub use jobs::{AuditedJob, AuditedJobs, Found, Standing};
+pub use line::{AuditChain, AuditEntry, LineFault, audit_line};
+pub use tree::{Divergence, LogTree, origin_of};
