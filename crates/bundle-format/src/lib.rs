@@ -24,6 +24,7 @@ pub mod audit;
 mod event;
 mod job_id;
 pub mod layout;
+mod lock;
 mod log_chain;
 mod manifest;
 mod manifest_reader;
@@ -35,6 +36,7 @@ mod timestamp;
 
 pub use event::{Event, EventKind, ShapeError};
 pub use job_id::{InvalidJobId, JobId};
+pub use lock::lock;
 pub use log_chain::{ChainBreak, LogChain};
 pub use manifest::{
     Events, FileEntry, Files, JobFacts, Manifest, ManifestError, Recorded, SignerInfo,

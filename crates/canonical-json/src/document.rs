@@ -1,8 +1,11 @@
 use std::borrow::Cow;
 
+use serde::de::Error;
+use serde_json::value::RawValue;
+
 use crate::parse::utf8;
 use crate::tape::Tape;
-use crate::{ParseError, Parser, Value};
+use crate::{ParseError, Parser, Text, Value};
 
 /// One parsed JSON text, borrowed or owned. To parse many, a [`Parser`] is cheaper.
 #[derive(Debug, Clone)]
@@ -33,5 +36,13 @@ impl<'a> Document<'a> {
     /// The outermost value.
     pub fn root(&self) -> Value<'_> {
         Value::root(&self.text, &self.tape)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Text {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let raw = Box::<RawValue>::deserialize(deserializer)?;
+        let document = Document::parse(raw.get()).map_err(D::Error::custom)?;
+        document.root().as_text().ok_or_else(|| D::Error::custom("expected a string"))
     }
 }

@@ -2,11 +2,9 @@ use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Deref;
 
-use serde::de::Error;
 use serde_json::value::RawValue;
 
-use crate::value::serialize_raw;
-use crate::{Document, string};
+use crate::string;
 
 /// A JavaScript string: it may hold lone surrogates, and it sorts in UTF-16 order.
 ///
@@ -88,10 +86,7 @@ impl serde::Serialize for Text {
     }
 }
 
-impl<'de> serde::Deserialize<'de> for Text {
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let raw = Box::<RawValue>::deserialize(deserializer)?;
-        let document = Document::parse(raw.get()).map_err(D::Error::custom)?;
-        document.root().as_text().ok_or_else(|| D::Error::custom("expected a string"))
-    }
+pub(crate) fn serialize_raw<S: serde::Serializer>(json: &str, to: S) -> Result<S::Ok, S::Error> {
+    let raw: &RawValue = serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
+    serde::Serialize::serialize(raw, to)
 }

@@ -1,10 +1,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde_json::value::RawValue;
-
+use crate::string;
 use crate::tape::{Escapes, Node, Tag, Tape, children};
-use crate::{Text, string};
+use crate::text::{Text, serialize_raw};
 
 /// The largest integer below which a double holds every integer.
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
@@ -171,9 +170,4 @@ impl serde::Serialize for Value<'_> {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serialize_raw(self.source(), serializer)
     }
-}
-
-pub(crate) fn serialize_raw<S: serde::Serializer>(json: &str, to: S) -> Result<S::Ok, S::Error> {
-    let raw: &RawValue = serde_json::from_str(json).map_err(serde::ser::Error::custom)?;
-    serde::Serialize::serialize(raw, to)
 }

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use crate::key_order::{self, UNHASHED_KEY, array_index};
 use crate::tape::{Escapes, Tag, children};
-use crate::value::serialize_raw;
+use crate::text::serialize_raw;
 use crate::{Value, string};
 
 /// Something that has a canonical JSON text.

@@ -8,7 +8,7 @@ use evidence_hash_chain::Digest;
 use evidence_redact::Redactor;
 use evidence_replay::Account;
 use evidence_store::{AuditSlice, SliceQuery, StoredJob};
-use evidence_verify::{Limits, Source, Verified, Verifier};
+use evidence_verify::{Defect, Finding, Limits, Source, Verifier};
 
 use crate::ExportError;
 
@@ -64,15 +64,20 @@ impl VerifiedJob {
         let redactor = (!job.owner()?.is_some_and(|owner| owner.is_ours())).then_some(redactor);
         let mut log = LogContents::default();
         let verdict = verifier()
-            .verify_with(Source::Path(&job.folder()), |event| log.observe(event, redactor));
-        let problem = match verdict.verified().map(Verified::manifest) {
-            Some(manifest) if manifest.job_id == *job.id() => {
-                return Ok(Self { manifest: manifest.clone(), log });
+            .verify_with(Source::StoredJob(&job.folder()), |event| log.observe(event, redactor));
+        let problem = match (verdict.verified(), verdict.findings()) {
+            (Some(bundle), _) => return Ok(Self { manifest: bundle.manifest().clone(), log }),
+            (
+                _,
+                [
+                    Finding {
+                        defect: Defect::WrongJobId, line: Some(1), found: Some(other), ..
+                    },
+                ],
+            ) => {
+                format!("its folder holds job {other}")
             }
-            Some(manifest) => format!("its folder holds job {}", manifest.job_id),
-            None => {
-                verdict.findings().first().map_or_else(|| verdict.reason(), ToString::to_string)
-            }
+            (_, findings) => findings.first().map_or_else(|| verdict.reason(), ToString::to_string),
         };
         Err(ExportError::Unsound { job: job.id().clone(), problem })
     }

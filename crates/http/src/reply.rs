@@ -1,15 +1,14 @@
 //! The forms of an answer.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use evidence_store::StoreError;
-use evidence_verify::{Completeness, Integrity, Origin, Verdict};
+use evidence_verify::{Completeness, Defect, Integrity, Origin, Verdict};
 use serde::Serialize;
-
-use crate::request::{BODY_BYTES, BODY_TIME};
 
 /// Holds `PASS`, `FAIL` or `UNSIGNED`, so that a client of the job page need not read HTML.
 const VERDICT_HEADER: &str = "evidence-verdict";
@@ -21,6 +20,9 @@ pub(crate) type Reply = Result<Response, Rejection>;
 pub(crate) struct Verification {
     #[serde(skip)]
     word: &'static str,
+    /// False if a file could not be read, which may be a passing fault.
+    #[serde(skip)]
+    pub(crate) was_readable: bool,
     pub(crate) verified: bool,
     verdict: String,
     integrity: Integrity,
@@ -33,6 +35,7 @@ impl Verification {
     pub(crate) fn of(verdict: &Verdict) -> Self {
         Self {
             word: verdict.word(),
+            was_readable: verdict.findings().iter().all(|it| it.defect != Defect::Unreadable),
             verified: verdict.passed(),
             verdict: verdict.to_string(),
             integrity: verdict.integrity(),
@@ -68,10 +71,10 @@ pub(crate) enum Rejection {
     NoSuchRoute,
     #[error("this route does not take that method")]
     WrongMethod,
-    #[error("the body did not arrive within {BODY_TIME:?}")]
-    BodyTooSlow,
-    #[error("the body is over {BODY_BYTES} bytes")]
-    BodyTooLarge,
+    #[error("the body did not arrive within {0:?}")]
+    BodyTooSlow(Duration),
+    #[error("the body is over {0} bytes")]
+    BodyTooLarge(usize),
     #[error("the job has not ended; wait for it, or seal it if its recorder has died")]
     Running(Box<Verification>),
     #[error("the job fails verification, so it is not exported")]
@@ -96,8 +99,8 @@ impl Rejection {
             #[cfg(feature = "server")]
             Self::NoSuchRoute => StatusCode::NOT_FOUND,
             Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
-            Self::BodyTooSlow => StatusCode::REQUEST_TIMEOUT,
-            Self::BodyTooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::BodyTooSlow(_) => StatusCode::REQUEST_TIMEOUT,
+            Self::BodyTooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Running(_) => StatusCode::CONFLICT,
             Self::Unsound(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Changing => StatusCode::SERVICE_UNAVAILABLE,

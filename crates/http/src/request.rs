@@ -15,8 +15,8 @@ use crate::reply::Rejection;
 use crate::{Access, Scope};
 
 /// No route needs more than a few hundred bytes.
-pub(crate) const BODY_BYTES: usize = 16 << 10;
-pub(crate) const BODY_TIME: Duration = Duration::from_secs(10);
+const BODY_BYTES: usize = 16 << 10;
+const BODY_TIME: Duration = Duration::from_secs(10);
 
 /// A caller with any scope.
 pub(crate) struct Caller(pub(crate) Access);
@@ -101,12 +101,14 @@ impl<S: Send + Sync> FromRequest<S> for SmallBody {
 
     async fn from_request(mut request: Request, state: &S) -> Result<Self, Rejection> {
         if request.body().size_hint().lower() > BODY_BYTES as u64 {
-            return Err(Rejection::BodyTooLarge);
+            return Err(Rejection::BodyTooLarge(BODY_BYTES));
         }
         DefaultBodyLimit::max(BODY_BYTES).apply(&mut request);
         let body = tokio::time::timeout(BODY_TIME, Bytes::from_request(request, state)).await;
-        body.map_err(|_| Rejection::BodyTooSlow)?.map(Self).map_err(|error| match error.status() {
-            StatusCode::PAYLOAD_TOO_LARGE => Rejection::BodyTooLarge,
+        body.map_err(|_| Rejection::BodyTooSlow(BODY_TIME))?.map(Self).map_err(|error| match error
+            .status()
+        {
+            StatusCode::PAYLOAD_TOO_LARGE => Rejection::BodyTooLarge(BODY_BYTES),
             _ => Rejection::BadRequest(error.body_text()),
         })
     }

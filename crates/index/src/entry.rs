@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use evidence_bundle_format::{Event, EventKind, JobFacts, Timestamp, layout};
 use evidence_canonical_json::Text;
-use evidence_store::platform::change_stamp;
+use evidence_store::platform::ChangeStamp;
 use evidence_store::{JobState, StoredJob};
 use evidence_verify::{Integrity, Source, Verifier};
 
@@ -74,7 +74,7 @@ impl LogTerms {
 /// A text that is different whenever the job's entry would be.
 pub(crate) fn stamp(job: &StoredJob) -> String {
     let folder = job.folder();
-    let stamp_of = |name| folder.join(name).metadata().as_ref().map(change_stamp).ok();
+    let stamp_of = |name| ChangeStamp::of(&folder.join(name)).map(|stamp| stamp.to_string());
     let manifest = stamp_of(layout::MANIFEST).unwrap_or_else(|| unfinished_status(job).to_owned());
     format!("{}, {manifest}", stamp_of(layout::EVENTS).unwrap_or_default())
 }
@@ -117,12 +117,7 @@ impl Entry {
         let owned = |text: &Option<Text>| text.as_deref().map(String::from);
         let (status, problem) = match (verdict.integrity(), verdict.manifest()) {
             (Integrity::Unsigned, _) => (unfinished_status(job).to_owned(), None),
-            (Integrity::Intact, Some(manifest)) if manifest.job_id == *job.id() => {
-                (manifest.status.to_string(), None)
-            }
-            (Integrity::Intact, _) => {
-                (DAMAGED.to_owned(), Some("its folder holds another job".to_owned()))
-            }
+            (Integrity::Intact, Some(manifest)) => (manifest.status.to_string(), None),
             _ => (DAMAGED.to_owned(), verdict.findings().first().map(ToString::to_string)),
         };
         let listed = ListedJob {
@@ -132,7 +127,7 @@ impl Entry {
             started_at: owned(&log.facts.started_at),
             ended_at: owned(&log.facts.ended_at),
             events: verdict.events(),
-            signed: verdict.passed() && problem.is_none(),
+            signed: verdict.passed(),
             bytes: job.bytes(),
             denials: log.denials,
             truncated: log.facts.truncated,

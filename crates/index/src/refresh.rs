@@ -5,7 +5,7 @@ use std::fs;
 use std::time::Duration;
 
 use evidence_bundle_format::{JobId, Timestamp};
-use evidence_store::platform::change_stamp;
+use evidence_store::platform::ChangeStamp;
 use evidence_store::{AtPath, Store};
 use evidence_verify::in_parallel;
 use rusqlite::{Connection, OptionalExtension, params};
@@ -35,7 +35,7 @@ pub(crate) fn follow_store(
 ) -> Result<(), IndexError> {
     let path = store.jobs_folder();
     let folder = path.metadata().at(&path)?;
-    let folder_stamp = change_stamp(&folder);
+    let folder_stamp = ChangeStamp::from(&folder).to_string();
     let indexed: Option<String> =
         index.query_one("SELECT stamp FROM folder", [], |row| row.get(0)).optional()?;
     let mut doubtful = Vec::new();

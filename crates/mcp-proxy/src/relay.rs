@@ -1,8 +1,10 @@
 //! Moves the bytes: one loop for each direction, each on a thread of its own.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 use std::thread;
+
+use evidence_bundle_format::lock;
 
 use crate::{Connection, Passage, Problem};
 
@@ -146,8 +148,4 @@ fn has_more(from: &mut impl BufRead) -> io::Result<bool> {
 /// A client that has gone is no reason to stop recording what the server did.
 fn send(client: &mut impl Write, bytes: &[u8]) {
     let _ = client.write_all(bytes).and_then(|()| client.flush());
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,6 +1,9 @@
 //! Rewrites what common JSON parsers accept, and ours refuses, into strict JSON.
 //!
 //! A server runs such a call, so it has to be recorded. Only the record sees the rewritten text.
+//!
+//! It splits the text itself because the parser stops at the first such flaw. A lenient mode there
+//! would put these exceptions into the code that every verdict rests on.
 
 use std::collections::HashMap;
 use std::ops::Range;

@@ -1,9 +1,10 @@
 //! Everything that the state folder does differently on Unix.
 
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
-use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fmt, io};
 
 /// Options under which a new file can be read by its owner alone.
 pub fn private_file() -> OpenOptions {
@@ -60,15 +61,47 @@ pub(crate) fn default_home() -> Option<PathBuf> {
     }
 }
 
-/// A text that is different once a file or folder has been changed or replaced.
-pub fn change_stamp(metadata: &Metadata) -> String {
-    #[cfg(unix)]
-    let identity = {
-        use std::os::unix::fs::MetadataExt;
-        // Unlike the time of modification, these cannot be put back.
-        format!("{} {}.{}", metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
-    };
-    #[cfg(not(unix))]
-    let identity = format!("{:?}", metadata.modified().ok());
-    format!("{identity} {}", metadata.len())
+/// What the file system says of a file or folder. It differs once that has been changed or
+/// replaced, and so does the text that it displays as.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ChangeStamp {
+    /// The inode, or 0 where there are none.
+    pub file: u64,
+    /// The size.
+    pub bytes: u64,
+    /// The time of the last change, since 1970.
+    pub changed: Duration,
+}
+
+impl ChangeStamp {
+    /// The stamp of whatever is at `path`.
+    pub fn of(path: &Path) -> Option<Self> {
+        path.metadata().ok().as_ref().map(Self::from)
+    }
+}
+
+impl From<&Metadata> for ChangeStamp {
+    fn from(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let (file, changed) = {
+            use std::os::unix::fs::MetadataExt;
+            // Unlike the time of modification, these cannot be put back.
+            let nanos = Duration::from_nanos(metadata.ctime_nsec().unsigned_abs());
+            (metadata.ino(), Duration::from_secs(metadata.ctime().unsigned_abs()) + nanos)
+        };
+        #[cfg(not(unix))]
+        let (file, changed) = {
+            let since =
+                |time: std::time::SystemTime| time.duration_since(std::time::UNIX_EPOCH).ok();
+            (0, metadata.modified().ok().and_then(since).unwrap_or_default())
+        };
+        Self { file, bytes: metadata.len(), changed }
+    }
+}
+
+impl fmt::Display for ChangeStamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, bytes, changed } = self;
+        write!(f, "{file} {}.{} {bytes}", changed.as_secs(), changed.subsec_nanos())
+    }
 }

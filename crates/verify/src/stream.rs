@@ -4,10 +4,10 @@
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::ops::ControlFlow;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
-use evidence_bundle_format::FileEntry;
+use evidence_bundle_format::{FileEntry, lock};
 use evidence_hash_chain::Hasher;
 
 use crate::batch::cores;
@@ -71,10 +71,6 @@ impl Backlog {
         let chunk = lock(&self.chunks).pop_front();
         chunk.inspect(|chunk| hasher.update(chunk)).is_some()
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Inflating is the greater work for some bundles and parsing for others. Sharing out the digest

@@ -82,12 +82,18 @@ pub(crate) fn median<T>(runs: usize, work: impl FnMut() -> Result<T>) -> Result<
     Ok(Samples::take(runs, work)?.percentile(50))
 }
 
-/// The median times of two commands that take turns, so that a noisy moment costs both alike.
-pub(crate) fn race(runs: usize, mut commands: [Command; 2]) -> Result<[Duration; 2]> {
+/// The median times of two sides that take turns, so that a noisy moment costs both alike.
+/// `prepare` gives the command of a side in a round, and is not timed.
+pub(crate) fn race<T>(
+    runs: usize,
+    sides: &[T; 2],
+    prepare: impl Fn(&T, usize) -> Result<Command>,
+) -> Result<[Duration; 2]> {
     let mut times = [Vec::new(), Vec::new()];
-    for _ in 0..runs {
-        for (command, times) in commands.iter_mut().zip(&mut times) {
-            times.push(median(1, || run(command))?);
+    for round in 0..runs {
+        for (side, times) in sides.iter().zip(&mut times) {
+            let mut command = prepare(side, round)?;
+            times.push(median(1, || run(&mut command))?);
         }
     }
     Ok(times.map(|times| Samples::of(times).percentile(50)))

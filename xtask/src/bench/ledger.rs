@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -14,7 +15,7 @@ use evidence_recorder::{JobEnd, JobStart, Recorder};
 use evidence_store::{NewEntry, Store};
 use serde_json::json;
 
-use super::harness::{Bench, Samples, compare, figure, median, run};
+use super::harness::{Bench, compare, figure, median, race, run};
 
 const SIZES: [u64; 2] = [1_000, 1_000_000];
 const RUNS: usize = 31;
@@ -54,24 +55,12 @@ fn store_with(bench: &Bench, entries: u64) -> Result<Store> {
     Ok(store)
 }
 
-/// The median time of a command in each store, taking turns, with `prepare` untimed before each.
-fn in_turns(
-    bench: &Bench,
-    stores: &[Store; 2],
-    prepare: impl Fn(&Store, usize) -> Result<String>,
-) -> Result<[Duration; 2]> {
-    let mut times = [Vec::new(), Vec::new()];
-    for round in 0..RUNS {
-        for (store, times) in stores.iter().zip(&mut times) {
-            let command = prepare(store, round)?;
-            times.push(time(bench, store.home(), &command)?);
-        }
-    }
-    Ok(times.map(|times| Samples::of(times).percentile(50)))
+fn kurahi(bench: &Bench, home: &Path, command: &str) -> Command {
+    bench.kurahi(home, &Vec::from_iter(command.split(' ')))
 }
 
 fn time(bench: &Bench, home: &Path, command: &str) -> Result<Duration> {
-    median(1, || run(&mut bench.kurahi(home, &Vec::from_iter(command.split(' ')))))
+    median(1, || run(&mut kurahi(bench, home, command)))
 }
 
 fn hash_files(files: &[PathBuf]) -> Result<Digest> {
@@ -119,7 +108,9 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
         ("`audit prove`", |_, _| Ok("audit prove 7 999".into())),
     ];
     for (what, prepare) in paths {
-        let [thousand, million] = in_turns(bench, &stores, prepare)?;
+        let command =
+            |store: &Store, round| Ok(kurahi(bench, store.home(), &prepare(store, round)?));
+        let [thousand, million] = race(RUNS, &stores, command)?;
         compare(&format!("{what}, a million entries"), million, "a thousand", thousand);
     }
     let tree = std::fs::read_dir(large.state_path("tree"))?;

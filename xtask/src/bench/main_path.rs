@@ -146,10 +146,14 @@ fn against_baseline(job: &Job<'_>, baseline: &Path, size: &str, runs: usize) -> 
     for (verb, input, log) in
         [("verify", "job.zip", None), ("record", "job.jsonl", Some("node.log"))]
     {
-        let mut node = Command::new("node");
-        node.arg(baseline).args([verb, input]).args(log).current_dir(&job.home);
-        let [ours, theirs] =
-            race(runs, [job.bench.kurahi(&job.home, &["evidence", verb, input]), node])?;
+        let ours = || job.bench.kurahi(&job.home, &["evidence", verb, input]);
+        let node = || {
+            let mut node = Command::new("node");
+            node.arg(baseline).args([verb, input]).args(log).current_dir(&job.home);
+            node
+        };
+        let sides: [&dyn Fn() -> Command; 2] = [&ours, &node];
+        let [ours, theirs] = race(runs, &sides, |command, _| Ok(command()))?;
         compare(&format!("`{verb}`, {size}"), ours, "Node", theirs);
     }
     Ok(())

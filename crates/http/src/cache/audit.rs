@@ -9,7 +9,7 @@ use evidence_hash_chain::Digest;
 use evidence_store::{AuditReport, Store, StoreError};
 use serde::Serialize;
 
-use super::{Reading, Stamps, Subject};
+use super::{Reading, Stamps, Watched};
 
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,7 +48,7 @@ impl Link {
     }
 }
 
-impl Subject for Store {
+impl Watched for Store {
     fn store(&self) -> &Store {
         self
     }
@@ -62,7 +62,7 @@ impl Subject for Store {
 }
 
 impl Reading for AuditState {
-    type Subject = Store;
+    type Watched = Store;
 
     fn read(store: &Store) -> Result<Self, StoreError> {
         let (checked_at, report) = (store.now(), store.audit().verify()?);

@@ -7,11 +7,10 @@ use std::ops::Range;
 use evidence_bundle_format::{Event, EventKind, Manifest};
 use evidence_canonical_json::Parser;
 use evidence_hash_chain::{Digest, EventHasher};
-use evidence_replay::Summary;
+use evidence_replay::{Summarised, Summary};
 use evidence_store::StoreError;
 use evidence_verify::{Integrity, Source};
 
-use super::jobs::was_readable;
 use super::{Job, Reading};
 use crate::reply::Verification;
 
@@ -27,7 +26,6 @@ pub(crate) struct JobLog {
     lines: Vec<Line>,
     /// The last event's hash, if any kind of event may follow it.
     open_end: Option<Digest>,
-    was_readable: bool,
 }
 
 /// The line of an event that the verifier read.
@@ -84,26 +82,27 @@ fn open_end(event: &Event<'_>) -> Option<Digest> {
 }
 
 impl Reading for JobLog {
-    type Subject = Job;
+    type Watched = Job;
 
     fn read(job: &Job) -> Result<Self, StoreError> {
-        let (mut summary, mut lines, mut end) = (Summary::default(), Vec::new(), None);
+        let (folder, mut lines, mut end) = (job.stored.folder(), Vec::new(), None);
         let mut cursor = Cursor::open(job, 0);
-        let verdict = job.verifier.verify_with(Source::StoredJob(&job.stored.folder()), |event| {
+        let visit = |event: &Event<'_>| {
             let text = event.line.source();
             // A line that has just been changed gets no place, so it is never served.
             let place = cursor.as_mut().and_then(|cursor| cursor.find(text)).unwrap_or_default();
             lines.push(Line { place, digest: Digest::of(text) });
-            summary.observe(event);
             end = open_end(event);
-        });
+        };
+        let Summarised { verdict, summary } =
+            Summarised::visiting(&job.verifier, Source::StoredJob(&folder), visit);
         Ok(Self {
             verification: Verification::of(&verdict),
             manifest: verdict.manifest().cloned(),
-            summary: summary.signed(verdict.manifest().is_some()),
+            summary: summary
+                .unwrap_or_else(|| Summary::default().signed(verdict.manifest().is_some())),
             lines,
             open_end: end.filter(|_| verdict.integrity() == Integrity::Unsigned),
-            was_readable: was_readable(&verdict),
         })
     }
 
@@ -130,7 +129,7 @@ impl Reading for JobLog {
     }
 
     fn lasts(&self) -> bool {
-        self.was_readable
+        self.verification.was_readable
     }
 
     fn bytes(&self) -> usize {

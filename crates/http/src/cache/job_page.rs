@@ -5,7 +5,6 @@ use evidence_replay::Inspection;
 use evidence_store::StoreError;
 use evidence_verify::Source;
 
-use super::jobs::was_readable;
 use super::{Job, Reading};
 use crate::reply::Verification;
 
@@ -13,23 +12,21 @@ use crate::reply::Verification;
 pub(crate) struct JobPage {
     pub(crate) verification: Verification,
     pub(crate) html: Bytes,
-    was_readable: bool,
 }
 
 impl Reading for JobPage {
-    type Subject = Job;
+    type Watched = Job;
 
     fn read(job: &Job) -> Result<Self, StoreError> {
         let inspection = Inspection::of(&job.verifier, Source::StoredJob(&job.stored.folder()));
         Ok(Self {
             verification: Verification::of(inspection.verdict()),
             html: evidence_page::render(&inspection).into_bytes().into_boxed_slice().into(),
-            was_readable: was_readable(inspection.verdict()),
         })
     }
 
     fn lasts(&self) -> bool {
-        self.was_readable
+        self.verification.was_readable
     }
 
     fn bytes(&self) -> usize {

@@ -4,42 +4,38 @@ use std::sync::Arc;
 
 use evidence_bundle_format::JobId;
 use evidence_store::{Store, StoreError, StoredJob};
-use evidence_verify::{Defect, Verdict, Verifier};
+use evidence_verify::Verifier;
 use lru::LruCache;
 use tokio::sync::Mutex;
 use walkdir::{DirEntry, WalkDir};
 
-use super::{Cached, Reading, Stamps, Subject};
+use super::{Cached, Reading, Stamps, Watched};
 use crate::lane::Lane;
 use crate::reply::Rejection;
 
 /// Room for a million events.
 const MAX_BYTES: usize = 64 << 20;
-/// What a job takes at the least, which bounds their number too.
+/// The least that a job counts for, which also bounds the number of jobs.
 const BYTES_A_JOB: usize = 8 << 10;
 
-/// A stored job, and what judges it.
+/// A stored job, and the verifier to read it with.
 #[derive(Clone)]
 pub(crate) struct Job {
     pub(crate) stored: StoredJob,
     pub(crate) verifier: Arc<Verifier>,
 }
 
-impl Subject for Job {
+impl Watched for Job {
     fn store(&self) -> &Store {
         self.stored.store()
     }
 
-    /// Of the whole folder, since a stray file in it fails the job.
+    /// Every file of the folder is stamped, since a stray file in it fails the job.
     fn stamps(&self) -> Result<Stamps, StoreError> {
         let log = self.stored.log_path();
         let entries = WalkDir::new(self.stored.folder()).into_iter().flatten();
         Ok(Stamps::take(Some(&log), None, entries.map(DirEntry::into_path).filter(|at| *at != log)))
     }
-}
-
-pub(super) fn was_readable(verdict: &Verdict) -> bool {
-    verdict.findings().iter().all(|finding| finding.defect != Defect::Unreadable)
 }
 
 pub(crate) struct JobCache<T>(Arc<Mutex<Places<T>>>);
@@ -70,7 +66,7 @@ impl<T> Places<T> {
     }
 }
 
-impl<T: Reading<Subject = Job>> JobCache<T> {
+impl<T: Reading<Watched = Job>> JobCache<T> {
     pub(crate) async fn get(
         &self,
         lane: &Lane,

@@ -29,20 +29,20 @@ const EXTEND_FOR_MILLIS: i64 = 30_000;
 /// Less than this is verified whole in a few milliseconds.
 const EXTEND_FROM_BYTES: u64 = 1 << 20;
 
-/// Files that can be verified.
-pub(crate) trait Subject: Clone + Send + 'static {
+/// Files that are verified, and watched for changes.
+pub(crate) trait Watched: Clone + Send + 'static {
     fn store(&self) -> &Store;
     fn stamps(&self) -> Result<Stamps, StoreError>;
 }
 
 /// What one pass over some files found.
 pub(crate) trait Reading: Clone + Send + Sync + 'static {
-    type Subject: Subject;
+    type Watched: Watched;
 
-    fn read(subject: &Self::Subject) -> Result<Self, StoreError>;
+    fn read(watched: &Self::Watched) -> Result<Self, StoreError>;
 
-    /// Takes in the log's new lines. Anything unusual gives `None`, and a whole reading judges it.
-    fn extend(&mut self, _: &Self::Subject) -> Option<()> {
+    /// Takes in the log's new lines. Anything unusual gives `None`, and the log is read again whole.
+    fn extend(&mut self, _: &Self::Watched) -> Option<()> {
         None
     }
 
@@ -66,29 +66,29 @@ struct Kept<T> {
 }
 
 impl<T: Reading> Kept<T> {
-    fn whole(subject: &T::Subject, stamps: Stamps) -> Result<Self, StoreError> {
-        let read_whole_at = subject.store().now();
-        Ok(Self { reading: Arc::new(T::read(subject)?), stamps, read_whole_at, is_extended: false })
+    fn whole(watched: &T::Watched, stamps: Stamps) -> Result<Self, StoreError> {
+        let read_whole_at = watched.store().now();
+        Ok(Self { reading: Arc::new(T::read(watched)?), stamps, read_whole_at, is_extended: false })
     }
 
-    fn extended(mut self, subject: &T::Subject, stamps: &Stamps) -> Option<Self> {
-        let may = self.is_recent(subject)
+    fn extended(mut self, watched: &T::Watched, stamps: &Stamps) -> Option<Self> {
+        let may = self.is_recent(watched)
             && stamps.bytes() >= EXTEND_FROM_BYTES
             && stamps.only_grew_since(&self.stamps);
-        may.then(|| Arc::make_mut(&mut self.reading).extend(subject))??;
+        may.then(|| Arc::make_mut(&mut self.reading).extend(watched))??;
         Some(Self { is_extended: true, ..self })
     }
 
-    fn is_recent(&self, subject: &T::Subject) -> bool {
-        let age = subject.store().now().millis() - self.read_whole_at.millis();
+    fn is_recent(&self, watched: &T::Watched) -> bool {
+        let age = watched.store().now().millis() - self.read_whole_at.millis();
         (0..EXTEND_FOR_MILLIS).contains(&age)
     }
 
-    /// Whether it will do for a request that found these stamps.
-    fn answers(&self, subject: &T::Subject, found: &Stamps) -> bool {
+    /// Whether this reading is still good for a request that found these stamps.
+    fn answers(&self, watched: &T::Watched, found: &Stamps) -> bool {
         let is_newer = self.stamps.taken > found.taken;
         let is_same = self.stamps.settled && found.equal(&self.stamps) && self.reading.lasts();
-        is_newer || (is_same && (!self.is_extended || self.is_recent(subject)))
+        is_newer || (is_same && (!self.is_extended || self.is_recent(watched)))
     }
 }
 
@@ -113,19 +113,19 @@ impl<T: Reading> Cached<T> {
     pub(crate) async fn get(
         &self,
         lane: &Lane,
-        subject: T::Subject,
+        watched: T::Watched,
         found: &Stamps,
         on_new: impl FnOnce(&T) + Send + 'static,
     ) -> Result<Arc<T>, Rejection> {
         let mut place = self.0.clone().lock_owned().await;
-        if let Some(kept) = place.as_ref().filter(|kept| kept.answers(&subject, found)) {
+        if let Some(kept) = place.as_ref().filter(|kept| kept.answers(&watched, found)) {
             return Ok(kept.reading.clone());
         }
         lane.run(move || {
-            let stamps = subject.stamps()?;
-            let kept = match place.take().and_then(|kept| kept.extended(&subject, &stamps)) {
+            let stamps = watched.stamps()?;
+            let kept = match place.take().and_then(|kept| kept.extended(&watched, &stamps)) {
                 Some(kept) => Kept { stamps, ..kept },
-                None => Kept::whole(&subject, stamps)?,
+                None => Kept::whole(&watched, stamps)?,
             };
             on_new(&kept.reading);
             Ok(place.insert(kept).reading.clone())

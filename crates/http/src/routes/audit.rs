@@ -8,9 +8,9 @@ use evidence_store::Store;
 use serde::Serialize;
 use serde_json::json;
 
-use super::{ATTEMPTS, State};
+use super::shared::{ATTEMPTS, State};
 use crate::Access;
-use crate::cache::{AuditState, Link, Subject};
+use crate::cache::{AuditState, Link, Watched};
 use crate::reply::{self, Rejection, Reply};
 use crate::request::{Caller, Parameters};
 
@@ -21,16 +21,16 @@ struct Chain<'a> {
     anchor: Option<Link>,
 }
 
-pub(crate) async fn audit_chain(
+pub(super) async fn audit_chain(
     shared: State,
     Caller(access): Caller,
     parameters: Parameters,
 ) -> Reply {
     let seq = parameters.number("seq", 1..=u64::MAX)?;
-    let (lanes, store) = (&shared.lanes, shared.api.store.clone());
+    let (lanes, store) = (&shared.lanes, shared.store.clone());
     let stamps = lanes.quick.run(move || Ok(store.stamps()?)).await?;
     for _ in 0..ATTEMPTS {
-        let (store, access) = (shared.api.store.clone(), access.clone());
+        let (store, access) = (shared.store.clone(), access.clone());
         let state = shared.audit.get(&lanes.reading, store.clone(), &stamps, |_| {}).await?;
         let answer = move || {
             let anchor = seq.map(|seq| anchor(&store, &access, &state, seq)).transpose()?;
@@ -61,10 +61,10 @@ fn anchor(
     Ok(Link::anchor(&line).filter(|_| is_seen))
 }
 
-pub(crate) async fn key(shared: State, _: Caller) -> Reply {
-    let api = shared.api.clone();
+pub(super) async fn key(shared: State, _: Caller) -> Reply {
+    let store = shared.store.clone();
     let answer = move || {
-        let key = api.store.key()?.public_key();
+        let key = store.key()?.public_key();
         reply::success(json!({ "manifest": { "signer": SignerInfo::from(key) } }))
     };
     shared.lanes.quick.run(answer).await

@@ -9,9 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
-use super::State;
 use super::job::About;
-use crate::Api;
+use super::shared::State;
 use crate::cache::{Job, JobLog, Reading};
 use crate::reply::{Rejection, Reply};
 use crate::request::{Admin, Named, SmallBody};
@@ -23,7 +22,7 @@ struct Export {
     warnings: Vec<String>,
 }
 
-pub(crate) async fn export(
+pub(super) async fn export(
     shared: State,
     Admin(access): Admin,
     named: Named,
@@ -36,10 +35,9 @@ pub(crate) async fn export(
     let identity = access.identity.clone();
     let (job, stamps) = shared.find(access, named).await?;
     let log = shared.logs.get(&shared.lanes.reading, &job, &stamps).await?;
-    let api = shared.api.clone();
     let export = move || {
         check(&job, &log)?;
-        match write(&api, &job.stored, format, identity) {
+        match write(&job.stored, format, identity) {
             Ok(exported) => {
                 let warnings = exported.contents.warnings();
                 About::new(&job, &log, Export { exported, warnings }).reply()
@@ -71,13 +69,12 @@ fn check(job: &Job, log: &JobLog) -> Result<(), Rejection> {
 }
 
 fn write(
-    api: &Api,
     job: &StoredJob,
     format: Format,
     identity: Option<String>,
 ) -> Result<Exported, ExportError> {
     // Made for each request, so that a new key or a new setting holds at once.
-    let exporter = Exporter::new(&api.store)?;
+    let exporter = Exporter::new(job.store())?;
     let (path, _claim) = claim_name(job, format)?;
     exporter.requested_by(identity).export(job, &path, format)
 }

@@ -7,7 +7,7 @@ use evidence_bundle_format::{JobId, Manifest};
 use evidence_replay::Summary;
 use serde::Serialize;
 
-use super::{ATTEMPTS, State};
+use super::shared::{ATTEMPTS, State};
 use crate::cache::{Job, JobLog};
 use crate::reply::{self, Rejection, Reply, Verification};
 use crate::request::{Caller, Named, Parameters};
@@ -43,7 +43,7 @@ struct Overview<'a> {
     manifest: Option<&'a Manifest>,
 }
 
-pub(crate) async fn summary(shared: State, Caller(access): Caller, named: Named) -> Reply {
+pub(super) async fn summary(shared: State, Caller(access): Caller, named: Named) -> Reply {
     let (job, stamps) = shared.find(access, named).await?;
     let log = shared.logs.get(&shared.lanes.reading, &job, &stamps).await?;
     let answer = move || {
@@ -61,7 +61,7 @@ struct Paging {
     next: Option<u64>,
 }
 
-pub(crate) async fn events(
+pub(super) async fn events(
     shared: State,
     Caller(access): Caller,
     named: Named,
@@ -94,7 +94,7 @@ fn page_of_events(job: &Job, log: &JobLog, from: u64, limit: u64) -> Result<Resp
     Ok(log.verification.mark(reply::json(text)))
 }
 
-pub(crate) async fn page(shared: State, Caller(access): Caller, named: Named) -> Reply {
+pub(super) async fn page(shared: State, Caller(access): Caller, named: Named) -> Reply {
     let (job, stamps) = shared.find(access, named).await?;
     let page = shared.pages.get(&shared.lanes.reading, &job, &stamps).await?;
     Ok(page.verification.mark(reply::html(page.html.clone(), &PAGE_POLICY)))

@@ -1,37 +1,34 @@
-//! The handlers.
+//! The table of routes.
 
 mod audit;
 mod export;
 mod job;
+mod shared;
 
 use std::sync::Arc;
 
-pub(crate) use self::audit::{audit_chain, key};
-pub(crate) use self::export::export;
-pub(crate) use self::job::{events, page, summary};
-use crate::Access;
-use crate::api::Shared;
-use crate::cache::{Job, Stamps, Subject};
-use crate::reply::Rejection;
-use crate::request::Named;
+use axum::routing::{get, post};
+use axum::{Router, middleware};
+use evidence_store::Store;
+use evidence_verify::Verifier;
 
-type State = axum::extract::State<Arc<Shared>>;
+use self::shared::Shared;
+use crate::reply::{self, Rejection};
+use crate::request::Caller;
 
-/// How often a log is read before it counts as changing under the reader.
-const ATTEMPTS: usize = 2;
-
-impl Shared {
-    /// The only way to a job, so that no route can skip the limit to sessions.
-    async fn find(&self, access: Access, Named(id): Named) -> Result<(Job, Stamps), Rejection> {
-        let stored = self.api.store.job(id.ok_or(Rejection::NoSuchJob)?);
-        let job = Job { stored, verifier: self.api.verifier.clone() };
-        let find = move || {
-            if !access.sees_job(&job.stored) {
-                return Err(Rejection::NoSuchJob);
-            }
-            let stamps = job.stamps()?;
-            Ok((job, stamps))
-        };
-        self.lanes.quick.run(find).await
+pub(crate) fn router<S>(store: Store, verifier: Arc<Verifier>, publishes_key: bool) -> Router<S> {
+    let mut router = Router::new()
+        .route("/api/jobs/{id}/evidence", get(job::summary))
+        .route("/api/jobs/{id}/evidence/events", get(job::events))
+        .route("/api/jobs/{id}/evidence/export", post(export::export))
+        .route("/evidence/{id}", get(job::page))
+        .route("/api/audit/chain", get(audit::audit_chain));
+    if publishes_key {
+        router = router.route("/api/continuity/manifest", get(audit::key));
     }
+    let (lanes, logs, pages, audit) = Default::default();
+    router
+        .method_not_allowed_fallback(|_: Caller| async { Rejection::WrongMethod })
+        .route_layer(middleware::map_response(reply::guarded))
+        .with_state(Arc::new(Shared { store, verifier, lanes, logs, pages, audit }))
 }

@@ -27,10 +27,10 @@ pub(super) struct Gate {
     /// Its own, so that callers without a credential cannot hold up any other work.
     lane: Lane,
     /// By the digest of the cookie, so that the time of a lookup says nothing about one.
-    sessions: Mutex<LruCache<Digest, Session>>,
+    sessions: Mutex<LruCache<Digest, SignIn>>,
 }
 
-struct Session {
+struct SignIn {
     token: Presented,
     ends: Timestamp,
 }
@@ -68,7 +68,7 @@ impl Gate {
         let Some((_, token)) = self.check(token.clone()).await?.zip(token) else { return Ok(None) };
         let cookie = secret().map_err(Rejection::internal)?;
         let ends = self.tokens.now().plus_millis(SESSION_SECONDS * 1000);
-        self.sessions.lock().await.put(Digest::of(&cookie), Session { token, ends });
+        self.sessions.lock().await.put(Digest::of(&cookie), SignIn { token, ends });
         Ok(Some(cookie))
     }
 

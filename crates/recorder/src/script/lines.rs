@@ -1,9 +1,15 @@
 //! Works on a stream's lines with several threads, yet hands over each result in order and as soon
 //! as its line has arrived.
+//!
+//! This is not `evidence_verify::in_parallel`, which deals out a list that is known in advance and
+//! sends each result to the calling thread. A stream can block, so here each thread takes turns at
+//! reading it, and hands over its own results while they are still in its cache.
 
 use std::io::{self, ErrorKind, Read};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, PoisonError};
 use std::thread::{self, Scope};
+
+use evidence_bundle_format::lock;
 
 /// Several times a result of 100 MB, the largest that we measure.
 pub(super) const MAX_LINE_BYTES: usize = 512 << 20;
@@ -18,7 +24,7 @@ pub(super) fn for_each_line<S: Default, T>(
     work: impl Fn(&mut S, Option<&[u8]>) -> T + Sync,
     take: impl FnMut(T) + Send,
 ) -> io::Result<()> {
-    let source = Mutex::new(Source { stream, carry: Vec::new(), chunks: 0, bytes: 0, ended: None });
+    let source = Mutex::new(Chunks { stream, carry: Vec::new(), chunks: 0, bytes: 0, ended: None });
     let turns = Turns { next: Mutex::new((0, take)), changed: Condvar::new() };
     let worker = |after_chunk: &mut dyn FnMut(usize)| {
         let (mut buffer, mut scratch) = (Vec::new(), S::default());
@@ -50,11 +56,7 @@ pub(super) fn for_each_line<S: Default, T>(
     lock(&source).ended.take().unwrap_or(Ok(()))
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-struct Source<R> {
+struct Chunks<R> {
     stream: R,
     /// The start of a line whose end has not been read.
     carry: Vec<u8>,
@@ -71,7 +73,7 @@ struct Chunk {
     bytes_so_far: usize,
 }
 
-impl<R: Read> Source<R> {
+impl<R: Read> Chunks<R> {
     /// Reads no more than it takes to complete a line, so that no step waits for a later one.
     fn next_chunk(&mut self, buffer: &mut Vec<u8>) -> Option<Chunk> {
         if self.ended.is_some() {
