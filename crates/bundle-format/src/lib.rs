@@ -1,9 +1,10 @@
 //! What an evidence bundle is made of: its [`Event`]s, its [`Manifest`] and its [`layout`].
 //!
-//! Recorder and verifier meet in this crate, so each rule of the format is written once.
+//! Recorder and verifier meet in this crate, so each rule of the format is written once. The
+//! [`schema`] declares each type of event, and a [`LogFollower`] checks that events are one log.
 //!
 //! ```
-//! use evidence_bundle_format::{Event, EventKind};
+//! use evidence_bundle_format::{Body, Event};
 //! use evidence_canonical_json::Parser;
 //! use evidence_hash_chain::EventHasher;
 //!
@@ -14,35 +15,51 @@
 //! );
 //! let mut parser = Parser::default();
 //! let event = Event::read(parser.parse(&line)?)?;
-//! assert_eq!(event.kind, EventKind::JobStart);
-//! assert!(event.data.field("agent").is_str("atlas"));
+//! let Body::JobStart(start) = event.body() else { unreachable!() };
+//! assert_eq!(start.agent().as_deref(), Some("atlas"));
 //! assert_ne!(event.computed_hash(&mut EventHasher::default()), event.hash);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 pub mod audit;
+mod decision;
 mod event;
+mod fields;
+mod follower;
+mod job_facts;
 mod job_id;
 pub mod layout;
+mod lines;
 mod lock;
-mod log_chain;
 mod manifest;
 mod manifest_reader;
 pub mod mask;
+mod path_argument;
 mod printable;
 mod result_text;
-mod snapshot;
+pub mod schema;
+mod snapshot_file;
+mod snapshot_index;
 mod timestamp;
+mod usage;
 
-pub use event::{Event, EventKind, ShapeError};
+pub use decision::Decision;
+pub use event::Event;
+pub use fields::{Fields, FromJson, ShapeError};
+pub use follower::{LogFault, LogFollower};
+pub use job_facts::{Gaps, JobFacts};
 pub use job_id::{InvalidJobId, JobId};
+pub use lines::{Line, Lines};
 pub use lock::lock;
-pub use log_chain::{ChainBreak, LogChain};
 pub use manifest::{
-    Events, FileEntry, Files, JobFacts, Manifest, ManifestError, Recorded, SignerInfo,
+    Events, FileEntry, Files, JobEndSignature, Manifest, ManifestError, SignerInfo,
 };
 pub use manifest_reader::FieldError;
+pub use path_argument::PathArgument;
 pub use printable::{printable, printable_lines};
 pub use result_text::{ResultText, result_text};
-pub use snapshot::{IndexEntry, IndexedFile, SnapshotFile};
+pub use schema::{Body, EventKind};
+pub use snapshot_file::SnapshotFile;
+pub use snapshot_index::{IndexEntry, IndexedFile};
 pub use timestamp::{InvalidTimestamp, Timestamp};
+pub use usage::Usage;

@@ -5,7 +5,7 @@ use evidence_hash_chain::{Digest, Hasher};
 use evidence_signing::{KeyId, PublicKey, SignError, Signature, Signer};
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, EventKind, FieldError, JobId, Timestamp, layout};
+use crate::{FieldError, JobFacts, JobId, Timestamp, layout};
 
 /// A bundle's `manifest.json`. Reading one checks its shape and nothing else.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -36,7 +36,7 @@ pub struct Manifest {
     pub events: Events,
     /// In an export, the signature that was made when the job ended.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub recorded: Option<Recorded>,
+    pub recorded: Option<JobEndSignature>,
     /// Every other file of the bundle. Signed.
     pub files: Files,
     /// Who signed.
@@ -62,7 +62,7 @@ pub struct Events {
 /// The job-end signature, as an export carries it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Recorded {
+pub struct JobEndSignature {
     /// When it was made.
     pub created_at: Text,
     /// The last hash that it covers.
@@ -120,41 +120,6 @@ impl From<PublicKey> for SignerInfo {
     }
 }
 
-/// What a manifest repeats from the log, gathered event by event.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct JobFacts {
-    /// From `job.start`.
-    pub agent: Option<Text>,
-    /// From `job.start`.
-    pub session_key: Option<Text>,
-    /// From `job.start`.
-    pub kind: Option<Text>,
-    /// From `job.start`.
-    pub started_at: Option<Text>,
-    /// From `job.end`.
-    pub status: Option<Text>,
-    /// From `job.end`.
-    pub ended_at: Option<Text>,
-    /// Whether there is a `truncated` event.
-    pub truncated: bool,
-}
-
-impl JobFacts {
-    /// Takes in the log's next event.
-    pub fn observe(&mut self, event: &Event<'_>) {
-        let text = |name| event.data.field(name).as_text();
-        match event.kind {
-            EventKind::JobStart => {
-                [self.agent, self.session_key, self.kind, self.started_at] =
-                    ["agent", "sessionKey", "kind", "startedAt"].map(text);
-            }
-            EventKind::JobEnd => [self.status, self.ended_at] = ["status", "endedAt"].map(text),
-            EventKind::Truncated => self.truncated = true,
-            _ => {}
-        }
-    }
-}
-
 /// A manifest could not be read, written or signed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -185,15 +150,17 @@ impl Manifest {
         Ok(serde_json::to_string_pretty(self)? + "\n")
     }
 
-    /// Signs a job as it ends. The log has `count` lines, the last hash `root`, and is the file `log`.
+    /// Signs a job as it ends. Its log has these `facts`, and is the file `log`.
     pub fn for_ended_job(
         job_id: JobId,
         facts: JobFacts,
-        (count, root): (u64, Digest),
+
         log: FileEntry,
         now: Timestamp,
         signer: &dyn Signer,
     ) -> Result<Self, ManifestError> {
+        let events =
+            Events { count: facts.count, root: facts.root(), truncated: facts.gaps.is_truncated() };
         let unsigned = Self {
             version: Self::VERSION,
             job_id,
@@ -205,7 +172,7 @@ impl Manifest {
             ended_at: facts.ended_at.unwrap_or_else(|| now.to_string().into()),
             created_at: now.to_string().into(),
             gateway_version: None,
-            events: Events { count, root, truncated: facts.truncated },
+            events,
             recorded: None,
             files: log_alone(log),
             signer: signer.public_key().into(),
@@ -221,7 +188,7 @@ impl Manifest {
         now: Timestamp,
         signer: &dyn Signer,
     ) -> Result<Self, ManifestError> {
-        let recorded = self.recorded.unwrap_or(Recorded {
+        let recorded = self.recorded.unwrap_or(JobEndSignature {
             created_at: self.created_at,
             root: self.events.root,
             count: self.events.count,
@@ -246,7 +213,7 @@ impl Manifest {
     /// The text that the job-end signature covers, for a log that is the file `log`.
     pub fn recorded_text(
         &self,
-        recorded: &Recorded,
+        recorded: &JobEndSignature,
         log: FileEntry,
     ) -> Result<String, ManifestError> {
         self.text(&recorded.created_at, recorded.count, recorded.root, &log_alone(log))

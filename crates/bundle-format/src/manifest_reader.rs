@@ -1,12 +1,10 @@
 //! Reading a manifest strictly, with errors that name the field and its line.
 
-use std::str::FromStr;
+use evidence_canonical_json::{Document, Kind, Value};
 
-use evidence_canonical_json::{Document, Kind, Text, Value};
-
-use crate::{Events, FileEntry, Files, Manifest, ManifestError, Recorded, SignerInfo};
-
-const DIGEST: &str = "64 lower-case hex digits";
+use crate::{
+    Events, FileEntry, Files, FromJson, JobEndSignature, Manifest, ManifestError, SignerInfo,
+};
 
 /// A field of the manifest is missing, or is not what it must be.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -32,29 +30,29 @@ impl Manifest {
     /// Like [`parse`](Self::parse), for a text that is parsed already.
     pub fn read(json: Value<'_>) -> Result<Self, FieldError> {
         let top = Field { parent: None, name: "the manifest", value: Some(json) }.object()?;
-        let optional_text = |name| top.member(name).optional(Field::text);
+        let optional_text = |name| top.member(name).optional(Field::read);
         let events = top.member("events").object()?;
         Ok(Self {
-            version: top.member("version").number()?,
-            job_id: top.member("jobId").parsed("a job id")?,
+            version: top.member("version").read()?,
+            job_id: top.member("jobId").read()?,
             agent: optional_text("agent")?,
             session_key: optional_text("sessionKey")?,
             kind: optional_text("kind")?,
-            status: top.member("status").text()?,
+            status: top.member("status").read()?,
             started_at: optional_text("startedAt")?,
-            ended_at: top.member("endedAt").text()?,
-            created_at: top.member("createdAt").text()?,
+            ended_at: top.member("endedAt").read()?,
+            created_at: top.member("createdAt").read()?,
             // Nothing vouches for it, so nothing depends on it.
             gateway_version: json.field("gatewayVersion").as_text(),
             events: Events {
-                count: events.member("count").number()?,
-                root: events.member("root").parsed(DIGEST)?,
-                truncated: events.member("truncated").read("a boolean", Value::as_bool)?,
+                count: events.member("count").read()?,
+                root: events.member("root").read()?,
+                truncated: events.member("truncated").read()?,
             },
             recorded: top.member("recorded").optional(Field::recorded)?,
             files: top.member("files").files()?,
             signer: top.member("signer").signer()?,
-            signature: top.member("signature").signature()?,
+            signature: top.member("signature").read()?,
         })
     }
 }
@@ -67,28 +65,24 @@ struct Field<'a> {
 }
 
 impl<'a> Field<'a> {
-    fn recorded(self) -> Result<Recorded, FieldError> {
+    fn recorded(self) -> Result<JobEndSignature, FieldError> {
         let recorded = self.object()?;
-        Ok(Recorded {
-            created_at: recorded.member("createdAt").text()?,
-            root: recorded.member("root").parsed(DIGEST)?,
-            count: recorded.member("count").number()?,
+        Ok(JobEndSignature {
+            created_at: recorded.member("createdAt").read()?,
+            root: recorded.member("root").read()?,
+            count: recorded.member("count").read()?,
             signer: recorded.member("signer").signer()?,
-            signature: recorded.member("signature").signature()?,
+            signature: recorded.member("signature").read()?,
         })
     }
 
     fn signer(self) -> Result<SignerInfo, FieldError> {
         let signer = self.object()?;
         Ok(SignerInfo {
-            alg: signer.member("alg").parsed("a string")?,
-            key_id: signer.member("keyId").parsed(DIGEST)?,
-            public_key: signer.member("publicKey").parsed("unpadded base64url of 32 bytes")?,
+            alg: signer.member("alg").read()?,
+            key_id: signer.member("keyId").read()?,
+            public_key: signer.member("publicKey").read()?,
         })
-    }
-
-    fn signature(self) -> Result<evidence_signing::Signature, FieldError> {
-        self.parsed("unpadded base64url of 64 bytes")
     }
 
     fn files(self) -> Result<Files, FieldError> {
@@ -96,8 +90,8 @@ impl<'a> Field<'a> {
         let read = |(key, value): (Value<'a>, Value<'a>)| {
             let name = key.as_str().unwrap_or_default();
             let file = Field { parent: Some(&files), name: &name, value: Some(value) }.object()?;
-            let sha256 = file.member("sha256").parsed(DIGEST)?;
-            let size = file.member("size").number()?;
+            let sha256 = file.member("sha256").read()?;
+            let size = file.member("size").read()?;
             // The signature is checked over what is read here, so that must be all there is.
             if value.members().count() > 2 {
                 return Err(file.error("`sha256` and `size` alone"));
@@ -118,27 +112,12 @@ impl<'a> Field<'a> {
     }
 
     fn object(self) -> Result<Self, FieldError> {
-        self.read("an object", |value| (value.kind() == Kind::Object).then_some(self))
+        let is_object = self.value.is_some_and(|value| value.kind() == Kind::Object);
+        if is_object { Ok(self) } else { Err(self.error("an object")) }
     }
 
-    fn number(self) -> Result<u64, FieldError> {
-        self.read("a whole number", Value::as_u64)
-    }
-
-    fn text(self) -> Result<Text, FieldError> {
-        self.read("a string", Value::as_text)
-    }
-
-    fn parsed<T: FromStr>(self, expected: &'static str) -> Result<T, FieldError> {
-        self.read(expected, |value| value.as_str()?.parse().ok())
-    }
-
-    fn read<T>(
-        self,
-        expected: &'static str,
-        convert: impl FnOnce(Value<'a>) -> Option<T>,
-    ) -> Result<T, FieldError> {
-        self.value.and_then(convert).ok_or_else(|| self.error(expected))
+    fn read<T: FromJson<'a>>(self) -> Result<T, FieldError> {
+        self.value.and_then(T::from_json).ok_or_else(|| self.error(T::EXPECTED))
     }
 
     fn error(self, expected: &'static str) -> FieldError {

@@ -44,6 +44,11 @@ impl CanonicalJson {
         Self(text)
     }
 
+    /// The array with these items.
+    pub fn array(items: impl IntoIterator<Item = Self>) -> Self {
+        Self(format!("[{}]", Vec::from_iter(items.into_iter().map(|item| item.0)).join(",")))
+    }
+
     /// The text.
     pub fn as_str(&self) -> &str {
         &self.0

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use evidence_bundle_format::{Event, EventKind, IndexEntry, Manifest};
+use evidence_bundle_format::{Body, Event, IndexEntry, Manifest};
 use evidence_canonical_json::{Document, Text};
 use evidence_hash_chain::Digest;
 use evidence_redact::Redactor;
@@ -38,13 +38,10 @@ pub(crate) struct LogContents {
 
 impl LogContents {
     fn observe(&mut self, event: &Event<'_>, redactor: Option<&Redactor>) {
-        let field = |name| event.data.field(name);
-        match event.kind {
-            EventKind::JobStart => self.run_id = field("runId").as_text(),
-            EventKind::Snapshot => self.snapshots.push(IndexEntry::for_event(event)),
-            EventKind::Audit => {
-                self.links.extend(field("seq").as_u64().zip(Digest::read(field("hash"))))
-            }
+        match event.body() {
+            Body::JobStart(start) => self.run_id = start.run_id(),
+            Body::Snapshot(snapshot) => self.snapshots.push(IndexEntry::of(snapshot, &event.ts)),
+            Body::Audit(link) => self.links.extend(link.seq().zip(link.hash())),
             _ => {}
         }
         let redacted = redactor.map(|redactor| redactor.json(event.data, usize::MAX));

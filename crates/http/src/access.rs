@@ -1,15 +1,14 @@
 //! What a caller may do, and whose jobs it may see.
 
 use std::fmt;
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+
 use std::str::FromStr;
 use std::sync::Arc;
 
-use evidence_bundle_format::{Event, EventKind, LogChain};
-use evidence_canonical_json::{Document, Value};
+use evidence_bundle_format::{Body, Event, LogFollower};
+use evidence_canonical_json::Value;
 use evidence_store::{Store, StoredJob};
-use evidence_verify::Limits;
+
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
@@ -134,13 +133,12 @@ impl Session {
 
     /// What a sound `job.start` says. The manifest has a session too, but nothing signs that.
     fn of_job(job: &StoredJob) -> Option<Self> {
-        let log = File::open(job.log_path()).ok()?.take(Limits::default().line_bytes);
-        let mut line = Vec::new();
-        BufReader::new(log).read_until(b'\n', &mut line).ok()?;
-        let document = Document::parse_bytes(&line).ok()?;
-        let start = Event::read(document.root()).ok()?;
-        LogChain::default().follow(&start).ok()?;
-        let text = |name| start.data.field(name).as_str().unwrap_or_default();
-        (start.kind == EventKind::JobStart).then(|| Self::new(&text("sessionKey"), &text("agent")))
+        let read = |line: Value<'_>| {
+            let event = Event::read(line).ok()?;
+            let Body::JobStart(start) = event.body() else { return None };
+            let [key, agent] = [start.session_key(), start.agent()].map(Option::unwrap_or_default);
+            LogFollower::default().follow(&event).is_empty().then(|| Self::new(&key, &agent))
+        };
+        job.first_line(read).ok()??
     }
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use evidence_bundle_format::{Event, EventKind, JobFacts, Timestamp, layout};
+use evidence_bundle_format::{Body, Event, JobFacts, Timestamp, layout};
 use evidence_canonical_json::Text;
 use evidence_store::platform::ChangeStamp;
 use evidence_store::{JobState, StoredJob};
 use evidence_verify::{Integrity, Source, Verifier};
 
 use crate::ListedJob;
-use crate::paths::{may_have_lost_paths, paths_in};
+use crate::paths::{argument_paths, may_have_lost_paths, placed};
 
 const DAMAGED: &str = "damaged";
 
@@ -35,8 +35,7 @@ pub(crate) struct LogTerms {
     pub(crate) paths: BTreeSet<String>,
     /// Whether `job.end` says how many denials a cap left out.
     counts_dropped: bool,
-    /// Whether it admits steps that the recorder could not read or write.
-    lost_steps: bool,
+
     paths_clipped: bool,
     facts: JobFacts,
     workspace: Option<Text>,
@@ -46,28 +45,35 @@ pub(crate) struct LogTerms {
 
 impl LogTerms {
     fn observe(&mut self, event: &Event<'_>) {
-        let field = |name| event.data.field(name);
-        match event.kind {
-            EventKind::JobStart => self.workspace = field("workspaceDir").as_text(),
-            EventKind::ToolCall => self.tools.extend(field("name").as_str().map(String::from)),
-            EventKind::Permission | EventKind::Approval => {
-                self.tools.extend(field("tool").as_str().map(String::from))
+        use Body::*;
+        let mut named = evidence_replay::touched_paths(event);
+        let mut tool = None;
+        match event.body() {
+            JobStart(start) => self.workspace = start.workspace_dir(),
+            ToolCall(call) => {
+                tool = call.name();
+                named.extend(argument_paths(call.args().stored()));
+                self.paths_clipped |= may_have_lost_paths(call.args());
             }
-            EventKind::JobEnd => {
-                let dropped = field("dropped").field("denials").as_u64();
-                self.lost_steps = ["badLines", "lostEvents"]
-                    .into_iter()
-                    .any(|name| field(name).as_u64() > Some(0));
+            Permission(permission) => {
+                tool = permission.tool();
+                named.extend(permission.target());
+            }
+            Approval(approval) => tool = approval.tool(),
+            JobEnd(end) => {
+                named.extend(end.outputs().into_iter().filter_map(|(_, file)| file.path()));
+                let dropped = end.dropped().and_then(|dropped| dropped.denials());
                 self.counts_dropped = dropped.is_some();
                 self.denials += dropped.unwrap_or(0);
             }
-            _ => {}
+            ModelTurn(_) | UserTurn(_) | ToolResult(_) | Snapshot(_) | Redaction(_)
+            | LoopGuard(_) | Audit(_) | Truncated(_) | Unknown(_) => {}
         }
-        self.paths_clipped |= may_have_lost_paths(event);
+        self.tools.extend(tool.as_deref().map(String::from));
         self.facts.observe(event);
         self.denials += u64::from(event.is_denial());
         self.last_time = self.last_time.max(event.time());
-        self.paths.extend(paths_in(event, self.workspace.as_deref()));
+        self.paths.extend(named.iter().filter_map(|path| placed(path, self.workspace.as_deref())));
     }
 }
 
@@ -103,7 +109,7 @@ impl Entry {
     }
 
     fn has_unknown_steps(&self) -> bool {
-        self.log.lost_steps || self.listed.status == DAMAGED
+        self.log.facts.gaps.has_lost_steps() || self.listed.status == DAMAGED
     }
 
     /// `None` if the folder is not a job's.
@@ -130,7 +136,7 @@ impl Entry {
             signed: verdict.passed(),
             bytes: job.bytes(),
             denials: log.denials,
-            truncated: log.facts.truncated,
+            truncated: log.facts.gaps.is_truncated(),
             status,
             problem,
         };

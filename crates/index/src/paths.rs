@@ -2,26 +2,11 @@
 
 use std::str::FromStr;
 
-use evidence_bundle_format::{Event, EventKind};
-use evidence_canonical_json::{Kind, Value};
+use evidence_bundle_format::PathArgument;
+use evidence_bundle_format::schema::Content;
+use evidence_canonical_json::{Kind, Text, Value};
 use globset::{GlobBuilder, GlobMatcher};
 
-/// An argument whose name ends so, in any letter case and perhaps with an `s`, holds paths.
-const PATH_ARGUMENTS: [&str; 13] = [
-    "path",
-    "file",
-    "filename",
-    "file_name",
-    "dir",
-    "directory",
-    "folder",
-    "source",
-    "src",
-    "destination",
-    "dest",
-    "dst",
-    "target",
-];
 /// Longer texts, and those of several lines, are contents and not paths.
 const MAX_PATH_BYTES: usize = 4096;
 const PATCH_MARK: &str = " File: ";
@@ -89,60 +74,46 @@ fn normalised(path: &str) -> String {
     format!("{}{}", if path.trim().starts_with(['/', '\\']) { "/" } else { "" }, parts.join("/"))
 }
 
-/// The paths that an event names, with relative ones placed in the workspace.
-pub(crate) fn paths_in(event: &Event<'_>, workspace: Option<&str>) -> impl Iterator<Item = String> {
-    let mut paths: Vec<String> =
-        evidence_replay::touched_paths(event).iter().map(ToString::to_string).collect();
-    let text = |value: Value<'_>| value.as_str().map(String::from);
-    match event.kind {
-        EventKind::ToolCall => argument_paths(event.data.field("args"), &mut paths),
-        EventKind::Permission => paths.extend(text(event.data.field("target"))),
-        EventKind::JobEnd => paths.extend(
-            event.data.field("outputs").members().filter_map(|(_, file)| text(file.field("path"))),
-        ),
-        _ => {}
+/// A path in its plain form, with a relative one placed in the workspace. `None` if it is no path.
+pub(crate) fn placed(path: &str, workspace: Option<&str>) -> Option<String> {
+    if path.len() > MAX_PATH_BYTES || path.trim().contains('\n') {
+        return None;
     }
-    paths.retain(|path| path.len() <= MAX_PATH_BYTES && !path.trim().contains('\n'));
-    paths.into_iter().map(move |path| {
-        let is_absolute = path.trim().starts_with(['/', '\\', '~']) || path.get(1..2) == Some(":");
-        match workspace.filter(|_| !is_absolute) {
-            Some(workspace) => normalised(&format!("{workspace}/{}", path.trim())),
-            None => normalised(&path),
-        }
+    let is_absolute = path.trim().starts_with(['/', '\\', '~']) || path.get(1..2) == Some(":");
+    Some(match workspace.filter(|_| !is_absolute) {
+        Some(workspace) => normalised(&format!("{workspace}/{}", path.trim())),
+        None => normalised(path),
     })
 }
 
 /// Whether clipping a call's arguments may have cut paths. It spares a lone path beside a long text.
-pub(crate) fn may_have_lost_paths(event: &Event<'_>) -> bool {
-    let args = event.data.field("args");
+pub(crate) fn may_have_lost_paths(content: Content<'_>) -> bool {
+    let args = content.stored();
     let is_plain = |(_, value): (Value<'_>, Value<'_>)| {
         !matches!(value.kind(), Kind::Array | Kind::Object) && !value.source().contains(PATCH_MARK)
     };
-    event.data.field("argsClipped").is_true()
+    content.is_clipped()
         && !(args.kind() == Kind::Object
             && args.members().count() <= FEW_ARGUMENTS
             && args.members().all(is_plain))
 }
 
-fn is_path_argument(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    PATH_ARGUMENTS.iter().any(|ending| name.strip_suffix('s').unwrap_or(&name).ends_with(ending))
-}
-
-fn argument_paths(args: Value<'_>, paths: &mut Vec<String>) {
+/// The texts, at any depth, of the arguments whose names suggest paths.
+pub(crate) fn argument_paths(args: Value<'_>) -> Vec<Text> {
     if let Some(text) = args.as_str() {
-        return paths.extend(paths_in_cut_json(&text));
+        return paths_in_cut_json(&text).map(Text::from).collect();
     }
-    let mut pending = vec![(args, false)];
+    let (mut paths, mut pending) = (Vec::new(), vec![(args, false)]);
     while let Some((value, holds_paths)) = pending.pop() {
         match value.kind() {
-            Kind::String if holds_paths => paths.extend(value.as_str().map(String::from)),
+            Kind::String if holds_paths => paths.extend(value.as_text()),
             Kind::Array => pending.extend(value.items().map(|item| (item, holds_paths))),
             _ => pending.extend(value.members().map(|(name, inner)| {
-                (inner, name.as_str().is_some_and(|name| is_path_argument(&name)))
+                (inner, name.as_str().is_some_and(|name| PathArgument::named(&name).is_some()))
             })),
         }
     }
+    paths
 }
 
 /// Some hosts give arguments as JSON in a string, and gateways store long ones as the start of that.
@@ -150,6 +121,6 @@ fn paths_in_cut_json(text: &str) -> impl Iterator<Item = String> {
     text.match_indices("\":").filter_map(|(at, _)| {
         let name = text[..at].rsplit('"').next()?;
         let value = || serde_json::Deserializer::from_str(&text[at + 2..]).into_iter().next()?.ok();
-        is_path_argument(name).then(value)?
+        PathArgument::named(name).and_then(|_| value())
     })
 }

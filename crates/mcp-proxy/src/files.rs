@@ -9,11 +9,10 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
+use evidence_bundle_format::PathArgument;
 use evidence_canonical_json::Value;
 use evidence_hash_chain::Digest;
 use evidence_recorder::ToolOutcome;
-
-const PATH_ARGUMENTS: [&str; 4] = ["path", "paths", "source", "destination"];
 
 /// The folders in which the server is meant to work.
 pub(crate) struct Folders {
@@ -49,14 +48,23 @@ impl Folders {
     }
 
     pub(crate) fn named_in(&self, arguments: Value<'_>) -> Vec<NamedFile> {
-        let values = PATH_ARGUMENTS.iter().map(|name| arguments.field(name));
-        let texts = values.flat_map(|value| value.items().chain([value])).filter_map(Value::as_str);
+        let kinds = arguments
+            .members()
+            .filter_map(|(name, value)| Some((PathArgument::named(&name.as_str()?)?, value)));
+        // A name that only suggests a path is no reason to read a file.
+        let mut values: Vec<_> = kinds.filter(|(kind, _)| *kind != PathArgument::Likely).collect();
+        values.sort_by_key(|(kind, _)| *kind);
+        let texts = values
+            .iter()
+            .flat_map(|&(_, value)| value.items().chain([value]))
+            .filter_map(Value::as_str);
         let mut seen = HashSet::new();
         let texts: Vec<_> =
             texts.filter(|text| !text.is_empty() && seen.insert(text.clone())).collect();
-        let is_alone = texts.len() == 1 && arguments.get("paths").is_none();
-        let singles = PATH_ARGUMENTS.iter().filter(|name| **name != "paths");
-        let singles: Vec<_> = singles.filter_map(|name| arguments.field(name).as_str()).collect();
+        let (lists, singles): (Vec<_>, Vec<_>) =
+            values.into_iter().partition(|(kind, _)| *kind == PathArgument::Files);
+        let is_alone = texts.len() == 1 && lists.is_empty();
+        let singles: Vec<_> = singles.into_iter().filter_map(|(_, value)| value.as_str()).collect();
         let mut content = None;
         let named = texts.iter().filter_map(|text| {
             let (path, location) = self.resolve(text)?;

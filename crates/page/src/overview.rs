@@ -57,7 +57,7 @@ pub(crate) fn exchange(account: &Account) -> Markup {
                         (Some(prompt), ..) => (message("The prompt", prompt)),
                         (None, Some(digest), Some(length @ 1..)) => p.aside {
                             "The prompt (" (count(length, "character"))
-                            ") was recorded only as its SHA-256 digest: " (code(digest))
+                            ") was recorded only as its SHA-256 digest: " (code(&digest.to_string()))
                         },
                         _ => p.aside { "No prompt was recorded." },
                     }
@@ -89,7 +89,8 @@ fn message(title: &str, message: &Message) -> Markup {
 
 fn outputs(end: &Ending) -> Markup {
     let rows = end.outputs.iter().map(|output| {
-        let digest = output.sha256.as_deref().map_or(html! { "the file was missing" }, code);
+        let digest = output.sha256.map(|digest| code(&digest.to_string()));
+        let digest = digest.unwrap_or(html! { "the file was missing" });
         let size = html! { (output.size.map(number).unwrap_or_default()) };
         [text(&output.name), code(&output.path), size, digest]
     });

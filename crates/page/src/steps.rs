@@ -1,8 +1,8 @@
 //! Every event, as one line that opens to show it in full.
 
-use evidence_bundle_format::{Event, EventKind};
+use evidence_bundle_format::Event;
 use evidence_replay::words::{duration, number};
-use evidence_replay::{Details, Headline, Replay};
+use evidence_replay::{Details, Headline, Replay, Topic};
 use maud::{Markup, html};
 
 use crate::parts::tone_class;
@@ -38,12 +38,12 @@ pub(crate) fn section(replay: &Replay) -> Markup {
 
 fn row(replay: &Replay, step: usize, event: &Event<'_>) -> Markup {
     let (headline, details) = (Headline::of(event), Details::of(event));
-    let kind = match event.kind {
-        EventKind::JobStart | EventKind::UserTurn => "user",
-        EventKind::ModelTurn => "model",
-        EventKind::ToolCall => "call",
-        EventKind::ToolResult => "result",
-        _ => "other",
+    let kind = match replay.topic(step) {
+        Topic::User => "user",
+        Topic::Model => "model",
+        Topic::Call => "call",
+        Topic::Result => "result",
+        Topic::Policy | Topic::End | Topic::Other => "other",
     };
     html! {
         details #{ "step-" (step) } .(kind) .(tone_class(headline.tone)) {

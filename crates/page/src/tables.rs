@@ -63,7 +63,7 @@ pub(crate) fn cost(account: &Account) -> Markup {
         section #cost {
             h2 { "Tokens and cost" }
             p.aside {
-                @match account.summary.tally.usage.in_words() {
+                @match account.summary.tally.tokens() {
                     Some(tokens) => { "Tokens: " (tokens) "." },
                     None => "No token counts were recorded.",
                 }

@@ -5,9 +5,9 @@
 
 use std::collections::BTreeMap;
 
-use evidence_bundle_format::{EventKind, printable};
+use evidence_bundle_format::printable;
 use evidence_replay::words::{duration, number};
-use evidence_replay::{Headline, Replay, Tone, ToolTotals};
+use evidence_replay::{Headline, Replay, Tone, ToolTotals, Topic};
 use maud::{Markup, html};
 
 use crate::parts::tone_class;
@@ -75,12 +75,12 @@ fn lanes(replay: &Replay, scale: Scale) -> Vec<Lane> {
         [("User", "user"), ("Model", "model"), ("Policy", "other"), ("End", "other")]
             .map(|(name, class)| lane(name, class));
     for step in 1..=replay.total() {
-        let lane = match replay.kind(step) {
-            Some(EventKind::JobStart | EventKind::UserTurn) => &mut user,
-            Some(EventKind::ModelTurn) => &mut model,
-            Some(EventKind::Permission | EventKind::Approval | EventKind::LoopGuard) => &mut policy,
-            Some(EventKind::Truncated | EventKind::JobEnd) => &mut end,
-            _ => continue,
+        let lane = match replay.topic(step) {
+            Topic::User => &mut user,
+            Topic::Model => &mut model,
+            Topic::Policy => &mut policy,
+            Topic::End => &mut end,
+            Topic::Call | Topic::Result | Topic::Other => continue,
         };
         lane.add(scale, replay.tone(step), Mark { first: step, last: step, shown: step });
     }

@@ -3,21 +3,24 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use evidence_bundle_format::Usage;
+use evidence_bundle_format::schema::build;
 use evidence_store::{StoreError, read_json5};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+
+use crate::redacted::Label;
 
 const TOKENS_PER_PRICE: f64 = 1e6;
 
-/// Tokens spent on one model. The names have been redacted.
-#[derive(Debug, Clone, Serialize)]
+/// Tokens spent on one model.
+#[derive(Debug, Clone)]
 pub(crate) struct Spend {
-    pub(crate) provider: Option<String>,
-    pub(crate) model: Option<String>,
-    pub(crate) input: u64,
-    pub(crate) output: u64,
+    pub(crate) provider: Option<Label>,
+    pub(crate) model: Option<Label>,
+    pub(crate) usage: Usage,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Price {
     input: f64,
@@ -39,22 +42,6 @@ pub(crate) struct Catalogue {
     models: Vec<PricedModel>,
     #[serde(skip)]
     source: Option<String>,
-}
-
-#[derive(Serialize)]
-struct Line<'a> {
-    #[serde(flatten)]
-    spend: &'a Spend,
-    price: Option<&'a Price>,
-    amount: Option<f64>,
-}
-
-#[derive(Serialize)]
-pub(crate) struct Cost<'a> {
-    lines: Vec<Line<'a>>,
-    totals: BTreeMap<&'a str, f64>,
-    unpriced: usize,
-    source: Option<&'a str>,
 }
 
 impl Catalogue {
@@ -82,30 +69,39 @@ impl Catalogue {
         let (provider, model) = (spend.provider.as_ref()?, spend.model.as_ref()?);
         self.models
             .iter()
-            .find(|entry| entry.provider == *provider && entry.model == *model)?
+            .find(|entry| entry.provider == provider.text && entry.model == model.text)?
             .price
             .as_ref()
     }
 
-    pub(crate) fn cost<'a>(&'a self, spends: &'a [Spend]) -> Cost<'a> {
-        let mut cost = Cost {
-            lines: Vec::new(),
-            totals: BTreeMap::new(),
-            unpriced: 0,
-            source: self.source.as_deref(),
-        };
+    pub(crate) fn cost(&self, spends: &[Spend]) -> build::Cost {
+        let (mut lines, mut totals, mut unpriced) = (Vec::new(), BTreeMap::new(), 0);
         for spend in spends {
+            let [input, output] =
+                [spend.usage.input, spend.usage.output].map(Option::unwrap_or_default);
             let price = self.price(spend);
             let amount = price.map(|price| {
-                let amount = (spend.input as f64 * price.input
-                    + spend.output as f64 * price.output)
-                    / TOKENS_PER_PRICE;
-                *cost.totals.entry(&price.currency).or_default() += amount;
+                let amount =
+                    (input as f64 * price.input + output as f64 * price.output) / TOKENS_PER_PRICE;
+                *totals.entry(&*price.currency).or_insert(0.0) += amount;
                 amount
             });
-            cost.unpriced += usize::from(price.is_none());
-            cost.lines.push(Line { spend, price, amount });
+            unpriced += u64::from(price.is_none());
+            let line = build::CostLine::default()
+                .provider(spend.provider.clone())
+                .model(spend.model.clone());
+            lines.push(
+                line.input(input).output(output).price(price.map(Price::written)).amount(amount),
+            );
         }
-        cost
+        let source = self.source.as_deref().map(Label::own);
+        build::Cost::default().lines(lines).totals(totals).unpriced(unpriced).source(source)
+    }
+}
+
+impl Price {
+    fn written(&self) -> build::Price {
+        let rates = build::Price::default().input(self.input).output(self.output);
+        rates.currency(Label::own(&self.currency)).as_of(self.as_of.as_deref().map(Label::own))
     }
 }

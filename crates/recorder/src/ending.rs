@@ -1,8 +1,8 @@
 //! The two ways in which a host ends a job: by finishing it, or by dropping it.
 
-use evidence_bundle_format::{EventKind, Manifest, printable};
+use evidence_bundle_format::Manifest;
 
-use crate::data::{Json, field};
+use crate::draft::EndDraft;
 use crate::job::State;
 use crate::{Error, Job, JobEnd};
 
@@ -11,34 +11,32 @@ impl Job {
     ///
     /// Gives `None` if recording is switched off. After an error the log can be sealed later.
     pub fn finish(self, end: JobEnd<'_>) -> Result<Option<Manifest>, Error> {
-        let (drafter, running) = (self.drafter(), &self.0.0);
-        if !drafter.settings.enabled {
+        self.complete(self.drafter().end(end))
+    }
+
+    pub(crate) fn complete(&self, end: EndDraft) -> Result<Option<Manifest>, Error> {
+        let running = &self.0.0;
+        if !self.drafter().settings.enabled {
             return Ok(None);
         }
-        // The status is one line of the signed text, so it cannot hold a newline.
-        let status = printable(drafter.label(end.status).as_str()).into_owned();
-        let data = drafter
-            .labels([
-                (field!("status"), Some(&status)),
-                (field!("summary"), end.summary),
-                (field!("error"), end.error),
-            ])
-            .with("outputs", self.outputs(&end.outputs)?);
+        let data = self.with_outputs(end.data, &end.outputs)?;
         self.end(|State { log, tally, .. }| {
             let now = log.now();
             let duration = now.millis() - running.started_at.millis();
             let data = data
-                .with("steps", tally.turns)
-                .with("toolCalls", tally.tool_calls)
-                .with("endedAt", now)
-                .with("durationMs", u64::try_from(duration).unwrap_or(0))
-                .with("cost", Json::own(&running.shared.catalogue.cost(&tally.spends))?);
-            log.append(EventKind::JobEnd, data.and(tally.gaps())).map(drop)
+                .steps(tally.turns)
+                .tool_calls(tally.tool_calls)
+                .ended_at(now)
+                .duration_ms(duration.max(0) as f64)
+                .cost(running.shared.catalogue.cost(&tally.spends));
+            log.append(tally.admit_gaps(data).into()).map(drop)
         })
     }
 
     pub(crate) fn interrupt(&self, error: &'static str) -> Result<Option<Manifest>, Error> {
-        self.end(|State { log, tally, .. }| log.interrupt(error, tally.gaps()))
+        self.end(|State { log, tally, .. }| {
+            log.interrupt(error, tally.admit_gaps(Default::default()))
+        })
     }
 
     fn end(

@@ -1,8 +1,6 @@
 use evidence_bundle_format::{InvalidJobId, JobId, ManifestError};
 use evidence_redact::{LiteralError, PatternError};
-use evidence_store::StoreError;
-
-use crate::Unsealable;
+use evidence_store::{Owner, StoreError};
 
 /// Something could not be recorded. A host can log it and carry on.
 #[derive(Debug, thiserror::Error)]
@@ -46,4 +44,50 @@ pub enum Error {
     /// A job script could not be read, or a thread could not be started.
     #[error(transparent)]
     Io(#[from] std::io::Error),
+}
+
+/// Why a job was not sealed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Unsealable {
+    /// Its recorder is at work.
+    #[error("it is still running")]
+    Running,
+    /// Another program records it, and may be alive.
+    #[error(
+        "its owner, process {} on {}, may still be running",
+        .0.pid.map_or_else(|| "unknown".to_owned(), |pid| pid.to_string()),
+        .0.host.as_deref().unwrap_or("an unknown host")
+    )]
+    InDoubt(Owner),
+    /// Not one event was written whole, so there is nothing to sign.
+    #[error("its log holds no whole event")]
+    Empty,
+    /// Its log is not what a recorder wrote, so it is never signed.
+    #[error("its chain is broken at line {line}: {problem}")]
+    Broken {
+        /// The line, from 1.
+        line: u64,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// It has been signed before, so it is not signed again.
+    #[error("the audit log says that it ended, but its manifest is gone; restore it from a backup")]
+    LostManifest,
+    /// Sealing failed, and can be tried again.
+    #[error(transparent)]
+    Failed(#[from] Error),
+}
+
+impl From<StoreError> for Unsealable {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl Unsealable {
+    /// Whether an operator should look into it.
+    pub fn is_fault(&self) -> bool {
+        matches!(self, Self::Broken { .. } | Self::LostManifest | Self::Failed(_))
+    }
 }

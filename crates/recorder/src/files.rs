@@ -6,13 +6,13 @@ use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 
-use evidence_bundle_format::{EventKind, FileEntry, SnapshotFile};
+use evidence_bundle_format::schema::build;
+use evidence_bundle_format::{FileEntry, SnapshotFile};
 use evidence_canonical_json::Document;
 use evidence_hash_chain::{Digest, Hasher};
-use serde_json::json;
 
-use crate::data::{Json, field, parsed};
-use crate::recorder::random_id;
+use crate::redacted::{Json, Label, parsed};
+use crate::shared::random_id;
 use crate::{Error, JobHandle, Recorded};
 
 const MAX_SNAPSHOT_BYTES: u64 = 2 << 20;
@@ -111,9 +111,9 @@ impl JobHandle {
     }
 
     fn append_snapshot(&self, tool: &str, files: &[SnapshotFile]) -> Result<Recorded, Error> {
-        let data = self.drafter().labels([(field!("tool"), Some(tool))]);
-        let data = data.with("snapshotId", &random_id()?).with("files", Json::own(&files)?);
-        self.append(EventKind::Snapshot, data, false)
+        let data =
+            build::Snapshot::default().snapshot_id(random_id()?).files(Json::of_files(files)?);
+        self.append(data.tool(self.drafter().label(tool)).into(), false)
     }
 
     fn read_before_edit(&self, path: &Path) -> (SnapshotFile, Option<Vec<u8>>) {
@@ -128,7 +128,7 @@ impl JobHandle {
             Err(_) => (true, 0, Some("unreadable"), None),
         };
         let file = SnapshotFile {
-            path: Some(self.stored_path(path).into()),
+            path: Some(self.stored_path(path).text.into()),
             existed,
             hash: contents.as_ref().map(Digest::of),
             size: Some(size),
@@ -137,25 +137,27 @@ impl JobHandle {
         (file, contents)
     }
 
-    fn stored_path(&self, path: &Path) -> String {
-        self.drafter().redactor.text(&path.to_string_lossy(), MAX_PATH_BYTES).as_str().to_owned()
+    fn stored_path(&self, path: &Path) -> Label {
+        Label::of(&self.drafter().redactor.text(&path.to_string_lossy(), MAX_PATH_BYTES))
     }
 
-    pub(crate) fn outputs(&self, outputs: &BTreeMap<String, PathBuf>) -> Result<Json, Error> {
+    pub(crate) fn with_outputs(
+        &self,
+        end: build::JobEnd,
+        outputs: &BTreeMap<String, PathBuf>,
+    ) -> Result<build::JobEnd, Error> {
         // Redacted as the keys of one object, the names stay unique.
         let names =
             Document::of(&outputs.keys().map(|name| (name, ())).collect::<BTreeMap<_, _>>())?;
         let names = self.drafter().redactor.json(names.root(), usize::MAX);
         let names = parsed(&names)?;
-        let described = names.root().members().zip(outputs.values()).map(|((name, _), path)| {
+        let names = Vec::from_iter(names.root().members().filter_map(|(name, _)| name.as_str()));
+        let described = outputs.values().map(|path| {
             let entry = digest_file(&self.0.workspace.join(path)).ok();
             let (sha256, size) = entry.map(|entry| (entry.sha256, entry.size)).unzip();
-            (
-                name.as_str().unwrap_or_default(),
-                json!({ "path": self.stored_path(path), "sha256": sha256, "size": size }),
-            )
+            build::Output::default().path(self.stored_path(path)).sha256(sha256).size(size)
         });
-        Json::own(&described.collect::<BTreeMap<_, _>>())
+        Ok(end.outputs(BTreeMap::from_iter(names.iter().map(|name| &**name).zip(described))))
     }
 }
 

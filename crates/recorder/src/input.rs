@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use evidence_bundle_format::JobId;
+use evidence_bundle_format::{Decision, JobId, Usage};
 use evidence_canonical_json::{Document, Value};
 
 use crate::Error;
@@ -96,21 +96,6 @@ impl<'a> JobStart<'a> {
     }
 }
 
-/// The tokens of one turn. A count that is not known is left out.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Usage {
-    /// Tokens sent.
-    pub input: Option<u64>,
-    /// Tokens received.
-    pub output: Option<u64>,
-    /// Tokens read from the provider's cache.
-    pub cache_read: Option<u64>,
-    /// Tokens written to it.
-    pub cache_write: Option<u64>,
-    /// The provider's own total.
-    pub total: Option<u64>,
-}
-
 /// A reply of the model.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ModelTurn<'a> {
@@ -190,24 +175,6 @@ impl<'a> ToolResult<'a> {
             outcome: ToolOutcome::Ok,
             error: None,
             duration_ms: None,
-        }
-    }
-}
-
-/// Whether something may happen.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Decision {
-    /// It may.
-    Allow,
-    /// It may not. A denial is also written to the audit log.
-    Deny,
-}
-
-impl Decision {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Allow => "allow",
-            Self::Deny => "deny",
         }
     }
 }

@@ -1,20 +1,21 @@
 //! A running job: the order of its events, and its caps.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use evidence_bundle_format::schema::{EventData, IfSome, build};
 use evidence_bundle_format::{EventKind, JobId, Timestamp};
 use evidence_canonical_json::Document;
 use evidence_store::{NewEntry, Settings, StoredJob};
 
 use crate::cost::Spend;
-use crate::data::{Data, Storable, parsed};
-use crate::draft::{AuditDetail, AuditDraft, Draft, Drafter, Effect};
-use crate::log::Log;
-use crate::recorder::Shared;
+use crate::draft::{Approved, ArgsDigest, AuditDetail, AuditDraft, Draft, Drafter};
+use crate::log::LogWriter;
+use crate::redacted::{Label, parsed};
+use crate::shared::Shared;
 use crate::tally::Tally;
 use crate::{Approval, Audit, Error, LoopStop, ModelTurn, Permission, ToolCall, ToolResult};
 
@@ -57,9 +58,8 @@ pub(crate) struct Running {
     pub(crate) stored: StoredJob,
     pub(crate) started_at: Timestamp,
     pub(crate) workspace: PathBuf,
-    /// Redacted, as is the session key.
-    pub(crate) agent: String,
-    pub(crate) session_key: String,
+    pub(crate) agent: Label,
+    pub(crate) session_key: Label,
     /// The model of turns that name none.
     pub(crate) default_model: Spend,
     /// `None` once the job has ended, and while recording is switched off.
@@ -67,20 +67,20 @@ pub(crate) struct Running {
 }
 
 pub(crate) struct State {
-    pub(crate) log: Log,
+    pub(crate) log: LogWriter,
     pub(crate) tally: Tally,
     admitted_losses: u64,
-    digests_of_calls: HashMap<String, Data>,
+    digests_of_calls: HashMap<String, ArgsDigest>,
 }
 
 impl State {
-    pub(crate) fn new(log: Log) -> Self {
+    pub(crate) fn new(log: LogWriter) -> Self {
         Self { log, tally: Tally::default(), admitted_losses: 0, digests_of_calls: HashMap::new() }
     }
 
     fn room(&self, settings: &Settings) -> Room {
         Room {
-            events: settings.max_events.saturating_sub(self.log.progress.count),
+            events: settings.max_events.saturating_sub(self.log.progress.facts.count),
             bytes: settings.max_bytes_per_job.saturating_sub(self.log.progress.bytes.size()),
         }
     }
@@ -88,14 +88,13 @@ impl State {
     fn append(
         &mut self,
         settings: &Settings,
-        kind: EventKind,
-        data: Data,
+        data: EventData,
         is_denial: bool,
     ) -> Result<Recorded, Error> {
         let recorded = match self.room(settings) {
-            Room { events: 0, .. } => self.drop_event("max_events", kind, is_denial)?,
-            Room { bytes: 0, .. } => self.drop_event("max_bytes", kind, is_denial)?,
-            _ => self.store_event(kind, data)?,
+            Room { events: 0, .. } => self.drop_event("max_events", data.kind(), is_denial)?,
+            Room { bytes: 0, .. } => self.drop_event("max_bytes", data.kind(), is_denial)?,
+            _ => self.store_event(data)?,
         };
         if settings.sync_every_event {
             self.log.file.sync()?;
@@ -104,12 +103,10 @@ impl State {
     }
 
     /// An event that follows a gap says so, in case the recorder does not live to write `job.end`.
-    fn store_event(&mut self, kind: EventKind, data: Data) -> Result<Recorded, Error> {
-        let gap = Some(self.tally.lost - self.admitted_losses).filter(|lost| *lost > 0);
-        let seq = self
-            .log
-            .append(kind, data.with_some("lostBefore", gap))
-            .inspect_err(|_| self.tally.lost += 1)?;
+    fn store_event(&mut self, data: EventData) -> Result<Recorded, Error> {
+        let gap = build::Common::default()
+            .lost_before(IfSome::any(self.tally.lost - self.admitted_losses));
+        let seq = self.log.append_with(data, gap).inspect_err(|_| self.tally.lost += 1)?;
         self.admitted_losses = self.tally.lost;
         Ok(Recorded::Stored(seq))
     }
@@ -122,9 +119,9 @@ impl State {
     ) -> Result<Recorded, Error> {
         self.tally.count_dropped(kind, is_denial);
         let progress = &self.log.progress;
-        if !progress.facts.truncated {
-            let data = Data::default().with("reason", reason).with("events", progress.count);
-            self.log.append(EventKind::Truncated, data.with("bytes", progress.bytes.size()))?;
+        if !progress.facts.gaps.is_truncated() {
+            let cap = build::Truncated::default().reason(reason).events(progress.facts.count);
+            self.log.append(cap.bytes(progress.bytes.size()).into())?;
         }
         Ok(Recorded::OverCap)
     }
@@ -197,7 +194,7 @@ impl JobHandle {
 
     /// Appends an entry to the audit log and links it. It waits for the disk.
     pub fn audit(&self, audit: Audit<'_>) -> Result<Recorded, Error> {
-        self.if_enabled(|| self.commit_audit(self.drafter().audit(&audit)?))
+        self.record(|drafter| drafter.audit(&audit))
     }
 
     fn record(
@@ -234,95 +231,80 @@ impl JobHandle {
         self.state().iter_mut().for_each(|state| state.tally.lost += 1);
     }
 
-    pub(crate) fn append(
-        &self,
-        kind: EventKind,
-        data: Data,
-        is_denial: bool,
-    ) -> Result<Recorded, Error> {
-        self.with_state(|state| state.append(&self.drafter().settings, kind, data, is_denial))
+    pub(crate) fn append(&self, data: EventData, is_denial: bool) -> Result<Recorded, Error> {
+        self.with_state(|state| state.append(&self.drafter().settings, data, is_denial))
     }
 
-    pub(crate) fn commit(&self, Draft { kind, data, effect }: Draft) -> Result<Recorded, Error> {
+    pub(crate) fn commit(&self, draft: Draft) -> Result<Recorded, Error> {
         let settings = &self.drafter().settings;
-        match effect {
-            Effect::None if kind == EventKind::Permission => {
-                self.append(kind, data.with("auditSeq", None::<u64>), false)
-            }
-            Effect::None => self.append(kind, data, false),
-            Effect::Turn(spend) => self.with_state(|state| {
+        match draft {
+            Draft::Plain(data) => self.append(data, false),
+            Draft::Turn(data, spend) => self.with_state(|state| {
                 let default = &self.0.default_model;
                 let provider = spend.provider.or_else(|| default.provider.clone());
                 let model = spend.model.or_else(|| default.model.clone());
                 state.tally.count_turn(Spend { provider, model, ..spend });
-                state.append(settings, kind, data.with("index", state.tally.turns), false)
+                state.append(settings, data.index(state.tally.turns).into(), false)
             }),
-            Effect::Call(id, digests) => self.with_state(|state| {
+            Draft::Call(data, id, digest) => self.with_state(|state| {
                 state.tally.tool_calls += 1;
-                if !state.log.progress.facts.truncated {
-                    state.digests_of_calls.insert(id, digests);
+                if !state.log.progress.facts.gaps.is_truncated() {
+                    state.digests_of_calls.insert(id, digest);
                 }
-                state.append(settings, kind, data, false)
+                state.append(settings, data.into(), false)
             }),
-            Effect::Approves(id, denial) => {
-                let digests = self.with_state(|state| {
-                    Ok(id.and_then(|id| state.digests_of_calls.get(&id).cloned()))
-                })?;
-                // Of two fields with one name the first stands, so null is only the last resort.
-                let data = data.and(digests.unwrap_or_default()).with("argsDigest", None::<u64>);
-                self.append_then_audit(kind, data, denial)
-            }
-            Effect::Stops(audit) => self.append_then_audit(kind, data, Some(audit)),
-            Effect::Denies(audit) => {
+            Draft::Permission(data, None) => self.append(data.audit_seq(None::<u64>).into(), false),
+            Draft::Permission(data, Some(denial)) => {
                 // The denial is recorded even if the audit log refuses its entry.
-                let written = self.write_audit(audit);
+                let written = self.write_audit(denial);
                 let seq = written.as_ref().ok().map(|(seq, _)| *seq);
-                let linked =
-                    written.and_then(|(_, link)| self.append(EventKind::Audit, link, false));
-                linked.and(self.append(kind, data.with("auditSeq", seq), true))
+                let linked = written.and_then(|(_, link)| self.append(link, false));
+                linked.and(self.append(data.audit_seq(seq).into(), true))
             }
+            Draft::Approval(data, approved, denial) => {
+                let args = self.with_state(|state| match approved {
+                    Approved::Args(digest) => Ok(digest),
+                    Approved::Id(id) => {
+                        Ok(state.digests_of_calls.get(&id).copied().unwrap_or_default())
+                    }
+                })?;
+                let data = data
+                    .args_digest(args.digest)
+                    .digest_masked(IfSome(args.is_masked.then_some(true)));
+                let recorded = self.append(data.into(), denial.is_some());
+                denial.map(|denial| self.commit(Draft::Audit(denial))).transpose().and(recorded)
+            }
+            Draft::LoopStop(data, audit) => {
+                let recorded = self.append(data.into(), false);
+                self.commit(Draft::Audit(audit)).and(recorded)
+            }
+            Draft::Audit(audit) => self.append(self.write_audit(audit)?.1, false),
         }
     }
 
-    fn append_then_audit(
-        &self,
-        kind: EventKind,
-        data: Data,
-        audit: Option<AuditDraft>,
-    ) -> Result<Recorded, Error> {
-        let recorded = self.append(kind, data, kind == EventKind::Approval && audit.is_some());
-        audit.map(|audit| self.commit_audit(audit)).transpose().and(recorded)
-    }
-
-    pub(crate) fn commit_audit(&self, audit: AuditDraft) -> Result<Recorded, Error> {
-        self.append(EventKind::Audit, self.write_audit(audit)?.1, false)
-    }
-
     /// Writes an audit entry, outside the job's lock. Gives its `seq` and the event that links it.
-    fn write_audit(
-        &self,
-        AuditDraft { action, outcome, detail, link }: AuditDraft,
-    ) -> Result<(u64, Data), Error> {
+    fn write_audit(&self, audit: AuditDraft) -> Result<(u64, EventData), Error> {
         self.with_state(|_| Ok(()))?;
-        let detail = match &detail {
+        let detail = match &audit.detail {
             AuditDetail::OfEvent(data) => {
-                Document::of(&data.clone().with("jobId", self.id()).into_json())?
+                let mut fields: BTreeMap<&str, serde_json::Value> =
+                    serde_json::from_str(data.as_str())?;
+                fields.insert("jobId", self.id().as_str().into());
+                Document::of(&fields)?
             }
             AuditDetail::Given(json) => parsed(json)?,
         };
         let entry = NewEntry {
-            identity: Some(&self.0.agent),
-            scope: Some(&self.0.session_key),
+            identity: Some(&self.0.agent.text),
+            scope: Some(&self.0.session_key.text),
             source: Some(AUDIT_SOURCE),
             detail: detail.root(),
-            ..NewEntry::new(&action, &outcome)
+            ..NewEntry::new(&audit.action.text, &audit.outcome.text)
         };
         let written =
             self.0.stored.store().audit().append(&entry).inspect_err(|_| self.count_lost())?;
-        Ok((
-            written.seq,
-            link.with("seq", written.seq).with("hash", written.hash).with("ts", written.ts),
-        ))
+        let link = build::Audit::default().action(audit.action).outcome(audit.outcome);
+        Ok((written.seq, link.seq(written.seq).hash(written.hash).ts(written.ts).into()))
     }
 }
 

@@ -24,7 +24,7 @@
 //! files or wait for the disk say so, and an async host runs them on its blocking threads.
 
 mod cost;
-mod data;
+
 mod draft;
 mod ending;
 mod error;
@@ -33,22 +33,24 @@ mod input;
 mod job;
 mod log;
 mod recorder;
+mod redacted;
 mod script;
 mod seal;
+mod shared;
 mod sweep;
 mod tally;
 
-pub use error::Error;
-pub use evidence_bundle_format::{JobId, Manifest, Timestamp};
+pub use error::{Error, Unsealable};
+pub use evidence_bundle_format::{Decision, JobId, Manifest, Timestamp, Usage};
 pub use evidence_canonical_json::{Document, Value};
 pub use evidence_signing::{PrivateKey, PublicKey, SignError, Signature, Signer};
 pub use evidence_store::{Settings, Store, StoreError};
 pub use files::Captured;
 pub use input::{
-    Approval, ApprovedCall, Audit, Decision, JobEnd, JobStart, LoopStop, ModelTurn, Payload,
-    Permission, ToolCall, ToolOutcome, ToolResult, Usage,
+    Approval, ApprovedCall, Audit, JobEnd, JobStart, LoopStop, ModelTurn, Payload, Permission,
+    ToolCall, ToolOutcome, ToolResult,
 };
 pub use job::{Job, JobHandle, Recorded, Room};
 pub use recorder::{Builder, Recorder};
 pub use script::{BadLine, ScriptEvent};
-pub use seal::{SealReport, Skipped, Unsealable};
+pub use seal::{SealReport, Skipped};

@@ -2,44 +2,31 @@
 
 use std::fmt::Write;
 
+use evidence_bundle_format::schema::{EventData, build};
 use evidence_bundle_format::{Event, EventKind, JobFacts, Manifest, ManifestError, Timestamp};
 use evidence_canonical_json::Parser;
-use evidence_hash_chain::{Digest, EventFields, EventHasher, Hasher};
+use evidence_hash_chain::{EventFields, EventHasher, Hasher};
 use evidence_store::OpenJob;
 
 use crate::Error;
-use crate::data::{Data, Storable};
-use crate::recorder::Shared;
+use crate::shared::Shared;
 
 /// What a manifest needs to know of the lines so far.
+#[derive(Default)]
 pub(crate) struct Progress {
-    pub(crate) count: u64,
-    pub(crate) root: Digest,
-    pub(crate) bytes: Hasher,
     pub(crate) facts: JobFacts,
+    pub(crate) bytes: Hasher,
     pub(crate) last_time: Option<Timestamp>,
 }
 
-impl Default for Progress {
-    fn default() -> Self {
-        Self {
-            count: 0,
-            root: Digest::GENESIS,
-            bytes: Hasher::default(),
-            facts: JobFacts::default(),
-            last_time: None,
-        }
-    }
-}
-
-pub(crate) struct Log {
+pub(crate) struct LogWriter {
     pub(crate) file: OpenJob,
     pub(crate) progress: Progress,
     hasher: EventHasher,
     line: String,
 }
 
-impl Log {
+impl LogWriter {
     pub(crate) fn new(file: OpenJob, progress: Progress) -> Self {
         Self { file, progress, hasher: EventHasher::default(), line: String::new() }
     }
@@ -48,11 +35,20 @@ impl Log {
         self.file.job().store().now()
     }
 
+    pub(crate) fn append(&mut self, data: EventData) -> Result<u64, Error> {
+        self.append_with(data, Default::default())
+    }
+
     /// Appends one event with one `write`, and gives its `seq`. A failure leaves the chain as it was.
-    pub(crate) fn append(&mut self, kind: EventKind, data: Data) -> Result<u64, Error> {
-        let (seq, prev, now) = (self.progress.count + 1, self.progress.root, self.now());
+    pub(crate) fn append_with(
+        &mut self,
+        data: EventData,
+        common: build::Common,
+    ) -> Result<u64, Error> {
+        let (kind, facts) = (data.kind(), &self.progress.facts);
+        let (seq, prev, now) = (facts.count + 1, facts.root(), self.now());
         let (ts, name, job_id) = (now.to_string(), kind.name(), self.file.job().id().as_str());
-        let data = data.into_json();
+        let data = data.json(common);
         let fields =
             EventFields { seq, ts: &ts.as_str(), kind: &name, job_id: &job_id, data: &data };
         let hash = self.hasher.hash(&prev, &fields);
@@ -67,7 +63,7 @@ impl Log {
         self.file.append(self.line.as_bytes())?;
 
         let progress = &mut self.progress;
-        (progress.count, progress.root, progress.last_time) = (seq, hash, Some(now));
+        progress.last_time = Some(now);
         progress.bytes.update(self.line.as_bytes());
         if matches!(kind, EventKind::JobStart | EventKind::Truncated | EventKind::JobEnd) {
             // Read back, so that the manifest repeats exactly what a verifier will find.
@@ -75,32 +71,27 @@ impl Log {
             let line = parser.parse(&self.line).map_err(ManifestError::Json)?;
             Event::read(line).iter().for_each(|event| progress.facts.observe(event));
         }
+        (progress.facts.count, progress.facts.root) = (seq, Some(hash));
         Ok(seq)
     }
 
     /// Ends a job that its host did not finish.
-    pub(crate) fn interrupt(&mut self, error: &'static str, more: Data) -> Result<(), Error> {
-        let data = more
-            .with("status", "failed")
-            .with("endedAt", self.now())
-            .with("error", error)
-            .with("interrupted", true)
-            .with("lastEventAt", self.progress.last_time);
-        self.append(EventKind::JobEnd, data).map(drop)
+    pub(crate) fn interrupt(
+        &mut self,
+        error: &'static str,
+        end: build::JobEnd,
+    ) -> Result<(), Error> {
+        let end = end.status("failed").error(error).interrupted(true);
+        self.append(end.ended_at(self.now()).last_event_at(self.progress.last_time).into())
+            .map(drop)
     }
 
     /// Signs a log that has its `job.end`.
     pub(crate) fn sign(self, shared: &Shared) -> Result<Manifest, Error> {
         let (id, now) = (self.file.job().id().clone(), self.now());
-        let Progress { count, root, bytes, facts, .. } = self.progress;
-        let manifest = Manifest::for_ended_job(
-            id,
-            facts,
-            (count, root),
-            (&bytes).into(),
-            now,
-            &*shared.store.key()?,
-        )?;
+        let Progress { bytes, facts, .. } = self.progress;
+        let manifest =
+            Manifest::for_ended_job(id, facts, (&bytes).into(), now, &*shared.store.key()?)?;
         self.file.commit(&manifest)?;
         shared.report(self.file.note_end(&manifest));
         Ok(manifest)

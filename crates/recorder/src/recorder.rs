@@ -1,21 +1,21 @@
 use std::fmt;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use evidence_bundle_format::{EventKind, JobId, printable};
+use evidence_bundle_format::printable;
+use evidence_bundle_format::schema::build;
 use evidence_redact::Redactor;
 use evidence_signing::Signer;
-use evidence_store::{Owner, Settings, Store};
+use evidence_store::{Owner, Settings, Store, StoredJob};
 
 use crate::cost::Catalogue;
-use crate::data::{Data, Json, field};
-use crate::draft::Drafter;
+use crate::draft::{Drafter, StartDraft};
 use crate::job::{Running, State};
-use crate::log::{Log, Progress};
+use crate::log::LogWriter;
+use crate::redacted::Label;
+use crate::shared::{OnProblem, Shared, random_id};
 use crate::sweep::Sweep;
-use crate::{Error, Job, JobHandle, JobStart, Usage};
-
-type OnProblem = dyn Fn(&Error) + Send + Sync;
+use crate::{Error, Job, JobHandle, JobStart, SealReport};
 
 /// Starts jobs. Open one for the life of the process, and clone it into any thread.
 ///
@@ -25,24 +25,6 @@ type OnProblem = dyn Fn(&Error) + Send + Sync;
 pub struct Recorder {
     pub(crate) shared: Arc<Shared>,
     sweep: Arc<OnceLock<Option<Sweep>>>,
-}
-
-/// What a recorder's jobs have in common.
-pub(crate) struct Shared {
-    pub(crate) store: Store,
-    pub(crate) drafter: Drafter,
-    pub(crate) catalogue: Catalogue,
-    /// Whether the redactor has patterns or values that an export in another process may lack.
-    pub(crate) knows_own_secrets: AtomicBool,
-    owner: Owner,
-    on_problem: Box<OnProblem>,
-}
-
-impl Shared {
-    /// Tells the host of a failure that has no caller to return to.
-    pub(crate) fn report<T>(&self, result: Result<T, impl Into<Error>>) -> Option<T> {
-        result.map_err(|error| (self.on_problem)(&error.into())).ok()
-    }
 }
 
 /// Opens a [`Recorder`] with more than the defaults.
@@ -77,14 +59,14 @@ impl Builder {
             Redactor::with_patterns(&settings.redact_patterns).map_err(Error::Pattern)?;
         let prices = settings.price_catalogue.as_deref().filter(|_| settings.enabled);
         let catalogue = prices.map(Catalogue::read).transpose()?.unwrap_or_default();
-        let owner = Owner::this_process(random_id()?.to_string());
+
         let knows_own_secrets = (!settings.redact_patterns.is_empty()).into();
         let shared = Shared {
             store,
             drafter: Drafter { redactor, settings },
             catalogue,
             knows_own_secrets,
-            owner,
+            instance: random_id()?,
             on_problem,
         };
         if shared.drafter.settings.enabled {
@@ -128,31 +110,41 @@ impl Recorder {
 
     /// Starts a job. It waits for the disk.
     pub fn start(&self, start: JobStart<'_>) -> Result<Job, Error> {
-        let Shared { store, drafter, .. } = &*self.shared;
-        let id = match &start.job_id {
-            Some(id) if drafter.label(id.as_str()).as_str() != id.as_str() => {
+        self.begin(self.shared.drafter.start(start))
+    }
+
+    pub(crate) fn begin(&self, start: StartDraft) -> Result<Job, Error> {
+        let Shared { store, drafter, instance, .. } = &*self.shared;
+        let StartDraft { data, job_id, workspace, agent, session_key, default_model } = start;
+        let id = match job_id {
+            Some(id) if drafter.label(id.as_str()).text != id.as_str() => {
                 return Err(Error::SecretJobId);
             }
-            Some(id) => id.clone(),
+            Some(id) => id,
             None => random_id()?,
         };
-        let session_key =
-            start.session_key.map_or_else(|| format!("agent:{}:main", start.agent), Into::into);
+        let (shared, stored, started_at) = (Arc::clone(&self.shared), store.job(id), store.now());
+        let state = Mutex::new(None);
         let running = Running {
-            shared: Arc::clone(&self.shared),
-            stored: store.job(id),
-            started_at: store.now(),
-            workspace: start.workspace_dir.unwrap_or_default().into(),
-            agent: drafter.label(start.agent).as_str().to_owned(),
-            session_key: drafter.label(&session_key).as_str().to_owned(),
-            default_model: drafter.spend(start.provider, start.model, Usage::default()),
-            state: Mutex::new(None),
+            shared,
+            stored,
+            started_at,
+            workspace,
+            agent,
+            session_key,
+            default_model,
+            state,
         };
         let job = Job(JobHandle(Arc::new(running)));
         if drafter.settings.enabled {
-            let data = self.start_data(&start, &session_key)?.with("startedAt", job.0.0.started_at);
-            let mut log = Log::new(store.create_job(job.id().clone())?, Progress::default());
-            log.append(EventKind::JobStart, data)?;
+            let process = Owner::this_process();
+            let owner = build::Owner::default()
+                .pid(process.pid)
+                .instance(instance.clone())
+                .host(process.host.as_deref().map(Label::own))
+                .program(Owner::OUR_PROGRAM);
+            let mut log = LogWriter::new(store.create_job(job.id().clone())?, Default::default());
+            log.append(data.owner(owner).started_at(started_at).into())?;
             log.file.begin()?;
             self.shared.report(log.file.note_start());
             *job.state() = Some(State::new(log));
@@ -161,29 +153,15 @@ impl Recorder {
         Ok(job)
     }
 
-    fn start_data(&self, start: &JobStart<'_>, session_key: &str) -> Result<Data, Error> {
-        let Shared { drafter, owner, .. } = &*self.shared;
-        let limits = Data::default()
-            .with("maxEvents", drafter.settings.max_events)
-            .with("maxEventBytes", drafter.settings.max_event_bytes)
-            .with("maxBytesPerJob", drafter.settings.max_bytes_per_job);
-        let labels = drafter.labels([
-            (field!("agent"), Some(start.agent)),
-            (field!("sessionKey"), Some(session_key)),
-            (field!("kind"), start.kind.or(Some("agent"))),
-            (field!("runId"), start.run_id),
-            (field!("provider"), start.provider),
-            (field!("model"), start.model),
-            (field!("workspaceDir"), start.workspace_dir),
-            (field!("parentJobId"), start.parent_job_id),
-            (field!("policyDigest"), start.policy_digest),
-            (field!("inventoryDigest"), start.inventory_digest),
-        ]);
-        Ok(labels
-            .and(drafter.prompt(field!("prompt"), start.prompt))
-            .with("includePrompts", drafter.settings.include_prompts)
-            .with("owner", Json::own(owner)?)
-            .with("limits", limits))
+    /// Closes as interrupted, and signs, every job whose recorder is known to be gone.
+    pub fn seal(&self) -> Result<SealReport, Error> {
+        Ok(self.shared.seal(self.store().jobs()?, false))
+    }
+
+    /// Seals these jobs. With `assume_dead` the caller vouches that another program's job, which
+    /// holds no lock, is no longer being written.
+    pub fn seal_jobs(&self, jobs: Vec<StoredJob>, assume_dead: bool) -> SealReport {
+        self.shared.seal(jobs, assume_dead)
     }
 }
 
@@ -191,11 +169,4 @@ impl fmt::Debug for Recorder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Recorder").field(self.store()).finish()
     }
-}
-
-/// A random UUID. `uuid`'s own generator panics where this returns an error.
-pub(crate) fn random_id() -> Result<JobId, Error> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(Error::Random)?;
-    Ok(uuid::Builder::from_random_bytes(bytes).into_uuid().to_string().parse()?)
 }

@@ -9,7 +9,7 @@ use evidence_bundle_format::Timestamp;
 use evidence_store::{Prune, StoredJob};
 
 use crate::Error;
-use crate::recorder::Shared;
+use crate::shared::Shared;
 
 /// The whole store is read at most this often, however many processes start.
 const FULL_SWEEP_INTERVAL: Duration = Duration::from_hours(1);

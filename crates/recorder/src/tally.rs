@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use evidence_bundle_format::EventKind;
+use evidence_bundle_format::schema::{IfSome, build};
 
 use crate::cost::Spend;
-use crate::data::Data;
+use crate::redacted::Label;
 
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
@@ -17,8 +18,8 @@ pub(crate) struct Tally {
     pub(crate) bad_lines: u64,
     /// One for each model, in order of first use.
     pub(crate) spends: Vec<Spend>,
-    spend_of_model: HashMap<(Option<String>, Option<String>), usize>,
-    dropped: BTreeMap<EventKind, u64>,
+    spend_of_model: HashMap<(Option<Label>, Option<Label>), usize>,
+    dropped: BTreeMap<&'static str, u64>,
     dropped_denials: u64,
 }
 
@@ -28,32 +29,22 @@ impl Tally {
         let model = (spend.provider.clone(), spend.model.clone());
         let index = *self.spend_of_model.entry(model).or_insert(self.spends.len());
         match self.spends.get_mut(index) {
-            Some(sum) => {
-                sum.input = sum.input.saturating_add(spend.input);
-                sum.output = sum.output.saturating_add(spend.output);
-            }
+            Some(sum) => sum.usage = sum.usage.plus(spend.usage),
             None => self.spends.push(spend),
         }
     }
 
     pub(crate) fn count_dropped(&mut self, kind: EventKind, is_denial: bool) {
-        *self.dropped.entry(kind).or_default() += 1;
+        *self.dropped.entry(kind.name()).or_default() += 1;
         self.dropped_denials += u64::from(is_denial);
     }
 
-    /// The fields that admit what the log lacks. A complete log has none of them.
-    pub(crate) fn gaps(&self) -> Data {
-        let dropped = (!self.dropped.is_empty()).then(|| {
-            let events = self
-                .dropped
-                .iter()
-                .fold(Data::default(), |data, (kind, count)| data.with(kind.name(), *count));
-            Data::default().with("events", events).with("denials", self.dropped_denials)
-        });
-        let if_any = |count| (count > 0).then_some(count);
-        Data::default()
-            .with_some("dropped", dropped)
-            .with_some("lostEvents", if_any(self.lost))
-            .with_some("badLines", if_any(self.bad_lines))
+    /// Adds the fields that admit what the log lacks. A complete log has none of them.
+    pub(crate) fn admit_gaps(&self, end: build::JobEnd) -> build::JobEnd {
+        let dropped =
+            build::Dropped::default().events(self.dropped.clone()).denials(self.dropped_denials);
+        end.dropped(IfSome((!self.dropped.is_empty()).then_some(dropped)))
+            .lost_events(IfSome::any(self.lost))
+            .bad_lines(IfSome::any(self.bad_lines))
     }
 }

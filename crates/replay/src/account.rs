@@ -1,10 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use evidence_bundle_format::{Event, EventKind, SnapshotFile};
-use evidence_canonical_json::{Text, Value};
+use evidence_bundle_format::schema::Content;
+use evidence_bundle_format::{Body, Event, JobFacts, SnapshotFile};
+use evidence_canonical_json::Text;
 
-use crate::ending::model_name;
-use crate::{Call, Ending, Summary, touched_paths, words};
+use crate::ending::gaps_in_words;
+use crate::{Call, Ending, Ruling, Summary, touched_paths, words};
 
 /// What a job did, without the bulk of its log: the prompt, each call, decision and file, the end.
 ///
@@ -25,13 +26,13 @@ pub struct Account {
     /// Every tool call.
     pub calls: Vec<Call>,
     /// Every permission, approval and loop stop.
-    pub decisions: Vec<Decision>,
+    pub decisions: Vec<Ruling>,
     /// Every file touched.
     pub files: BTreeMap<Text, TouchedFile>,
     /// The end, if the log has one.
     pub ending: Option<Ending>,
     steps: usize,
-    truncated_at: Option<usize>,
+    job: JobFacts,
     /// The calls that await a result, as places in `calls`.
     pub(crate) open_calls: BTreeSet<usize>,
     open_by_id: HashMap<Option<Text>, usize>,
@@ -49,24 +50,6 @@ pub struct Message {
     pub clipped: bool,
 }
 
-/// A yes or no from a policy, a person or the loop guard.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Decision {
-    /// Its step.
-    pub step: usize,
-    /// `permission`, `approval` or `loop guard`.
-    pub source: &'static str,
-    /// `allowed`, `denied`, `stopped`, or `unclear` for a word that the format does not have.
-    pub answer: &'static str,
-    /// Whether it was a denial or a stop.
-    pub refused: bool,
-    /// The tool and its target, or what the loop guard saw.
-    pub subject: String,
-    /// The rule, the approver and the reason.
-    pub grounds: String,
-}
-
 /// A file that was snapshotted, or that an editing tool was called on.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -82,53 +65,48 @@ pub struct TouchedFile {
 impl Account {
     /// Takes in the log's next event.
     pub fn observe(&mut self, event: &Event<'_>) {
+        use Body::*;
         self.summary.observe(event);
+        self.job.observe(event);
         self.steps += 1;
-        let (step, data) = (self.steps, event.data);
-        match event.kind {
-            EventKind::JobStart => {
-                self.model = model_name(data);
-                self.prompt = Message::read(step, data, "prompt", "promptClipped");
+        let (step, body) = (self.steps, event.body());
+        match body {
+            JobStart(start) => {
+                self.model = words::model_name(start.provider(), start.model());
+                self.prompt = Message::read(step, start.prompt());
             }
-            EventKind::UserTurn => {
-                self.follow_ups.extend(Message::read(step, data, "text", "textClipped"));
+            UserTurn(turn) => self.follow_ups.extend(Message::read(step, turn.text())),
+            ModelTurn(turn) => {
+                self.last_reply = Message::read(step, turn.reply()).or(self.last_reply.take());
             }
-            EventKind::ModelTurn => {
-                self.last_reply = Message::read(step, data, "text", "textClipped")
-                    .or_else(|| Message::read(step, data, "excerpt", "excerptClipped"))
-                    .or(self.last_reply.take());
-            }
-            EventKind::ToolCall => self.open_call(event),
-            EventKind::ToolResult => {
-                if let Some(call) = self.close_call(&data.field("toolCallId").as_text()) {
-                    call.answer(data);
+            ToolCall(call) => self.open_call(Call::open(step, call), touched_paths(event)),
+            ToolResult(result) => {
+                if let Some(call) = self.close_call(&result.tool_call_id()) {
+                    call.answer(result);
                 }
             }
-            EventKind::Snapshot => {
-                for file in data.field("files").items().map(SnapshotFile::read) {
+            Snapshot(snapshot) => {
+                for file in snapshot.files() {
                     if let Some(path) = file.path.clone() {
                         self.touch(path).snapshot.get_or_insert(file);
                     }
                 }
             }
-            EventKind::Truncated => self.truncated_at = Some(step),
-            EventKind::JobEnd => self.ending = Some(Ending::read(data)),
-            EventKind::Permission | EventKind::Approval | EventKind::LoopGuard => {
-                self.decisions.push(Decision::read(step, event))
+            Permission(_) | Approval(_) | LoopGuard(_) => {
+                self.decisions.extend(Ruling::read(step, body))
             }
-            _ => {}
+            JobEnd(end) => self.ending = Some(Ending::read(end)),
+            Redaction(_) | Audit(_) | Truncated(_) | Unknown(_) => {}
         }
     }
 
-    fn open_call(&mut self, event: &Event<'_>) {
-        let (call, place) = (Call::open(self.steps, event.data), self.calls.len());
+    fn open_call(&mut self, call: Call, edited: Vec<Text>) {
+        let place = self.calls.len();
         self.close_call(&call.id);
         self.open_by_id.insert(call.id.clone(), place);
         self.open_calls.insert(place);
         self.calls.push(call);
-        for path in touched_paths(event) {
-            self.touch(path).calls.push(place);
-        }
+        edited.into_iter().for_each(|path| self.touch(path).calls.push(place));
     }
 
     fn close_call(&mut self, id: &Option<Text>) -> Option<&mut Call> {
@@ -166,17 +144,13 @@ impl Account {
             ("Activity", Some(summary.tally.activity())),
             ("Files changed", Some(words::number(self.files.len() as u64))),
             ("Decisions", summary.tally.decisions().in_words()),
-            ("Tokens", summary.tally.usage.in_words()),
+            ("Tokens", summary.tally.tokens()),
         ])
     }
 
     /// What the log itself says that it lacks, in sentences that hold no recorded text.
     pub fn gaps(&self) -> Option<String> {
-        let truncated = self.truncated_at.map(|step| {
-            format!("The log reached its size cap at step {step}. What the job did after that is not recorded.")
-        });
-        let at_end = self.ending.iter().flat_map(|end| end.gaps.clone());
-        truncated.into_iter().chain(at_end).reduce(|all, next| format!("{all} {next}"))
+        gaps_in_words(self.job.gaps, self.ending.as_ref())
     }
 
     /// What [`files`](Self::files) does and does not show.
@@ -206,40 +180,9 @@ impl Account {
 }
 
 impl Message {
-    fn read(step: usize, data: Value<'_>, text: &str, clipped: &str) -> Option<Self> {
-        let text = data.field(text).as_text().filter(|text| !text.is_empty())?;
-        Some(Self { step, text, clipped: data.field(clipped).is_true() })
-    }
-}
-
-impl Decision {
-    pub(crate) fn read(step: usize, event: &Event<'_>) -> Self {
-        let joined = |fields: &[(&str, &str)], separator| {
-            let labelled = |(label, name): &(&str, &str)| {
-                Some(format!("{label}{}", event.data.field(name).as_str()?))
-            };
-            fields.iter().filter_map(labelled).collect::<Vec<_>>().join(separator)
-        };
-        let (source, subject, grounds): (_, &[_], &[_]) = match event.kind {
-            EventKind::Permission => (
-                "permission",
-                &[("", "tool"), ("", "target")],
-                &[("rule ", "rule"), ("", "reason")],
-            ),
-            EventKind::Approval => {
-                ("approval", &[("", "tool")], &[("by ", "approver"), ("rule ", "ruleId")])
-            }
-            _ => ("loop guard", &[("", "summary")], &[("", "reason")]),
-        };
-        let stopped = event.kind == EventKind::LoopGuard;
-        let answer = match event.data.field("decision").as_str().as_deref() {
-            _ if stopped => "stopped",
-            Some("allow") => "allowed",
-            Some("deny") => "denied",
-            _ => "unclear",
-        };
-        let (subject, grounds) = (joined(subject, ": "), joined(grounds, "; "));
-        Self { step, source, answer, refused: stopped || event.is_denial(), subject, grounds }
+    fn read(step: usize, said: Content<'_>) -> Option<Self> {
+        let text = said.stored().as_text().filter(|text| !text.is_empty())?;
+        Some(Self { step, text, clipped: said.is_clipped() })
     }
 }
 

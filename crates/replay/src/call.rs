@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
-use evidence_canonical_json::{Text, Value};
+use evidence_bundle_format::schema::{ToolCall, ToolResult};
+use evidence_canonical_json::Text;
 
-use crate::summary::{duration_ms, tool_name};
 use crate::{arguments, words};
 
 /// A tool call together with its result.
@@ -57,11 +57,11 @@ pub struct ToolTotals<'a> {
 }
 
 impl Call {
-    pub(crate) fn open(step: usize, call: Value<'_>) -> Self {
+    pub(crate) fn open(step: usize, call: ToolCall<'_>) -> Self {
         Self {
             step,
-            id: call.field("toolCallId").as_text(),
-            name: tool_name(call),
+            id: call.tool_call_id(),
+            name: words::tool_name(call.name()),
             gist: arguments::gist(call),
             outcome: Outcome::Unanswered,
             error: None,
@@ -75,18 +75,18 @@ impl Call {
         self.closed_at.filter(|_| self.outcome != Outcome::Unanswered)
     }
 
-    pub(crate) fn answer(&mut self, result: Value<'_>) {
+    pub(crate) fn answer(&mut self, result: ToolResult<'_>) {
         self.outcome = Outcome::of_result(result);
-        self.error = result.field("error").as_str().map(|error| words::brief(&error));
-        self.duration_ms = duration_ms(result);
+        self.error = result.error().as_str().map(|error| words::brief(&error));
+        self.duration_ms = words::whole_millis(result.duration_ms());
     }
 }
 
 impl Outcome {
-    pub(crate) fn of_result(result: Value<'_>) -> Self {
-        if result.field("outcome").is_str("unknown") {
+    pub(crate) fn of_result(result: ToolResult<'_>) -> Self {
+        if result.outcome().as_deref() == Some("unknown") {
             Self::Unknown
-        } else if result.field("isError").is_true() {
+        } else if result.is_error() {
             Self::Failed
         } else {
             Self::Succeeded

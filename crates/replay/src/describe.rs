@@ -2,13 +2,12 @@
 
 use std::borrow::Cow;
 
-use evidence_bundle_format::{Event, EventKind, printable, printable_lines};
-use evidence_canonical_json::{Kind, Value};
+use evidence_bundle_format::schema::Content;
+use evidence_bundle_format::{Body, Event, printable, printable_lines};
+use evidence_canonical_json::{Kind, Text, Value};
 
-use crate::ending::model_name;
-use crate::summary::{reply, tool_name};
-use crate::words::{self, brief, count, plain};
-use crate::{Decision, Outcome, arguments, touched_paths};
+use crate::words::{self, brief, count, model_name, plain, tool_name};
+use crate::{Outcome, Ruling, arguments, touched_paths};
 
 /// The fields that hold what was said or done. The others are bookkeeping.
 const CONTENT_FIELDS: [&str; 10] = [
@@ -37,6 +36,25 @@ pub enum Tone {
     Denial,
 }
 
+/// The part of a job that an event belongs to, by which surfaces group and filter events.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Topic {
+    /// What the user said.
+    User,
+    /// What the model said.
+    Model,
+    /// A tool call.
+    Call,
+    /// Its result.
+    Result,
+    /// A decision of a policy, a person or the loop guard.
+    Policy,
+    /// The end of the log.
+    End,
+    /// Bookkeeping.
+    Other,
+}
+
 /// An event on one line.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -61,18 +79,23 @@ pub struct Details {
     pub bookkeeping: Vec<(String, String)>,
 }
 
-impl Tone {
-    pub(crate) fn of(event: &Event<'_>) -> Self {
-        let has_error = || !event.data.field("error").is_null();
-        match event.kind {
-            EventKind::ToolResult => Outcome::of_result(event.data).into(),
-            EventKind::ModelTurn | EventKind::JobEnd if has_error() => Self::Error,
-            EventKind::JobEnd if event.data.field("status").is_str("failed") => Self::Error,
-            EventKind::Truncated => Self::Caution,
-            EventKind::LoopGuard => Self::Denial,
-            _ if event.is_denial() => Self::Denial,
-            _ => Self::Routine,
+/// What an event is about, and whether it calls for attention.
+pub(crate) fn classify(event: &Event<'_>) -> (Topic, Tone) {
+    use Body::*;
+    let tone_if = |holds, tone| if holds { tone } else { Tone::Routine };
+    match event.body() {
+        JobStart(_) | UserTurn(_) => (Topic::User, Tone::Routine),
+        ModelTurn(turn) => (Topic::Model, tone_if(!turn.error().is_null(), Tone::Error)),
+        ToolCall(_) => (Topic::Call, Tone::Routine),
+        ToolResult(result) => (Topic::Result, Outcome::of_result(result).into()),
+        Permission(_) | Approval(_) => (Topic::Policy, tone_if(event.is_denial(), Tone::Denial)),
+        LoopGuard(_) => (Topic::Policy, Tone::Denial),
+        Truncated(_) => (Topic::End, Tone::Caution),
+        JobEnd(end) => {
+            let failed = !end.error().is_null() || end.status().as_deref() == Some("failed");
+            (Topic::End, tone_if(failed, Tone::Error))
         }
+        Snapshot(_) | Redaction(_) | Audit(_) | Unknown(_) => (Topic::Other, Tone::Routine),
     }
 }
 
@@ -91,60 +114,64 @@ impl Headline {
     pub fn of(event: &Event<'_>) -> Self {
         let (label, name, text) = headline(event);
         let [name, text] = [name, text].map(|text| printable(&text).into_owned());
-        Self { label, name, text, tone: Tone::of(event) }
+        Self { label, name, text, tone: classify(event).1 }
     }
 }
 
 fn headline(event: &Event<'_>) -> (&'static str, String, String) {
-    let data = event.data;
-    let first = |names: &[&str]| {
-        let values = names.iter().map(|name| data.field(name)).filter(|value| !value.is_null());
-        values.map(|value| brief(&plain(value))).find(|text| !text.is_empty())
+    use Body::*;
+    let short = |text: Option<Text>| brief(&text.unwrap_or_default());
+    let start_of = |value: Value<'_>| {
+        Some(brief(&plain(value))).filter(|text| !text.is_empty() && !value.is_null())
     };
-    let field = |name| first(&[name]).unwrap_or_default();
-    let said = |name, length| {
-        let length = data.field(length).as_u64().filter(|length| *length > 0);
+    let said = |content: Content<'_>| {
         let digest_only = |length| format!("({}, kept as a digest)", count(length, "character"));
-        first(&[name]).or_else(|| length.map(digest_only)).unwrap_or_default()
+        let length = content.chars().filter(|length| *length > 0);
+        start_of(content.stored()).or_else(|| length.map(digest_only)).unwrap_or_default()
     };
-    match event.kind {
-        EventKind::JobStart => ("start", field("agent"), said("prompt", "promptChars")),
-        EventKind::UserTurn => ("user", String::new(), said("text", "textChars")),
-        EventKind::ModelTurn => {
-            let text = reply(data).map(|text| brief(&text)).filter(|text| !text.is_empty());
-            let silent = || format!("({} wrote no text)", model_name(data).unwrap_or("it".into()));
-            ("model", String::new(), first(&["error"]).or(text).unwrap_or_else(silent))
+    match event.body() {
+        JobStart(start) => ("start", short(start.agent()), said(start.prompt())),
+        UserTurn(turn) => ("user", String::new(), said(turn.text())),
+        ModelTurn(turn) => {
+            let model = || model_name(turn.provider(), turn.model()).unwrap_or("it".into());
+            let text = start_of(turn.error()).or_else(|| start_of(turn.reply().stored()));
+            ("model", String::new(), text.unwrap_or_else(|| format!("({} wrote no text)", model())))
         }
-        EventKind::ToolCall => ("call", tool_name(data), arguments::gist(data)),
-        EventKind::ToolResult => {
-            let label = match Outcome::of_result(data) {
+        ToolCall(call) => ("call", tool_name(call.name()), arguments::gist(call)),
+        ToolResult(result) => {
+            let label = match Outcome::of_result(result) {
                 Outcome::Succeeded => "result",
                 Outcome::Failed => "failed",
                 Outcome::Unknown | Outcome::Unanswered => "unknown",
             };
-            (label, tool_name(data), first(&["error", "result"]).unwrap_or_default())
+            let text = start_of(result.error()).or_else(|| start_of(result.result().stored()));
+            (label, tool_name(result.name()), text.unwrap_or_default())
         }
-        EventKind::Snapshot => {
+        Snapshot(snapshot) => {
             let paths: Vec<_> = touched_paths(event).iter().map(ToString::to_string).collect();
-            ("snapshot", field("tool"), brief(&paths.join(", ")))
+            ("snapshot", short(snapshot.tool()), brief(&paths.join(", ")))
         }
-        EventKind::Permission | EventKind::Approval | EventKind::LoopGuard => {
-            let decision = Decision::read(0, event);
-            let grounds = match decision.grounds.as_str() {
+        body @ (Permission(_) | Approval(_) | LoopGuard(_)) => {
+            let Some(ruling) = Ruling::read(0, body) else { return Default::default() };
+            let grounds = match ruling.grounds.as_str() {
                 "" => String::new(),
                 grounds => format!(" ({grounds})"),
             };
-            (decision.answer, decision.source.into(), brief(&(decision.subject + &grounds)))
+            (ruling.answer, ruling.source.into(), brief(&(ruling.subject + &grounds)))
         }
-        EventKind::Redaction => ("masked", field("tool"), field("counts")),
-        EventKind::Audit => {
-            ("audit", field("action"), format!("entry {}, {}", field("seq"), field("outcome")))
+        Redaction(masks) => {
+            ("masked", short(masks.tool()), start_of(masks.counts()).unwrap_or_default())
         }
-        EventKind::Truncated => ("cap", field("reason"), "Later events are not recorded.".into()),
-        EventKind::JobEnd => {
-            ("end", field("status"), first(&["error", "summary"]).unwrap_or_default())
+        Audit(link) => {
+            let seq = link.seq().map(|seq| seq.to_string()).unwrap_or_default();
+            ("audit", short(link.action()), format!("entry {seq}, {}", short(link.outcome())))
         }
-        _ => ("other", brief(&event.type_name), brief(data.source())),
+        Truncated(cap) => ("cap", short(cap.reason()), "Later events are not recorded.".into()),
+        JobEnd(end) => {
+            let text = start_of(end.error()).unwrap_or_else(|| short(end.summary()));
+            ("end", short(end.status()), text)
+        }
+        Unknown(data) => ("other", brief(&event.type_name), brief(data.source())),
     }
 }
 

@@ -1,5 +1,6 @@
-use evidence_bundle_format::EventKind;
-use evidence_canonical_json::{Text, Value};
+use evidence_bundle_format::{EventKind, Gaps, schema};
+use evidence_canonical_json::Text;
+use evidence_verify::Digest;
 
 use crate::words;
 
@@ -17,7 +18,8 @@ pub struct Ending {
     pub cost_totals: Vec<(Text, f64)>,
     /// The price catalogue.
     pub cost_source: Option<Text>,
-    pub(crate) gaps: Vec<String>,
+    /// What a cap left out, in words.
+    dropped: Option<String>,
 }
 
 /// A declared result of a job.
@@ -29,7 +31,7 @@ pub struct Output {
     /// Where it was.
     pub path: Text,
     /// Its digest, unless it was missing.
-    pub sha256: Option<Text>,
+    pub sha256: Option<Digest>,
     /// Its size in bytes, unless it was missing.
     pub size: Option<u64>,
 }
@@ -49,17 +51,20 @@ pub struct CostLine {
 }
 
 impl Ending {
-    pub(crate) fn read(end: Value<'_>) -> Self {
-        let cost = end.field("cost");
+    pub(crate) fn read(end: schema::JobEnd<'_>) -> Self {
+        let lines = end.cost().into_iter().flat_map(schema::Cost::lines).map(CostLine::read);
         let used = |line: &CostLine| line.input > 0 || line.output > 0 || line.amount.is_some();
-        let total = |(currency, sum): (Value, Value)| currency.as_text().zip(sum.as_f64());
+        let output = |(name, file): (Text, schema::Output<'_>)| {
+            let path = file.path().unwrap_or_default();
+            Output { name, path, sha256: file.sha256(), size: file.size() }
+        };
         Self {
-            summary: end.field("summary").as_text().filter(|summary| !summary.is_empty()),
-            outputs: end.field("outputs").members().map(Output::read).collect(),
-            cost_lines: cost.field("lines").items().map(CostLine::read).filter(used).collect(),
-            cost_totals: cost.field("totals").members().filter_map(total).collect(),
-            cost_source: cost.field("source").as_text(),
-            gaps: gaps(end),
+            summary: end.summary().filter(|summary| !summary.is_empty()),
+            outputs: end.outputs().into_iter().map(output).collect(),
+            cost_lines: lines.filter(used).collect(),
+            cost_totals: end.cost().map(schema::Cost::totals).unwrap_or_default(),
+            cost_source: end.cost().and_then(schema::Cost::source),
+            dropped: end.dropped().and_then(dropped),
         }
     }
 
@@ -74,25 +79,14 @@ impl Ending {
     }
 }
 
-impl Output {
-    fn read((name, file): (Value<'_>, Value<'_>)) -> Self {
-        Self {
-            name: name.as_text().unwrap_or_default(),
-            path: file.field("path").as_text().unwrap_or_default(),
-            sha256: file.field("sha256").as_text(),
-            size: file.field("size").as_u64(),
-        }
-    }
-}
-
 impl CostLine {
-    fn read(line: Value<'_>) -> Self {
-        let currency = line.field("price").field("currency").as_text().unwrap_or_default();
+    fn read(line: schema::CostLine<'_>) -> Self {
+        let currency = line.price().and_then(schema::Price::currency).unwrap_or_default();
         Self {
-            model: model_name(line).unwrap_or_else(|| "unknown".to_owned()),
-            input: line.field("input").as_u64().unwrap_or(0),
-            output: line.field("output").as_u64().unwrap_or(0),
-            amount: line.field("amount").as_f64().map(|amount| (currency, amount)),
+            model: words::model_name(line.provider(), line.model()).unwrap_or("unknown".into()),
+            input: line.input().unwrap_or(0),
+            output: line.output().unwrap_or(0),
+            amount: line.amount().map(|amount| (currency, amount)),
         }
     }
 
@@ -103,38 +97,32 @@ impl CostLine {
     }
 }
 
-/// `provider/model`, or whichever of them an object has.
-pub(crate) fn model_name(data: Value<'_>) -> Option<String> {
-    let parts = ["provider", "model"].into_iter().filter_map(|name| data.field(name).as_str());
-    parts.map(String::from).reduce(|provider, model| format!("{provider}/{model}"))
-}
-
-/// What the end admits is missing from the log. No recorded text goes into these sentences.
-fn gaps(end: Value<'_>) -> Vec<String> {
-    let counted = |value: Value, noun| Some(words::count(value.as_u64().filter(|n| *n > 0)?, noun));
+/// What a log admits that it lacks. No recorded text goes into these sentences.
+pub(crate) fn gaps_in_words(gaps: Gaps, end: Option<&Ending>) -> Option<String> {
+    let counted = |count, noun| (count > 0).then(|| words::count(count, noun));
     let interrupted = "The job was interrupted and closed afterwards, so its last steps may be \
-        missing and its end time is that of the closing.";
-    [
-        dropped(end.field("dropped")).map(|events| format!("Left out after the cap: {events}.")),
-        end.field("interrupted").is_true().then(|| interrupted.to_owned()),
-        counted(end.field("torn").field("size"), "byte")
+                       missing and its end time is that of the closing.";
+    let sentences = [
+        gaps.truncated_at.map(|step| {
+            format!("The log reached its size cap at step {step}. What the job did after that is not recorded.")
+        }),
+        end.and_then(|end| Some(format!("Left out after the cap: {}.", end.dropped.as_ref()?))),
+        gaps.interrupted.then(|| interrupted.to_owned()),
+        counted(gaps.torn_bytes, "byte")
             .map(|bytes| format!("A half-written last line of {bytes} was set aside.")),
-        counted(end.field("badLines"), "line")
+        counted(gaps.bad_lines, "line")
             .map(|lines| format!("The recorder could not read {lines} of its input.")),
-        counted(end.field("lostEvents"), "event")
+        counted(gaps.lost_events, "event")
             .map(|events| format!("The recorder could not write {events}.")),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    ];
+    sentences.into_iter().flatten().reduce(|all, next| format!("{all} {next}"))
 }
 
-fn dropped(dropped: Value<'_>) -> Option<String> {
-    let by_kind = dropped.field("events").members().filter_map(|(kind, count)| {
-        Some((count.as_u64()?, EventKind::named(&kind.as_str()?).name()))
-    });
-    let events = words::nonzero(by_kind)?;
-    Some(match dropped.field("denials").as_u64() {
+fn dropped(dropped: schema::Dropped<'_>) -> Option<String> {
+    let by_kind = dropped.events().into_iter();
+    let events =
+        words::nonzero(by_kind.map(|(kind, count)| (count, EventKind::named(&kind).name())))?;
+    Some(match dropped.denials() {
         None | Some(0) => events,
         Some(denials) => format!("{events}; among them {}", words::count(denials, "denial")),
     })

@@ -3,8 +3,9 @@ use evidence_canonical_json::{Parser, Text};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
+use crate::describe::classify;
 use crate::summary::RUNNING;
-use crate::{Account, Tally, Tone, words};
+use crate::{Account, Tally, Tone, Topic, words};
 
 /// A whole log, with the [`State`] after any step.
 ///
@@ -25,7 +26,7 @@ pub struct Replay {
 struct Step {
     line: Box<str>,
     elapsed_ms: Option<u64>,
-    kind: EventKind,
+    topic: Topic,
     tone: Tone,
     tally: Tally,
     audit_links: usize,
@@ -95,14 +96,15 @@ impl Replay {
             EventKind::JobEnd => self.statuses.set(step, account.summary.status.as_ref()),
             _ => {}
         }
+        let (topic, tone) = classify(event);
         self.steps.push(Step {
             line: event.line.source().into(),
             elapsed_ms: self
                 .started
                 .zip(event.time())
                 .map(|(started, now)| (now.millis() - started.millis()).try_into().unwrap_or(0)),
-            kind: event.kind,
-            tone: Tone::of(event),
+            topic,
+            tone,
             tally: account.summary.tally,
             audit_links: account.summary.audit_seqs.len(),
             open_calls: account.open_calls.len(),
@@ -145,9 +147,9 @@ impl Replay {
         self.step(step)?.elapsed_ms
     }
 
-    /// What sort of event a step is.
-    pub fn kind(&self, step: usize) -> Option<EventKind> {
-        Some(self.step(step)?.kind)
+    /// The part of the job that a step belongs to.
+    pub fn topic(&self, step: usize) -> Topic {
+        self.step(step).map_or(Topic::Other, |at| at.topic)
     }
 
     /// Whether a step calls for attention.
@@ -193,7 +195,7 @@ impl State<'_> {
             ("Decisions", self.tally.decisions().in_words()),
             ("Loop guard", words::nonzero([(self.tally.loop_stops, "stopped")])),
             ("Audit entries", words::some_of(audit_seqs)),
-            ("Tokens", self.tally.usage.in_words()),
+            ("Tokens", self.tally.tokens()),
             ("Truncated", self.tally.truncated.then(|| "later events are missing".to_owned())),
             ("Last said", self.last_text.map(|text| words::brief(text))),
         ])

@@ -66,7 +66,7 @@ impl Report<'_> {
     fn asked(&mut self) {
         let Account { summary, prompt, follow_ups, .. } = self.account;
         self.page.block("## What was asked");
-        let digest = summary.prompt_digest.as_deref().map(code);
+        let digest = summary.prompt_digest.map(|digest| format!("`{digest}`"));
         let length = count(summary.prompt_chars.unwrap_or(0), "character");
         match (prompt, digest) {
             (Some(prompt), _) => self.message("The prompt", prompt),
@@ -110,7 +110,8 @@ impl Report<'_> {
             self.message(&format!("The model's last words, at step {}", reply.step), reply);
         }
         let outputs = ending.iter().flat_map(|end| &end.outputs).map(|output| {
-            let digest = output.sha256.as_deref().map_or("the file was missing".to_owned(), cell);
+            let digest =
+                output.sha256.map_or("the file was missing".into(), |it| format!("`{it}`"));
             let size = output.size.map(number).unwrap_or_default();
             [cell(&output.name), cell(&output.path), size, digest]
         });
@@ -224,7 +225,7 @@ impl Report<'_> {
     }
 
     fn cost(&mut self) {
-        let Some(tokens) = self.account.summary.tally.usage.in_words() else { return };
+        let Some(tokens) = self.account.summary.tally.tokens() else { return };
         self.page.block("## Tokens and cost");
         self.page.block(format!("Tokens: {tokens}."));
         let Some(end) = &self.account.ending else { return };

@@ -1,10 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use evidence_bundle_format::{Event, EventKind};
-use evidence_canonical_json::{Text, Value};
+use evidence_bundle_format::{Body, Event};
+use evidence_canonical_json::Text;
+use evidence_verify::Digest;
 use serde::Serialize;
 
-use crate::{Tally, touched_paths};
+use crate::{Outcome, Tally, touched_paths, words};
 
 /// The status of a job whose log has no end.
 pub(crate) const RUNNING: &str = "running";
@@ -44,11 +45,11 @@ pub struct Summary {
     /// The audit entries that the log links.
     pub audit_seqs: Vec<u64>,
     /// The digest of the prompt.
-    pub prompt_digest: Option<Text>,
+    pub prompt_digest: Option<Digest>,
     /// The prompt's length in UTF-16 code units.
     pub prompt_chars: Option<u64>,
     /// The digest of the model's last reply.
-    pub final_text_digest: Option<Text>,
+    pub final_text_digest: Option<Digest>,
     /// As much of that reply as was recorded.
     pub final_text_excerpt: Option<Text>,
     /// The error that the job ended with.
@@ -60,35 +61,51 @@ pub struct Summary {
 impl Summary {
     /// Takes in the log's next event.
     pub fn observe(&mut self, event: &Event<'_>) {
-        let text = |name| event.data.field(name).as_text();
-        let number = |name| event.data.field(name).as_u64();
+        use Body::*;
         if self.events == 0 {
             self.job_id = event.line.field("jobId").as_text();
             self.status = Some(RUNNING.into());
             self.started_at = event.line.field("ts").as_text();
         }
         self.events += 1;
-        self.tally.observe(event);
+
         self.files_changed.extend(touched_paths(event));
-        match event.kind {
-            EventKind::JobStart => {
-                [self.agent, self.session_key, self.kind, self.prompt_digest] =
-                    ["agent", "sessionKey", "kind", "promptDigest"].map(text);
-                self.started_at = text("startedAt").or(self.started_at.take());
-                self.prompt_chars = number("promptChars");
+        let (tally, body) = (&mut self.tally, event.body());
+        match body {
+            JobStart(start) => {
+                (self.agent, self.session_key) = (start.agent(), start.session_key());
+                self.kind = start.kind();
+                self.started_at = start.started_at().or(self.started_at.take());
+                self.prompt_digest = start.prompt().digest();
+                self.prompt_chars = start.prompt().chars();
             }
-            EventKind::ModelTurn => {
-                self.final_text_digest = text("textDigest");
-                self.final_text_excerpt = reply(event.data);
+            ModelTurn(turn) => {
+                tally.model_turns += 1;
+                tally.usage = tally.usage.plus(turn.usage().unwrap_or_default());
+                self.final_text_digest = turn.text().digest();
+                self.final_text_excerpt = turn.reply().stored().as_text();
             }
-            EventKind::ToolCall => *self.tools.entry(tool_name(event.data)).or_default() += 1,
-            EventKind::Audit => self.audit_seqs.extend(number("seq")),
-            EventKind::JobEnd => {
-                self.status = Some(text("status").unwrap_or_else(|| "unknown".into()));
-                [self.ended_at, self.error] = ["endedAt", "error"].map(text);
-                self.duration_ms = duration_ms(event.data);
+            UserTurn(_) => tally.user_turns += 1,
+            ToolCall(call) => {
+                tally.tool_calls += 1;
+                *self.tools.entry(words::tool_name(call.name())).or_default() += 1;
             }
-            _ => {}
+            ToolResult(result) => match Outcome::of_result(result) {
+                Outcome::Failed => tally.tool_errors += 1,
+                Outcome::Unknown => tally.tool_outcomes_unknown += 1,
+                Outcome::Succeeded | Outcome::Unanswered => {}
+            },
+            Permission(_) => tally.permissions.add(body.decision()),
+            Approval(_) => tally.approvals.add(body.decision()),
+            LoopGuard(_) => tally.loop_stops += 1,
+            Audit(link) => self.audit_seqs.extend(link.seq()),
+            Truncated(_) => tally.truncated = true,
+            JobEnd(end) => {
+                self.status = Some(end.status().unwrap_or_else(|| "unknown".into()));
+                (self.ended_at, self.error) = (end.ended_at(), end.error().as_text());
+                self.duration_ms = words::whole_millis(end.duration_ms());
+            }
+            Snapshot(_) | Redaction(_) | Unknown(_) => {}
         }
     }
 
@@ -97,20 +114,4 @@ impl Summary {
     pub fn signed(self, signed: bool) -> Self {
         Self { signed, ..self }
     }
-}
-
-/// As much of a model turn's text as was recorded.
-pub(crate) fn reply(turn: Value<'_>) -> Option<Text> {
-    turn.field("text").as_text().or_else(|| turn.field("excerpt").as_text())
-}
-
-/// An event's `durationMs`, rounded: a host's clock may give fractions.
-pub(crate) fn duration_ms(data: Value<'_>) -> Option<u64> {
-    let millis = data.field("durationMs").as_f64().filter(|millis| *millis >= 0.0)?;
-    #[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
-    Some(millis.round() as u64)
-}
-
-pub(crate) fn tool_name(call: Value<'_>) -> String {
-    call.field("name").as_str().unwrap_or("unknown".into()).into_owned()
 }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use evidence_bundle_format::printable;
-use evidence_canonical_json::Value;
+use evidence_canonical_json::{Text, Value};
 
 /// The most characters that [`brief`] keeps.
 pub(crate) const BRIEF_CHARS: usize = 120;
@@ -76,4 +76,20 @@ pub(crate) fn brief(text: &str) -> String {
 /// A string's text, and the JSON of any other value.
 pub(crate) fn plain(value: Value<'_>) -> Cow<'_, str> {
     value.as_str().unwrap_or(value.source().into())
+}
+
+/// `provider/model`, or whichever of the two is known.
+pub(crate) fn model_name(provider: Option<Text>, model: Option<Text>) -> Option<String> {
+    let parts = provider.iter().chain(&model).map(Text::to_string);
+    parts.reduce(|provider, model| format!("{provider}/{model}"))
+}
+
+pub(crate) fn tool_name(name: Option<Text>) -> String {
+    name.as_deref().unwrap_or("unknown").to_owned()
+}
+
+/// A duration, rounded: a host's clock may give fractions.
+#[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
+pub(crate) fn whole_millis(millis: Option<f64>) -> Option<u64> {
+    millis.filter(|millis| *millis >= 0.0).map(|millis| millis.round() as u64)
 }

@@ -1,10 +1,10 @@
 //! Whether a job's recorder is still there.
 
 use std::fs::{File, TryLockError};
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufReader, ErrorKind};
 
-use evidence_canonical_json::Document;
-use serde::{Deserialize, Serialize};
+use evidence_bundle_format::{FromJson, Lines, schema};
+use evidence_canonical_json::{Document, Text, Value};
 
 use crate::error::{AtPath, StoreError};
 use crate::job::Mark;
@@ -12,35 +12,30 @@ use crate::{JobState, StoredJob, platform};
 
 /// Beyond any `job.start` that a recorder writes.
 const MAX_FIRST_LINE: u64 = 16 << 20;
-const OUR_PROGRAM: &str = "evidence-recorder";
 
 /// The process that records a job, as `job.start` names it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Owner {
     /// Its process id.
     pub pid: Option<u64>,
-    /// What tells it from a later process with that id.
-    pub instance: Option<String>,
     /// Its machine.
-    pub host: Option<String>,
-    program: Option<String>,
+    pub host: Option<Text>,
+    program: Option<Text>,
 }
 
 impl Owner {
+    /// The `program` of the jobs that this library records.
+    pub const OUR_PROGRAM: &str = "evidence-recorder";
+
     /// This process.
-    pub fn this_process(instance: String) -> Self {
-        Self {
-            pid: Some(std::process::id().into()),
-            instance: Some(instance),
-            host: Some(this_host()),
-            program: Some(OUR_PROGRAM.to_owned()),
-        }
+    pub fn this_process() -> Self {
+        let (pid, program) = (std::process::id().into(), Self::OUR_PROGRAM.into());
+        Self { pid: Some(pid), host: Some(this_host()), program: Some(program) }
     }
 
     /// Whether it is this library, which locks its jobs and whose holds we can see.
     pub fn is_ours(&self) -> bool {
-        self.program.as_deref() == Some(OUR_PROGRAM)
+        self.program.as_deref() == Some(Self::OUR_PROGRAM)
     }
 
     fn is_certainly_gone(&self) -> bool {
@@ -48,21 +43,37 @@ impl Owner {
     }
 }
 
-fn this_host() -> String {
-    gethostname::gethostname().to_string_lossy().into_owned()
+fn this_host() -> Text {
+    gethostname::gethostname().to_string_lossy().into_owned().into()
 }
 
 impl StoredJob {
-    /// Who records or recorded the job, or `None` if its log has no readable first line.
-    pub fn owner(&self) -> Result<Option<Owner>, StoreError> {
+    /// What `read` makes of the log's first line, unchecked, or `None` if that is not JSON.
+    pub fn first_line<T>(
+        &self,
+        read: impl FnOnce(Value<'_>) -> T,
+    ) -> Result<Option<T>, StoreError> {
         let path = self.log_path();
         let Some(log) = File::open(&path).if_present(&path)? else { return Ok(None) };
-        let mut line = Vec::new();
-        BufReader::new(log.take(MAX_FIRST_LINE)).read_until(b'\n', &mut line).at(&path)?;
-        Ok(Document::parse_bytes(&line).ok().map(|start| {
-            serde_json::from_str(start.root().field("data").field("owner").source())
-                .unwrap_or_default()
-        }))
+        let mut lines = Lines::new(BufReader::new(log), MAX_FIRST_LINE);
+        let line = match lines.next_line() {
+            Err(error) if error.kind() == ErrorKind::FileTooLarge => None,
+            line => line.at(&path)?,
+        };
+        Ok(line
+            .and_then(|line| Document::parse_bytes(line.bytes).ok())
+            .map(|line| read(line.root())))
+    }
+
+    /// Who records or recorded the job, or `None` if its log has no readable first line.
+    pub fn owner(&self) -> Result<Option<Owner>, StoreError> {
+        // The line need not be a sound event: sealing must get far enough to say what is wrong.
+        self.first_line(|line| {
+            let owner = schema::JobStart::from_json(line.field("data")).and_then(|it| it.owner());
+            let owner =
+                owner.map(|it| Owner { pid: it.pid(), host: it.host(), program: it.program() });
+            owner.unwrap_or_default()
+        })
     }
 
     /// How far the job has got.

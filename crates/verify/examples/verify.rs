@@ -9,7 +9,7 @@ use std::error::Error;
 use std::path::Path;
 use std::process::ExitCode;
 
-use evidence_verify::{EventKind, KeyId, Source, Verifier};
+use evidence_verify::{Body, KeyId, Source, Verifier, printable};
 
 fn main() -> Result<ExitCode, Box<dyn Error>> {
     let mut arguments = std::env::args().skip(1);
@@ -20,8 +20,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 
     let mut tools = BTreeSet::new();
     let verdict = verifier.verify_with(Source::Path(Path::new(&bundle)), |event| {
-        if event.kind == EventKind::ToolCall {
-            tools.extend(event.data.field("name").as_str().map(String::from));
+        if let Body::ToolCall(call) = event.body() {
+            tools.extend(call.name().map(|name| printable(&name).into_owned()));
         }
     });
 

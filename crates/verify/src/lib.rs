@@ -41,8 +41,9 @@ pub use compare::{ComparisonError, compare_checkpoints};
 pub use confirm::{Confirmation, Exhibit, Likeness, Match, Subject};
 pub use defect::{Check, Defect};
 pub use evidence_bundle_format::{
-    Event, EventKind, Events, FileEntry, Files, InvalidJobId, InvalidTimestamp, JobId, Manifest,
-    Recorded, SignerInfo, Timestamp, printable, printable_lines,
+    Body, Decision, Event, EventKind, Events, FileEntry, Files, Gaps, InvalidJobId,
+    InvalidTimestamp, JobEndSignature, JobFacts, JobId, Manifest, SignerInfo, SnapshotFile,
+    Timestamp, Usage, printable, printable_lines, schema,
 };
 pub use evidence_canonical_json::{Kind, Text, Value};
 pub use evidence_hash_chain::{Digest, InvalidDigest};

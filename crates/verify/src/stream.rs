@@ -2,8 +2,7 @@
 //! calling thread works on the chunks before.
 
 use std::collections::VecDeque;
-use std::io::{self, Read};
-use std::ops::ControlFlow;
+use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{Arc, Mutex, mpsc};
 use std::thread;
 
@@ -20,10 +19,10 @@ const AHEAD: usize = 8;
 const WORTH_A_THREAD: u64 = 512 << 10;
 
 pub(crate) type Reader<'a> = dyn Read + Send + 'a;
-pub(crate) type Consumer<'a> = dyn FnMut(&[u8]) -> ControlFlow<()> + 'a;
+/// Reads a file, and says whether it came to the end.
+pub(crate) type Consumer<'a> = dyn FnMut(&mut dyn BufRead) -> io::Result<bool> + 'a;
 
-/// Hands `consume` the bytes of a file, whose size may be known. Gives their digest, unless it
-/// broke off.
+/// Lets `consume` read a file, whose size may be known. Gives its digest, unless that broke off.
 pub(crate) fn digest(
     reader: &mut Reader<'_>,
     size: Option<u64>,
@@ -33,23 +32,24 @@ pub(crate) fn digest(
         return digest_on_two_threads(reader, consume);
     }
     let size = size.and_then(|size| usize::try_from(size).ok());
-    let mut buffer = vec![0; size.map_or(CHUNK, |size| size.clamp(512, CHUNK))];
-    let mut hasher = Hasher::default();
-    while let end @ 1.. = fill(reader, &mut buffer)? {
-        hasher.update(&buffer[..end]);
-        if consume(&buffer[..end]).is_break() {
-            return Ok(None);
-        }
-    }
-    Ok(Some(FileEntry::from(&hasher)))
+    let capacity = size.map_or(CHUNK, |size| size.clamp(512, CHUNK));
+    let mut file = BufReader::with_capacity(capacity, Digesting(reader, Hasher::default()));
+    Ok(consume(&mut file)?.then(|| FileEntry::from(&file.get_ref().1)))
 }
 
-fn fill(reader: &mut Reader<'_>, buffer: &mut [u8]) -> io::Result<usize> {
-    loop {
-        match reader.read(buffer) {
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            other => return other,
-        }
+/// The consumer of a file that is only to be digested.
+pub(crate) fn skip_all(file: &mut dyn BufRead) -> io::Result<bool> {
+    while let length @ 1.. = file.fill_buf()?.len() {
+        file.consume(length);
+    }
+    Ok(true)
+}
+
+struct Digesting<'a, 'r>(&'a mut Reader<'r>, Hasher);
+
+impl Read for Digesting<'_, '_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&end| self.1.update(&buffer[..end]))
     }
 }
 
@@ -85,73 +85,60 @@ fn digest_on_two_threads(
         let producer = thread::Builder::new().spawn_scoped(scope, move || {
             loop {
                 let mut chunk = vec![0; CHUNK];
-                let end = fill(reader, &mut chunk)?;
+                let end = match reader.read(&mut chunk) {
+                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                    end => end?,
+                };
                 chunk.truncate(end);
                 let chunk = Arc::new(chunk);
                 lock(&backlog.chunks).push_back(Arc::clone(&chunk));
                 if end == 0 || send.send(chunk).is_err() {
-                    return io::Result::Ok(());
+                    return Ok(());
                 }
                 while backlog.digest_one(AHEAD) {}
             }
         })?;
-        let next = move || loop {
-            match chunks.try_recv() {
-                Ok(chunk) => return Some(chunk),
-                Err(_) if backlog.digest_one(0) => {}
-                Err(_) => return chunks.recv().ok(),
-            }
-        };
-        if std::iter::from_fn(next).try_for_each(|chunk| consume(&chunk)).is_break() {
-            return Ok(None);
-        }
-        producer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-        while backlog.digest_one(0) {}
-        Ok(Some(FileEntry::from(&*lock(&backlog.hasher))))
+        let mut file =
+            Received { chunks, backlog, producer: Some(producer), chunk: Arc::default(), at: 0 };
+        let is_whole = consume(&mut file)?;
+        while is_whole && backlog.digest_one(0) {}
+        Ok(is_whole.then(|| FileEntry::from(&*lock(&backlog.hasher))))
     })
 }
 
-/// Cuts chunks into lines.
-pub(crate) struct Lines {
-    /// The start of a line that the chunks so far have not ended.
-    pub(crate) unfinished: Vec<u8>,
-    /// The number of lines ended so far.
-    pub(crate) count: u64,
-    /// Whether the next line is longer than the limit.
-    pub(crate) overlong: bool,
-    limit: u64,
+/// The consumer's end of the chunks. While it waits for one, it digests.
+struct Received<'a> {
+    chunks: mpsc::Receiver<Arc<Vec<u8>>>,
+    backlog: &'a Backlog,
+    producer: Option<thread::ScopedJoinHandle<'a, io::Result<()>>>,
+    chunk: Arc<Vec<u8>>,
+    at: usize,
 }
 
-impl Lines {
-    pub(crate) fn new(limit: u64) -> Self {
-        Self { unfinished: Vec::new(), count: 0, overlong: false, limit }
-    }
-
-    /// Hands `each` the number and bytes of every line that `chunk` ends, without the newline.
-    pub(crate) fn feed(
-        &mut self,
-        mut chunk: &[u8],
-        mut each: impl FnMut(u64, &[u8]) -> ControlFlow<()>,
-    ) -> ControlFlow<()> {
-        while let Some(end) = memchr::memchr(b'\n', chunk) {
-            self.make_room(end)?;
-            self.count += 1;
-            if self.unfinished.is_empty() {
-                each(self.count, &chunk[..end])?;
-            } else {
-                self.unfinished.extend_from_slice(&chunk[..end]);
-                each(self.count, &self.unfinished)?;
-                self.unfinished.clear();
-            }
-            chunk = &chunk[end + 1..];
+impl BufRead for Received<'_> {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.at == self.chunk.len() {
+            let next = match self.chunks.try_recv() {
+                Err(_) if self.backlog.digest_one(0) => continue,
+                ready => ready.or_else(|_| self.chunks.recv()),
+            };
+            let Ok(next) = next else {
+                let ended = self.producer.take().map(|producer| producer.join()).transpose();
+                ended.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).transpose()?;
+                break;
+            };
+            (self.chunk, self.at) = (next, 0);
         }
-        self.make_room(chunk.len())?;
-        self.unfinished.extend_from_slice(chunk);
-        ControlFlow::Continue(())
+        Ok(&self.chunk[self.at..])
     }
 
-    fn make_room(&mut self, more: usize) -> ControlFlow<()> {
-        self.overlong = (self.unfinished.len() + more) as u64 > self.limit;
-        if self.overlong { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    fn consume(&mut self, length: usize) {
+        self.at += length;
+    }
+}
+
+impl Read for Received<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.fill_buf()?.read(buffer).inspect(|&length| self.consume(length))
     }
 }

@@ -1,11 +1,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use evidence_bundle_format::JobFacts;
 use evidence_bundle_format::{Manifest, printable};
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
-use crate::checks::LogSummary;
+use crate::checks::LogCheck;
 use crate::defect::Basis;
 use crate::finding::Report;
 use crate::{Check, Defect, Finding, Inclusion, Note};
@@ -68,7 +69,7 @@ pub struct Verdict {
     pub(crate) report: Report,
     pub(crate) manifest: Option<Manifest>,
     pub(crate) inclusion: Option<Inclusion>,
-    pub(crate) log: LogSummary,
+    pub(crate) log: LogCheck,
     pub(crate) kept: BTreeMap<String, Vec<u8>>,
     pub(crate) alarms: Vec<String>,
 }
@@ -147,10 +148,11 @@ impl Verdict {
 
     /// Whether the log admits to a gap.
     pub fn completeness(&self) -> Completeness {
-        match (self.log.truncated, self.log.interrupted) {
+        let gaps = self.facts().gaps;
+        match (gaps.is_truncated(), gaps.interrupted) {
             _ if self.integrity() == Integrity::Broken => Completeness::Unknown,
-            _ if !self.log.ended => Completeness::Unfinished,
-            (false, false) if self.log.steps_lost => Completeness::StepsLost,
+            _ if !self.log.follower.has_ended() => Completeness::Unfinished,
+            (false, false) if gaps.has_lost_steps() => Completeness::StepsLost,
             (false, false) => Completeness::Complete,
             (true, false) => Completeness::Truncated,
             (false, true) => Completeness::Interrupted,
@@ -195,9 +197,14 @@ impl Verdict {
         self.inclusion.as_ref().filter(|_| self.integrity() == Integrity::Intact)
     }
 
+    /// What the log says of its job as a whole. Unless the record is intact, it is only a claim.
+    pub fn facts(&self) -> &JobFacts {
+        self.log.follower.facts()
+    }
+
     /// The number of log lines that were read.
     pub fn events(&self) -> u64 {
-        self.log.lines
+        self.facts().count
     }
 
     /// The first line at which the chain breaks, counted from 0.

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use evidence_bundle_format::{Event, layout};
 
+use crate::checks::LogCheck;
 use crate::container::Bundle;
 use crate::finding::Report;
 use crate::{Anchors, Check, Defect, Limits, Trust, Verdict, checks};
@@ -99,13 +100,31 @@ impl Verifier {
     ///
     /// A torn last line is only noted. A bare log never passes: with no finding, its integrity is
     /// [`Unsigned`](crate::Integrity::Unsigned).
-    pub fn verify_log(
+    pub fn verify_log(&self, log: impl Read + Send, visit: impl FnMut(&Event<'_>)) -> Verdict {
+        self.check_log(LogCheck::default(), log, visit)
+    }
+
+    /// Goes on checking a bare log that has grown since the `earlier` verdict. `rest` starts after
+    /// the last whole line of that time. Gives `None` unless that verdict found a sound bare log.
+    pub fn resume_log(
         &self,
+        earlier: &Verdict,
+        rest: impl Read + Send,
+        visit: impl FnMut(&Event<'_>),
+    ) -> Option<Verdict> {
+        let is_sound = earlier.integrity() == crate::Integrity::Unsigned;
+        is_sound.then(|| self.check_log(earlier.log.clone(), rest, visit))
+    }
+
+    fn check_log(
+        &self,
+        so_far: LogCheck,
         mut log: impl Read + Send,
         mut visit: impl FnMut(&Event<'_>),
     ) -> Verdict {
         let mut verdict = self.blank_verdict();
-        verdict.log = checks::bare_log(&mut log, &self.limits, &mut visit, &mut verdict.report);
+        verdict.log =
+            checks::bare_log(so_far, &mut log, &self.limits, &mut visit, &mut verdict.report);
         verdict
     }
 

@@ -33,11 +33,12 @@ fn copy_job(template: &str, job: &StoredJob, file: usize, signer: &dyn Signer) -
         event.prev = root;
         root = event.computed_hash(&mut EventHasher::default());
         log += &format!("{body},\"prev\":\"{}\",\"hash\":\"{root}\"}}\n", event.prev);
+        event.hash = root;
         facts.observe(&event);
     }
-    let (chain, entry) = ((template.lines().count() as u64, root), FileEntry::of(log.as_bytes()));
+    let entry = FileEntry::of(log.as_bytes());
     let manifest =
-        Manifest::for_ended_job(job.id().clone(), facts, chain, entry, job.store().now(), signer)?;
+        Manifest::for_ended_job(job.id().clone(), facts, entry, job.store().now(), signer)?;
     fs::create_dir(job.folder())?;
     fs::write(job.log_path(), log)?;
     Ok(fs::write(job.folder().join(layout::MANIFEST), manifest.to_json()?)?)

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use evidence_canonical_json::{ParseError, Parser, Value};
 use evidence_hash_chain::Digest;
 
-use crate::event::{Fields, ShapeError};
+use crate::{Fields, ShapeError};
 
 const HASHED_FIELDS: [&str; 10] =
     ["ts", "seq", "identity", "device", "scope", "action", "outcome", "source", "detail", "prev"];
@@ -78,10 +78,10 @@ impl<'a> AuditEntry<'a> {
     pub fn read(line: Value<'a>) -> Result<Self, ShapeError> {
         let fields = Fields::of(line)?;
         Ok(Self {
-            seq: fields.seq()?,
-            ts: fields.text("ts")?,
-            prev: fields.digest("prev")?,
-            hash: fields.digest("hash")?,
+            seq: fields.required("seq")?,
+            ts: fields.required("ts")?,
+            prev: fields.required("prev")?,
+            hash: fields.required("hash")?,
             line,
         })
     }

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use evidence_canonical_json::{Kind, Value};
+use evidence_bundle_format::FromJson;
+use evidence_canonical_json::Value;
 
 use super::BadLine;
 
@@ -26,7 +27,7 @@ impl<'a> Fields<'a> {
 
     /// A missing field and a null one are both `None`. So is one of the wrong type, which is noted:
     /// it must not cost the whole step, which may be a denial or the job's start.
-    pub(super) fn optional<T>(
+    pub(super) fn optional_as<T>(
         &mut self,
         name: &'static str,
         expected: &'static str,
@@ -39,7 +40,7 @@ impl<'a> Fields<'a> {
         converted
     }
 
-    pub(super) fn required<T>(
+    pub(super) fn required_as<T>(
         &mut self,
         name: &'static str,
         expected: &'static str,
@@ -49,22 +50,22 @@ impl<'a> Fields<'a> {
     }
 
     pub(super) fn text(&mut self, name: &'static str) -> Result<Text<'a>, BadLine> {
-        self.required(name, "a string", Value::as_str)
+        self.required_as(name, Text::EXPECTED, Text::from_json)
     }
 
     pub(super) fn texts<const N: usize>(
         &mut self,
         names: [&'static str; N],
     ) -> [Option<Text<'a>>; N] {
-        names.map(|name| self.optional(name, "a string", Value::as_str))
+        names.map(|name| self.optional(name))
     }
 
     pub(super) fn count(&mut self, name: &'static str) -> Option<u64> {
-        self.optional(name, "a whole number, 0 or more", Value::as_u64)
+        self.optional_as(name, "a whole number, 0 or more", Value::as_u64)
     }
 
-    pub(super) fn object(&mut self, name: &'static str) -> Option<Value<'a>> {
-        self.optional(name, "an object", |value| (value.kind() == Kind::Object).then_some(value))
+    pub(super) fn optional<T: FromJson<'a>>(&mut self, name: &'static str) -> Option<T> {
+        self.optional_as(name, T::EXPECTED, T::from_json)
     }
 
     pub(super) fn unasked(&self) -> impl Iterator<Item = Text<'a>> {

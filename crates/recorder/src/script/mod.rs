@@ -1,5 +1,6 @@
 //! Job scripts: JSON lines with one step each, by which a program in any language records.
 
+mod bad_line;
 mod fields;
 mod lines;
 mod step;
@@ -7,10 +8,11 @@ mod step;
 use std::collections::HashSet;
 use std::io::Read;
 
-use evidence_bundle_format::{InvalidJobId, Manifest};
-use evidence_canonical_json::{ParseError, Parser};
+use evidence_bundle_format::Manifest;
+use evidence_canonical_json::Parser;
 
-use self::lines::{MAX_LINE_BYTES, for_each_line};
+pub use self::bad_line::BadLine;
+use self::lines::for_each_line;
 use self::step::{Line, Step};
 use crate::{Error, Job, Recorder};
 
@@ -28,46 +30,6 @@ pub enum ScriptEvent {
     UnknownField(u64, String),
     /// This line has been dealt with. If it was a snapshot, its files have been read.
     Done(u64),
-}
-
-/// Why a line of a script was not recorded, or not whole.
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum BadLine {
-    /// It is not strict JSON.
-    #[error("not JSON: {0}; a script has one whole step on each line")]
-    Json(ParseError),
-    /// It is longer than any step may be.
-    #[error("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)]
-    TooLong,
-    /// A required field is missing or of the wrong type.
-    #[error("`{name}` must be {expected}")]
-    Field {
-        /// The field.
-        name: &'static str,
-        /// What it should be.
-        expected: &'static str,
-    },
-    /// An optional field is of the wrong type. The rest of the step is recorded.
-    #[error("`{name}` must be {expected}, so the step is recorded without it")]
-    OptionalField {
-        /// The field.
-        name: &'static str,
-        /// What it should be.
-        expected: &'static str,
-    },
-    /// Its `type`, given here redacted, is not a step's.
-    #[error("`{0}` is not a type of step")]
-    UnknownType(String),
-    /// Its `jobId` is not one.
-    #[error(transparent)]
-    JobId(#[from] InvalidJobId),
-    /// It comes before `job.start` or after `job.end`.
-    #[error("no job is open; start one with `job.start`")]
-    NoJob,
-    /// The step is sound, but recording it failed.
-    #[error(transparent)]
-    Failed(#[from] Error),
 }
 
 impl Recorder {
@@ -135,15 +97,15 @@ impl<F: FnMut(ScriptEvent)> Player<'_, F> {
             Step::Start(start) => {
                 // Even after a bad start, the steps that follow are not the earlier job's.
                 self.close_unfinished();
-                self.job = Some(start?.with(|start| self.recorder.start(start))?);
+                self.job = Some(self.recorder.begin(*start?)?);
             }
             Step::End(end) => {
                 let job = self.job.take().ok_or(BadLine::NoJob)?;
-                let manifest = end.with(|end| job.finish(end))?;
+                let manifest = job.complete(end)?;
                 self.finished(manifest);
             }
             Step::Event(draft) => self.record(|job| job.commit(draft))?,
-            Step::Audit(audit) => self.record(|job| job.commit_audit(audit))?,
+
             Step::Snapshot(tool, paths) => self.record(|job| job.snapshot(&tool, &paths))?,
         }
         Ok(())

@@ -1,17 +1,16 @@
 //! From one line of a script to a step that is ready to be taken.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use evidence_bundle_format::{EventKind, JobId};
+use evidence_bundle_format::{Decision, EventKind, Usage};
 use evidence_canonical_json::{Kind, Parser, Value};
 
 use super::BadLine;
-use super::fields::{Fields, Text};
-use crate::draft::{AuditDraft, Draft, Drafter};
+use super::fields::Fields;
+use crate::draft::{Draft, Drafter, EndDraft, StartDraft};
 use crate::{
-    Approval, ApprovedCall, Audit, Decision, JobEnd, JobStart, LoopStop, ModelTurn, Permission,
-    ToolCall, ToolOutcome, ToolResult, Usage,
+    Approval, ApprovedCall, Audit, JobEnd, JobStart, LoopStop, ModelTurn, Permission, ToolCall,
+    ToolOutcome, ToolResult,
 };
 
 /// Scripts that were joined with `cat` have one at the start of each.
@@ -25,11 +24,11 @@ pub(super) struct Line {
 
 pub(super) enum Step {
     Blank,
-    Start(Result<Box<Start>, BadLine>),
+    Start(Result<Box<StartDraft>, BadLine>),
     Event(Draft),
-    Audit(AuditDraft),
+
     Snapshot(String, Vec<PathBuf>),
-    End(End),
+    End(EndDraft),
 }
 
 impl Line {
@@ -51,7 +50,7 @@ impl Line {
                 return Ok(step);
             }
             let unasked = reader.nested.iter().chain([&reader.fields]).flat_map(Fields::unasked);
-            unknown_fields.extend(unasked.map(|name| drafter.label(&name).as_str().to_owned()));
+            unknown_fields.extend(unasked.map(|name| drafter.label(&name).text));
             mistyped = reader.fields.mistyped.or(reader.nested.and_then(|usage| usage.mistyped));
             Ok(step)
         });
@@ -67,103 +66,6 @@ fn looks_like_start(line: &[u8]) -> bool {
     value.is_some_and(|value| value.trim_ascii_start().starts_with(b"\"job.start\""))
 }
 
-fn owned(text: Option<Text<'_>>) -> Option<String> {
-    text.map(Text::into_owned)
-}
-
-pub(super) struct Start {
-    agent: String,
-    job_id: Option<JobId>,
-    texts: [Option<String>; 10],
-}
-
-impl Start {
-    const TEXTS: [&str; 10] = [
-        "sessionKey",
-        "kind",
-        "prompt",
-        "provider",
-        "model",
-        "runId",
-        "workspaceDir",
-        "parentJobId",
-        "policyDigest",
-        "inventoryDigest",
-    ];
-
-    fn read(fields: &mut Fields<'_>) -> Result<Box<Self>, BadLine> {
-        let [job_id] = fields.texts(["jobId"]);
-        Ok(Box::new(Self {
-            agent: fields.text("agent")?.into_owned(),
-            job_id: job_id.map(|id| id.parse()).transpose()?,
-            texts: fields.texts(Self::TEXTS).map(owned),
-        }))
-    }
-
-    pub(super) fn with<T>(self, start: impl FnOnce(JobStart<'_>) -> T) -> T {
-        let [
-            session_key,
-            kind,
-            prompt,
-            provider,
-            model,
-            run_id,
-            workspace_dir,
-            parent_job_id,
-            policy_digest,
-            inventory_digest,
-        ] = self.texts.each_ref().map(Option::as_deref);
-        start(JobStart {
-            agent: &self.agent,
-            job_id: self.job_id,
-            prompt: prompt.unwrap_or_default(),
-            session_key,
-            kind,
-            provider,
-            model,
-            run_id,
-            workspace_dir,
-            parent_job_id,
-            policy_digest,
-            inventory_digest,
-        })
-    }
-}
-
-pub(super) struct End {
-    status: String,
-    summary: Option<String>,
-    error: Option<String>,
-    outputs: BTreeMap<String, PathBuf>,
-}
-
-impl End {
-    fn read(fields: &mut Fields<'_>) -> Result<Self, BadLine> {
-        let [summary, error] = fields.texts(["summary", "error"]).map(owned);
-        let outputs = fields.optional("outputs", "an object of names and paths", |outputs| {
-            let named =
-                |(name, path): (Value<'_>, _)| Some((name.as_str()?.into_owned(), as_path(path)?));
-            (outputs.kind() == Kind::Object).then(|| outputs.members().map(named).collect())?
-        });
-        Ok(Self {
-            status: fields.text("status")?.into_owned(),
-            summary,
-            error,
-            outputs: outputs.unwrap_or_default(),
-        })
-    }
-
-    pub(super) fn with<T>(self, finish: impl FnOnce(JobEnd<'_>) -> T) -> T {
-        let Self { status, summary, error, outputs } = self;
-        finish(JobEnd {
-            status: &status,
-            summary: summary.as_deref(),
-            error: error.as_deref(),
-            outputs,
-        })
-    }
-}
-
 fn as_path(value: Value<'_>) -> Option<PathBuf> {
     Some(value.as_str()?.into_owned().into())
 }
@@ -175,11 +77,11 @@ struct StepReader<'a> {
     nested: Option<Fields<'a>>,
 }
 
-impl StepReader<'_> {
+impl<'a> StepReader<'a> {
     fn step(&mut self) -> Result<Step, BadLine> {
         let type_name = self.fields.text("type")?;
         Ok(match EventKind::named(&type_name) {
-            EventKind::JobStart => Step::Start(Start::read(&mut self.fields)),
+            EventKind::JobStart => Step::Start(self.start()),
             EventKind::ModelTurn => Step::Event(self.model_turn()),
             EventKind::UserTurn => Step::Event(self.drafter.user_turn(&self.fields.text("text")?)),
             EventKind::ToolCall => Step::Event(self.tool_call()?),
@@ -188,14 +90,50 @@ impl StepReader<'_> {
             EventKind::Permission => Step::Event(self.permission()?),
             EventKind::Approval => Step::Event(self.approval()?),
             EventKind::LoopGuard => Step::Event(self.loop_stop()?),
-            EventKind::Audit => Step::Audit(self.audit()?),
-            EventKind::JobEnd => Step::End(End::read(&mut self.fields)?),
+            EventKind::Audit => Step::Event(self.audit()?),
+            EventKind::JobEnd => Step::End(self.end()?),
             _ => {
-                return Err(BadLine::UnknownType(
-                    self.drafter.label(&type_name).as_str().to_owned(),
-                ));
+                return Err(BadLine::UnknownType(self.drafter.label(&type_name).text));
             }
         })
+    }
+
+    fn start(&mut self) -> Result<Box<StartDraft>, BadLine> {
+        let [job_id, session_key, kind, prompt] =
+            self.fields.texts(["jobId", "sessionKey", "kind", "prompt"]);
+        let [provider, model, run_id] = self.fields.texts(["provider", "model", "runId"]);
+        let [workspace, parent] = self.fields.texts(["workspaceDir", "parentJobId"]);
+        let [policy, inventory] = self.fields.texts(["policyDigest", "inventoryDigest"]);
+        Ok(Box::new(self.drafter.start(JobStart {
+            agent: &self.fields.text("agent")?,
+            job_id: job_id.map(|id| id.parse()).transpose()?,
+            session_key: session_key.as_deref(),
+            kind: kind.as_deref(),
+            prompt: &prompt.unwrap_or_default(),
+            provider: provider.as_deref(),
+            model: model.as_deref(),
+            run_id: run_id.as_deref(),
+            workspace_dir: workspace.as_deref(),
+            parent_job_id: parent.as_deref(),
+            policy_digest: policy.as_deref(),
+            inventory_digest: inventory.as_deref(),
+        })))
+    }
+
+    fn end(&mut self) -> Result<EndDraft, BadLine> {
+        let [summary, error] = self.fields.texts(["summary", "error"]);
+        let outputs =
+            self.fields.optional_as("outputs", "an object of names and paths", |outputs| {
+                let named =
+                    |(name, path): (Value<'_>, _)| Some((name.as_str()?.into(), as_path(path)?));
+                (outputs.kind() == Kind::Object).then(|| outputs.members().map(named).collect())?
+            });
+        Ok(self.drafter.end(JobEnd {
+            status: &self.fields.text("status")?,
+            summary: summary.as_deref(),
+            error: error.as_deref(),
+            outputs: outputs.unwrap_or_default(),
+        }))
     }
 
     fn model_turn(&mut self) -> Draft {
@@ -210,14 +148,9 @@ impl StepReader<'_> {
         ]);
         let [text, reasoning, provider, model, profile_id, stop_reason, error] =
             texts.each_ref().map(Option::as_deref);
-        self.nested = self.fields.object("usage").map(Fields::of);
-        let usage = self.nested.as_mut().map(|usage| Usage {
-            input: usage.count("input"),
-            output: usage.count("output"),
-            cache_read: usage.count("cacheRead"),
-            cache_write: usage.count("cacheWrite"),
-            total: usage.count("total"),
-        });
+        let object = |usage: Value<'a>| (usage.kind() == Kind::Object).then(|| Fields::of(usage));
+        self.nested = self.fields.optional_as("usage", "an object", object);
+        let usage = self.nested.as_mut().map(|usage| Usage::from_fn(|name| usage.count(name)));
         let (text, reasoning) = (text.unwrap_or_default(), reasoning.unwrap_or_default());
         self.drafter.model_turn(&ModelTurn {
             text,
@@ -242,28 +175,26 @@ impl StepReader<'_> {
         let [error] = self.fields.texts(["error"]);
         let failed = self
             .fields
-            .optional("isError", "true or false", Value::as_bool)
+            .optional_as("isError", "true or false", Value::as_bool)
             .unwrap_or(error.is_some());
         Ok(self.drafter.tool_result(&ToolResult {
             outcome: if failed { ToolOutcome::Failed } else { ToolOutcome::Ok },
             error: error.as_deref(),
-            duration_ms: self.fields.optional("durationMs", "a number", Value::as_f64),
+            duration_ms: self.fields.optional("durationMs"),
             ..ToolResult::new(&id, &name, self.fields.any("result"))
         })?)
     }
 
     fn snapshot(&mut self) -> Result<Step, BadLine> {
-        let paths = self.fields.required("paths", "a list of strings", |paths| {
+        let paths = self.fields.required_as("paths", "a list of strings", |paths| {
             (paths.kind() == Kind::Array).then(|| paths.items().map(as_path).collect())?
         })?;
         Ok(Step::Snapshot(self.fields.text("tool")?.into_owned(), paths))
     }
 
     fn permission(&mut self) -> Result<Draft, BadLine> {
-        let decision = self.fields.required("decision", "\"allow\" or \"deny\"", |value| {
-            [Decision::Allow, Decision::Deny]
-                .into_iter()
-                .find(|decision| value.is_str(decision.name()))
+        let decision = self.fields.required_as("decision", "\"allow\" or \"deny\"", |value| {
+            Decision::named(&value.as_str()?)
         })?;
         let (tool, texts) =
             (self.fields.text("tool")?, self.fields.texts(["class", "target", "rule", "reason"]));
@@ -306,7 +237,7 @@ impl StepReader<'_> {
         })?)
     }
 
-    fn audit(&mut self) -> Result<AuditDraft, BadLine> {
+    fn audit(&mut self) -> Result<Draft, BadLine> {
         let (action, outcome) = (self.fields.text("action")?, self.fields.text("outcome")?);
         Ok(self.drafter.audit(&Audit {
             action: &action,

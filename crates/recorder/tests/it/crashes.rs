@@ -83,7 +83,7 @@ fn another_programs_job_is_sealed_only_if_its_owner_is_known_to_be_gone() {
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());
     let mut child = child.arg("--list").stdout(std::process::Stdio::null()).spawn().unwrap();
     child.wait().unwrap();
-    let here = evidence_store::Owner::this_process(String::new()).host.unwrap();
+    let here = evidence_store::Owner::this_process().host.unwrap();
     let home = Home::new();
     for (id, pid, host) in [
         ("gone", child.id(), &*here),

@@ -6,5 +6,6 @@ mod events;
 mod home;
 mod privacy;
 mod retention;
+mod schema;
 mod scripts;
 mod settings;

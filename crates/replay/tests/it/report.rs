@@ -11,8 +11,8 @@ use crate::{Step, call, replay, result, seeded};
 fn report(steps: &[Step]) -> String {
     let (key, root) = (PrivateKey::from_seed(&[7; 32]), Digest::of(b"root"));
     let (id, log, now) = ("j".parse().unwrap(), FileEntry::of(b""), Timestamp::from_millis(0));
-    let manifest =
-        Manifest::for_ended_job(id, JobFacts::default(), (1, root), log, now, &key).unwrap();
+    let facts = JobFacts { count: 1, root: Some(root), ..JobFacts::default() };
+    let manifest = Manifest::for_ended_job(id, facts, log, now, &key).unwrap();
     replay(steps).account().report(&ExportFacts {
         manifest: &manifest,
         export_key: manifest.signer.key_id,

@@ -1,12 +1,12 @@
 //! Check 7: the audit slice, and the log's links into it.
 
 use evidence_bundle_format::audit::{AuditEntry, LineFault, audit_line};
-use evidence_bundle_format::{Event, EventKind, layout};
+use evidence_bundle_format::{Event, EventKind, Line, layout};
 use evidence_canonical_json::{Parser, Value};
 use evidence_hash_chain::Digest;
 
 use super::files::Files;
-use super::lines::{self, Line};
+use super::lines;
 use crate::finding::Report;
 use crate::{Check, Defect, Finding, Note};
 

@@ -1,7 +1,6 @@
 //! Check 3: the bundle holds each listed file, with its size and hash, and no other.
 
 use std::collections::BTreeMap;
-use std::ops::ControlFlow;
 
 use evidence_bundle_format::{self as format, FileEntry};
 
@@ -98,12 +97,9 @@ impl<'a> Files<'a> {
             } else if member.size != self.listed[name].size {
                 // It has been reported, and may be a bomb.
             } else if !keep(name) {
-                let found =
-                    self.bundle.open(member).and_then(|mut file| {
-                        stream::digest(&mut *file, Some(member.size), &mut |_| {
-                            ControlFlow::Continue(())
-                        })
-                    });
+                let found = self.bundle.open(member).and_then(|mut file| {
+                    stream::digest(&mut *file, Some(member.size), &mut stream::skip_all)
+                });
                 let found = found.map_err(|error| Finding::from(error).in_file(name));
                 self.matches(name, member, report.accept(found).flatten(), report);
             } else if let Some(bytes) = self.read_whole(name, room, report) {

@@ -1,23 +1,14 @@
 //! What the log and the audit slice have in common: one JSON value a line.
 
 use std::io;
-use std::ops::ControlFlow;
 
-use evidence_bundle_format::FileEntry;
+use evidence_bundle_format::{FileEntry, Line, Lines};
 use evidence_canonical_json::{ParseError, ParseErrorKind, Parser, Value};
 
 use crate::finding::Report;
 use crate::resave::BYTE_ORDER_MARK;
-use crate::stream::{Consumer, Lines};
+use crate::stream::Consumer;
 use crate::{Defect, Finding, Limits};
-
-#[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
-    pub(super) number: u64,
-    pub(super) bytes: &'a [u8],
-    /// Whether a newline follows, as one must.
-    pub(super) is_ended: bool,
-}
 
 pub(super) type LineCheck<'a> = dyn FnMut(Line<'_>, &mut Report) + 'a;
 
@@ -29,23 +20,25 @@ pub(super) fn read(
     report: &mut Report,
     check: &mut LineCheck<'_>,
 ) -> Option<FileEntry> {
-    let mut lines = Lines::new(limits.line_bytes);
-    let entry = stream(&mut |chunk| {
-        lines.feed(chunk, |number, bytes| {
-            check(Line { number, bytes, is_ended: true }, report);
-            if report.is_full() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        })
+    let mut count = 0;
+    let entry = stream(&mut |file| {
+        let mut lines = Lines::new(file, limits.line_bytes);
+        while let Some(line) = lines.next_line()? {
+            count = line.number;
+            check(line, report);
+            if line.is_ended && report.is_full() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     });
-    let number = lines.count + 1;
-    if lines.overlong {
-        let finding = Finding::over_limit("line bytes", limits.line_bytes, "more");
-        report.add(finding.in_file(name).at_line(number));
-    }
-    let entry = report.accept(entry.map_err(|error| Finding::from(error).in_file(name)))??;
-    if !lines.unfinished.is_empty() {
-        check(Line { number, bytes: &lines.unfinished, is_ended: false }, report);
-    }
-    Some(entry)
+    let finding = |error: io::Error| match error.kind() {
+        io::ErrorKind::FileTooLarge => {
+            Finding::over_limit("line bytes", limits.line_bytes, "more").at_line(count + 1)
+        }
+        _ => Finding::from(error),
+    };
+    report.accept(entry.map_err(|error| finding(error).in_file(name)))?
 }
 
 /// Parses a line or a whole file. A text that is not strict JSON is the defect `malformed`.

@@ -13,8 +13,7 @@ use evidence_bundle_format::{Event, layout};
 
 use self::audit::AuditSlice;
 use self::files::Files;
-use self::log::Log;
-pub(crate) use self::log::LogSummary;
+pub(crate) use self::log::LogCheck;
 use self::snapshots::SnapshotIndex;
 use crate::container::Bundle;
 use crate::finding::{Report, quote};
@@ -46,16 +45,16 @@ pub(crate) fn bundle(
     let mut index = SnapshotIndex::read(&mut files, is_export, report);
 
     // 4. The log.
-    let mut log = Log::new(Some(manifest.job_id.as_str()), limits);
+    let (mut log, mut parser) = (LogCheck::of_job(manifest.job_id.as_str()), limits.parser());
     if !manifest.files.contains_key(layout::EVENTS) {
         report.add(Defect::NoLog.in_file(layout::MANIFEST));
     }
     let whole = files.read_lines(layout::EVENTS, report, &mut |line, report| {
-        log.follow(line, report, |event, report| {
-            slice.follow(event, line.number, report);
-            index.follow(event, line.number, report);
-            visit(event);
-        });
+        if let Some(event) = log.follow(&mut parser, line, report) {
+            slice.follow(&event, line.number, report);
+            index.follow(&event, line.number, report);
+            visit(&event);
+        }
     });
     if whole {
         slice.finish(report);
@@ -75,22 +74,23 @@ pub(crate) fn bundle(
     if !unsigned.is_empty() {
         report.notes.push(Note::UnsignedFields(quote(unsigned.join(", "))));
     }
-    (verdict.manifest, verdict.log) = (Some(manifest), log.summary);
+    (verdict.manifest, verdict.log) = (Some(manifest), log);
 }
 
 /// Runs the checks that need no manifest on a log that may still be growing.
 pub(crate) fn bare_log(
+    mut log: LogCheck,
     reader: &mut Reader<'_>,
     limits: &Limits,
     visit: &mut Visitor<'_>,
     report: &mut Report,
-) -> LogSummary {
+) -> LogCheck {
     use Check::{AuditSlice, Files, Proof, Recorded, Signature, Signer, Snapshots, Trust};
-    let mut log = Log::new(None, limits);
+    let mut parser = limits.parser();
     let read = |consume: &mut stream::Consumer<'_>| stream::digest(reader, None, consume);
     let entry = lines::read(layout::EVENTS, read, limits, report, &mut |line, report| {
         if line.is_ended {
-            log.follow(line, report, |event, _| visit(event));
+            log.follow(&mut parser, line, report).inspect(|event| visit(event));
         } else {
             report.notes.push(Note::TornLine(line.bytes.len() as u64));
         }
@@ -103,5 +103,5 @@ pub(crate) fn bare_log(
     {
         report.skip(check);
     }
-    log.summary
+    log
 }

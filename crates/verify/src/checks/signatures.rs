@@ -1,6 +1,6 @@
 //! Checks 4 to 6: the signer, the export's signature and the job-end signature. Then trust.
 
-use evidence_bundle_format::{Manifest, ManifestError, Recorded, SignerInfo, layout};
+use evidence_bundle_format::{JobEndSignature, Manifest, ManifestError, SignerInfo, layout};
 use evidence_signing::Signature;
 
 use crate::finding::Report;
@@ -36,7 +36,7 @@ pub(super) fn check(manifest: &Manifest, trust: Option<&Trust>, report: &mut Rep
     }
 }
 
-fn check_job_end(manifest: &Manifest, recorded: &Recorded, report: &mut Report) {
+fn check_job_end(manifest: &Manifest, recorded: &JobEndSignature, report: &mut Report) {
     let events = manifest.events;
     report.compare(events.count, recorded.count, || at(Defect::JobEndDisagrees, "recorded.count"));
     report.compare(events.root, recorded.root, || at(Defect::JobEndDisagrees, "recorded.root"));

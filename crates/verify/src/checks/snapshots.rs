@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evidence_bundle_format::{self as format, Event, EventKind, IndexEntry, layout};
+use evidence_bundle_format::{self as format, Body, Event, IndexEntry, layout};
 use evidence_canonical_json::{Kind, Parser, Value};
 use evidence_hash_chain::Digest;
 
@@ -42,9 +42,7 @@ impl SnapshotIndex {
 
     /// Holds a snapshot on this line of the log against the index's next entry.
     pub(super) fn follow(&mut self, event: &Event<'_>, line: u64, report: &mut Report) {
-        if event.kind != EventKind::Snapshot {
-            return;
-        }
+        let Body::Snapshot(snapshot) = event.body() else { return };
         if std::mem::take(&mut self.is_lacking) {
             report.add(Defect::NoSnapshotIndex.in_file(layout::EVENTS).at_line(line));
         }
@@ -56,7 +54,9 @@ impl SnapshotIndex {
         let Some(indexed) = entries.next() else {
             return report.add(disagrees("the entry").comparing("one", "none"));
         };
-        if let Some((what, expected, found)) = difference(&IndexEntry::for_event(event), &indexed) {
+        if let Some((what, expected, found)) =
+            difference(&IndexEntry::of(snapshot, &event.ts), &indexed)
+        {
             report.add(disagrees(what).comparing(expected, found));
         }
         for file in indexed.files {

@@ -7,7 +7,7 @@ use evidence_bundle_format::{ResultText, result_text};
 use evidence_canonical_json::{Document, Kind, UNHASHED_KEY, Value, utf16_len};
 use evidence_hash_chain::{Digest, Hasher};
 
-use super::recorded::Recorded;
+use super::logged::LoggedDigest;
 use super::{Likeness, Subject, masks};
 use crate::resave::{self, Resave};
 
@@ -83,7 +83,7 @@ impl Exhibit {
         }
     }
 
-    pub(super) fn likeness(&mut self, recorded: &Recorded<'_>) -> Option<Likeness> {
+    pub(super) fn likeness(&mut self, recorded: &LoggedDigest<'_>) -> Option<Likeness> {
         if recorded.is_masked && masks::occur_in(recorded.stored) && recorded.is_of_stored() {
             return self.text.as_ref()?.fits_masks(recorded).then_some(Likeness::Masked);
         }
@@ -95,7 +95,7 @@ impl Exhibit {
     }
 
     /// A prompt is often CRLF text pasted into an LF template, which an editor then evens out.
-    fn with_mixed_line_ends(&mut self, recorded: &Recorded<'_>) -> Option<Likeness> {
+    fn with_mixed_line_ends(&mut self, recorded: &LoggedDigest<'_>) -> Option<Likeness> {
         let text = self.text.as_mut()?;
         let more = recorded.chars?.checked_sub(text.body_chars)?;
         let more = usize::try_from(more).ok().filter(|&more| more <= text.newlines + 2)?;
@@ -126,7 +126,7 @@ impl Text {
         }
     }
 
-    fn by_meaning(&self, recorded: &Recorded<'_>) -> Option<Likeness> {
+    fn by_meaning(&self, recorded: &LoggedDigest<'_>) -> Option<Likeness> {
         let (digest, likeness) = match recorded.subject {
             Subject::Reasoning => (self.trimmed, Likeness::Partial),
             Subject::Result => self.json.as_ref()?.as_result,
@@ -136,7 +136,7 @@ impl Text {
         (digest == recorded.digest).then_some(likeness)
     }
 
-    fn fits_masks(&self, recorded: &Recorded<'_>) -> bool {
+    fn fits_masks(&self, recorded: &LoggedDigest<'_>) -> bool {
         let shown = self.json.as_ref().map(|json| json.document.root());
         let Some(stored) = recorded.stored.as_str() else {
             return shown.is_some_and(|shown| masks::fit_json(recorded.stored, shown));

@@ -1,8 +1,8 @@
 //! Which event does a prompt, a reply, a tool's arguments or result, or a file belong to?
 
 mod exhibit;
+mod logged;
 mod masks;
-mod recorded;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -12,7 +12,7 @@ use evidence_hash_chain::Digest;
 use serde::Serialize;
 
 pub use self::exhibit::Exhibit;
-pub use self::recorded::Subject;
+pub use self::logged::Subject;
 use crate::{Resave, Source, Verdict, Verifier};
 
 /// How closely an exhibit matches.
@@ -74,7 +74,7 @@ impl Verifier {
         // An approval stores no arguments, and may come before the call that does.
         let mut masked_approvals = Vec::new();
         let verdict = self.verify_with(source, |event| {
-            for recorded in recorded::in_event(event) {
+            for recorded in logged::in_event(event) {
                 if recorded.is_masked && recorded.subject == Subject::ApprovedArguments {
                     masked_approvals.push(recorded.matched(Likeness::Masked));
                     continue;

@@ -4,7 +4,7 @@ use evidence_verify::format::{FieldError, ManifestError, ShapeError};
 use evidence_verify::json::{Document, ParseError};
 use evidence_verify::{
     Check, Digest, EncodingError, Event, Events, FileEntry, Integrity, InvalidDigest, InvalidJobId,
-    InvalidTimestamp, JobId, KeyId, Kind, Manifest, PublicKey, Recorded, Signature,
+    InvalidTimestamp, JobEndSignature, JobId, KeyId, Kind, Manifest, PublicKey, Signature,
     SignedCheckpoint, SignerInfo, SyntaxError, Text, Timestamp, Verified, Verifier, printable,
 };
 
@@ -23,7 +23,9 @@ fn each_part_of_a_verified_bundle_can_be_named() {
     let Events { count, root, .. } = manifest.events;
     assert_eq!(kinds, vec![Kind::Object; count.try_into().unwrap()]);
     assert_eq!(manifest.files[LOG], FileEntry::of(files.log().as_bytes()));
-    assert!(matches!(manifest.recorded, Some(Recorded { root: signed, .. }) if signed == root));
+    assert!(
+        matches!(manifest.recorded, Some(JobEndSignature { root: signed, .. }) if signed == root)
+    );
     let (SignerInfo { public_key, .. }, signature): (_, &Signature) =
         (&manifest.signer, &manifest.signature);
     assert!(public_key.verifies(manifest.signed_text().unwrap().as_bytes(), signature));

@@ -1,0 +1,235 @@
+//! Every type of event, and every field of its `data`, declared once.
+//!
+//! Each declaration gives readers a borrowed view, such as [`ToolCall`], and the recorder a builder
+//! of the same name in [`build`]. A field that is missing, null or of another type reads as `None`,
+//! `false` or an empty list. Every text is recorded text, and so untrusted: show it through
+//! [`printable`](crate::printable).
+
+mod declare;
+mod key;
+mod read;
+mod write;
+
+use evidence_canonical_json::{CanonicalJson, Text, Value};
+use evidence_hash_chain::Digest;
+
+use self::declare::declare;
+use self::key::key;
+pub use self::read::Content;
+use self::read::ReadField;
+pub use self::write::{Builder, Fills, IfSome, Stored};
+use crate::{FromJson, SnapshotFile, Usage};
+
+declare! {
+    events {
+        /// The first event: who runs, and what was asked.
+        JobStart = "job.start" {
+            agent: Option<Text> = "agent", "The agent's name.";
+            session_key: Option<Text> = "sessionKey", "The conversation that the job belongs to.";
+            kind: Option<Text> = "kind", "What set the job off, such as `cron`.";
+            started_at: Option<Text> = "startedAt", "When it started.";
+            owner: Option<Owner<'a>> = "owner", "The process that records it.";
+            run_id: Option<Text> = "runId", "The gateway's own id for the run.";
+            provider: Option<Text> = "provider", "The provider of turns that name none.";
+            model: Option<Text> = "model", "The model of turns that name none.";
+            workspace_dir: Option<Text> = "workspaceDir", "Where relative paths start.";
+            parent_job_id: Option<Text> = "parentJobId", "The job that started this one.";
+            policy_digest: Option<Text> = "policyDigest", "The digest of the policy in force.";
+            inventory_digest: Option<Text> = "inventoryDigest", "The digest of the tools on offer.";
+            prompt: Content<'a> = "prompt", "What was asked.";
+            include_prompts: bool = "includePrompts", "Whether prompts and replies are stored.";
+            limits: Option<Caps<'a>> = "limits", "The caps on the log.";
+        }
+        /// A reply of the model.
+        ModelTurn = "model.turn" {
+            index: Option<u64> = "index", "The turn's number, from 1.";
+            provider: Option<Text> = "provider", "The model's provider.";
+            model: Option<Text> = "model", "The model.";
+            profile_id: Option<Text> = "profileId", "The name of the credentials used.";
+            usage: Option<Usage> = "usage", "The turn's tokens.";
+            stop_reason: Option<Text> = "stopReason", "Why the model stopped.";
+            error: Value<'a> = "error", "What went wrong, or null.";
+            text: Content<'a> = "text", "What it said. This is stored only along with prompts.";
+            excerpt: Content<'a> = "excerpt", "The start of the text, where that is not stored.";
+            reasoning: Content<'a> = "reasoning", "Its reasoning, trimmed.";
+        }
+        /// A later message from the user.
+        UserTurn = "user.turn" {
+            text: Content<'a> = "text", "What the user said.";
+        }
+        /// A tool is about to run.
+        ToolCall = "tool.call" {
+            tool_call_id: Option<Text> = "toolCallId", "What ties the result to this call.";
+            name: Option<Text> = "name", "The tool.";
+            meta: Value<'a> = "meta", "The host's own label for the call.";
+            args: Content<'a> = "args", "The arguments. Gateways clip them to a string.";
+        }
+        /// What a tool returned.
+        ToolResult = "tool.result" {
+            tool_call_id: Option<Text> = "toolCallId", "The call's id.";
+            name: Option<Text> = "name", "The tool.";
+            is_error: bool = "isError", "Whether the call failed.";
+            outcome: Option<Text> = "outcome", "`unknown` if the tool never replied.";
+            error: Value<'a> = "error", "What went wrong, or null.";
+            duration_ms: Option<f64> = "durationMs", "How long the call took.";
+            result: Content<'a> = "result", "The result, as text.";
+        }
+        /// Files as they were before an edit.
+        Snapshot = "snapshot" {
+            snapshot_id: Option<Text> = "snapshotId", "The snapshot's id.";
+            tool: Option<Text> = "tool", "The tool that was about to run.";
+            files: Vec<SnapshotFile> = "files", "The files.";
+        }
+        /// A policy's decision.
+        Permission = "permission" {
+            tool: Option<Text> = "tool", "The tool.";
+            decision: Option<Text> = "decision", "The answer. See [`Body::decision`].";
+            class: Option<Text> = "class", "The kind of access, such as `write`.";
+            target: Option<Text> = "target", "The path, command or host concerned.";
+            rule: Option<Text> = "rule", "The rule that decided.";
+            reason: Option<Text> = "reason", "Why.";
+            audit_seq: Option<u64> = "auditSeq", "The audit entry of a denial.";
+        }
+        /// A person's decision.
+        Approval = "approval" {
+            tool: Option<Text> = "tool", "The tool.";
+            decision: Option<Text> = "decision", "The answer. See [`Body::decision`].";
+            tool_call_id: Option<Text> = "toolCallId", "The call's id.";
+            args_digest: Option<Digest> = "argsDigest", "The digest of the call's arguments.";
+            digest_masked: bool = "digestMasked", "Whether that is of the masked arguments.";
+            rule_id: Option<Text> = "ruleId", "The rule that asked for approval.";
+            approval_id: Option<Text> = "approvalId", "The gateway's id for the request.";
+            approver: Option<Text> = "approver", "Who decided.";
+        }
+        /// What a gateway's own filter masked. Our recorder never writes it.
+        Redaction = "redaction" {
+            tool: Option<Text> = "tool", "The tool whose data was masked.";
+            counts: Value<'a> = "counts", "How many secrets of each kind.";
+            restored: Value<'a> = "restored", "What the gateway put back.";
+        }
+        /// The run was stopped for going in circles.
+        LoopGuard = "loop_guard" {
+            reason: Option<Text> = "reason", "Which guard stopped it.";
+            summary: Option<Text> = "summary", "What happened, for people.";
+            steps: Option<u64> = "steps", "How many steps it had taken.";
+            limits: Value<'a> = "limits", "The guard's limits.";
+        }
+        /// A link to an entry of the audit log.
+        Audit = "audit" {
+            seq: Option<u64> = "seq", "The entry's number.";
+            hash: Option<Digest> = "hash", "Its hash.";
+            action: Option<Text> = "action", "What was done.";
+            outcome: Option<Text> = "outcome", "How it went.";
+            ts: Option<Text> = "ts", "When it was written.";
+        }
+        /// A cap was reached. Only the end follows.
+        Truncated = "truncated" {
+            reason: Option<Text> = "reason", "`max_events` or `max_bytes`.";
+            events: Option<u64> = "events", "The events so far.";
+            bytes: Option<u64> = "bytes", "The bytes so far.";
+        }
+        /// The last event.
+        JobEnd = "job.end" {
+            status: Option<Text> = "status", "How the job ended, such as `succeeded`.";
+            ended_at: Option<Text> = "endedAt", "When it ended.";
+            duration_ms: Option<f64> = "durationMs", "How long it took.";
+            steps: Option<u64> = "steps", "Its model turns, also those past a cap.";
+            tool_calls: Option<u64> = "toolCalls", "Its tool calls, also those past a cap.";
+            summary: Option<Text> = "summary", "What was done, for people.";
+            error: Value<'a> = "error", "What went wrong, or null.";
+            outputs: Vec<(Text, Output<'a>)> = "outputs", "The files that it produced, by name.";
+            cost: Option<Cost<'a>> = "cost", "What its tokens cost.";
+            interrupted: bool = "interrupted", "Whether it was closed without its host.";
+            last_event_at: Option<Text> = "lastEventAt", "When an interrupted job last wrote.";
+            torn: Option<Torn<'a>> = "torn", "A half-written last line that was set aside.";
+            dropped: Option<Dropped<'a>> = "dropped", "What a cap left out.";
+            lost_events: Option<u64> = "lostEvents", "The events that could not be written.";
+            bad_lines: Option<u64> = "badLines", "The lines of a script that were refused.";
+        }
+    }
+    parts {
+        /// The fields that an event of any type may have.
+        Common {
+            lost_before: Option<u64> = "lostBefore", "The events lost just before this one.";
+        }
+        /// The process that records a job.
+        Owner {
+            pid: Option<u64> = "pid", "Its process id.";
+            instance: Option<Text> = "instance", "What tells it from a later process of that id.";
+            host: Option<Text> = "host", "Its machine.";
+            program: Option<Text> = "program", "The recorder's name. Gateways give none.";
+        }
+        /// The caps on a job's log.
+        Caps {
+            max_events: Option<u64> = "maxEvents", "The most events.";
+            max_event_bytes: Option<u64> = "maxEventBytes", "The most bytes of one content.";
+            max_bytes_per_job: Option<u64> = "maxBytesPerJob", "The most bytes in all.";
+        }
+        /// A file that a job declared as a result.
+        Output {
+            path: Option<Text> = "path", "Where it was.";
+            sha256: Option<Digest> = "sha256", "Its digest, unless it was missing.";
+            size: Option<u64> = "size", "Its size in bytes, unless it was missing.";
+        }
+        /// What a job's tokens cost.
+        Cost {
+            lines: Vec<CostLine<'a>> = "lines", "One line for each model.";
+            totals: Vec<(Text, f64)> = "totals", "The sum of the priced lines, by currency.";
+            unpriced: Option<u64> = "unpriced", "The number of lines without a price.";
+            source: Option<Text> = "source", "The name of the price catalogue.";
+        }
+        /// The tokens and cost of one model.
+        CostLine {
+            provider: Option<Text> = "provider", "The model's provider.";
+            model: Option<Text> = "model", "The model.";
+            input: Option<u64> = "input", "Tokens sent.";
+            output: Option<u64> = "output", "Tokens received.";
+            price: Option<Price<'a>> = "price", "The price that was used.";
+            amount: Option<f64> = "amount", "The cost, in the price's currency.";
+        }
+        /// A model's rates for a million tokens.
+        Price {
+            input: Option<f64> = "input", "The rate for tokens sent.";
+            output: Option<f64> = "output", "The rate for tokens received.";
+            currency: Option<Text> = "currency", "The currency.";
+            as_of: Option<Text> = "asOf", "When the rates held.";
+        }
+        /// The bytes of a half-written line.
+        Torn {
+            size: Option<u64> = "size", "How many there were.";
+            sha256: Option<Digest> = "sha256", "Their digest.";
+        }
+        /// The events that a cap left out.
+        Dropped {
+            events: Vec<(Text, u64)> = "events", "How many of each type.";
+            denials: Option<u64> = "denials", "How many of them were denials.";
+        }
+    }
+}
+
+impl<'a> ModelTurn<'a> {
+    /// As much of what the model said as is stored: its text, else its excerpt.
+    pub fn reply(self) -> Content<'a> {
+        if self.text().stored().is_null() { self.excerpt() } else { self.text() }
+    }
+}
+
+/// The type and the `data` of an event that is ready to be written. Any event's builder gives one.
+#[derive(Debug, Clone)]
+pub struct EventData {
+    kind: EventKind,
+    data: Builder<()>,
+}
+
+impl EventData {
+    /// The event's type.
+    pub fn kind(&self) -> EventKind {
+        self.kind
+    }
+
+    /// Its `data`, with the fields that any event may have.
+    pub fn json(mut self, common: build::Common) -> CanonicalJson {
+        self.data.add(common);
+        self.data.json()
+    }
+}

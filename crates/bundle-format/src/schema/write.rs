@@ -1,0 +1,152 @@
+//! How a builder writes each type of field.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+
+use evidence_canonical_json::{CanonicalJson, Text, Value};
+use evidence_hash_chain::Digest;
+
+use super::key::{DIGEST_MASKED, Key};
+use crate::{JobId, Timestamp, Usage};
+
+/// What is written for a field named `x`. A part that is `None` is left out.
+#[derive(Debug, Clone, Default)]
+pub struct Stored {
+    /// `x` itself.
+    pub value: Option<CanonicalJson>,
+    /// `xClipped`.
+    pub clipped: Option<bool>,
+    /// `xDigest`.
+    pub digest: Option<Digest>,
+    /// `xChars`.
+    pub chars: Option<u64>,
+    /// Whether the digest is of the masked value.
+    pub is_digest_masked: bool,
+}
+
+impl From<CanonicalJson> for Stored {
+    fn from(value: CanonicalJson) -> Self {
+        Self { value: Some(value), ..Self::default() }
+    }
+}
+
+/// A value that may be written to a field that is read as `Field`.
+///
+/// No string that is made at run time is one. The recorder implements this for redacted text, so a
+/// host's text cannot reach a log without passing through the redactor.
+pub trait Fills<Field> {
+    /// What is written.
+    fn stored(self) -> Stored;
+}
+
+macro_rules! fills {
+    ($($type:ty => $field:ty, $json:expr;)*) => {
+        $(impl Fills<$field> for $type {
+            fn stored(self) -> Stored {
+                let json: fn(Self) -> CanonicalJson = $json;
+                json(self).into()
+            }
+        })*
+    };
+}
+
+fills! {
+    bool => bool, |flag| CanonicalJson::of(&flag);
+    u64 => Option<u64>, |number| CanonicalJson::of(&number);
+    f64 => Option<f64>, |number| CanonicalJson::of(&number);
+    &'static str => Option<Text>, CanonicalJson::of;
+    &'static str => Value<'_>, CanonicalJson::of;
+    JobId => Option<Text>, |id| CanonicalJson::of(id.as_str());
+    Timestamp => Option<Text>, |time| CanonicalJson::of(&*time.to_string());
+    Digest => Option<Digest>, |digest| CanonicalJson::of(&*digest.to_string());
+    Usage => Option<Usage>, |usage| {
+        let known = usage.counts().filter_map(|(name, count)| Some((name, CanonicalJson::of(&count?))));
+        object(&Vec::from_iter(known))
+    };
+}
+
+/// `None` is written as null.
+impl<Field, T: Fills<Field>> Fills<Field> for Option<T> {
+    fn stored(self) -> Stored {
+        self.map_or_else(|| CanonicalJson::of(&Value::null()).into(), T::stored)
+    }
+}
+
+/// A value whose field is left out where it is `None`.
+#[derive(Debug, Clone, Copy)]
+pub struct IfSome<T>(pub Option<T>);
+
+impl IfSome<u64> {
+    /// A count that is left out where it is zero.
+    pub fn any(count: u64) -> Self {
+        Self((count > 0).then_some(count))
+    }
+}
+
+impl<Field, T: Fills<Field>> Fills<Field> for IfSome<T> {
+    fn stored(self) -> Stored {
+        self.0.map(T::stored).unwrap_or_default()
+    }
+}
+
+impl<View> Fills<Option<View>> for Builder<View> {
+    fn stored(self) -> Stored {
+        self.json().into()
+    }
+}
+
+impl<Item, T: Fills<Option<Item>>> Fills<Vec<Item>> for Vec<T> {
+    fn stored(self) -> Stored {
+        CanonicalJson::array(self.into_iter().filter_map(|item| item.stored().value)).into()
+    }
+}
+
+/// The keys are written as they are, so whoever makes the map redacts them.
+impl<Item, T: Fills<Option<Item>>> Fills<Vec<(Text, Item)>> for BTreeMap<&str, T> {
+    fn stored(self) -> Stored {
+        let members = self.into_iter().filter_map(|(key, item)| Some((key, item.stored().value?)));
+        object(&Vec::from_iter(members)).into()
+    }
+}
+
+fn object(members: &[(&str, CanonicalJson)]) -> CanonicalJson {
+    CanonicalJson::object(members.iter().map(|(name, value)| (*name, value)))
+}
+
+/// An object that is being written, and that readers will see as `View`.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Builder<View>(Vec<(&'static str, CanonicalJson)>, PhantomData<View>);
+
+impl<View> Default for Builder<View> {
+    fn default() -> Self {
+        Self(Vec::with_capacity(12), PhantomData)
+    }
+}
+
+impl<View> Builder<View> {
+    pub(super) fn with(mut self, key: &Key, stored: Stored) -> Self {
+        let members = [
+            (key.name, stored.value),
+            (key.clipped, stored.clipped.map(|clipped| CanonicalJson::of(&clipped))),
+            (key.digest, stored.digest.and_then(|digest| digest.stored().value)),
+            (key.chars, stored.chars.map(|chars| CanonicalJson::of(&chars))),
+            (DIGEST_MASKED, stored.is_digest_masked.then(|| CanonicalJson::of(&true))),
+        ];
+        self.0.extend(members.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        self
+    }
+
+    /// The object so far.
+    pub fn json(&self) -> CanonicalJson {
+        object(&self.0)
+    }
+
+    pub(super) fn untyped(self) -> Builder<()> {
+        Builder(self.0, PhantomData)
+    }
+
+    pub(super) fn add<Other>(&mut self, mut other: Builder<Other>) {
+        self.0.append(&mut other.0);
+    }
+}

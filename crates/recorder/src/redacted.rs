@@ -1,0 +1,108 @@
+//! The forms in which a host's text may enter a log. Each has passed through the redactor.
+
+use evidence_bundle_format::SnapshotFile;
+use evidence_bundle_format::schema::{Content, Fills, Stored};
+use evidence_canonical_json::{CanonicalJson, Document, Text, Value, utf16_len};
+use evidence_hash_chain::Digest;
+use evidence_redact::{Redacted, RedactedJson};
+
+use crate::Error;
+
+/// A short text, such as a name or an error.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Label {
+    pub(crate) text: String,
+    clipped: bool,
+}
+
+impl Label {
+    pub(crate) fn of(redacted: &Redacted<'_>) -> Self {
+        Self { text: redacted.as_str().to_owned(), clipped: redacted.clipped() }
+    }
+
+    /// A text that is not the host's: the machine's name, or a word of the price catalogue.
+    pub(crate) fn own(text: &str) -> Self {
+        Self { text: text.to_owned(), clipped: false }
+    }
+}
+
+/// Free-form JSON.
+pub(crate) struct Json(Stored);
+
+impl Json {
+    pub(crate) fn of(json: &RedactedJson) -> Result<Self, Error> {
+        let stored = Stored::from(CanonicalJson::of(&parsed(json)?.root()));
+        Ok(Self(Stored { clipped: json.clipped().then_some(true), ..stored }))
+    }
+
+    /// The files of a snapshot, whose maker has redacted their paths.
+    pub(crate) fn of_files(files: &[SnapshotFile]) -> Result<Self, Error> {
+        Ok(Self(CanonicalJson::of(&Document::of(files)?.root()).into()))
+    }
+}
+
+pub(crate) fn parsed(json: &RedactedJson) -> Result<Document<'_>, Error> {
+    Document::parse(json.as_json()).map_err(|error| Error::Json(serde::ser::Error::custom(error)))
+}
+
+/// What is kept of a prompt, a reply, arguments or a result.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Kept(pub(crate) Stored);
+
+impl Kept {
+    /// A text's digest and length alone.
+    pub(crate) fn digest_of(text: &str) -> Self {
+        let (digest, chars) = (Some(Digest::of(text)), Some(utf16_len(text) as u64));
+        Self(Stored { digest, chars, ..Stored::default() })
+    }
+
+    /// A text and its redacted form, `stored`.
+    pub(crate) fn text(raw: &str, stored: &str, guessable: bool, clipped: bool) -> Self {
+        let is_digest_masked = exposes_password(guessable, clipped);
+        // The raw length would give away the password's.
+        let Self(digest) = Self::digest_of(if is_digest_masked { stored } else { raw });
+        let (value, clipped) = (Some(CanonicalJson::of(stored)), Some(clipped));
+        Self(Stored { value, clipped, is_digest_masked, ..digest })
+    }
+
+    /// A JSON value and its redacted form.
+    pub(crate) fn json(raw: Value<'_>, redacted: &RedactedJson) -> Result<Self, Error> {
+        let is_digest_masked = exposes_password(redacted.guessable(), redacted.clipped());
+        let stored = parsed(redacted)?;
+        let digest = Some(Digest::of_value(if is_digest_masked { stored.root() } else { raw }));
+        let (value, clipped) = (Some(CanonicalJson::of(&stored.root())), Some(redacted.clipped()));
+        Ok(Self(Stored { value, clipped, digest, chars: None, is_digest_masked }))
+    }
+
+    /// The digest, the length and the mark of masking apart from what is stored.
+    pub(crate) fn split(self) -> (Self, Self) {
+        let Stored { value, clipped, .. } = self.0;
+        let digest = Stored { value: None, clipped: None, ..self.0 };
+        (Self(digest), Self(Stored { value, clipped, ..Stored::default() }))
+    }
+}
+
+/// Whether the stored value is the raw one but for a password. The raw digest would then let a
+/// reader try passwords offline, so the digest is taken of the masked value.
+fn exposes_password(guessable: bool, clipped: bool) -> bool {
+    guessable && !clipped
+}
+
+macro_rules! fills {
+    ($($type:ty => $($field:ty)|*, $stored:expr;)*) => {
+        $($(impl Fills<$field> for $type {
+            fn stored(self) -> Stored {
+                let stored: fn(Self) -> Stored = $stored;
+                stored(self)
+            }
+        })*)*
+    };
+}
+
+fills! {
+    Label => Option<Text> | Value<'_>, |label| {
+        Stored { clipped: label.clipped.then_some(true), ..CanonicalJson::of(&*label.text).into() }
+    };
+    Json => Value<'_> | Vec<SnapshotFile>, |json| json.0;
+    Kept => Content<'_>, |kept| kept.0;
+}

@@ -1,0 +1,45 @@
+use evidence_bundle_format::InvalidJobId;
+use evidence_canonical_json::ParseError;
+
+use super::lines::MAX_LINE_BYTES;
+use crate::Error;
+
+/// Why a line of a script was not recorded, or not whole.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BadLine {
+    /// It is not strict JSON.
+    #[error("not JSON: {0}; a script has one whole step on each line")]
+    Json(ParseError),
+    /// It is longer than any step may be.
+    #[error("the line is longer than {} MiB", MAX_LINE_BYTES >> 20)]
+    TooLong,
+    /// A required field is missing or of the wrong type.
+    #[error("`{name}` must be {expected}")]
+    Field {
+        /// The field.
+        name: &'static str,
+        /// What it should be.
+        expected: &'static str,
+    },
+    /// An optional field is of the wrong type. The rest of the step is recorded.
+    #[error("`{name}` must be {expected}, so the step is recorded without it")]
+    OptionalField {
+        /// The field.
+        name: &'static str,
+        /// What it should be.
+        expected: &'static str,
+    },
+    /// Its `type`, given here redacted, is not a step's.
+    #[error("`{0}` is not a type of step")]
+    UnknownType(String),
+    /// Its `jobId` is not one.
+    #[error(transparent)]
+    JobId(#[from] InvalidJobId),
+    /// It comes before `job.start` or after `job.end`.
+    #[error("no job is open; start one with `job.start`")]
+    NoJob,
+    /// The step is sound, but recording it failed.
+    #[error(transparent)]
+    Failed(#[from] Error),
+}

@@ -1,0 +1,137 @@
+//! Where events keep their digests.
+
+use std::fmt;
+
+use evidence_bundle_format::schema::Content;
+use evidence_bundle_format::{Body, Event};
+use evidence_canonical_json::{Text, Value};
+use evidence_hash_chain::Digest;
+use serde::Serialize;
+
+use super::{Likeness, Match};
+
+/// What a recorded digest is of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Subject {
+    /// The prompt that started the job.
+    Prompt,
+    /// A later message from the user.
+    UserMessage,
+    /// A reply of the model.
+    Reply,
+    /// The model's reasoning.
+    Reasoning,
+    /// A tool call's arguments.
+    Arguments,
+    /// The arguments that a person allowed or refused.
+    ApprovedArguments,
+    /// A tool's result.
+    Result,
+    /// A file as it was before an edit.
+    PreEditFile,
+    /// A declared output file.
+    Output,
+    /// The policy in force.
+    Policy,
+    /// The inventory of tools.
+    Inventory,
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Prompt => "the prompt",
+            Self::UserMessage => "a message from the user",
+            Self::Reply => "the model's reply",
+            Self::Reasoning => "the model's reasoning",
+            Self::Arguments => "a tool call's arguments",
+            Self::ApprovedArguments => "the arguments put up for approval",
+            Self::Result => "a tool's result",
+            Self::PreEditFile => "a file before an edit",
+            Self::Output => "an output file",
+            Self::Policy => "the policy",
+            Self::Inventory => "the inventory",
+        })
+    }
+}
+
+/// One digest in an event, with what the event says beside it.
+pub(super) struct LoggedDigest<'a> {
+    seq: u64,
+    pub(super) subject: Subject,
+    name: Option<Text>,
+    pub(super) digest: Digest,
+    /// The text's length in UTF-16 code units.
+    pub(super) chars: Option<u64>,
+    /// The redacted and perhaps clipped value, or null.
+    pub(super) stored: Value<'a>,
+    /// Whether the event has `digestMasked`.
+    pub(super) is_masked: bool,
+}
+
+impl LoggedDigest<'_> {
+    pub(super) fn matched(&self, likeness: Likeness) -> Match {
+        let name = self.name.as_deref().map(String::from);
+        Match { seq: self.seq, subject: self.subject, name, digest: self.digest, likeness }
+    }
+
+    /// Whether the digest is of the stored value itself, which is then whole.
+    pub(super) fn is_of_stored(&self) -> bool {
+        !self.stored.is_null() && Digest::of_value(self.stored) == self.digest
+    }
+}
+
+pub(super) fn in_event<'a>(event: &Event<'a>) -> Vec<LoggedDigest<'a>> {
+    use Body::*;
+    let bare = |subject, name, digest: Option<Digest>| {
+        let (seq, stored) = (event.seq, Value::null());
+        Some(LoggedDigest {
+            seq,
+            subject,
+            name,
+            digest: digest?,
+            chars: None,
+            stored,
+            is_masked: false,
+        })
+    };
+    let spelt = |subject, digest: Option<Text>| bare(subject, None, digest?.parse().ok());
+    let content = |subject, name, content: Content<'a>| {
+        let (chars, stored, is_masked) =
+            (content.chars(), content.stored(), content.is_digest_masked());
+        Some(LoggedDigest { chars, stored, is_masked, ..bare(subject, name, content.digest())? })
+    };
+    let digests = match event.body() {
+        JobStart(start) => vec![
+            content(Subject::Prompt, None, start.prompt()),
+            spelt(Subject::Policy, start.policy_digest()),
+            spelt(Subject::Inventory, start.inventory_digest()),
+        ],
+        ModelTurn(turn) => vec![
+            content(Subject::Reply, None, turn.text())
+                .map(|it| LoggedDigest { stored: turn.reply().stored(), ..it }),
+            content(Subject::Reasoning, None, turn.reasoning()),
+        ],
+        UserTurn(turn) => vec![content(Subject::UserMessage, None, turn.text())],
+        ToolCall(call) => vec![content(Subject::Arguments, call.name(), call.args())],
+        ToolResult(result) => vec![content(Subject::Result, result.name(), result.result())],
+        Approval(approval) => {
+            let args = bare(Subject::ApprovedArguments, approval.tool(), approval.args_digest());
+            vec![args.map(|args| LoggedDigest { is_masked: approval.digest_masked(), ..args })]
+        }
+        Snapshot(snapshot) => {
+            let files = snapshot.files().into_iter();
+            files.map(|file| bare(Subject::PreEditFile, file.path, file.hash)).collect()
+        }
+        JobEnd(end) => {
+            let outputs = end.outputs().into_iter();
+            outputs.map(|(name, file)| bare(Subject::Output, Some(name), file.sha256())).collect()
+        }
+        Permission(_) | Redaction(_) | LoopGuard(_) | Audit(_) | Truncated(_) | Unknown(_) => {
+            vec![]
+        }
+    };
+    digests.into_iter().flatten().collect()
+}
