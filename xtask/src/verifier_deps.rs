@@ -1,4 +1,5 @@
 //! Whoever links the verifier has to trust all that it links, so every such crate is named here.
+//! A gateway that records and exports must not be made to link a network stack.
 
 use std::collections::BTreeSet;
 
@@ -21,23 +22,36 @@ const ALLOWED: &[&str] = &[
     "flate2 zlib-rs",
 ];
 
-/// Check that the verifier depends only on the crates allowed to it
+/// TLS, HTTP and async runtimes.
+const BARRED_FROM_GATEWAYS: &str = "evidence-timestamp rustls rustls-webpki ring aws-lc-rs \
+    openssl native-tls ureq reqwest hyper http tokio";
+
+/// The crates that these packages link, with these features.
+fn linked(selection: &[&str]) -> Result<BTreeSet<String>> {
+    let (shell, edges) = (workspace::shell()?, "--edges=normal,no-proc-macro");
+    let tree = cmd!(shell, "cargo tree {selection...} {edges} --prefix=none").read()?;
+    Ok(tree.lines().filter_map(|line| Some(line.split_once(' ')?.0.to_owned())).collect())
+}
+
+/// Check what the verifier depends on, and what a gateway that records and exports does
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {}
 
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
-        let shell = workspace::shell()?;
-        let edges = "--edges=normal,no-proc-macro";
-        let tree =
-            cmd!(shell, "cargo tree -p evidence-verify --all-features {edges} --prefix=none")
-                .read()?;
-        let linked: BTreeSet<_> = tree.lines().filter_map(|line| line.split(' ').next()).collect();
+        let verifier = linked(&["-p", "evidence-verify", "--all-features"])?;
         // On ARM, `cpufeatures` asks the C library.
-        let allowed = ALLOWED.iter().flat_map(|group| group.split(' ')).chain(["libc"]).collect();
-        let others: Vec<_> = linked.difference(&allowed).collect();
+        let allowed = ALLOWED.iter().flat_map(|group| group.split(' ')).chain(["libc"]);
+        let allowed = allowed.map(String::from).collect();
+        let others: Vec<_> = verifier.difference(&allowed).collect();
         ensure!(others.is_empty(), "evidence-verify must not depend on {others:?}");
-        println!("evidence-verify links {} crates, all allowed", linked.len());
+        println!("evidence-verify links {} crates, all allowed", verifier.len());
+
+        let gateway = linked(&["-p", "evidence-recorder", "-p", "evidence-export"])?;
+        let barred: Vec<_> =
+            BARRED_FROM_GATEWAYS.split(' ').filter(|name| gateway.contains(*name)).collect();
+        ensure!(barred.is_empty(), "recording and exporting must not depend on {barred:?}");
+        println!("recording and exporting link {} crates, and no network stack", gateway.len());
         Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use evidence_bundle_format::audit::JobAction;
 use evidence_bundle_format::layout;
+use evidence_ledger::Ledger;
 use evidence_redact::Redactor;
 use evidence_signing::Signer;
 use evidence_store::platform::private_file;
@@ -42,6 +43,8 @@ pub struct Exported {
 impl Exporter {
     /// An exporter that signs with the store's key, and follows its settings.
     pub fn new(store: &Store) -> Result<Self, ExportError> {
+        // A build that cannot honour `timestampAuthority` says so now, not at the first export.
+        Ledger::new(store.clone()).timestamp_authority()?;
         let signer = store.key()?;
         let redactor = Redactor::with_patterns(&store.settings()?.redact_patterns)
             .map_err(ExportError::Pattern)?;

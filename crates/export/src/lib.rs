@@ -3,10 +3,13 @@
 //! An [`Exporter`] verifies the stored job, gathers its audit entries and snapshots, writes the
 //! report and signs the lot. The bundle appears whole or not at all.
 //!
+//! A gateway needs only this crate and `evidence-recorder`: the crates below are re-exported whole.
+//! The setting `timestampAuthority` needs the cargo feature `timestamps`, which adds a TLS stack.
+//!
 //! ```
 //! use evidence_export::{Exporter, Format};
 //! use evidence_recorder::{JobEnd, JobStart, Recorder, Store};
-//! use evidence_verify::{Source, Verifier};
+//! use evidence_export::verify::{Source, Verifier};
 //!
 //! let folder = tempfile::tempdir()?;
 //! let store = Store::at(folder.path().join("home"));
@@ -30,4 +33,9 @@ mod verified;
 pub use assemble::Contents;
 pub use container::Format;
 pub use error::ExportError;
+pub use evidence_store::StoredJob;
 pub use exporter::{Exported, Exporter};
+pub use {
+    evidence_ledger as ledger, evidence_redact as redact, evidence_replay as replay,
+    evidence_store as store, evidence_verify as verify,
+};

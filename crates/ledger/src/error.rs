@@ -3,7 +3,6 @@ use std::path::PathBuf;
 use evidence_bundle_format::JobId;
 use evidence_signing::{KeyId, SignError};
 use evidence_store::StoreError;
-use evidence_timestamp::RequestError;
 
 use crate::LogId;
 
@@ -18,8 +17,14 @@ pub enum LedgerError {
     #[error(transparent)]
     Sign(#[from] SignError),
     /// The authority gave no token.
+    #[cfg(feature = "timestamps")]
     #[error("the checkpoint has no timestamp: {0}")]
-    Unstamped(#[from] RequestError),
+    Unstamped(#[from] evidence_timestamp::RequestError),
+    /// An authority is configured, but this program cannot ask one.
+    #[error(
+        "`evidence.timestampAuthority` is set, but this program was built without timestamps; turn on the cargo feature `timestamps` of evidence-export or evidence-ledger, or remove the setting"
+    )]
+    TimestampsNotBuilt,
     /// There is nothing to sign.
     #[error("the audit log is empty, so there is nothing to checkpoint")]
     Empty,

@@ -10,7 +10,7 @@ use evidence_tlog::{InclusionProof, SignedCheckpoint, Tree};
 use crate::growth::Breaks;
 use crate::hashes::HashFile;
 use crate::head::{EndCopy, TreeHead, link_of};
-use crate::stamps::StampedCheckpoint;
+use crate::stamps::{AfterTimeout, StampedCheckpoint};
 use crate::{Ledger, LedgerError, LogId};
 
 /// The proof of one job's end.
@@ -89,6 +89,7 @@ impl Ledger {
                 proof.files.push((layout::TIMESTAMP, stamp.response));
             }
             Ok(None) => {}
+            #[cfg(feature = "timestamps")]
             Err(cause @ LedgerError::Unstamped(_)) => proof.warning = Some(cause.to_string()),
             Err(error) => return Err(error),
         }
@@ -115,12 +116,12 @@ impl Ledger {
         if let Some(stamp) = self.stamp_covering(index)? {
             return Ok(Some(stamp));
         }
-        let Some(url) = self.store.settings()?.timestamp_authority else { return Ok(None) };
+        let Some(url) = self.timestamp_authority()? else { return Ok(None) };
         let _lock = self.lock()?;
         match (self.stamp_covering(index)?, self.heads().last()?) {
-            (None, Some(head)) => {
-                self.stamp_promptly(&url, &head.checkpoint.cosign(signer)?).map(Some)
-            }
+            (None, Some(head)) => self
+                .stamp(&url, &head.checkpoint.cosign(signer)?, AfterTimeout::FailAtOnce)
+                .map(Some),
             (stamp, _) => Ok(stamp),
         }
     }

@@ -84,7 +84,7 @@ impl Ledger {
     }
 
     fn stamp_with_present_key(&self) -> Result<(), LedgerError> {
-        if self.store.settings()?.timestamp_authority.is_some() {
+        if self.timestamp_authority()?.is_some() {
             self.checkpoint(&self.store.key()?)?.timestamp?;
         }
         Ok(())

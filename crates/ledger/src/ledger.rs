@@ -11,10 +11,11 @@ use crate::growth::Breaks;
 use crate::hashes::HashFile;
 use crate::head::{EndCopy, TreeHead};
 use crate::journal::Journal;
+use crate::stamps::AfterTimeout;
 
 /// The Merkle tree over one store's audit log. Any number of threads and processes may share it.
 ///
-/// Its files, in `evidence-state/tree`, are data and no cache: they outlast the months of the log
+/// Its files, in `evidence-state/tree`, are not a cache, because they outlast the months of the log
 /// that a gateway removes.
 #[derive(Debug, Clone)]
 pub struct Ledger {
@@ -60,7 +61,7 @@ impl Ledger {
         signer: &dyn Signer,
         breaks: Breaks,
     ) -> Result<Checkpointed, LedgerError> {
-        let authority = self.store.settings()?.timestamp_authority;
+        let authority = self.timestamp_authority()?;
         let _lock = self.lock()?;
         let TreeHead { checkpoint, last, .. } = self.grow(signer, breaks)?;
         let (checkpoint, hashes) =
@@ -68,7 +69,8 @@ impl Ledger {
         let last_path =
             hashes.inclusion_path(checkpoint.size.saturating_sub(1), checkpoint.size)?;
         let last_line = (self.store.audit().folder().join(last.file), last.offset);
-        let stamp = authority.map(|url| self.stamp(&url, &checkpoint)).transpose();
+        let stamp =
+            authority.map(|url| self.stamp(&url, &checkpoint, AfterTimeout::AskAgain)).transpose();
         let timestamp = stamp.map(|stamp| Some(stamp?.response));
         Ok(Checkpointed { checkpoint, timestamp, last_line, last_path })
     }

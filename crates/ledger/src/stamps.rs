@@ -1,20 +1,21 @@
 //! The timestamps of checkpoints.
 
-use std::time::Duration;
-
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use evidence_bundle_format::Timestamp;
-use evidence_hash_chain::Digest;
-use evidence_timestamp::RequestError;
 use evidence_tlog::SignedCheckpoint;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::journal::Journal;
 use crate::{Ledger, LedgerError};
 
-/// After a timeout, exports leave the authority alone for this long, or each would wait in turn.
-const PAUSE: Duration = Duration::from_secs(60);
+/// Whether to ask an authority that has timed out within the last minute.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AfterTimeout {
+    AskAgain,
+    /// For exports, or each would wait in turn.
+    FailAtOnce,
+}
 
 /// A line of `timestamps.jsonl`. Only the newest checkpoint is ever stamped, so the lines rise in
 /// both size and time.
@@ -39,10 +40,13 @@ impl Ledger {
         Journal::at(self.path("timestamps.jsonl"))
     }
 
-    /// The time by which the newest timestamp claims that its checkpoint existed.
-    pub(crate) fn last_stamped(&self) -> Option<Timestamp> {
-        let StampedCheckpoint { checkpoint, response } = self.stamps().last().ok()??;
-        evidence_timestamp::claimed_time(checkpoint.to_string().as_bytes(), &response).ok()
+    /// The URL of the timestamp authority, if one is set. Without the cargo feature `timestamps`
+    /// that is an error, so that nothing goes undated unnoticed.
+    pub fn timestamp_authority(&self) -> Result<Option<String>, LedgerError> {
+        match self.store.settings()?.timestamp_authority {
+            Some(_) if !cfg!(feature = "timestamps") => Err(LedgerError::TimestampsNotBuilt),
+            url => Ok(url),
+        }
     }
 
     /// The earliest timestamp that covers this leaf.
@@ -58,33 +62,48 @@ impl Ledger {
         &self,
         url: &str,
         checkpoint: &SignedCheckpoint,
+        after_timeout: AfterTimeout,
     ) -> Result<StampedCheckpoint, LedgerError> {
         if let Some(stamp) = self.stamps().last()?.filter(|last| last.checkpoint == *checkpoint) {
             return Ok(stamp);
         }
-        let response = evidence_timestamp::request(url, checkpoint.to_string().as_bytes());
-        if let Err(RequestError::Timeout) = response {
-            self.store.disk().create(&self.timeout_note(url), b"\n")?;
-        }
-        let stamp = StampedCheckpoint { checkpoint: checkpoint.clone(), response: response? };
+        let response = self.ask(url, checkpoint.to_string().as_bytes(), after_timeout)?;
+        let stamp = StampedCheckpoint { checkpoint: checkpoint.clone(), response };
         self.stamps().append(self.store.disk(), &stamp)?;
         Ok(stamp)
     }
+}
 
-    /// Like [`stamp`](Self::stamp), but fails at once if this authority has just timed out.
-    pub(crate) fn stamp_promptly(
-        &self,
-        url: &str,
-        checkpoint: &SignedCheckpoint,
-    ) -> Result<StampedCheckpoint, LedgerError> {
-        let noted = self.timeout_note(url).metadata().and_then(|note| note.modified());
-        if noted.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < PAUSE)) {
-            return Err(RequestError::Timeout.into());
-        }
-        self.stamp(url, checkpoint)
+#[cfg(feature = "timestamps")]
+impl Ledger {
+    /// The time by which the newest timestamp claims that its checkpoint existed.
+    pub(crate) fn last_stamped(&self) -> Option<Timestamp> {
+        let StampedCheckpoint { checkpoint, response } = self.stamps().last().ok()??;
+        evidence_timestamp::claimed_time(checkpoint.to_string().as_bytes(), &response).ok()
     }
 
-    fn timeout_note(&self, url: &str) -> std::path::PathBuf {
-        self.path(&format!("timeout-{:.16}", Digest::of(url)))
+    fn ask(&self, url: &str, text: &[u8], after: AfterTimeout) -> Result<Vec<u8>, LedgerError> {
+        use evidence_timestamp::RequestError::Timeout;
+        let note = self.path(&format!("timeout-{:.16}", evidence_hash_chain::Digest::of(url)));
+        let age = note.metadata().ok().and_then(|note| note.modified().ok()?.elapsed().ok());
+        if after == AfterTimeout::FailAtOnce && age.is_some_and(|age| age.as_secs() < 60) {
+            return Err(Timeout.into());
+        }
+        let response = evidence_timestamp::request(url, text);
+        if let Err(Timeout) = response {
+            self.store.disk().create(&note, b"\n")?;
+        }
+        Ok(response?)
+    }
+}
+
+#[cfg(not(feature = "timestamps"))]
+impl Ledger {
+    pub(crate) fn last_stamped(&self) -> Option<Timestamp> {
+        None
+    }
+
+    fn ask(&self, _: &str, _: &[u8], _: AfterTimeout) -> Result<Vec<u8>, LedgerError> {
+        Err(LedgerError::TimestampsNotBuilt)
     }
 }

@@ -1,10 +1,13 @@
+use std::collections::BTreeMap;
+use std::convert::Infallible;
 use std::fs;
 
 use evidence_archive::{ArchiveError, Fault};
 use evidence_ledger::Ledger;
 use evidence_signing::Signer;
 use evidence_store::NewEntry;
-use evidence_verify::{Trust, Verifier};
+use evidence_verify::fleet::{Object, Objects};
+use evidence_verify::{Source, Trust, Verdict, Verifier};
 
 use crate::site::{Site, faults, flip_a_byte, record};
 
@@ -131,4 +134,51 @@ fn a_mistyped_prefix_is_no_pass() {
         let checked = site.archive(prefix).check_fleet(&Verifier::default(), |_, _| {});
         assert!(matches!(checked, Err(ArchiveError::Empty(_))));
     }
+}
+
+/// An archive in memory, which is read on the caller's thread.
+struct InMemory(BTreeMap<String, Vec<u8>>);
+
+impl Objects for InMemory {
+    type Error = Infallible;
+    type Summary = ();
+
+    fn list(&self, prefix: &str) -> Result<Vec<Object>, Infallible> {
+        let under = self.0.iter().filter(|(key, _)| key.starts_with(prefix));
+        let object = |(key, bytes): (&String, &Vec<u8>)| Object {
+            key: key.clone(),
+            size: bytes.len() as u64,
+            version: String::new(),
+        };
+        Ok(under.map(object).collect())
+    }
+
+    fn get(&self, key: &str, _: u64) -> Result<Result<Vec<u8>, String>, Infallible> {
+        Ok(Ok(self.0[key].clone()))
+    }
+
+    fn verify(&self, key: &str, verifier: &Verifier) -> Result<(Verdict, ()), Infallible> {
+        Ok((verifier.verify(Source::Zip(&self.0[key])), ()))
+    }
+
+    fn url_of(&self, key: &str) -> String {
+        key.to_owned()
+    }
+}
+
+#[test]
+fn the_verifier_alone_checks_a_fleet_and_fails_a_sound_bundle_in_the_wrong_place() {
+    let site = Site::archived(&["deleted", "forged", "sound"]);
+    fs::remove_file(site.bundle("deleted")).unwrap();
+    fs::write(site.bundle("forged"), site.forge("forged")).unwrap();
+    let files = site.objects("").into_iter().map(|path| {
+        let key = path.strip_prefix(site.path("archive")).unwrap().to_string_lossy();
+        (key.replace('\\', "/"), fs::read(&path).unwrap())
+    });
+    let (objects, verifier, mut passed) = (InMemory(files.collect()), Verifier::default(), vec![]);
+    let report = verifier.check_fleet(&objects, "", |it, _| passed.push(it.verdict.passed()));
+    let report = report.unwrap().unwrap();
+    assert_eq!(faults(&report), [(Fault::Replaced, "forged"), (Fault::Missing, "deleted")]);
+    assert_eq!(passed, [false, true]);
+    assert!(verifier.check_fleet(&objects, "elsewhere", |_, _| {}).unwrap().is_none());
 }

@@ -111,6 +111,25 @@ fn the_settings_that_a_host_gave_decide_what_is_withheld() {
 }
 
 #[test]
+#[cfg(not(feature = "timestamps"))]
+fn a_build_without_timestamps_refuses_an_authority() {
+    let place = Place::new();
+    let job = place.record(|_, _| {});
+    let (store, exporter) = (job.store(), Exporter::new(job.store()).unwrap());
+    let settings = "{evidence: {timestampAuthority: 'http://127.0.0.1:1/'}}";
+    fs::write(place.path("home/kolo.json"), settings).unwrap();
+    let ledger = evidence_export::ledger::Ledger::new(store.clone());
+    let refusals = [
+        Exporter::new(store).err().unwrap().to_string(),
+        exporter.export(&job, &place.path("job.zip"), Format::Zip).unwrap_err().to_string(),
+        ledger.checkpoint(&store.key().unwrap()).unwrap_err().to_string(),
+        ledger.rotate_key().unwrap().warning.unwrap(),
+    ];
+    assert!(refusals.iter().all(|text| text.contains("feature `timestamps`")), "{refusals:?}");
+    assert!(!place.path("job.zip").exists());
+}
+
+#[test]
 fn captured_contents_that_were_not_kept_are_not_exported() {
     let place = Place::new();
     fs::write(place.path("refused"), "private").unwrap();
