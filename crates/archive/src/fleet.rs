@@ -1,6 +1,6 @@
 //! An archive as the source of a fleet check.
 
-use evidence_replay::{Summarised, Summary};
+use evidence_replay::{Summary, summarise};
 use evidence_verify::fleet::{self, FleetReport, Object, Objects};
 use evidence_verify::{Verdict, Verifier};
 
@@ -40,12 +40,10 @@ impl Objects for Archive {
         key: &str,
         verifier: &Verifier,
     ) -> Result<(Verdict, Option<Summary>), ArchiveError> {
-        let Summarised { verdict, summary } =
-            match unless_unreadable(self.download_bundle(key, &verifier.limits))? {
-                Ok(download) => Summarised::of(verifier, download.source()),
-                Err(problem) => verifier.unreadable(problem).into(),
-            };
-        Ok((verdict, summary))
+        Ok(match unless_unreadable(self.download_bundle(key, &verifier.limits))? {
+            Ok(download) => summarise(verifier, download.source(), |_| {}),
+            Err(problem) => (verifier.unreadable(problem), None),
+        })
     }
 
     fn url_of(&self, key: &str) -> String {

@@ -1,35 +1,106 @@
-//! Comparing the jobs in a store with their audit entries.
+//! Whether a whole store passes: the audit log, each job, and how the two compare.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{Break, Continue};
 
 use evidence_bundle_format::JobId;
 use evidence_bundle_format::audit::{AuditedJobs, Found, StoreEntry};
 use evidence_canonical_json::Parser;
 use evidence_store::{StoreError, StoredJob};
-use evidence_verify::Verdict;
+use evidence_verify::fleet::CheckedBundle;
+use evidence_verify::{Defect, Source, Verdict, Verifier, in_parallel};
 
 use crate::head::{EndCopy, link_of};
-use crate::{AuditedJob, Ledger, LedgerError, Standing};
+use crate::{AuditedJob, History, Ledger, LedgerError, Standing};
 
-/// A job that is in the store, or that the audit log names.
+/// One job of a store, verified and held against the audit log.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
-pub struct KnownJob {
-    /// Its place in the store, which may be empty.
+pub struct CheckedJob<S> {
+    /// Its place in the store.
     pub job: StoredJob,
-    /// What the audit log says of it.
-    pub audited: AuditedJob,
-    /// The audit entry from which on `audited` may be out of date.
+    /// How it compares with the audit log.
+    pub standing: Standing,
+    /// Its verdict, which any alarm has made a FAIL. `None` if the job is gone.
+    pub bundle: Option<CheckedBundle<S>>,
+    /// Why its standing fails it, if it does.
+    pub alarm: Option<String>,
+}
+
+/// The verdict on a whole store.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct StoreReport {
+    /// How many jobs have each standing.
+    pub standings: BTreeMap<Standing, u64>,
+    /// How many jobs fail. One that is pruned, or has not ended, does not.
+    pub failed: u64,
+    /// Whether a job failed because its key has an end, and a stored job has no timestamp.
+    pub has_undated_key: bool,
+    /// The verdict on the audit log.
+    pub history: History,
+}
+
+impl StoreReport {
+    /// Whether no job fails, and the audit log holds.
+    pub fn passed(&self) -> bool {
+        self.failed == 0 && self.history.ok
+    }
+}
+
+/// A job that is in the store, or that the audit log names.
+struct KnownJob {
+    job: StoredJob,
+    audited: AuditedJob,
+    /// The last audit entry that `audited` is sure to have taken in.
     read_to: u64,
 }
 
 impl Ledger {
-    /// Every job that is in the store or should be, by id.
+    /// Checks the audit log, and every job that is in the store or should be, on every core.
     ///
-    /// It rests on the audit log and its tree, so it is only as good as
-    /// [`check_history`](Self::check_history) finds those.
-    pub fn inventory(&self) -> Result<Vec<KnownJob>, LedgerError> {
+    /// `verify` reads one job, and gives its verdict with whatever else it learnt. `each` is given
+    /// the jobs in the order of their ids, with the number of all jobs. An error from it stops the
+    /// check.
+    pub fn check_store<S: Send, E: From<LedgerError>>(
+        &self,
+        mut verifier: Verifier,
+        verify: impl Fn(&Verifier, Source<'_>) -> (Verdict, S) + Sync,
+        mut each: impl FnMut(CheckedJob<S>, usize) -> Result<(), E>,
+    ) -> Result<StoreReport, E> {
+        // A stored job has no proof of its own. It is tied to a checkpoint through the audit log.
+        let held = std::mem::take(&mut verifier.anchors.checkpoints);
+        let history = self.check_history(&held, verifier.trust.as_ref())?;
+        let mut report =
+            StoreReport { standings: BTreeMap::new(), failed: 0, has_undated_key: false, history };
+        let jobs = self.inventory()?;
+        let check = |known: &KnownJob| {
+            let (job, folder) = (known.job.clone(), known.job.folder());
+            let found = job.exists().then(|| verify(&verifier, Source::StoredJob(&folder)));
+            let standing = self.standing(known, found.as_ref().map(|(verdict, _)| verdict))?;
+            let alarm = known.audited.problem(standing).map(|why| format!("{standing}: {why}"));
+            let bundle =
+                found.filter(|_| standing != Standing::Pruned).map(|(mut verdict, summary)| {
+                    alarm.iter().for_each(|alarm| verdict.raise_alarm(alarm));
+                    CheckedBundle { url: folder.display().to_string(), verdict, summary }
+                });
+            Ok::<_, LedgerError>(CheckedJob { job, standing, bundle, alarm })
+        };
+        in_parallel(&jobs, check, |_, checked| {
+            let checked = checked?;
+            let verdict = checked.bundle.as_ref().map(|bundle| &bundle.verdict);
+            *report.standings.entry(checked.standing).or_default() += 1;
+            report.failed +=
+                u64::from(verdict.map_or(checked.alarm.is_some(), |it| !it.is_sound()));
+            let mut findings = verdict.iter().flat_map(|verdict| verdict.findings());
+            report.has_undated_key |= findings.any(|finding| finding.defect == Defect::UndatedKey);
+            each(checked, jobs.len())
+        })?;
+        Ok(report)
+    }
+
+    /// Every job that is in the store or should be, by id.
+    fn inventory(&self) -> Result<Vec<KnownJob>, LedgerError> {
         let (audit, mut audited, mut parser) =
             (self.store.audit(), AuditedJobs::new(), Parser::default());
         let stored = self.store.jobs()?;
@@ -81,7 +152,7 @@ impl Ledger {
     }
 
     /// Compares a job with its audit entries, given the verdict on its folder if it has one.
-    pub fn standing(
+    fn standing(
         &self,
         known: &KnownJob,
         verdict: Option<&Verdict>,

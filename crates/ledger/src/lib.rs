@@ -35,16 +35,14 @@ mod keys;
 mod ledger;
 mod placement;
 mod stamps;
-mod store_check;
 mod trust_file;
 
 pub use error::LedgerError;
 pub use evidence_bundle_format::audit::{AuditedJob, LogId, Standing};
 pub use held::{read_checkpoint, read_consistency_proof};
 pub use history::{HeldVerdict, History, TreeSummary};
-pub use inventory::KnownJob;
+pub use inventory::{CheckedJob, StoreReport};
 pub use job_proof::JobProof;
 pub use keys::{RetiredKey, Rotation};
 pub use ledger::{Checkpointed, Ledger};
-pub use store_check::{CheckedJob, StoreReport};
 pub use trust_file::TrustFile;

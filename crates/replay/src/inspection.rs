@@ -1,44 +1,22 @@
 use evidence_verify::{Event, KeyId, Source, Verdict, Verifier};
-use serde::Serialize;
 
 use crate::{Replay, Summary, words};
 
-/// A verdict with the summary of the events that it is about. Unlike an [`Inspection`], it keeps no
-/// events. It serializes as the verdict's fields and `summary`.
-#[derive(Debug, Clone, Serialize)]
-pub struct Summarised {
-    /// The verdict.
-    #[serde(flatten)]
-    pub verdict: Verdict,
-    /// `None` if no event was read. Unless the verdict is sound, it is only a claim.
-    pub summary: Option<Summary>,
-}
-
-impl Summarised {
-    /// Verifies and summarises in one pass.
-    pub fn of(verifier: &Verifier, source: Source<'_>) -> Self {
-        Self::visiting(verifier, source, |_| {})
-    }
-
-    /// Like [`of`](Self::of), and hands `visit` each event too.
-    pub fn visiting(
-        verifier: &Verifier,
-        source: Source<'_>,
-        mut visit: impl FnMut(&Event<'_>),
-    ) -> Self {
-        let mut summary = None::<Summary>;
-        let verdict = verifier.verify_with(source, |event| {
-            summary.get_or_insert_default().observe(event);
-            visit(event);
-        });
-        Self { summary: summary.map(|summary| concluded(summary, &verdict)), verdict }
-    }
-}
-
-impl From<Verdict> for Summarised {
-    fn from(verdict: Verdict) -> Self {
-        Self { verdict, summary: None }
-    }
+/// Verifies and summarises in one pass, and hands `visit` each event too. Unlike an [`Inspection`],
+/// it keeps no events. The summary is `None` if no event was read, and only a claim unless the
+/// verdict is sound.
+pub fn summarise(
+    verifier: &Verifier,
+    source: Source<'_>,
+    mut visit: impl FnMut(&Event<'_>),
+) -> (Verdict, Option<Summary>) {
+    let mut summary = None::<Summary>;
+    let verdict = verifier.verify_with(source, |event| {
+        summary.get_or_insert_default().observe(event);
+        visit(event);
+    });
+    let summary = summary.map(|summary| concluded(summary, &verdict));
+    (verdict, summary)
 }
 
 /// Adds the one thing that events cannot tell: whether the job has a manifest.

@@ -46,7 +46,7 @@ pub use arguments::touched_paths;
 pub use call::{Call, Outcome, ToolTotals};
 pub use describe::{Details, Headline, Tone, Topic};
 pub use ending::{CostLine, Ending, Output};
-pub use inspection::{Inspection, Summarised};
+pub use inspection::{Inspection, summarise};
 pub use moves::{Move, MoveError};
 pub use replay::{OpenTool, Replay, State};
 pub use report::ExportFacts;

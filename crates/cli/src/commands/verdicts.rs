@@ -1,38 +1,27 @@
 //! How verdicts are printed, by every command that verifies.
 
+use evidence_replay::Inspection;
 use evidence_replay::words::number;
-use evidence_replay::{Inspection, Summarised};
 use evidence_verify::{Inclusion, Manifest, Verdict, printable};
 use serde::Serialize;
 
 use crate::output::{BAD, CAUTION, GOOD};
 
-/// One bundle's verdict, as `--json` prints it.
-#[derive(Serialize)]
-pub(crate) struct Checked {
-    pub(super) bundle: String,
-    #[serde(flatten)]
-    pub(super) found: Summarised,
-}
-
-impl Checked {
-    /// What the bundle is, what is wrong with it, and last the verdict line.
-    pub(crate) fn in_full(&self) -> String {
-        let verdict = &self.found.verdict;
-        let mut rows = vec![("Bundle", self.bundle.clone())];
-        rows.extend(verdict.intact_manifest().into_iter().flat_map(facts));
-        rows.extend(verdict.inclusion().map(|Inclusion { origin, index, size, .. }| {
-            ("Audit proof", format!("leaf {index} of {origin}, at size {size}"))
-        }));
-        rows.extend([
-            ("Integrity", verdict.integrity().to_string()),
-            ("Origin", verdict.origin().to_string()),
-            ("Completeness", verdict.completeness().to_string()),
-        ]);
-        rows.extend(verdict.notes().iter().map(|note| ("Note", note.to_string())));
-        rows.extend(verdict.findings().iter().map(|finding| ("Problem", finding.to_string())));
-        report(&rows, verdict_line(verdict))
-    }
+/// What the bundle `name` is, what is wrong with it, and last the verdict line.
+pub(crate) fn in_full(name: &str, verdict: &Verdict) -> String {
+    let mut rows = vec![("Bundle", name.to_owned())];
+    rows.extend(verdict.intact_manifest().into_iter().flat_map(facts));
+    rows.extend(verdict.inclusion().map(|Inclusion { origin, index, size, .. }| {
+        ("Audit proof", format!("leaf {index} of {origin}, at size {size}"))
+    }));
+    rows.extend([
+        ("Integrity", verdict.integrity().to_string()),
+        ("Origin", verdict.origin().to_string()),
+        ("Completeness", verdict.completeness().to_string()),
+    ]);
+    rows.extend(verdict.notes().iter().map(|note| ("Note", note.to_string())));
+    rows.extend(verdict.findings().iter().map(|finding| ("Problem", finding.to_string())));
+    report(&rows, verdict_line(verdict))
 }
 
 /// One line about the bundle `name`, and below it whatever that line leaves out.

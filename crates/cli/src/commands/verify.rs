@@ -1,11 +1,14 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use evidence_replay::Summary;
 use evidence_replay::words::{count, number};
+use evidence_verify::fleet::CheckedBundle;
 use evidence_verify::in_parallel;
+use indicatif::ProgressBar;
 
 use super::target::Target;
-use super::verdicts::{Checked, in_brief, pass_or_fail};
+use super::verdicts::{in_brief, in_full, pass_or_fail};
 use super::verifier_options::VerifierOptions;
 use super::verify_all;
 use crate::context::{Context, Outcome};
@@ -43,11 +46,11 @@ impl Args {
             return super::remote::verify_fleet(context, &verifier, fleet);
         }
         print_all(context, &self.targets, |name| {
-            let (name, found) = match Target::open(context, &verifier, name) {
+            let (name, (verdict, summary)) = match Target::open(context, &verifier, name) {
                 Ok(target) => (target.name.clone(), context.verify(&verifier, target.bundle())),
-                Err(error) => (name.clone(), verifier.unreadable(format_args!("{error:#}")).into()),
+                Err(error) => (name.clone(), (verifier.unreadable(format!("{error:#}")), None)),
             };
-            Checked { bundle: name.display().to_string(), found }
+            CheckedBundle { url: name.display().to_string(), verdict, summary }
         })
     }
 }
@@ -56,24 +59,18 @@ impl Args {
 fn print_all(
     context: &Context,
     bundles: &[PathBuf],
-    check: impl Fn(&PathBuf) -> Checked + Sync,
+    check: impl Fn(&PathBuf) -> CheckedBundle<Option<Summary>> + Sync,
 ) -> Result<Outcome> {
-    if let [bundle] = bundles {
-        let checked = check(bundle);
-        context.print(&checked, || checked.in_full())?;
-        return Ok(Outcome::success_if(checked.found.verdict.passed()));
-    }
+    let describe = if bundles.len() == 1 { in_full } else { in_brief };
     let (total, mut failed) = (bundles.len() as u64, 0);
-    let progress = output::progress(total);
+    let progress = if total > 1 { output::progress(total) } else { ProgressBar::hidden() };
     in_parallel(bundles, check, |_, checked| {
-        failed += u64::from(!checked.found.verdict.passed());
+        failed += u64::from(!checked.verdict.passed());
         progress.inc(1);
-        progress.suspend(|| {
-            context.print(&checked, || in_brief(&checked.bundle, &checked.found.verdict))
-        })
+        progress.suspend(|| context.print(&checked, || describe(&checked.url, &checked.verdict)))
     })?;
     drop(progress);
-    if !context.json {
+    if !context.json && total > 1 {
         let share = if failed == 0 { "all".to_owned() } else { format!("{} of", number(failed)) };
         output::line(pass_or_fail(failed == 0, &format!("{share} {}", count(total, "bundle"))))?;
     }

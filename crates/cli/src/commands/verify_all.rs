@@ -2,17 +2,20 @@
 
 use anyhow::Result;
 use evidence_ledger::{CheckedJob, History, Standing, StoreReport};
+use evidence_replay::Summary;
 use evidence_replay::words::{count, number};
 use evidence_verify::{JobId, Source, Verifier, printable};
 use serde::Serialize;
 use serde_json::json;
 
 use super::audit::removed_note;
-use super::verdicts::{Checked, in_brief, indented, pass_or_fail};
+use super::verdicts::{in_brief, indented, pass_or_fail};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output::{self, BAD};
 
 const ONLY_EXPORTS_ARE_DATED: &str = "a stored job carries no timestamp, so a key with an end is never trusted for it. Check the store with the file of a plain `key trust`, and exports or an archive with --tsa-cert";
+
+type Checked = CheckedJob<Option<Summary>>;
 
 /// The object of one job.
 #[derive(Serialize)]
@@ -24,10 +27,9 @@ struct JobRow<'a, T> {
     bundle: T,
 }
 
-fn print_json(CheckedJob { job, standing, found, alarm, .. }: CheckedJob) -> Result<()> {
+fn print_json(CheckedJob { job, standing, bundle, alarm, .. }: Checked) -> Result<()> {
     let job_id = job.id();
-    if let Some(found) = found {
-        let bundle = Checked { bundle: job.folder().display().to_string(), found };
+    if let Some(bundle) = bundle {
         return output::json(&JobRow { job_id, standing, bundle });
     }
     let bundle = match alarm {
@@ -39,8 +41,8 @@ fn print_json(CheckedJob { job, standing, found, alarm, .. }: CheckedJob) -> Res
     output::json(&JobRow { job_id, standing, bundle })
 }
 
-fn describe(CheckedJob { job, standing, found, alarm, .. }: CheckedJob) -> String {
-    let (id, verdict) = (job.id(), found.map(|found| found.verdict));
+fn describe(CheckedJob { job, standing, bundle, alarm, .. }: Checked) -> String {
+    let (id, verdict) = (job.id(), bundle.map(|bundle| bundle.verdict));
     match (alarm, verdict) {
         (Some(alarm), verdict) => {
             let findings = verdict.map(|verdict| indented(verdict.findings()));

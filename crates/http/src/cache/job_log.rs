@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use evidence_bundle_format::{Event, Lines, Manifest};
 use evidence_hash_chain::Digest;
-use evidence_replay::{Summarised, Summary};
+use evidence_replay::{Summary, summarise};
 use evidence_store::StoreError;
 use evidence_verify::{Integrity, Source, Verdict};
 
@@ -64,10 +64,9 @@ impl Reading for JobLog {
     fn read(job: &Job) -> Result<Self, StoreError> {
         let (folder, mut lines, mut line_of) =
             (job.stored.folder(), Vec::new(), line_finder(job, 0));
-        let Summarised { verdict, summary } =
-            Summarised::visiting(&job.verifier, Source::StoredJob(&folder), |event| {
-                lines.push(line_of(event))
-            });
+        let (verdict, summary) = summarise(&job.verifier, Source::StoredJob(&folder), |event| {
+            lines.push(line_of(event))
+        });
         Ok(Self {
             verification: Verification::of(&verdict),
             manifest: verdict.manifest().cloned(),

@@ -2,19 +2,29 @@ use std::fs;
 
 use evidence_bundle_format::Events;
 use evidence_bundle_format::audit::JobAction;
-use evidence_ledger::{LedgerError, Standing};
+use evidence_ledger::{LedgerError, Standing, StoreReport};
 use evidence_signing::Signer;
 use evidence_store::{NewEntry, Prune};
 use evidence_verify::{Source, Verifier};
 
 use crate::home::{Home, inclusion};
 
-fn standings(home: &Home) -> Vec<(String, Standing)> {
-    let standing = |known: &evidence_ledger::KnownJob| {
-        let verdict = Verifier::default().verify(Source::StoredJob(&known.job.folder()));
-        (known.job.id().to_string(), home.ledger.standing(known, Some(&verdict)).unwrap())
+/// Checks the store, and runs `meanwhile` before each job is read.
+fn check(home: &Home, meanwhile: impl Fn() + Sync) -> (Vec<(String, Standing)>, StoreReport) {
+    let verify = |verifier: &Verifier, source: Source<'_>| {
+        meanwhile();
+        (verifier.verify(source), ())
     };
-    home.ledger.inventory().unwrap().iter().map(standing).collect()
+    let mut standings = Vec::new();
+    let report = home.ledger.check_store(Verifier::default(), verify, |checked, _| {
+        standings.push((checked.job.id().to_string(), checked.standing));
+        Ok::<_, LedgerError>(())
+    });
+    (standings, report.unwrap())
+}
+
+fn standings(home: &Home) -> Vec<(String, Standing)> {
+    check(home, || {}).0
 }
 
 fn standing(home: &Home) -> Option<Standing> {
@@ -91,9 +101,18 @@ fn a_job_cannot_write_its_own_prune_entry() {
 #[test]
 fn a_prune_during_the_check_is_no_alarm() {
     let (home, _) = with_job();
-    let known = home.ledger.inventory().unwrap().remove(0);
-    prune(&home);
-    assert_eq!(home.ledger.standing(&known, None).unwrap(), Standing::Pruned);
+    let (standings, report) = check(&home, || prune(&home));
+    assert_eq!(standings, [("job".to_owned(), Standing::Pruned)]);
+    assert!(report.passed());
+}
+
+#[test]
+fn a_store_passes_until_a_job_is_missing() {
+    let (home, _) = with_job();
+    assert!(check(&home, || {}).1.passed());
+    delete(&home);
+    let (_, report) = check(&home, || {});
+    assert_eq!((report.passed(), report.failed, report.history.ok), (false, 1, true));
 }
 
 #[test]

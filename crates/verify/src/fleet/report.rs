@@ -7,7 +7,6 @@ use crate::Verdict;
 
 /// One bundle's verdict. It serializes as a line of `verify --json`.
 #[derive(Debug, Clone, Serialize)]
-#[non_exhaustive]
 pub struct CheckedBundle<S> {
     /// Where it is.
     #[serde(rename = "bundle")]
