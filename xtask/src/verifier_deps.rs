@@ -17,7 +17,7 @@ const ALLOWED: &[&str] = &[
      ed25519-dalek ed25519 curve25519-dalek signature subtle zeroize",
     // JSON, times and other text
     "serde serde_core serde_json itoa zmij ryu-js memchr base64 const-hex thiserror \
-     time time-core deranged num-conv powerfmt wide bytemuck",
+     time time-core deranged num-conv powerfmt wide bytemuck derive_more",
     // Inflating
     "flate2 zlib-rs",
 ];

@@ -1,7 +1,6 @@
 //! How an S3 server is reached, and how its credentials are kept out of messages.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey, Checksum};
@@ -19,7 +18,8 @@ const RETRIES: usize = 6;
 const RETRY_TIME: Duration = Duration::from_secs(10);
 
 /// The server and the credentials for `s3://` URLs, as the usual `AWS_*` variables give them.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, derive_more::Debug)]
+#[debug("Access({:?})", variables.keys())]
 pub struct Access {
     variables: BTreeMap<String, String>,
     instance_credentials: bool,
@@ -165,10 +165,4 @@ fn is_secret(variable: &str) -> bool {
     ["_ACCESS_KEY", "_ACCESS_KEY_ID", "_TOKEN", "_KEY_BASE64", "_PROXY_URL"]
         .iter()
         .any(|ending| variable.ends_with(ending))
-}
-
-impl fmt::Debug for Access {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Access").field("variables", &self.variables.keys()).finish_non_exhaustive()
-    }
 }

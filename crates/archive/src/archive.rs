@@ -1,7 +1,6 @@
 //! The three things that are asked of an object store: list, read and create. Nothing here can
 //! replace or delete an archived object.
 
-use std::fmt;
 use std::io::{self, Read, Seek, Write};
 use std::sync::Arc;
 
@@ -26,18 +25,14 @@ pub(crate) const WORKERS: usize = 8;
 /// An object store, at one URL.
 ///
 /// Its methods block, and must not be called from within an async task.
+#[derive(derive_more::Debug)]
+#[debug("Archive({url})")]
 pub struct Archive {
     url: ArchiveUrl,
     access: Access,
     objects: Arc<dyn ObjectStore>,
     s3: Option<AmazonS3>,
     runtime: Runtime,
-}
-
-impl fmt::Debug for Archive {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Archive({})", self.url)
-    }
 }
 
 fn object(key: impl Into<String>, size: u64, tag: Option<String>) -> Object {

@@ -1,10 +1,9 @@
-use std::fmt;
 use std::str::FromStr;
 
 const MAX_LENGTH: usize = 128;
 
 /// A job's id, which is also safe as a file name and in a URL.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Display)]
 pub struct JobId(String);
 
 /// A text is not a job id.
@@ -30,12 +29,6 @@ impl FromStr for JobId {
             && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
             && !text.contains("..");
         valid.then(|| Self(text.to_owned())).ok_or(InvalidJobId)
-    }
-}
-
-impl fmt::Display for JobId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0)
     }
 }
 

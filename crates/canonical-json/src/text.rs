@@ -1,6 +1,4 @@
 use std::cmp::Ordering;
-use std::fmt;
-use std::ops::Deref;
 
 use serde_json::value::RawValue;
 
@@ -10,8 +8,10 @@ use crate::string;
 ///
 /// It reads as a `str` with U+FFFD for each lone surrogate, and `serde_json` reads and writes it
 /// exactly. Honest logs hold such strings, because gateways clip in the middle of an emoji.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, derive_more::Display, derive_more::Deref)]
+#[display("{lossy}")]
 pub struct Text {
+    #[deref(forward)]
     lossy: String,
     /// The canonical JSON, only where `lossy` has lost something.
     exact: Option<Box<str>>,
@@ -35,14 +35,6 @@ impl Text {
     }
 }
 
-impl Deref for Text {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.lossy
-    }
-}
-
 impl From<String> for Text {
     fn from(text: String) -> Self {
         Self::new(text, None)
@@ -52,12 +44,6 @@ impl From<String> for Text {
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
         text.to_owned().into()
-    }
-}
-
-impl fmt::Display for Text {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.lossy.fmt(f)
     }
 }
 

@@ -1,5 +1,4 @@
 use std::borrow::Cow;
-use std::fmt;
 
 use crate::string;
 use crate::tape::{Escapes, Node, Tag, Tape, children};
@@ -25,7 +24,8 @@ pub enum Kind {
 /// Readers of the format accept missing and null fields alike, so [`field`](Self::field) gives
 /// null for a missing member and every accessor gives `None`, or nothing, for the wrong type.
 /// It serializes, with `serde_json`, as its source text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Debug)]
+#[debug("{}", self.source())]
 pub struct Value<'a> {
     pub(crate) text: &'a str,
     pub(crate) tape: &'a Tape,
@@ -157,12 +157,6 @@ impl<'a> Value<'a> {
     fn children_if(self, tag: Tag) -> impl Iterator<Item = Self> + Clone {
         let inside = (self.node().tag == tag).then(|| children(&self.tape.nodes, self.at));
         inside.into_iter().flatten().map(move |at| self.moved_to(at))
-    }
-}
-
-impl fmt::Debug for Value<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.source())
     }
 }
 

@@ -5,7 +5,10 @@ use evidence_canonical_json::Value;
 use sha2::{Digest as _, Sha256};
 
 /// A SHA-256 digest. Its only text form is 64 lower-case hex digits.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(
+    Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, derive_more::Debug, derive_more::From,
+)]
+#[debug("{self}")]
 pub struct Digest([u8; 32]);
 
 /// A text is not a digest.
@@ -43,12 +46,6 @@ impl Digest {
     }
 }
 
-impl From<[u8; 32]> for Digest {
-    fn from(bytes: [u8; 32]) -> Self {
-        Self(bytes)
-    }
-}
-
 impl FromStr for Digest {
     type Err = InvalidDigest;
 
@@ -62,12 +59,6 @@ impl FromStr for Digest {
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.with_hex(|hex| f.pad(hex))
-    }
-}
-
-impl fmt::Debug for Digest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
     }
 }
 

@@ -1,7 +1,5 @@
 //! What a caller may do, and whose jobs it may see.
 
-use std::fmt;
-
 use std::str::FromStr;
 use std::sync::Arc;
 
@@ -13,8 +11,11 @@ use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
 /// How much a credential may do. Each scope includes those before it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, derive_more::Display,
+)]
 #[serde(rename_all = "lowercase")]
+#[display(rename_all = "lowercase")]
 pub enum Scope {
     /// Read.
     Attach,
@@ -36,15 +37,6 @@ impl FromStr for Scope {
             "admin" => Ok(Self::Admin),
             _ => Err(UnknownScope),
         }
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Attach => "attach",
-            Self::Admin => "admin",
-        })
     }
 }
 

@@ -53,7 +53,7 @@ fn identity(filter: &Filter, now: Timestamp) -> Conditions {
 }
 
 /// What a job did.
-fn deeds(filter: &Filter) -> Conditions {
+fn actions(filter: &Filter) -> Conditions {
     let uses = |terms| {
         format!(
             "job IN (SELECT job FROM uses WHERE term IN (SELECT term FROM terms WHERE {terms}))"
@@ -91,8 +91,8 @@ pub(crate) fn run(
                 .is_some_and(|(file, path)| file.matches(path)))
         },
     )?;
-    let (identity, deeds) = (identity(filter, now), deeds(filter));
-    let matches = identity.clone().with("", &deeds, "");
+    let (identity, actions) = (identity(filter, now), actions(filter));
+    let matches = identity.clone().with("", &actions, "");
 
     let mut might = Conditions::default().with(" AND gap AND (1", &identity, ") IS NOT FALSE");
     might.add("gap >= ?", Some(if filter.file.is_some() { Gap::Paths } else { Gap::Events } as u8));

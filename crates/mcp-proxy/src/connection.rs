@@ -2,7 +2,6 @@
 
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::fmt;
 use std::path::Path;
 
 use evidence_canonical_json::Value;
@@ -42,6 +41,8 @@ pub enum Ending {
 }
 
 /// The record of one connection: one job, or several in a row if it would outgrow the caps.
+#[derive(derive_more::Debug)]
+#[debug("Connection({:?})", self.options())]
 pub struct Connection {
     jobs: Jobs,
     calls: Calls,
@@ -292,12 +293,6 @@ impl Connection {
             tools.items().filter(|tool| tool.field("annotations").field("readOnlyHint").is_true());
         let names = read_only.filter_map(|tool| tool.field("name").as_str());
         self.read_only_tools.extend(names.map(Cow::into_owned));
-    }
-}
-
-impl fmt::Debug for Connection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Connection").field(self.options()).finish()
     }
 }
 

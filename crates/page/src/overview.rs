@@ -1,7 +1,8 @@
 //! The job at a glance: who ran, how much it did, what was asked and how it ended.
 
 use evidence_replay::words::{count, duration, number};
-use evidence_replay::{Account, Ending, Message};
+use evidence_replay::{Account, Message};
+use evidence_verify::schema::JobEnd;
 use maud::{Markup, html};
 
 use crate::parts::{code, quote, step_link, table, text};
@@ -47,7 +48,7 @@ fn figures(account: &Account) -> Markup {
 
 pub(crate) fn exchange(account: &Account) -> Markup {
     let summary = &account.summary;
-    let end = account.ending.as_ref();
+    let end = account.end();
     html! {
         section #exchange {
             .pair {
@@ -65,8 +66,8 @@ pub(crate) fn exchange(account: &Account) -> Markup {
                 .card {
                     h2 { @if end.is_some() { "How it ended" } @else { "So far" } }
                     @if let Some(error) = &summary.error { .error { (quote(error)) } }
-                    @if let Some(summary) = end.and_then(|end| end.summary.as_ref()) {
-                        (quote(summary))
+                    @if let Some(summary) = end.and_then(JobEnd::summary).filter(|it| !it.is_empty()) {
+                        (quote(&summary))
                         p.aside { "The job’s own summary" }
                     }
                     @match &account.last_reply {
@@ -87,12 +88,12 @@ fn message(title: &str, message: &Message) -> Markup {
     }
 }
 
-fn outputs(end: &Ending) -> Markup {
-    let rows = end.outputs.iter().map(|output| {
-        let digest = output.sha256.map(|digest| code(&digest.to_string()));
+fn outputs(end: JobEnd<'_>) -> Markup {
+    let rows = end.outputs().into_iter().map(|(name, output)| {
+        let digest = output.sha256().map(|digest| code(&digest.to_string()));
         let digest = digest.unwrap_or(html! { "the file was missing" });
-        let size = html! { (output.size.map(number).unwrap_or_default()) };
-        [text(&output.name), code(&output.path), size, digest]
+        let size = html! { (output.size().map(number).unwrap_or_default()) };
+        [text(&name), code(&output.path().unwrap_or_default()), size, digest]
     });
     table(["Declared output", "Path", "Bytes:", "SHA-256"], rows)
 }

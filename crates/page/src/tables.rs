@@ -54,10 +54,9 @@ pub(crate) fn tools(account: &Account) -> Markup {
 }
 
 pub(crate) fn cost(account: &Account) -> Markup {
-    let end = account.ending.as_ref();
-    let rows = end.iter().flat_map(|end| &end.cost_lines).map(|line| {
-        let [input, output] = [line.input, line.output].map(|tokens| text(&number(tokens)));
-        [code(&line.model), input, output, text(&line.cost())]
+    let rows = account.cost_rows();
+    let rows = rows.map(|[model, input, output, cost]| {
+        [code(&model), text(&input), text(&output), text(&cost)]
     });
     html! {
         section #cost {

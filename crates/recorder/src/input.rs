@@ -9,40 +9,25 @@ use evidence_canonical_json::{Document, Value};
 use crate::Error;
 
 /// Arguments, a result or any other free-form value. Make one with `.into()`.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, derive_more::From)]
 pub enum Payload<'a> {
     /// No value, which is recorded as null.
     #[default]
     None,
     /// A text.
+    #[from]
     Text(&'a str),
     /// JSON from a [`Document`], which keeps key order, long integers and lone surrogates.
+    #[from]
     Parsed(Value<'a>),
     /// JSON from `serde_json`.
+    #[from]
     Serde(&'a serde_json::Value),
-}
-
-impl<'a> From<&'a str> for Payload<'a> {
-    fn from(text: &'a str) -> Self {
-        Self::Text(text)
-    }
 }
 
 impl<'a> From<&'a String> for Payload<'a> {
     fn from(text: &'a String) -> Self {
         Self::Text(text)
-    }
-}
-
-impl<'a> From<Value<'a>> for Payload<'a> {
-    fn from(value: Value<'a>) -> Self {
-        Self::Parsed(value)
-    }
-}
-
-impl<'a> From<&'a serde_json::Value> for Payload<'a> {
-    fn from(value: &'a serde_json::Value) -> Self {
-        Self::Serde(value)
     }
 }
 

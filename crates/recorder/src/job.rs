@@ -1,8 +1,6 @@
 //! A running job: the order of its events, and its caps.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fmt;
-use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -25,12 +23,13 @@ const AUDIT_SOURCE: &str = "evidence-recorder";
 ///
 /// Dropped without [`finish`](Self::finish), as in a panic or a cancelled task, it is closed as
 /// interrupted and signed.
-#[derive(Debug)]
+#[derive(Debug, derive_more::Deref)]
 #[must_use = "dropping a job closes it as interrupted"]
 pub struct Job(pub(crate) JobHandle);
 
 /// Records into a job from any thread.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("JobHandle({})", self.id())]
 pub struct JobHandle(pub(crate) Arc<Running>);
 
 /// What became of an event.
@@ -131,14 +130,6 @@ impl Job {
     /// A handle for other threads. After the job has ended, it gives [`Error::Ended`].
     pub fn handle(&self) -> JobHandle {
         self.0.clone()
-    }
-}
-
-impl Deref for Job {
-    type Target = JobHandle;
-
-    fn deref(&self) -> &JobHandle {
-        &self.0
     }
 }
 
@@ -305,11 +296,5 @@ impl JobHandle {
             self.0.stored.store().audit().append(&entry).inspect_err(|_| self.count_lost())?;
         let link = build::Audit::default().action(audit.action).outcome(audit.outcome);
         Ok((written.seq, link.seq(written.seq).hash(written.hash).ts(written.ts).into()))
-    }
-}
-
-impl fmt::Debug for JobHandle {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("JobHandle").field(self.id()).finish()
     }
 }

@@ -1,4 +1,3 @@
-use std::fmt;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -21,7 +20,8 @@ use crate::{Error, Job, JobHandle, JobStart, SealReport};
 ///
 /// Its first job sets off a sweep, on a thread of its own, that seals dead jobs and applies
 /// retention. Dropping the last clone waits for a sweep that is under way.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Recorder({:?})", self.store())]
 pub struct Recorder {
     pub(crate) shared: Arc<Shared>,
     sweep: Arc<OnceLock<Option<Sweep>>>,
@@ -162,11 +162,5 @@ impl Recorder {
     /// holds no lock, is no longer being written.
     pub fn seal_jobs(&self, jobs: Vec<StoredJob>, assume_dead: bool) -> SealReport {
         self.shared.seal(jobs, assume_dead)
-    }
-}
-
-impl fmt::Debug for Recorder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Recorder").field(self.store()).finish()
     }
 }

@@ -1,11 +1,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use evidence_bundle_format::schema::Content;
+use evidence_bundle_format::schema::{Content, JobEnd};
 use evidence_bundle_format::{Body, Event, JobFacts, SnapshotFile};
-use evidence_canonical_json::Text;
+use evidence_canonical_json::{Document, Text};
 
-use crate::ending::gaps_in_words;
-use crate::{Call, Ending, Ruling, Summary, touched_paths, words};
+use crate::ending::{Ending, gaps_in_words};
+use crate::{Call, Ruling, Summary, touched_paths, words};
 
 /// What a job did, without the bulk of its log: the prompt, each call, decision and file, the end.
 ///
@@ -29,10 +29,9 @@ pub struct Account {
     pub decisions: Vec<Ruling>,
     /// Every file touched.
     pub files: BTreeMap<Text, TouchedFile>,
-    /// The end, if the log has one.
-    pub ending: Option<Ending>,
-    steps: usize,
+    ending: Ending,
     job: JobFacts,
+    steps: usize,
     /// The calls that await a result, as places in `calls`.
     pub(crate) open_calls: BTreeSet<usize>,
     open_by_id: HashMap<Option<Text>, usize>,
@@ -95,7 +94,7 @@ impl Account {
             Permission(_) | Approval(_) | LoopGuard(_) => {
                 self.decisions.extend(Ruling::read(step, body))
             }
-            JobEnd(end) => self.ending = Some(Ending::read(end)),
+            Body::JobEnd(_) => self.ending.0 = Document::parse(event.data.source().to_owned()).ok(),
             Redaction(_) | Audit(_) | Truncated(_) | Unknown(_) => {}
         }
     }
@@ -150,7 +149,7 @@ impl Account {
 
     /// What the log itself says that it lacks, in sentences that hold no recorded text.
     pub fn gaps(&self) -> Option<String> {
-        gaps_in_words(self.job.gaps, self.ending.as_ref())
+        gaps_in_words(self.job.gaps, self.end())
     }
 
     /// What [`files`](Self::files) does and does not show.
@@ -164,9 +163,19 @@ impl Account {
         }
     }
 
+    /// The job's end, if the log has one.
+    pub fn end(&self) -> Option<JobEnd<'_>> {
+        self.ending.view()
+    }
+
+    /// For each model, in words: its name, its input and output tokens, and their cost.
+    pub fn cost_rows(&self) -> impl Iterator<Item = [String; 4]> {
+        self.ending.cost_rows()
+    }
+
     /// The job's cost in words, if it has ended and any of its models had a price.
     pub fn cost(&self) -> Option<String> {
-        self.ending.as_ref()?.cost()
+        self.ending.cost()
     }
 
     /// How the editing calls on a file turned out: `2 ok, 1 failed`. `None` if no call names it.

@@ -45,7 +45,7 @@ pub use account::{Account, Message, TouchedFile};
 pub use arguments::touched_paths;
 pub use call::{Call, Outcome, ToolTotals};
 pub use describe::{Details, Headline, Tone, Topic};
-pub use ending::{CostLine, Ending, Output};
+
 pub use inspection::{Inspection, summarise};
 pub use moves::{Move, MoveError};
 pub use replay::{OpenTool, Replay, State};

@@ -94,26 +94,29 @@ impl Report<'_> {
     }
 
     fn done(&mut self) {
-        let Account { summary, ending, last_reply, .. } = self.account;
+        let (Account { summary, last_reply, .. }, end) = (self.account, self.account.end());
         self.page.block("## What was done");
         self.page.block(format!("The log records {}.", summary.tally.activity()));
         for (title, text) in [
-            ("The job ended with this error:", summary.error.as_ref()),
-            ("The job's own summary:", ending.as_ref().and_then(|end| end.summary.as_ref())),
+            ("The job ended with this error:", summary.error.clone()),
+            (
+                "The job's own summary:",
+                end.and_then(|end| end.summary()).filter(|it| !it.is_empty()),
+            ),
         ] {
             if let Some(text) = text {
                 self.page.block(title);
-                self.page.quote(text);
+                self.page.quote(&text);
             }
         }
         if let Some(reply) = last_reply {
             self.message(&format!("The model's last words, at step {}", reply.step), reply);
         }
-        let outputs = ending.iter().flat_map(|end| &end.outputs).map(|output| {
+        let outputs = end.iter().flat_map(|end| end.outputs()).map(|(name, output)| {
             let digest =
-                output.sha256.map_or("the file was missing".into(), |it| format!("`{it}`"));
-            let size = output.size.map(number).unwrap_or_default();
-            [cell(&output.name), cell(&output.path), size, digest]
+                output.sha256().map_or("the file was missing".into(), |it| format!("`{it}`"));
+            let size = output.size().map(number).unwrap_or_default();
+            [cell(&name), cell(&output.path().unwrap_or_default()), size, digest]
         });
         self.page.table(["Declared output", "Path", "Bytes:", "SHA-256"], outputs);
     }
@@ -228,14 +231,13 @@ impl Report<'_> {
         let Some(tokens) = self.account.summary.tally.tokens() else { return };
         self.page.block("## Tokens and cost");
         self.page.block(format!("Tokens: {tokens}."));
-        let Some(end) = &self.account.ending else { return };
-        let rows = end.cost_lines.iter().map(|line| {
-            [cell(&line.model), number(line.input), number(line.output), cell(&line.cost())]
-        });
+        let rows = self.account.cost_rows();
+        let rows =
+            rows.map(|[model, input, output, cost]| [cell(&model), input, output, cell(&cost)]);
         self.page.table(["Model", "Input:", "Output:", "Cost:"], rows);
-        if let Some(cost) = end.cost() {
-            let source = end.cost_source.as_deref().map(|name| format!(" from {}", code(name)));
-            let source = source.unwrap_or_default();
+        if let Some(cost) = self.account.cost() {
+            let source = self.account.end().and_then(|end| end.cost()?.source());
+            let source = source.map(|name| format!(" from {}", code(&name))).unwrap_or_default();
             self.page.block(format!("Cost, at the prices of the day{source}: {}.", code(&cost)));
         }
     }

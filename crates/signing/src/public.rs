@@ -1,8 +1,6 @@
-use std::fmt;
-use std::str::FromStr;
-
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use derive_more::{Display, From, FromStr};
 use ed25519_dalek::VerifyingKey;
 use evidence_hash_chain::{Digest, InvalidDigest, serde_as_text};
 
@@ -16,7 +14,8 @@ pub struct EncodingError {
 macro_rules! base64url_bytes {
     ($(#[$doc:meta])* $name:ident, $length:literal) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Display, From)]
+        #[display("{}", URL_SAFE_NO_PAD.encode(_0))]
         pub struct $name([u8; $length]);
 
         impl $name {
@@ -26,24 +25,12 @@ macro_rules! base64url_bytes {
             }
         }
 
-        impl From<[u8; $length]> for $name {
-            fn from(bytes: [u8; $length]) -> Self {
-                Self(bytes)
-            }
-        }
-
-        impl FromStr for $name {
+        impl std::str::FromStr for $name {
             type Err = EncodingError;
 
             fn from_str(text: &str) -> Result<Self, EncodingError> {
                 let bytes = URL_SAFE_NO_PAD.decode(text).ok().and_then(|bytes| bytes.try_into().ok());
                 bytes.map(Self).ok_or(EncodingError { bytes: $length })
-            }
-        }
-
-        impl fmt::Display for $name {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(&URL_SAFE_NO_PAD.encode(self.0))
             }
         }
 
@@ -78,27 +65,13 @@ impl PublicKey {
 }
 
 /// The digest of a raw public key: what people compare to know who signed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Display, FromStr)]
 pub struct KeyId(Digest);
 
 impl KeyId {
     /// Reads an id as a person may give it: in any letter case, perhaps with space around it.
     pub fn from_user_input(text: &str) -> Result<Self, InvalidDigest> {
         text.trim().to_ascii_lowercase().parse()
-    }
-}
-
-impl FromStr for KeyId {
-    type Err = InvalidDigest;
-
-    fn from_str(text: &str) -> Result<Self, InvalidDigest> {
-        text.parse().map(Self)
-    }
-}
-
-impl fmt::Display for KeyId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Everything that the state folder does differently on Unix.
 
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{fmt, io};
 
 /// Options under which a new file can be read by its owner alone.
 pub fn private_file() -> OpenOptions {
@@ -63,7 +63,8 @@ pub(crate) fn default_home() -> Option<PathBuf> {
 
 /// What the file system says of a file or folder. It differs once that has been changed or
 /// replaced, and so does the text that it displays as.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+#[display("{file} {}.{} {bytes}", changed.as_secs(), changed.subsec_nanos())]
 pub struct ChangeStamp {
     /// The inode, or 0 where there are none.
     pub file: u64,
@@ -96,12 +97,5 @@ impl From<&Metadata> for ChangeStamp {
             (0, metadata.modified().ok().and_then(since).unwrap_or_default())
         };
         Self { file, bytes: metadata.len(), changed }
-    }
-}
-
-impl fmt::Display for ChangeStamp {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { file, bytes, changed } = self;
-        write!(f, "{file} {}.{} {bytes}", changed.as_secs(), changed.subsec_nanos())
     }
 }

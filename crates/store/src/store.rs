@@ -1,4 +1,3 @@
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,7 +8,8 @@ use crate::disk::{self, Disk};
 use crate::{Settings, StoreError, StoredJob, platform};
 
 /// A handle on one state folder. Making one touches nothing on disk.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
+#[debug("Store({home:?})")]
 pub struct Store {
     home: Arc<Path>,
     clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
@@ -127,11 +127,5 @@ impl Store {
             entries.iter().filter_map(|path| disk::file_name(path).parse().ok()).collect();
         ids.sort_unstable();
         Ok(ids.into_iter().map(|id| self.job(id)).collect())
-    }
-}
-
-impl fmt::Debug for Store {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Store").field(&self.home).finish()
     }
 }

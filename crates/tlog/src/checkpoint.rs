@@ -1,5 +1,4 @@
 use std::fmt;
-use std::ops::Deref;
 use std::str::FromStr;
 
 use evidence_hash_chain::{Digest, serde_as_text};
@@ -12,7 +11,8 @@ const MAX_SIGNATURES: usize = 100;
 const KEY_HINT_BYTES: usize = 4;
 
 /// The head of a log. Its text form is the three lines that are signed.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
+#[display("{origin}\n{size}\n{}\n", text::encode(root.as_bytes()))]
 pub struct Checkpoint {
     /// The log's name, which is also the name of its keys. It has no white space and no `+`.
     pub origin: String,
@@ -23,8 +23,9 @@ pub struct Checkpoint {
 }
 
 /// A [`Checkpoint`] with its signatures, as a C2SP signed note. Parsing checks none of them.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Deref)]
 pub struct SignedCheckpoint {
+    #[deref]
     checkpoint: Checkpoint,
     signatures: Vec<NoteSignature>,
 }
@@ -78,14 +79,6 @@ impl SignedCheckpoint {
     }
 }
 
-impl Deref for SignedCheckpoint {
-    type Target = Checkpoint;
-
-    fn deref(&self) -> &Checkpoint {
-        &self.checkpoint
-    }
-}
-
 fn name(text: &str) -> Option<String> {
     let barred = |c: char| c.is_whitespace() || c.is_control() || c == '+';
     (!text.is_empty() && !text.contains(barred)).then(|| text.to_owned())
@@ -115,12 +108,6 @@ impl FromStr for SignedCheckpoint {
         let signatures = expect(signatures, "signature lines of the form `— NAME BASE64`")?;
         expect(lines.next().is_none().then_some(()), "at most 100 signatures")?;
         Ok(Self { checkpoint, signatures })
-    }
-}
-
-impl fmt::Display for Checkpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}\n{}\n{}", self.origin, self.size, text::encode(self.root.as_bytes()))
     }
 }
 

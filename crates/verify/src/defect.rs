@@ -1,7 +1,5 @@
 //! The table of every check, and of everything that each can find wrong with a bundle.
 
-use std::fmt;
-
 use serde::Serialize;
 
 /// What a check holds the bundle against.
@@ -20,11 +18,11 @@ macro_rules! checks {
     })*) => {
         /// One of the format's eight checks, that of the proof, or one against what the auditor
         /// supplied. It displays as its title.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
         #[serde(rename_all = "kebab-case")]
         #[non_exhaustive]
         pub enum Check {
-            $($(#[$doc])* $check,)*
+            $($(#[$doc])* #[display($title)] $check,)*
         }
 
         impl Check {
@@ -41,18 +39,12 @@ macro_rules! checks {
             }
         }
 
-        impl fmt::Display for Check {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(match self { $(Self::$check => $title,)* })
-            }
-        }
-
         /// A kind of fault. It serializes as its name in kebab case, which is stable.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
         #[serde(rename_all = "kebab-case")]
         #[non_exhaustive]
         pub enum Defect {
-            $($(#[doc = $message] $variant,)*)*
+            $($(#[doc = $message] #[display($message)] $variant,)*)*
         }
 
         impl Defect {
@@ -71,14 +63,6 @@ macro_rules! checks {
                 match self {
                     $($(Self::$variant => [$($advice)?].first().copied(),)*)*
                 }
-            }
-        }
-
-        impl fmt::Display for Defect {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.write_str(match self {
-                    $($(Self::$variant => $message,)*)*
-                })
             }
         }
     };

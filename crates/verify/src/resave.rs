@@ -1,7 +1,6 @@
 //! What editors, Git and text-mode transfers do to a file. Undoing it only ever explains a
 //! mismatch: it never turns one into a match.
 
-use std::fmt;
 use std::io::{self, Read};
 
 use evidence_hash_chain::{Digest, Hasher};
@@ -11,8 +10,9 @@ pub(crate) const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const CHUNK: u64 = 64 << 10;
 
 /// The harmless-looking ways in which a file differs from what was recorded.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
+#[display("it differs only in {}", self.names().join(" and "))]
 pub struct Resave {
     /// One has CRLF where the other has LF.
     pub line_ends: bool,
@@ -33,12 +33,6 @@ impl Resave {
             (self.utf16, "its encoding, UTF-16"),
         ];
         ways.into_iter().filter_map(|(differs, name)| differs.then_some(name)).collect()
-    }
-}
-
-impl fmt::Display for Resave {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "it differs only in {}", self.names().join(" and "))
     }
 }
 

@@ -12,48 +12,62 @@ use crate::finding::Report;
 use crate::{Check, Defect, Finding, Inclusion, Note};
 
 /// Whether the record has changed since it was signed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
 pub enum Integrity {
     /// It has not.
+    #[display("unchanged since it was signed")]
     Intact,
     /// A bare log whose chain holds. Nothing signs it yet, so anyone could have written it.
+    #[display("the chain holds, but nothing signs it yet")]
     Unsigned,
     /// A check failed, or could not be made.
+    #[display("not shown to be unchanged")]
     Broken,
 }
 
 /// Who signed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
     /// Every signer is trusted.
+    #[display("every signer is trusted")]
     Trusted,
     /// No trusted key was given, so anyone could have signed.
+    #[display("origin not checked, as no trusted key was given")]
     NotChecked,
     /// A signer is not trusted.
+    #[display("signed by a key that is not trusted")]
     Untrusted,
     /// The record is not intact, so a signature says nothing about it.
+    #[display("unknown")]
     Unknown,
 }
 
 /// Whether the log itself admits to a gap. No log can show that the host reported everything.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
 pub enum Completeness {
     /// It runs from the job's start to its end.
+    #[display("recorded from start to end")]
     Complete,
     /// A cap was reached, and later events were left out.
+    #[display("truncated at a cap, so later events are missing")]
     Truncated,
     /// The recorder stopped before the job ended, and the log was closed afterwards.
+    #[display("interrupted, so the last events may be missing")]
     Interrupted,
     /// Both of those.
+    #[display("truncated at a cap and then interrupted")]
     TruncatedAndInterrupted,
     /// The recorder refused or failed to write some steps, and `job.end` counts them.
+    #[display("incomplete, as some steps could not be recorded")]
     StepsLost,
     /// A bare log that has no end yet.
+    #[display("the job has not ended")]
     Unfinished,
     /// The record is broken.
+    #[display("unknown")]
     Unknown,
 }
 
@@ -63,8 +77,9 @@ pub enum Completeness {
 /// snapshotsOk, proofOk, trustedOk, checkpointOk, timestampOk, events, firstBreak, problems,
 /// manifest, inclusion, verdict, integrity, origin, completeness, findings, notes}`, where
 /// `problems` are the alarms and the findings as text, and `verdict` is the verdict line.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Display)]
 #[must_use]
+#[display("{}: {}", self.word(), self.reason())]
 pub struct Verdict {
     pub(crate) report: Report,
     pub(crate) manifest: Option<Manifest>,
@@ -244,47 +259,6 @@ impl Verdict {
                 format!("{integrity}; {origin}; {completeness}{anchored}")
             }
         }
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.word(), self.reason())
-    }
-}
-
-impl fmt::Display for Integrity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Intact => "unchanged since it was signed",
-            Self::Unsigned => "the chain holds, but nothing signs it yet",
-            Self::Broken => "not shown to be unchanged",
-        })
-    }
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Trusted => "every signer is trusted",
-            Self::NotChecked => "origin not checked, as no trusted key was given",
-            Self::Untrusted => "signed by a key that is not trusted",
-            Self::Unknown => "unknown",
-        })
-    }
-}
-
-impl fmt::Display for Completeness {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Complete => "recorded from start to end",
-            Self::Truncated => "truncated at a cap, so later events are missing",
-            Self::Interrupted => "interrupted, so the last events may be missing",
-            Self::TruncatedAndInterrupted => "truncated at a cap and then interrupted",
-            Self::StepsLost => "incomplete, as some steps could not be recorded",
-            Self::Unfinished => "the job has not ended",
-            Self::Unknown => "unknown",
-        })
     }
 }
 

@@ -1,7 +1,5 @@
 //! The entries that a store writes itself. Their writer and their readers share the names below.
 
-use std::fmt;
-
 use evidence_canonical_json::Value;
 use evidence_hash_chain::Digest;
 use serde::{Deserialize, Serialize};
@@ -61,7 +59,8 @@ impl JobAction {
 }
 
 /// What identifies a finished job's log.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, derive_more::Display)]
+#[display("{count} events and root {root}")]
 pub struct LogId {
     /// Its last hash.
     pub root: Digest,
@@ -72,12 +71,6 @@ pub struct LogId {
 impl From<Events> for LogId {
     fn from(Events { root, count, .. }: Events) -> Self {
         Self { root, count }
-    }
-}
-
-impl fmt::Display for LogId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} events and root {}", self.count, self.root)
     }
 }
 

@@ -1,7 +1,6 @@
 //! What a job's entries add up to, and so whether the job should exist.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use evidence_canonical_json::Value;
 use serde::Serialize;
@@ -46,8 +45,9 @@ pub enum Found {
 }
 
 /// How a job compares with its entries.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
+#[display(rename_all = "lowercase")]
 pub enum Standing {
     /// It is there, and no entry contradicts it.
     Present,
@@ -61,19 +61,6 @@ pub enum Standing {
     Missing,
     /// It is not, or was not always, the job that ended.
     Replaced,
-}
-
-impl fmt::Display for Standing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Present => "present",
-            Self::Unfinished => "unfinished",
-            Self::Untraced => "untraced",
-            Self::Pruned => "pruned",
-            Self::Missing => "missing",
-            Self::Replaced => "replaced",
-        })
-    }
 }
 
 impl AuditedJob {

@@ -1,7 +1,5 @@
 //! Where events keep their digests.
 
-use std::fmt;
-
 use evidence_bundle_format::schema::Content;
 use evidence_bundle_format::{Body, Event};
 use evidence_canonical_json::{Text, Value};
@@ -11,50 +9,43 @@ use serde::Serialize;
 use super::{Likeness, Match};
 
 /// What a recorded digest is of.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Subject {
     /// The prompt that started the job.
+    #[display("the prompt")]
     Prompt,
     /// A later message from the user.
+    #[display("a message from the user")]
     UserMessage,
     /// A reply of the model.
+    #[display("the model's reply")]
     Reply,
     /// The model's reasoning.
+    #[display("the model's reasoning")]
     Reasoning,
     /// A tool call's arguments.
+    #[display("a tool call's arguments")]
     Arguments,
     /// The arguments that a person allowed or refused.
+    #[display("the arguments put up for approval")]
     ApprovedArguments,
     /// A tool's result.
+    #[display("a tool's result")]
     Result,
     /// A file as it was before an edit.
+    #[display("a file before an edit")]
     PreEditFile,
     /// A declared output file.
+    #[display("an output file")]
     Output,
     /// The policy in force.
+    #[display("the policy")]
     Policy,
     /// The inventory of tools.
+    #[display("the inventory")]
     Inventory,
-}
-
-impl fmt::Display for Subject {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Prompt => "the prompt",
-            Self::UserMessage => "a message from the user",
-            Self::Reply => "the model's reply",
-            Self::Reasoning => "the model's reasoning",
-            Self::Arguments => "a tool call's arguments",
-            Self::ApprovedArguments => "the arguments put up for approval",
-            Self::Result => "a tool's result",
-            Self::PreEditFile => "a file before an edit",
-            Self::Output => "an output file",
-            Self::Policy => "the policy",
-            Self::Inventory => "the inventory",
-        })
-    }
 }
 
 /// One digest in an event, with what the event says beside it.

@@ -1,7 +1,5 @@
 //! The names of an archive's objects.
 
-use std::fmt;
-
 use evidence_bundle_format::{JobId, Manifest, Timestamp};
 use evidence_signing::KeyId;
 
@@ -16,15 +14,19 @@ pub const SEGMENT_BYTES: u64 = 4 << 20;
 pub const MAX_SEGMENT_BYTES: u64 = SEGMENT_BYTES + (16 << 20);
 
 /// An object's name within its gateway's folder. Numbers are padded, so that names sort by age.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
 pub enum Name {
     /// A job's export, under the day on which it ended.
+    #[display("{JOBS}/{_0}/{_1}.zip")]
     Bundle(String, JobId),
     /// Whole lines of this month's audit file, from this byte on.
+    #[display("{AUDIT}/{_0}/{_1:012}.jsonl")]
     Segment(String, u64),
     /// One file of the checkpoint whose last entry has this `seq`.
+    #[display("{CHECKPOINTS}/{_0:012}.{}", _1.ending())]
     Checkpoint(u64, CheckpointFile),
     /// A key that signs checkpoints.
+    #[display("{KEYS}/{_0}.json")]
     PublicKey(KeyId),
 }
 
@@ -86,18 +88,5 @@ impl Name {
     /// Its key in this gateway's folder.
     pub fn under(&self, gateway: &str) -> String {
         format!("{gateway}/{self}")
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Bundle(day, job) => write!(f, "{JOBS}/{day}/{job}.zip"),
-            Self::Segment(month, offset) => write!(f, "{AUDIT}/{month}/{offset:012}.jsonl"),
-            Self::Checkpoint(seq, file) => {
-                write!(f, "{CHECKPOINTS}/{seq:012}.{}", file.ending())
-            }
-            Self::PublicKey(id) => write!(f, "{KEYS}/{id}.json"),
-        }
     }
 }

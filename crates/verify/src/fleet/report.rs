@@ -1,5 +1,3 @@
-use std::fmt;
-
 use evidence_bundle_format::JobId;
 use serde::Serialize;
 
@@ -76,9 +74,10 @@ pub enum Fault {
 }
 
 /// One thing that is wrong. Its text may hold names from the archive, which are untrusted.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, derive_more::Display)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
+#[display("{url}: {reason}")]
 pub struct Problem {
     /// Its kind.
     pub fault: Fault,
@@ -88,10 +87,4 @@ pub struct Problem {
     pub job_id: Option<JobId>,
     /// What is wrong.
     pub reason: String,
-}
-
-impl fmt::Display for Problem {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}", self.url, self.reason)
-    }
 }
