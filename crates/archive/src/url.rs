@@ -9,7 +9,7 @@ use url::Url;
 use crate::ArchiveError;
 
 /// A place in an archive: `s3://BUCKET/KEY` or `file:///FOLDER`. It never holds a credential.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct ArchiveUrl {
     /// `None` for the file system.
     pub(crate) bucket: Option<String>,

@@ -59,14 +59,14 @@ impl Contents {
     }
 }
 
-enum Object {
+enum Snapshot {
     Included(Piece),
     Withheld,
     Missing,
 }
 
 #[derive(Default)]
-struct Objects {
+struct SnapshotTally {
     included: usize,
     /// Sorted, as is `missing`.
     withheld: Vec<Digest>,
@@ -133,13 +133,13 @@ impl Exporter {
         job: &StoredJob,
         hash: &Digest,
         session_key: &str,
-    ) -> Result<Object, ExportError> {
+    ) -> Result<Snapshot, ExportError> {
         let is_secret =
             |contents| job.is_secret_object(hash) || self.redactor.finds_secret(contents);
         Ok(match job.object(hash, session_key)? {
-            None => Object::Missing,
-            Some(contents) if !self.include_secrets && is_secret(&contents) => Object::Withheld,
-            Some(contents) => Object::Included(C::piece(contents, true)?),
+            None => Snapshot::Missing,
+            Some(contents) if !self.include_secrets && is_secret(&contents) => Snapshot::Withheld,
+            Some(contents) => Snapshot::Included(C::piece(contents, true)?),
         })
     }
 }
@@ -195,19 +195,19 @@ impl<C: Container> Assembly<'_, C> {
         &mut self,
         index: &mut [IndexEntry],
         session_key: &str,
-    ) -> Result<Objects, ExportError> {
+    ) -> Result<SnapshotTally, ExportError> {
         let files = index.iter().flat_map(|entry| &entry.files);
         let hashes =
             Vec::from_iter(files.filter_map(|indexed| indexed.file.hash).collect::<BTreeSet<_>>());
-        let (exporter, job, mut objects) = (self.exporter, self.job, Objects::default());
+        let (exporter, job, mut objects) = (self.exporter, self.job, SnapshotTally::default());
         in_parallel(
             &hashes,
             |hash| exporter.object::<C>(job, hash, session_key),
             |hash, object| {
                 match object? {
-                    Object::Withheld => objects.withheld.push(*hash),
-                    Object::Missing => objects.missing.push(*hash),
-                    Object::Included(piece) => {
+                    Snapshot::Withheld => objects.withheld.push(*hash),
+                    Snapshot::Missing => objects.missing.push(*hash),
+                    Snapshot::Included(piece) => {
                         self.add_piece(&layout::snapshot_object(hash), *hash, &piece)?;
                         objects.included += 1;
                     }

@@ -2,7 +2,7 @@
 //! grows, and any hash is one read away.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
 use evidence_hash_chain::Digest;
@@ -20,7 +20,7 @@ pub(crate) fn bytes_for(size: u64) -> u64 {
 
 pub(crate) struct HashFile {
     path: PathBuf,
-    pub(crate) file: File,
+    file: File,
 }
 
 impl HashFile {
@@ -33,8 +33,14 @@ impl HashFile {
         }
     }
 
-    /// Reads the next hash from a reader of this file.
-    pub(crate) fn next(&self, mut reader: impl Read) -> Result<Digest, LedgerError> {
+    /// The hashes of the tree of this size, in the order in which it makes them. One that cannot be
+    /// read is `None`.
+    pub(crate) fn all(&self, size: u64) -> impl Iterator<Item = Option<Digest>> {
+        let mut reader = BufReader::new(&self.file);
+        (0..bytes_for(size) / HASH_BYTES).map(move |_| self.next(&mut reader).ok())
+    }
+
+    fn next(&self, mut reader: impl Read) -> Result<Digest, LedgerError> {
         let mut hash = [0; 32];
         reader.read_exact(&mut hash).map_err(|cause| self.failed(cause))?;
         Ok(hash.into())

@@ -1,7 +1,7 @@
 //! Checking today's audit log against its tree, and against checkpoints that others hold.
 
 use std::collections::BTreeMap;
-use std::io::BufReader;
+use std::iter::Peekable;
 
 use evidence_bundle_format::audit::{Divergence, LogTree};
 use evidence_hash_chain::Digest;
@@ -64,40 +64,24 @@ pub struct HeldVerdict {
 #[derive(Default)]
 struct Rebuilt {
     tree: LogTree,
-    removed: u64,
+    placement: Placement,
     /// The first line that differs from its stored leaf.
     changed: Option<String>,
     /// Whether any stored hash differs from the rebuilt one, or is absent.
     differs: bool,
-    /// Why the lines that are present cannot be where the tree has them.
-    misfit: Option<&'static str>,
-}
-
-/// Reads the stored hashes in the order in which the tree makes them.
-struct Stored<'a> {
-    hashes: &'a HashFile,
-    reader: BufReader<&'a std::fs::File>,
-    size: u64,
-}
-
-impl Stored<'_> {
-    fn next(&mut self) -> Option<Digest> {
-        self.hashes.next(&mut self.reader).ok()
-    }
 }
 
 impl Rebuilt {
     /// Adds a line's leaf, or for a removed line the stored one. Says whether the two agree.
-    fn push(&mut self, leaf: Option<Digest>, stored: Option<&mut Stored<'_>>) -> bool {
-        let mut stored = stored.filter(|stored| self.tree.size() < stored.size);
-        let kept = stored.as_mut().and_then(|stored| stored.next());
+    fn push(
+        &mut self,
+        leaf: Option<Digest>,
+        stored: &mut Peekable<impl Iterator<Item = Option<Digest>>>,
+    ) -> bool {
+        let kept = stored.peek().copied().flatten();
         let leaf = leaf.or(kept).unwrap_or(Digest::GENESIS);
-        let mut first = Some(kept);
-        self.tree.push(leaf, |hash| {
-            if let Some(stored) = &mut stored {
-                self.differs |= first.take().unwrap_or_else(|| stored.next()) != Some(*hash);
-            }
-        });
+        self.tree
+            .push(leaf, |hash| self.differs |= stored.next().is_some_and(|it| it != Some(*hash)));
 
         kept.is_none_or(|kept| kept == leaf)
     }
@@ -105,7 +89,7 @@ impl Rebuilt {
     /// Why today's log does not extend a checkpoint.
     fn contradiction(&self, checkpoint: &SignedCheckpoint) -> Option<String> {
         match (self.tree.extends(checkpoint), &self.changed) {
-            (Ok(()), _) => self.misfit.map(Into::into),
+            (Ok(()), _) => self.placement.misfit.map(Into::into),
             (Err(why @ Divergence::Rewritten), Some(place)) => {
                 Some(format!("{why}, first at {place}"))
             }
@@ -174,7 +158,7 @@ impl Ledger {
         let tree = own.map(|own| TreeSummary {
             origin: own.origin.clone(),
             size: own.size,
-            removed: rebuilt.removed,
+            removed: rebuilt.placement.removed,
         });
         Ok(History { ok: problems.is_empty(), chain, tree, checkpoints, problems })
     }
@@ -186,23 +170,20 @@ impl Ledger {
         tree: Option<(&TreeHead, &HashFile)>,
         starts: &BTreeMap<String, u64>,
     ) -> Result<(), LedgerError> {
-        let (mut files, mut stored) = (self.store.audit().month_files()?, None);
-        if let Some((head, hashes)) = tree {
-            let size = head.checkpoint.size;
-            let Placement { earlier_files, removed, misfit } = Placement::of(&files, head, starts)?;
-            files.drain(..earlier_files);
-            (rebuilt.removed, rebuilt.misfit) = (removed, misfit);
-            let stored =
-                stored.insert(Stored { hashes, reader: BufReader::new(&hashes.file), size });
-            while rebuilt.tree.size() < rebuilt.removed && !rebuilt.differs {
-                rebuilt.push(None, Some(stored));
-            }
+        let files = self.store.audit().month_files()?;
+        if let Some((head, _)) = tree {
+            rebuilt.placement = Placement::of(&files, head, starts)?;
         }
-        for path in &files {
+        let stored = tree.map(|(head, hashes)| hashes.all(head.checkpoint.size));
+        let mut stored = stored.into_iter().flatten().peekable();
+        while rebuilt.tree.size() < rebuilt.placement.removed && !rebuilt.differs {
+            rebuilt.push(None, &mut stored);
+        }
+        for path in &files[rebuilt.placement.earlier_files..] {
             let mut number = 0;
             LineFile::open(path)?.try_lines_from(0, |line| {
                 number += 1;
-                if !rebuilt.push(Some(leaf_hash(line)), stored.as_mut()) {
+                if !rebuilt.push(Some(leaf_hash(line)), &mut stored) {
                     rebuilt
                         .changed
                         .get_or_insert_with(|| format!("{}, line {number}", file_name(path)));

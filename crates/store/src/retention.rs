@@ -83,15 +83,6 @@ pub struct Expired {
     pub removed: bool,
 }
 
-enum Fate {
-    Stays,
-    Held,
-    Foreign,
-    Unarchived,
-    Damaged,
-    Goes(Timestamp, Events),
-}
-
 impl Store {
     /// Removes old jobs with their objects. Each is noted in the audit log before it goes.
     pub fn prune(&self, options: Prune) -> Result<PruneReport, StoreError> {
@@ -113,23 +104,7 @@ impl Store {
             let _no_new_holds = (!dry_run).then(|| self.retention_lock()).transpose()?;
             let mut going = Vec::new();
             for job in batch {
-                match job.fate(cutoff, options) {
-                    Fate::Stays => {}
-                    Fate::Held => report.held += 1,
-                    Fate::Foreign => report.foreign += 1,
-                    Fate::Unarchived => report.unarchived += 1,
-                    Fate::Damaged => report.damaged.push(job.id().clone()),
-                    Fate::Goes(ended_at, events) => {
-                        let job_id = job.id().clone();
-                        report.removed.push(Expired {
-                            job_id,
-                            ended_at,
-                            bytes: job.bytes(),
-                            removed: !dry_run,
-                        });
-                        going.push((job, events));
-                    }
-                }
+                going.extend(job.judge(options, &mut report).map(|events| (job, events)));
             }
             if !dry_run {
                 let entries =
@@ -166,23 +141,29 @@ impl Store {
 }
 
 impl StoredJob {
-    fn fate(&self, cutoff: Timestamp, options: Prune) -> Fate {
-        let manifest = match self.manifest() {
-            Ok(Some(manifest)) => manifest,
-            Ok(None) => return Fate::Stays,
-            Err(_) => return Fate::Damaged,
-        };
+    /// Counts the job in `report`, and gives its log if it is to go.
+    fn judge(&self, options: Prune, report: &mut PruneReport) -> Option<Events> {
+        let manifest =
+            self.manifest().inspect_err(|_| report.damaged.push(self.id().clone())).ok()??;
         let lacks_it =
             |archive| self.archived(archive).is_none_or(|copy| copy.root != manifest.events.root);
+        let job_id = self.id().clone();
         match manifest.ended_at.parse() {
-            Ok(ended_at) if ended_at > cutoff => Fate::Stays,
-            _ if self.is_held() || self.id().as_str().starts_with(GOVERNANCE_PREFIX) => Fate::Held,
-            _ if !options.include_foreign && !self.is_ours() => Fate::Foreign,
-            _ if options.archive.is_some_and(lacks_it) => Fate::Unarchived,
+            Ok(ended_at) if ended_at > report.cutoff => {}
+            _ if self.is_held() || job_id.as_str().starts_with(GOVERNANCE_PREFIX) => {
+                report.held += 1
+            }
+            _ if !options.include_foreign && !self.is_ours() => report.foreign += 1,
+            _ if options.archive.is_some_and(lacks_it) => report.unarchived += 1,
             // The signature is checked, so that editing the date cannot get a job pruned.
-            Ok(ended_at) if self.is_signed_by(&manifest) => Fate::Goes(ended_at, manifest.events),
-            _ => Fate::Damaged,
+            Ok(ended_at) if self.is_signed_by(&manifest) => {
+                let (bytes, removed) = (self.bytes(), !options.dry_run);
+                report.removed.push(Expired { job_id, ended_at, bytes, removed });
+                return Some(manifest.events);
+            }
+            _ => report.damaged.push(job_id),
         }
+        None
     }
 
     fn is_ours(&self) -> bool {

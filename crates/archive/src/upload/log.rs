@@ -36,9 +36,11 @@ impl Run<'_> {
         Ok(months)
     }
 
-    pub(super) fn first_month(&self) -> Result<Option<String>, StoreError> {
+    /// Notes that the run has started, and from which month the archive must have the log.
+    pub(super) fn publish_start(&mut self, report: &mut UploadReport) -> Result<(), ArchiveError> {
         let local = self.months()?.into_iter().next().map(|month| month.name);
-        Ok(local.into_iter().chain(self.listing.first_month().map(Into::into)).min())
+        let from = local.into_iter().chain(self.listing.first_month().map(Into::into)).min();
+        self.publish_log(StoreEntry::RunStarted { archive: self.folder, from }, report)
     }
 
     /// The bytes of a month that no segment holds: its new end, and any that have been deleted.

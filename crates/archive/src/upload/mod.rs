@@ -22,7 +22,7 @@ use serde::Serialize;
 use crate::{Archive, ArchiveError, ArchiveUrl};
 
 /// What a run did. It serializes as the JSON of the `archive` command.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct UploadReport {
@@ -118,43 +118,26 @@ impl Archive {
 
 impl Run<'_> {
     fn perform(mut self, progress: impl FnMut(usize, usize)) -> Result<UploadReport, ArchiveError> {
-        let mut report = UploadReport {
-            ok: false,
-            gateway: self.url_of(&self.gateway),
-            archived: Vec::new(),
-            present: 0,
-            unfinished: 0,
-            failed: Vec::new(),
-            audit_problem: None,
-            checkpoint: None,
-            warnings: Vec::new(),
-        };
+        let mut report = UploadReport { gateway: self.url_of(&self.gateway), ..Default::default() };
         // A job has its manifest before its end is noted, so the plan misses none that ended by now.
         let through = self.store.audit().head().ok().flatten().map_or(0, |head| head.seq);
         let plan = self.plan(&mut report)?;
-        self.log_step(&mut report, |run, _| run.check_log_continues())?;
+        self.go_on_after(self.check_log_continues(), &mut report)?;
         self.diverged = report.audit_problem.is_some();
         if !self.diverged && (!plan.is_empty() || !self.log_is_current(through)?) {
             // Bundles in a folder that we make are as private as the state folder.
-            self.archive
-                .url()
-                .path()
-                .iter()
-                .try_for_each(|path| self.store.disk().make_folder(path))?;
+            if let Some(folder) = self.archive.url().path() {
+                self.store.disk().make_folder(&folder)?;
+            }
             self.publish_key()?;
-            self.log_step(&mut report, |run, report| {
-                let started =
-                    StoreEntry::RunStarted { archive: run.folder, from: run.first_month()? };
-                run.publish_log(started, report)
-            })?;
+            let started = self.publish_start(&mut report);
+            self.go_on_after(started, &mut report)?;
             // While a job waits for a timestamp, the run must not make its bundle due.
-            if !self.diverged && self.upload_jobs(&plan, &mut report, progress)? {
-                self.log_step(&mut report, |run, report| {
-                    run.publish_log(
-                        StoreEntry::RunFinished { archive: run.folder, through },
-                        report,
-                    )
-                })?;
+            let none_waits = !self.diverged && self.upload_jobs(&plan, &mut report, progress)?;
+            if none_waits && report.audit_problem.is_none() {
+                let finished = StoreEntry::RunFinished { archive: self.folder, through };
+                let finished = self.publish_log(finished, &mut report);
+                self.go_on_after(finished, &mut report)?;
             }
         }
         if self.diverged {
@@ -168,21 +151,15 @@ impl Run<'_> {
     }
 
     /// A damaged log is no reason to leave intact jobs on one disk, so it stops only its own steps.
-    fn log_step(
+    fn go_on_after(
         &mut self,
+        step: Result<(), ArchiveError>,
         report: &mut UploadReport,
-        step: impl FnOnce(&mut Self, &mut UploadReport) -> Result<(), ArchiveError>,
     ) -> Result<(), ArchiveError> {
-        if report.audit_problem.is_none()
-            && let Err(error) = step(self, report)
-        {
-            if error.ends_the_run() {
-                return Err(error);
-            }
-            self.diverged |= matches!(error, ArchiveError::Diverged { .. });
-            report.audit_problem = Some(error.to_string());
-        }
-        Ok(())
+        let Err(error) = step else { return Ok(()) };
+        self.diverged |= matches!(error, ArchiveError::Diverged { .. });
+        report.audit_problem = Some(error.to_string());
+        if error.ends_the_run() { Err(error) } else { Ok(()) }
     }
 
     /// Creating the public key's object twice also shows, harmlessly, whether the server refuses to

@@ -133,8 +133,10 @@ pub(crate) struct Checkpoint {
     accept_breaks: bool,
 }
 
-fn write(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    fs::write(path, bytes).with_context(|| format!("could not write {}", path.display()))
+/// Writes `what` to `path`, and gives the line that says so.
+fn write(path: &Path, bytes: impl AsRef<[u8]>, what: &str) -> Result<String> {
+    fs::write(path, bytes).with_context(|| format!("could not write {}", path.display()))?;
+    Ok(format!("Wrote {}: {what}\n", path.display()))
 }
 
 impl Checkpoint {
@@ -147,12 +149,9 @@ impl Checkpoint {
         let timestamp = timestamp.map_err(output::warn).ok().flatten();
         let mut text = checkpoint.to_string();
         if let Some(path) = &self.out {
-            write(path, &text)?;
-            text = format!("Wrote {}: a checkpoint of size {}", path.display(), checkpoint.size);
+            text = write(path, text, &format!("a checkpoint of size {}", checkpoint.size))?;
             if let Some(response) = &timestamp {
-                let path = path.with_added_extension("tsr");
-                write(&path, response)?;
-                text += &format!("\nWrote {}: its timestamp", path.display());
+                text += &write(&path.with_added_extension("tsr"), response, "its timestamp")?;
             }
         }
         let value = json!({
@@ -194,13 +193,7 @@ impl Prove {
             context.ledger()?.prove_consistency([size_of(&self.old)?, size_of(&self.new)?])?;
         let mut text = proof.to_string();
         if let Some(path) = &self.out {
-            write(path, &text)?;
-            text = format!(
-                "Wrote {}: a proof from size {} to {}",
-                path.display(),
-                proof.old,
-                proof.new
-            );
+            text = write(path, text, &format!("a proof from size {} to {}", proof.old, proof.new))?;
         }
         let value = json!({ "old": proof.old, "new": proof.new, "proof": proof, "path": self.out });
         context.print(&value, || text.trim_end().to_owned())?;

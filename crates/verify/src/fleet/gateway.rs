@@ -23,7 +23,7 @@ impl<O: Objects> FleetCheck<'_, O> {
         }
         let checkpoints = self.checkpoints(gateway, &listing)?;
         let log = self.log(gateway, &listing, checkpoints)?;
-        if log.signed.is_none() && !zips.is_empty() {
+        if log.signed_seq.is_none() && !zips.is_empty() {
             let reason = "it has bundles but no signed audit log, so a deleted job would not show";
             self.problem(Fault::Audit, gateway, reason);
         }
@@ -48,7 +48,8 @@ impl<O: Objects> FleetCheck<'_, O> {
     }
 
     fn account(&mut self, gateway: &str, found: &BTreeSet<JobId>, log: ArchivedLog) {
-        let (mut pending, mut pruned_unarchived) = (Vec::new(), Vec::new());
+        let url = self.objects.url_of(gateway);
+        let mut report = GatewayReport { url, bundles: found.len(), ..log.report };
         for (job, due) in log.due.ended().filter(|(job, _)| !found.contains(job)) {
             match due {
                 Due::Now => {
@@ -56,19 +57,11 @@ impl<O: Objects> FleetCheck<'_, O> {
                     let reason = format!("job {job}{} is missing", ended.unwrap_or_default());
                     self.problem(Fault::Missing, gateway, reason).job_id = Some(job.clone());
                 }
-                Due::Later => pending.push(job.clone()),
-                Due::Never => pruned_unarchived.push(job.clone()),
+                Due::Later => report.pending.push(job.clone()),
+                Due::Never => report.pruned_unarchived.push(job.clone()),
             }
         }
-        self.report.gateways.push(GatewayReport {
-            url: self.objects.url_of(gateway),
-            bundles: found.len(),
-            audit_entries: log.entries,
-            unsigned_entries: log.entries - log.signed.as_ref().map_or(0, |signed| signed.entries),
-            signed_until: log.signed.map(|signed| signed.time),
-            pending,
-            pruned_unarchived,
-        });
+        self.report.gateways.push(report);
     }
 }
 
@@ -82,11 +75,10 @@ impl ArchivedLog {
     /// A bundle goes up after the log that notes its end, so one that is ahead shows a cut log.
     fn cut(&self, manifest: &Manifest) -> Option<(Fault, String)> {
         // A broken log has been reported, and may have lost any entry.
-        let signed = self.signed.as_ref().filter(|_| self.is_whole)?;
+        let signed = self.signed_seq.filter(|_| self.problems.is_empty())?;
         let should_be_noted = manifest.files.contains_key(JOB_END_PROOF)
             && self.first_month.as_ref().is_some_and(|first| *first <= day_of(manifest));
-        let is_noted =
-            self.due.job(&manifest.job_id).ended.is_some_and(|(end, _)| end <= signed.seq);
+        let is_noted = self.due.job(&manifest.job_id).ended.is_some_and(|(end, _)| end <= signed);
         let reason = "the signed audit log lacks this job's end: that log has been cut, or the bundle is another gateway's";
         (should_be_noted && !is_noted).then(|| (Fault::Audit, reason.to_owned()))
     }

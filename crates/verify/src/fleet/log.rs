@@ -7,39 +7,27 @@ use evidence_tlog::leaf_hash;
 use super::checkpoints::LastLines;
 use super::due::DueJobs;
 use super::layout::MAX_SEGMENT_BYTES;
-use super::{Fault, FleetCheck, Listing, Object, Objects};
+use super::{Fault, FleetCheck, GatewayReport, Listing, Object, Objects};
 use crate::in_parallel_on;
 
-/// The newest entry that a checkpoint vouches for.
-pub(super) struct Signed {
-    pub(super) seq: u64,
-    pub(super) time: String,
-    /// How many entries there are up to it.
-    pub(super) entries: u64,
-}
-
+/// What a gateway's archived log says, as far as it has been read.
 #[derive(Default)]
 pub(super) struct ArchivedLog {
     pub(super) due: DueJobs,
-    pub(super) entries: u64,
-    pub(super) signed: Option<Signed>,
+    /// Its counts of entries, and the time up to which it is signed.
+    pub(super) report: GatewayReport,
+    /// The newest entry that a checkpoint vouches for.
+    pub(super) signed_seq: Option<u64>,
     pub(super) first_month: Option<String>,
-    /// Whether nothing is wrong with it.
-    pub(super) is_whole: bool,
-}
-
-#[derive(Default)]
-struct Reading {
-    log: ArchivedLog,
+    pub(super) problems: Vec<(Fault, String, String)>,
     chain: AuditChain,
     /// The archived checkpoints whose last line is still to come.
     unmet: LastLines,
-    /// Built only as far as `held_size`, the size of the caller's largest checkpoint.
+    /// The tree is built only as far as `held_size`, the size of the caller's largest checkpoint.
     tree: LogTree,
     held_size: u64,
     /// The month and the offset that the next segment should have, unless it starts a month.
     next: Option<(String, u64)>,
-    problems: Vec<(Fault, String, String)>,
 }
 
 impl<O: Objects> FleetCheck<'_, O> {
@@ -51,26 +39,26 @@ impl<O: Objects> FleetCheck<'_, O> {
     ) -> Result<ArchivedLog, O::Error> {
         let sizes = self.held.iter().map(|held| held.size);
         let (held_size, tree) = (sizes.clone().max().unwrap_or(0), LogTree::for_sizes(sizes));
-        let mut reading = Reading { unmet, tree, held_size, ..Reading::default() };
-        reading.log.first_month = listing.first_month().map(Into::into);
+        let first_month = listing.first_month().map(Into::into);
+        let mut log = ArchivedLog { first_month, unmet, tree, held_size, ..ArchivedLog::default() };
         let (objects, segments) = (self.objects, Vec::from_iter(&listing.segments));
         let get = |(_, object): &(_, &Object)| objects.get(&object.key, MAX_SEGMENT_BYTES);
         // A few at a time, or fetching would run ahead of reading and fill the memory.
         for some in segments.chunks(O::READERS.max(1)) {
             in_parallel_on(O::READERS, some, get, |(place, object), bytes| {
-                bytes.map(|bytes| reading.segment(object, place, bytes))
+                bytes.map(|bytes| log.segment(object, place, bytes))
             })?;
         }
-        reading.end(gateway);
-        self.held.retain(|held| reading.tree.extends(held).is_err());
-        for (fault, key, reason) in reading.problems {
-            self.problem(fault, &key, reason);
+        log.end(gateway);
+        self.held.retain(|held| log.tree.extends(held).is_err());
+        for (fault, key, reason) in &log.problems {
+            self.problem(*fault, key, reason);
         }
-        Ok(reading.log)
+        Ok(log)
     }
 }
 
-impl Reading {
+impl ArchivedLog {
     /// After a fault the chain starts afresh, so that the jobs that follow are still accounted for.
     fn fault(&mut self, key: &str, reason: String) {
         self.chain = AuditChain::default();
@@ -111,13 +99,15 @@ impl Reading {
 
     fn line(&mut self, line: &[u8]) -> Result<(), LineFault> {
         let entry = self.chain.follow(line)?;
-        self.log.entries += 1;
-        self.log.due.observe(&entry);
+        self.report.audit_entries += 1;
+        self.report.unsigned_entries += 1;
+        self.due.observe(&entry);
         if let Some((key, last_line)) = self.unmet.remove(&entry.seq) {
-            self.log.due.reach_upload();
+            self.due.reach_upload();
             if last_line == Digest::of(line) {
-                let (seq, time, entries) = (entry.seq, entry.ts.into_owned(), self.log.entries);
-                self.log.signed = Some(Signed { seq, time, entries });
+                self.signed_seq = Some(entry.seq);
+                (self.report.signed_until, self.report.unsigned_entries) =
+                    (Some(entry.ts.into()), 0);
             } else {
                 let reason =
                     format!("the audit log has been rewritten at or before entry {}", entry.seq);
@@ -131,18 +121,17 @@ impl Reading {
     }
 
     fn end(&mut self, gateway: &str) {
-        self.log.due.reach_upload();
+        self.due.reach_upload();
         if let Some((seq, (key, _))) = self.unmet.pop_last() {
             let reason =
                 format!("the audit log lacks entry {seq}, with which this checkpoint ends");
             self.problems.push((Fault::Audit, key, reason));
         }
-        if let Some((due, first)) = self.log.due.first_month().zip(self.log.first_month.as_deref())
+        if let Some((due, first)) = self.due.first_month().zip(self.first_month.as_deref())
             && due < first
         {
             let reason = format!("its audit log should start in {due}, but starts in {first}");
             self.problems.push((Fault::Audit, gateway.to_owned(), reason));
         }
-        self.log.is_whole = self.problems.is_empty();
     }
 }

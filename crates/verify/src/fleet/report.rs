@@ -36,7 +36,7 @@ pub struct FleetReport {
 }
 
 /// What one gateway has archived.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct GatewayReport {
