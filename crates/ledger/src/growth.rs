@@ -1,6 +1,7 @@
 //! Adding the audit log's new lines to the tree. Only they are read, and the last one before them.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow::{Break, Continue};
 use std::path::Path;
 
 use evidence_bundle_format::audit::{AuditChain, EndEntry, LineFault, origin_of};
@@ -111,16 +112,15 @@ impl Ledger {
 impl Growth<'_> {
     fn read(&mut self, path: &Path) -> Result<(), LedgerError> {
         let file = file_name(path);
-        let mut offset = match &self.last {
+        let start = match &self.last {
             Some(last) if *file < *last.file => return Ok(()),
             Some(last) if file == last.file => last.offset,
             _ => 0,
         };
-        LineFile::open(path)?.try_lines_from(offset, |line| {
-            self.take(file, offset, line)?;
-            offset += line.len() as u64 + 1;
-            Ok(())
-        })
+        let fault = LineFile::open(path)?.lines_from(start, |line| {
+            self.take(file, start + line.offset, line.bytes).map_or_else(Break, Continue)
+        })?;
+        fault.map_or(Ok(()), Err)
     }
 
     fn take(&mut self, file: &str, offset: u64, line: &[u8]) -> Result<(), LedgerError> {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::iter::Peekable;
+use std::ops::ControlFlow::Continue;
 
 use evidence_bundle_format::audit::{Divergence, LogTree};
 use evidence_hash_chain::Digest;
@@ -180,15 +181,13 @@ impl Ledger {
             rebuilt.push(None, &mut stored);
         }
         for path in &files[rebuilt.placement.earlier_files..] {
-            let mut number = 0;
-            LineFile::open(path)?.try_lines_from(0, |line| {
-                number += 1;
-                if !rebuilt.push(Some(leaf_hash(line)), &mut stored) {
-                    rebuilt
-                        .changed
-                        .get_or_insert_with(|| format!("{}, line {number}", file_name(path)));
+            LineFile::open(path)?.lines_from(0, |line| {
+                if !rebuilt.push(Some(leaf_hash(line.bytes)), &mut stored)
+                    && rebuilt.changed.is_none()
+                {
+                    rebuilt.changed = Some(format!("{}, line {}", file_name(path), line.number));
                 }
-                Ok::<_, LedgerError>(())
+                Continue::<()>(())
             })?;
         }
         Ok(())

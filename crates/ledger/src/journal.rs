@@ -106,7 +106,10 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
 
     pub(crate) fn for_each(&self, mut visit: impl FnMut(T)) -> Result<(), LedgerError> {
         let Some(mut file) = self.open()? else { return Ok(()) };
-        file.try_lines_from(0, |line| self.read(line).map(&mut visit))
+        let fault = file.lines_from(0, |line| {
+            self.read(line.bytes).map(&mut visit).map_or_else(Break, Continue)
+        })?;
+        fault.map_or(Ok(()), Err)
     }
 
     /// Visits the records in the first `length` bytes, all of which must be there. Any beyond
@@ -119,8 +122,8 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         let mut reached = 0;
         if let Some(mut file) = self.open()?.filter(|_| length > 0) {
             let stopped = file.lines_from(0, |line| {
-                reached += line.len() as u64 + 1;
-                match self.read(line).and_then(&mut visit) {
+                reached += line.bytes.len() as u64 + 1;
+                match self.read(line.bytes).and_then(&mut visit) {
                     Ok(()) if reached < length => Continue(()),
                     outcome => Break(outcome),
                 }
@@ -135,7 +138,7 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         let Some(mut file) = self.open()? else { return Ok(None) };
         let too_early = |line: &[u8]| self.read(line).is_ok_and(|record| !wanted(&record));
         let near = file.search(too_early)?;
-        let found = file.lines_from(near, |line| match self.read(line) {
+        let found = file.lines_from(near, |line| match self.read(line.bytes) {
             Ok(record) if !wanted(&record) => Continue(()),
             found => Break(found),
         })?;

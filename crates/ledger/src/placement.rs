@@ -39,7 +39,9 @@ impl Placement {
                 line_before = last.map(Digest::of).or(line_before);
                 continue;
             };
-            let Some(line) = file.lines_from(0, |line| Break(line.to_vec()))? else { continue };
+            let Some(line) = file.lines_from(0, |line| Break(line.bytes.to_vec()))? else {
+                continue;
+            };
             let (seq, prev) = link_of(&line).unzip();
             let removed = if seq == Some(1) { 0 } else { size.min(*start) };
             let misfit = if line_before.is_some() && (removed > 0 || line_before != prev) {

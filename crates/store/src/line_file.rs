@@ -3,6 +3,8 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::Path;
 
+use evidence_bundle_format::{Line, Lines};
+
 use crate::error::{AtPath, StoreError};
 
 /// A search stops halving at this many bytes, and reads on from there.
@@ -24,35 +26,28 @@ impl<'a> LineFile<'a> {
         Ok(Self { path, length: file.metadata().at(path)?.len(), reader: BufReader::new(file) })
     }
 
-    /// Visits each whole line that starts at or after `offset`, without its newline.
-    pub fn lines_from<B>(
-        &mut self,
-        offset: u64,
-        mut visit: impl FnMut(&[u8]) -> ControlFlow<B>,
-    ) -> Result<Option<B>, StoreError> {
+    /// The lines that start at or after `offset`. The last may lack its newline.
+    pub(crate) fn lines(&mut self, offset: u64) -> Result<Lines<impl BufRead>, StoreError> {
         self.reader.seek(SeekFrom::Start(offset.saturating_sub(1))).at(self.path)?;
         if offset > 0 {
             self.reader.skip_until(b'\n').at(self.path)?;
         }
-        let mut line = Vec::new();
-        loop {
-            line.clear();
-            self.reader.read_until(b'\n', &mut line).at(self.path)?;
-            let Some(whole) = line.strip_suffix(b"\n") else { return Ok(None) };
-            if let ControlFlow::Break(result) = visit(whole) {
+        Ok(Lines::new(&mut self.reader, u64::MAX))
+    }
+
+    /// Visits each whole line that starts at or after `offset`, until `visit` breaks.
+    pub fn lines_from<B>(
+        &mut self,
+        offset: u64,
+        mut visit: impl FnMut(Line<'_>) -> ControlFlow<B>,
+    ) -> Result<Option<B>, StoreError> {
+        let (path, mut lines) = (self.path, self.lines(offset)?);
+        while let Some(line) = lines.next_line().at(path)?.filter(|line| line.is_ended) {
+            if let ControlFlow::Break(result) = visit(line) {
                 return Ok(Some(result));
             }
         }
-    }
-
-    /// Visits the same lines as [`lines_from`](Self::lines_from), up to the first error.
-    pub fn try_lines_from<E: From<StoreError>>(
-        &mut self,
-        offset: u64,
-        mut visit: impl FnMut(&[u8]) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let step = |line: &[u8]| visit(line).map_or_else(ControlFlow::Break, ControlFlow::Continue);
-        self.lines_from(offset, step)?.map_or(Ok(()), Err)
+        Ok(None)
     }
 
     /// An offset a little before the first line that is not `too_early`.
@@ -60,7 +55,7 @@ impl<'a> LineFile<'a> {
         let (mut low, mut high) = (0, self.length);
         while high - low > NEAR_ENOUGH {
             let middle = low.midpoint(high);
-            match self.lines_from(middle, |line| ControlFlow::Break(too_early(line)))? {
+            match self.lines_from(middle, |line| ControlFlow::Break(too_early(line.bytes)))? {
                 Some(true) => low = middle,
                 _ => high = middle,
             }

@@ -16,8 +16,8 @@ impl AuditLog {
         let paths = self.month_files()?;
         let mut first_month = 0;
         for (index, path) in paths.iter().enumerate().skip(1).rev() {
-            let first =
-                LineFile::open(path)?.lines_from(0, |line| ControlFlow::Break(peek_seq(line)))?;
+            let first = LineFile::open(path)?
+                .lines_from(0, |line| ControlFlow::Break(peek_seq(line.bytes)))?;
             if first.flatten().is_some_and(|first| first <= seq) {
                 first_month = index;
                 break;
@@ -28,8 +28,8 @@ impl AuditLog {
             let mut month = LineFile::open(path)?;
             let offset = if reached { 0 } else { month.search(too_early)? };
             let result = month.lines_from(offset, |line| {
-                reached = reached || !too_early(line);
-                if reached { visit(line) } else { ControlFlow::Continue(()) }
+                reached = reached || !too_early(line.bytes);
+                if reached { visit(line.bytes) } else { ControlFlow::Continue(()) }
             })?;
             if result.is_some() {
                 return Ok(result);

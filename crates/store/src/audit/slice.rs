@@ -128,11 +128,11 @@ impl AuditLog {
             let mut month = LineFile::open(path)?;
             let near = month.search(|line| peek_time(line).is_some_and(|time| time < from))?;
             let done = month.lines_from(near.saturating_sub(OVERSHOOT_BYTES), |line| {
-                match peek_time(line) {
-                    Some(time) if time > to => overshoot += line.len() as u64,
+                match peek_time(line.bytes) {
+                    Some(time) if time > to => overshoot += line.bytes.len() as u64,
                     Some(time) if time >= from => {
                         overshoot = 0;
-                        visit(line);
+                        visit(line.bytes);
                     }
                     _ => {}
                 }

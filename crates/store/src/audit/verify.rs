@@ -1,12 +1,11 @@
 use std::collections::BTreeMap;
-use std::ops::ControlFlow::{Break, Continue};
 
 use evidence_bundle_format::audit::AuditChain;
 use serde::Serialize;
 
 use super::month::month_of;
 use super::{AuditHead, AuditLog};
-use crate::{LineFile, StoreError, disk};
+use crate::{AtPath, LineFile, StoreError, disk};
 
 /// Whether the audit log is one unbroken chain.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -102,18 +101,17 @@ impl AuditLog {
             files.iter().filter_map(|path| month_of(path)).map(Into::into).collect();
         for path in &files {
             let (mut file, month) = (LineFile::open(path)?, month_of(path).unwrap_or_default());
-            let (mut number, unfinished) = (0, file.end(0)?.1);
-            let mut fault = file.lines_from(0, |line| {
-                number += 1;
-                walk.follow(line, month).map_or_else(Break, Continue)
-            })?;
-            let is_newest = Some(path) == files.last();
-            if fault.is_none() && !unfinished.is_empty() {
-                number += 1;
-                fault = walk.follow(&unfinished, month).err().filter(|_| !is_newest);
-            }
-            if let Some(reason) = fault {
-                return Ok(Some(walk.broken(disk::file_name(path), Some(number), reason)));
+            let (mut lines, is_newest) = (file.lines(0)?, Some(path) == files.last());
+            while let Some(line) = lines.next_line().at(path)? {
+                if let Err(reason) = walk.follow(line.bytes, month)
+                    && (line.is_ended || !is_newest)
+                {
+                    return Ok(Some(walk.broken(disk::file_name(path), Some(line.number), reason)));
+                }
+                // A writer may be finishing this line, and what it adds is not another line.
+                if !line.is_ended {
+                    break;
+                }
             }
         }
         let last = walk.report.last_seq.unwrap_or(0);
