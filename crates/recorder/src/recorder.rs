@@ -46,7 +46,7 @@ impl Builder {
     }
 
     /// Receives the failures that no call can return: those of the sweep, of a dropped job, and of
-    /// a job's traces in the audit log. By default they go to standard error.
+    /// a job's own entries in the audit log. By default they go to standard error.
     pub fn on_problem(self, on_problem: impl Fn(&Error) + Send + Sync + 'static) -> Self {
         Self { on_problem: Box::new(on_problem), ..self }
     }

@@ -75,7 +75,7 @@ impl Shared {
         }
         let Some(file) = job.take_over()? else { return Ok(false) };
         if let Some(manifest) = job.manifest()? {
-            // Its recorder died between the manifest and the trace.
+            // Its recorder died between the manifest and the audit entry of its end.
             file.note_end(&manifest)?;
             return Ok(false);
         }
