@@ -4,6 +4,7 @@
 use std::io::{self, Read, Seek, Write};
 use std::sync::Arc;
 
+use evidence_bundle_format::JobId;
 use evidence_verify::fleet::Object;
 use evidence_verify::{Limits, Source};
 use futures_util::{StreamExt, TryStreamExt};
@@ -33,6 +34,7 @@ pub struct Archive {
     objects: Arc<dyn ObjectStore>,
     s3: Option<AmazonS3>,
     runtime: Runtime,
+    pub(crate) despite_secret: Vec<JobId>,
 }
 
 fn object(key: impl Into<String>, size: u64, tag: Option<String>) -> Object {
@@ -85,7 +87,13 @@ impl Archive {
             None => Arc::new(LocalFileSystem::new().with_fsync(true)),
         };
         let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
-        Ok(Self { url, access, objects, s3, runtime })
+        Ok(Self { url, access, objects, s3, runtime, despite_secret: Vec::new() })
+    }
+
+    /// Uploads these jobs even if their logs hold a secret. Any other such job is refused.
+    #[must_use]
+    pub fn despite_secret_in(self, jobs: Vec<JobId>) -> Self {
+        Self { despite_secret: jobs, ..self }
     }
 
     /// Where it is.

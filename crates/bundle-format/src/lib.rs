@@ -22,6 +22,7 @@
 //! ```
 
 pub mod audit;
+mod command_argument;
 mod decision;
 mod event;
 mod fields;
@@ -43,6 +44,7 @@ mod snapshot_index;
 mod timestamp;
 mod usage;
 
+pub use command_argument::{is_command_argument, runs_commands};
 pub use decision::Decision;
 pub use event::Event;
 pub use fields::{Fields, FromJson, ShapeError};

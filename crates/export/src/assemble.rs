@@ -1,6 +1,6 @@
 //! What goes into a bundle.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
@@ -13,6 +13,7 @@ use evidence_verify::in_parallel;
 use serde::Serialize;
 
 use crate::container::{Container, Piece};
+use crate::leaks::Leaks;
 use crate::verified::VerifiedJob;
 use crate::{ExportError, Exporter};
 
@@ -38,6 +39,9 @@ pub struct Contents {
     pub unavailable_audit_seqs: Vec<u64>,
     /// Why the proof of the job's end, or its timestamp, is lacking.
     pub proof_warning: Option<String>,
+    /// Where the record holds a secret, if it was exported all the same.
+    #[serde(skip)]
+    pub leaks: Option<Leaks>,
 }
 
 impl Contents {
@@ -55,7 +59,13 @@ impl Contents {
             .unavailable_audit_seqs
             .iter()
             .map(|seq| format!("audit entry {seq} is gone or has been changed, so it is left out"));
-        withheld.chain(missing).chain(audit).chain(self.proof_warning.clone()).collect()
+        let leaks = self.leaks.iter().map(|leaks| format!("the bundle holds a secret in {leaks}"));
+        leaks
+            .chain(withheld)
+            .chain(missing)
+            .chain(audit)
+            .chain(self.proof_warning.clone())
+            .collect()
     }
 }
 
@@ -88,7 +98,15 @@ impl Exporter {
         container: &mut impl Container,
     ) -> Result<Contents, ExportError> {
         let slice = verified.audit_slice(job)?;
-        let VerifiedJob { manifest, log } = verified;
+        let VerifiedJob { manifest, mut log } = verified;
+        log.leaks.look_at_audit(&slice.lines, &self.redactor);
+        let leaks = Some(log.leaks).filter(|leaks| !leaks.is_empty());
+        if let Some(leaks) = leaks
+            .clone()
+            .filter(|_| !self.include_secrets && !self.despite_secret.contains(job.id()))
+        {
+            return Err(ExportError::HoldsSecret { job: job.id().clone(), leaks });
+        }
         // The job may come from a handle on the same folder that lacks the host's settings.
         let store = if job.store().home() == self.store.home() { &self.store } else { job.store() };
         let ledger = Ledger::new(store.clone());
@@ -125,17 +143,20 @@ impl Exporter {
             missing: paths_of(&objects.missing, &index),
             unavailable_audit_seqs: slice.unavailable,
             proof_warning: proof.warning,
+            leaks,
         })
     }
 
     fn object<C: Container>(
         &self,
         job: &StoredJob,
-        hash: &Digest,
+        (hash, paths): &(Digest, BTreeSet<&str>),
         session_key: &str,
     ) -> Result<Snapshot, ExportError> {
-        let is_secret =
-            |contents| job.is_secret_object(hash) || self.redactor.finds_secret(contents);
+        let is_secret = |contents| {
+            job.is_secret_object(hash)
+                || paths.iter().any(|path| self.redactor.finds_secret_in_file(path, contents))
+        };
         Ok(match job.object(hash, session_key)? {
             None => Snapshot::Missing,
             Some(contents) if !self.include_secrets && is_secret(&contents) => Snapshot::Withheld,
@@ -196,14 +217,18 @@ impl<C: Container> Assembly<'_, C> {
         index: &mut [IndexEntry],
         session_key: &str,
     ) -> Result<SnapshotTally, ExportError> {
-        let files = index.iter().flat_map(|entry| &entry.files);
-        let hashes =
-            Vec::from_iter(files.filter_map(|indexed| indexed.file.hash).collect::<BTreeSet<_>>());
+        let mut paths: BTreeMap<Digest, BTreeSet<&str>> = BTreeMap::new();
+        for file in index.iter().flat_map(|entry| &entry.files).map(|indexed| &indexed.file) {
+            if let Some(hash) = file.hash {
+                paths.entry(hash).or_default().insert(file.path.as_deref().unwrap_or_default());
+            }
+        }
+        let hashes = Vec::from_iter(paths);
         let (exporter, job, mut objects) = (self.exporter, self.job, SnapshotTally::default());
         in_parallel(
             &hashes,
-            |hash| exporter.object::<C>(job, hash, session_key),
-            |hash, object| {
+            |object| exporter.object::<C>(job, object, session_key),
+            |(hash, _), object| {
                 match object? {
                     Snapshot::Withheld => objects.withheld.push(*hash),
                     Snapshot::Missing => objects.missing.push(*hash),

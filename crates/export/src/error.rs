@@ -5,6 +5,8 @@ use evidence_ledger::LedgerError;
 use evidence_redact::PatternError;
 use evidence_store::StoreError;
 
+use crate::leaks::Leaks;
+
 /// A job was not exported, and nothing was written in the bundle's place.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -19,6 +21,18 @@ pub enum ExportError {
         job: JobId,
         /// The first thing that is wrong.
         problem: String,
+    },
+    /// The job's record holds a secret, which no export can take out.
+    #[error(
+        "job {job} holds a secret in {leaks}, and a signed log cannot be edited; revoke the secret, and then let the \
+         job go as it is with `export --include-secrets` or `archive --despite-secret {job}`; if it is no secret, \
+         narrow the pattern in `redactPatterns`"
+    )]
+    HoldsSecret {
+        /// The job.
+        job: JobId,
+        /// Where the secret is.
+        leaks: Leaks,
     },
     /// Something else stands at the destination.
     #[error("{} exists and is not an intact earlier export of this job; move it, or choose another path", .0.display())]

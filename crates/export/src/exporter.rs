@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use evidence_bundle_format::audit::JobAction;
-use evidence_bundle_format::layout;
+use evidence_bundle_format::{JobId, layout};
 use evidence_ledger::Ledger;
 use evidence_redact::Redactor;
 use evidence_signing::Signer;
@@ -22,6 +22,7 @@ pub struct Exporter {
     pub(crate) signer: Arc<dyn Signer>,
     pub(crate) redactor: Redactor,
     pub(crate) include_secrets: bool,
+    pub(crate) despite_secret: Vec<JobId>,
     identity: Option<String>,
 }
 
@@ -48,13 +49,27 @@ impl Exporter {
         let signer = store.key()?;
         let redactor = Redactor::with_patterns(&store.settings()?.redact_patterns)
             .map_err(ExportError::Pattern)?;
-        Ok(Self { store: store.clone(), signer, redactor, include_secrets: false, identity: None })
+        Ok(Self {
+            store: store.clone(),
+            signer,
+            redactor,
+            include_secrets: false,
+            despite_secret: Vec::new(),
+            identity: None,
+        })
     }
 
-    /// Whether to include snapshots that hold a secret. By default they are withheld.
+    /// Whether to export secrets. By default a snapshot that holds one is withheld, and a job whose
+    /// log holds one is refused.
     #[must_use]
     pub fn include_secrets(self, include_secrets: bool) -> Self {
         Self { include_secrets, ..self }
+    }
+
+    /// Exports these jobs even if their logs hold a secret. Snapshots are still withheld.
+    #[must_use]
+    pub fn despite_secret_in(self, jobs: Vec<JobId>) -> Self {
+        Self { despite_secret: jobs, ..self }
     }
 
     /// Who asked for the export, for the `identity` of its audit entry.

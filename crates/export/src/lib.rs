@@ -28,6 +28,7 @@ mod container;
 mod destination;
 mod error;
 mod exporter;
+mod leaks;
 mod verified;
 
 pub use assemble::Contents;
@@ -35,6 +36,7 @@ pub use container::Format;
 pub use error::ExportError;
 pub use evidence_store::StoredJob;
 pub use exporter::{Exported, Exporter};
+pub use leaks::Leaks;
 pub use {
     evidence_ledger as ledger, evidence_redact as redact, evidence_replay as replay,
     evidence_store as store, evidence_verify as verify,

@@ -11,6 +11,7 @@ use evidence_store::{AuditSlice, SliceQuery, StoredJob};
 use evidence_verify::{Defect, Finding, Limits, Source, Verifier};
 
 use crate::ExportError;
+use crate::leaks::Leaks;
 
 /// An operator who raised the caps must still get the job out, so size is not limited here.
 pub(crate) fn verifier() -> Verifier {
@@ -32,6 +33,7 @@ pub(crate) struct VerifiedJob {
 pub(crate) struct LogContents {
     pub(crate) account: Account,
     pub(crate) snapshots: Vec<IndexEntry>,
+    pub(crate) leaks: Leaks,
     links: BTreeMap<u64, Digest>,
     run_id: Option<Text>,
 }
@@ -58,10 +60,12 @@ impl VerifiedJob {
             return Err(ExportError::Unfinished(job.id().clone()));
         }
         // Another program's log may hold secrets that it missed. The report does not repeat them.
-        let redactor = (!job.owner()?.is_some_and(|owner| owner.is_ours())).then_some(redactor);
+        let foreign = (!job.owner()?.is_some_and(|owner| owner.is_ours())).then_some(redactor);
         let mut log = LogContents::default();
-        let verdict = verifier()
-            .verify_with(Source::StoredJob(&job.folder()), |event| log.observe(event, redactor));
+        let verdict = verifier().verify_with(Source::StoredJob(&job.folder()), |event| {
+            log.leaks.look_at(event, redactor);
+            log.observe(event, foreign);
+        });
         let problem = match (verdict.verified(), verdict.findings()) {
             (Some(bundle), _) => return Ok(Self { manifest: bundle.manifest().clone(), log }),
             (

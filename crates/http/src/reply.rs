@@ -79,6 +79,8 @@ pub(crate) enum Rejection {
     Running(Box<Verification>),
     #[error("the job fails verification, so it is not exported")]
     Unsound(Box<Verification>),
+    #[error("{0}")]
+    HoldsSecret(String),
     #[error("the log keeps changing while it is read; try again")]
     Changing,
     #[error("{0}")]
@@ -102,7 +104,7 @@ impl Rejection {
             Self::BodyTooSlow(_) => StatusCode::REQUEST_TIMEOUT,
             Self::BodyTooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Self::Running(_) => StatusCode::CONFLICT,
-            Self::Unsound(_) => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Unsound(_) | Self::HoldsSecret(_) => StatusCode::UNPROCESSABLE_ENTITY,
             Self::Changing => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }

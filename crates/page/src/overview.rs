@@ -33,6 +33,10 @@ fn figures(account: &Account) -> Markup {
         ("Model turns", (Some(number(tally.model_turns)), None)),
         ("Tool calls", (Some(number(tally.tool_calls)), None)),
         ("Failed calls", alarming(tally.tool_errors, "error")),
+        (
+            "Obscured calls",
+            ((tally.obscured_calls > 0).then(|| number(tally.obscured_calls)), Some("denial")),
+        ),
         ("Denials", alarming(tally.decisions().denied, "denial")),
         ("Files changed", (Some(number(account.files.len() as u64)), None)),
         ("Tokens", (tokens.map(number), None)),

@@ -9,26 +9,25 @@ use evidence_bundle_format::schema::{EventData, IfSome, build};
 use evidence_bundle_format::{Decision, JobId, ResultText, Usage, printable, result_text};
 use evidence_canonical_json::{CanonicalJson, Kind, Value, trim};
 use evidence_hash_chain::Digest;
-use evidence_redact::{RedactedJson, Redactor};
+use evidence_redact::{Clues, RedactedJson, Redactor};
 use evidence_store::Settings;
 
 use crate::cost::Spend;
-use crate::redacted::{Json, Kept, Label, parsed};
+use crate::memory::Arguments;
+use crate::redacted::{EXCERPT_BYTES, Json, Kept, LABEL_BYTES, Label, parsed};
 use crate::{
     Approval, ApprovedCall, Audit, Error, JobEnd, JobStart, LoopStop, ModelTurn, Payload,
     Permission, ToolCall, ToolOutcome, ToolResult,
 };
 
-/// The format's bound on an error, summary, target or reason. Names and ids get the same.
-const LABEL_BYTES: usize = 1024;
-const EXCERPT_BYTES: usize = 512;
-
 /// An event that lacks only what its job must add, with what it means for that job.
 pub(crate) enum Draft {
-    Plain(EventData),
-    Turn(build::ModelTurn, Spend),
+    /// With the message itself, if that is one word and is not stored.
+    User(Kept, Clues, Option<String>),
+    Turn(build::ModelTurn, Spend, Clues),
     /// With the call's raw id, by which a later approval may ask for the digest.
-    Call(build::ToolCall, String, ArgsDigest),
+    Call(build::ToolCall, String, Arguments),
+    Result(EventData, String, Clues),
     /// This and an approval have an audit entry if they are denials.
     Permission(build::Permission, Option<AuditDraft>),
     Approval(build::Approval, Approved, Option<AuditDraft>),
@@ -50,8 +49,9 @@ impl From<&Kept> for ArgsDigest {
 
 /// The call that an approval is about.
 pub(crate) enum Approved {
-    Args(ArgsDigest),
+    Args(Box<Arguments>),
     Id(String),
+    Unknown,
 }
 
 pub(crate) struct AuditDraft {
@@ -81,6 +81,7 @@ pub(crate) struct StartDraft {
     pub(crate) session_key: Label,
     /// The model of turns that name none.
     pub(crate) default_model: Spend,
+    pub(crate) clues: Clues,
 }
 
 pub(crate) struct EndDraft {
@@ -94,24 +95,33 @@ pub(crate) struct Drafter {
 }
 
 impl Drafter {
+    /// A name or an id.
     pub(crate) fn label(&self, text: &str) -> Label {
-        Label::of(&self.redactor.text(text, LABEL_BYTES))
+        Label::of(&self.redactor.identifier(text, LABEL_BYTES))
+    }
+
+    /// A message, such as an error.
+    pub(crate) fn prose(&self, text: Option<&str>) -> Option<Label> {
+        text.map(|text| Label::of_prose(&self.redactor.text(text, LABEL_BYTES)))
     }
 
     fn optional(&self, text: Option<&str>) -> Option<Label> {
         text.map(|text| self.label(text))
     }
 
-    fn text(&self, text: &str, max_bytes: usize) -> Kept {
+    fn text(&self, text: &str, max_bytes: usize, clues: &mut Clues) -> Kept {
         let stored = self.redactor.text(text, max_bytes);
+        clues.extend(stored.clues().clone());
         Kept::text(text, stored.as_str(), stored.guessable(), stored.clipped())
     }
 
-    fn prompt(&self, text: &str) -> Kept {
-        match self.settings.include_prompts {
-            true => self.text(text, self.settings.max_event_bytes),
-            false => Kept::digest_of(text),
+    fn prompt(&self, text: &str, clues: &mut Clues) -> Kept {
+        let (is_stored, max_bytes) = (self.settings.include_prompts, self.settings.max_event_bytes);
+        // A secret in a part that is not stored can come again in one that is.
+        if !is_stored || text.len() > max_bytes {
+            clues.extend(self.redactor.clues_in(text));
         }
+        if is_stored { self.text(text, max_bytes, clues) } else { Kept::digest_of(text) }
     }
 
     fn json(&self, value: Value<'_>) -> RedactedJson {
@@ -122,29 +132,34 @@ impl Drafter {
         payload.read(|value| Json::of(&self.json(value)))
     }
 
-    fn args(&self, args: Payload<'_>) -> Result<Kept, Error> {
-        args.read(|raw| Kept::json(raw, &self.json(raw)))
+    fn args(&self, tool: &str, args: Payload<'_>) -> Result<Arguments, Error> {
+        let max_bytes = self.settings.max_event_bytes;
+        args.read(|raw| Arguments::new(tool, raw, &self.redactor.arguments(tool, raw, max_bytes)))
     }
 
-    fn result(&self, result: Payload<'_>) -> Result<Kept, Error> {
-        let text = |text: &str| Ok(self.text(text, self.settings.max_event_bytes));
+    fn result(&self, result: Payload<'_>, clues: &mut Clues) -> Result<Kept, Error> {
+        let max_bytes = self.settings.max_event_bytes;
+        let text = |raw: &str, clues: &mut Clues| {
+            let stored = self.redactor.text(raw, max_bytes);
+            *clues = stored.clues().clone();
+            clues.read_result(stored.as_str());
+            Ok(Kept::text(raw, stored.as_str(), stored.guessable(), stored.clipped()))
+        };
         if let Payload::Text(result) = result {
-            return text(result);
+            return text(result, clues);
         }
         result.read(|value| match result_text(value) {
             ResultText::Json(raw) if matches!(value.kind(), Kind::Array | Kind::Object) => {
                 // Masked as a structure, which tells more than its text does, and stored as text.
                 let json = self.json(value);
-                Ok(Kept::text(
-                    &raw,
-                    &parsed(&json)?.root().compact(),
-                    json.guessable(),
-                    json.clipped(),
-                ))
+                let stored = parsed(&json)?.root().compact();
+                *clues = json.clues().clone();
+                clues.read_result(&stored);
+                Ok(Kept::text(&raw, &stored, json.guessable(), json.clipped()))
             }
             // A long integer keeps its digits.
-            ResultText::Json(_) => text(value.source()),
-            ResultText::Text(raw) => text(&raw),
+            ResultText::Json(_) => text(value.source(), clues),
+            ResultText::Text(raw) => text(&raw, clues),
         })
     }
 
@@ -153,6 +168,7 @@ impl Drafter {
         let session_key = self.label(start.session_key.unwrap_or(&main_session));
         let default_model = self.spend(start.provider, start.model, Usage::default());
         let (agent, settings) = (self.label(start.agent), &self.settings);
+        let mut clues = Clues::default();
         let caps = build::Caps::default()
             .max_events(settings.max_events)
             .max_event_bytes(settings.max_event_bytes as u64)
@@ -168,30 +184,39 @@ impl Drafter {
             .parent_job_id(self.optional(start.parent_job_id))
             .policy_digest(self.optional(start.policy_digest))
             .inventory_digest(self.optional(start.inventory_digest))
-            .prompt(self.prompt(start.prompt))
+            .prompt(self.prompt(start.prompt, &mut clues))
             .include_prompts(settings.include_prompts)
             .limits(caps);
         let workspace = start.workspace_dir.unwrap_or_default().into();
-        StartDraft { data, job_id: start.job_id, workspace, agent, session_key, default_model }
+        StartDraft {
+            data,
+            job_id: start.job_id,
+            workspace,
+            agent,
+            session_key,
+            default_model,
+            clues,
+        }
     }
 
     pub(crate) fn end(&self, end: JobEnd<'_>) -> EndDraft {
         // The status is one line of the signed text, so it cannot hold a newline.
         let data = build::JobEnd::default()
             .status(self.label(&printable(&self.label(end.status).text)))
-            .summary(self.optional(end.summary))
-            .error(self.optional(end.error));
+            .summary(self.prose(end.summary))
+            .error(self.prose(end.error));
         EndDraft { data, outputs: end.outputs }
     }
 
     pub(crate) fn model_turn(&self, turn: &ModelTurn<'_>) -> Draft {
+        let mut clues = Clues::default();
         let (text, excerpt) = match self.settings.include_prompts {
-            true => (self.prompt(turn.text), Kept::default()),
-            false => self.text(turn.text, EXCERPT_BYTES).split(),
+            true => (self.prompt(turn.text, &mut clues), Kept::default()),
+            false => self.text(turn.text, EXCERPT_BYTES, &mut clues).split(),
         };
         let reasoning = Some(trim(turn.reasoning))
             .filter(|reasoning| self.settings.include_reasoning && !reasoning.is_empty())
-            .map(|reasoning| self.text(reasoning, self.settings.max_event_bytes));
+            .map(|reasoning| self.text(reasoning, self.settings.max_event_bytes, &mut clues));
         let spend = self.spend(turn.provider, turn.model, turn.usage.unwrap_or_default());
         let data = build::ModelTurn::default()
             .text(text)
@@ -202,8 +227,8 @@ impl Drafter {
             .model(spend.model.clone())
             .profile_id(self.optional(turn.profile_id))
             .stop_reason(self.optional(turn.stop_reason))
-            .error(self.optional(turn.error));
-        Draft::Turn(data, spend)
+            .error(self.prose(turn.error));
+        Draft::Turn(data, spend, clues)
     }
 
     fn spend(&self, provider: Option<&str>, model: Option<&str>, usage: Usage) -> Spend {
@@ -211,40 +236,43 @@ impl Drafter {
     }
 
     pub(crate) fn user_turn(&self, text: &str) -> Draft {
-        Draft::Plain(build::UserTurn::default().text(self.prompt(text)).into())
+        let mut clues = Clues::default();
+        let is_word = text.len() <= LABEL_BYTES && !text.trim().contains(char::is_whitespace);
+        let word = (is_word && !self.settings.include_prompts).then(|| text.to_owned());
+        Draft::User(self.prompt(text, &mut clues), clues, word)
     }
 
     pub(crate) fn tool_call(&self, call: &ToolCall<'_>) -> Result<Draft, Error> {
-        let args = self.args(call.args)?;
-        let digest = ArgsDigest::from(&args);
+        let args = self.args(call.name, call.args)?;
         let data = build::ToolCall::default()
             .tool_call_id(self.label(call.id))
             .name(self.label(call.name))
-            .args(args)
             .meta(self.free_form(call.meta)?);
-        Ok(Draft::Call(data, call.id.to_owned(), digest))
+        Ok(Draft::Call(data, call.id.to_owned(), args))
     }
 
     pub(crate) fn tool_result(&self, result: &ToolResult<'_>) -> Result<Draft, Error> {
+        let mut clues = Clues::default();
         let is_known = result.outcome != ToolOutcome::Unknown;
         let data = build::ToolResult::default()
             .tool_call_id(self.label(result.id))
             .name(self.label(result.name))
-            .error(self.optional(result.error))
-            .result(self.result(result.result)?)
+            .error(self.prose(result.error))
+            .result(self.result(result.result, &mut clues)?)
             .is_error(is_known.then_some(result.outcome == ToolOutcome::Failed))
             .outcome(IfSome((!is_known).then_some("unknown")))
             .duration_ms(result.duration_ms);
-        Ok(Draft::Plain(data.into()))
+        result.error.into_iter().for_each(|error| clues.extend(self.redactor.clues_in(error)));
+        Ok(Draft::Result(data.into(), result.id.to_owned(), clues))
     }
 
     pub(crate) fn permission(&self, permission: &Permission<'_>) -> Draft {
         let data = build::Permission::default()
             .tool(self.label(permission.tool))
             .class(self.optional(permission.class))
-            .target(self.optional(permission.target))
+            .target(self.prose(permission.target))
             .rule(self.optional(permission.rule))
-            .reason(self.optional(permission.reason));
+            .reason(self.prose(permission.reason));
         let denial = (permission.decision == Decision::Deny)
             .then(|| AuditDraft::of_event("agent.permission_denied", "denied", data.json()));
         Draft::Permission(data.decision(permission.decision.name()), denial)
@@ -260,20 +288,20 @@ impl Drafter {
         let denial = (Decision::named(approval.decision) == Some(Decision::Deny))
             .then(|| AuditDraft::of_event("agent.approval_denied", "denied", data.json()));
         let approved = match approval.call {
-            ApprovedCall::Args(args) => Approved::Args((&self.args(args)?).into()),
+            ApprovedCall::Args(args) => Approved::Args(self.args(approval.tool, args)?.into()),
             ApprovedCall::Id(id) => {
                 data = data.tool_call_id(self.label(id));
                 Approved::Id(id.to_owned())
             }
-            ApprovedCall::Unknown => Approved::Args(ArgsDigest::default()),
+            ApprovedCall::Unknown => Approved::Unknown,
         };
         Ok(Draft::Approval(data, approved, denial))
     }
 
     pub(crate) fn loop_stop(&self, stop: &LoopStop<'_>) -> Result<Draft, Error> {
         let data = build::LoopGuard::default()
-            .reason(self.optional(stop.reason))
-            .summary(self.optional(stop.summary))
+            .reason(self.prose(stop.reason))
+            .summary(self.prose(stop.summary))
             .steps(stop.steps);
         let audit = AuditDraft::of_event("agent.loop_stopped", "ok", data.json());
         Ok(Draft::LoopStop(data.limits(self.free_form(stop.limits)?), audit))

@@ -20,7 +20,7 @@ impl Job {
             return Ok(None);
         }
         let data = self.with_outputs(end.data, &end.outputs)?;
-        self.end(|State { log, tally, .. }| {
+        self.end(|State { log, tally, memory, .. }| {
             let now = log.now();
             let duration = now.millis() - running.started_at.millis();
             let data = data
@@ -29,7 +29,9 @@ impl Job {
                 .ended_at(now)
                 .duration_ms(duration.max(0) as f64)
                 .cost(running.shared.catalogue.cost(&tally.spends));
-            log.append(tally.admit_gaps(data).into()).map(drop)
+            let mut data = tally.admit_gaps(data).into();
+            memory.revise(&mut data);
+            log.append(data).map(drop)
         })
     }
 

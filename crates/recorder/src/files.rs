@@ -75,8 +75,8 @@ impl JobHandle {
         let is_secret = self.0.shared.knows_own_secrets.load(Ordering::Relaxed)
             && self.drafter().redactor.finds_secret(contents);
         // Under the job's lock, so that ending the job syncs every object.
-        self.with_state(|_| {
-            if is_secret {
+        self.with_state(|state| {
+            if is_secret || state.memory.seen.recognises(contents) {
                 self.0.stored.flag_secret_object(hash)?;
             }
             Ok(self.0.stored.put_object(hash, contents)?)
@@ -138,7 +138,7 @@ impl JobHandle {
     }
 
     fn stored_path(&self, path: &Path) -> Label {
-        Label::of(&self.drafter().redactor.text(&path.to_string_lossy(), MAX_PATH_BYTES))
+        Label::of(&self.drafter().redactor.identifier(&path.to_string_lossy(), MAX_PATH_BYTES))
     }
 
     pub(crate) fn with_outputs(

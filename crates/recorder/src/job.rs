@@ -12,6 +12,7 @@ use evidence_store::{NewEntry, Settings, StoredJob};
 use crate::cost::Spend;
 use crate::draft::{Approved, ArgsDigest, AuditDetail, AuditDraft, Draft, Drafter};
 use crate::log::LogWriter;
+use crate::memory::Memory;
 use crate::redacted::{Label, parsed};
 use crate::shared::Shared;
 use crate::tally::Tally;
@@ -68,13 +69,20 @@ pub(crate) struct Running {
 pub(crate) struct State {
     pub(crate) log: LogWriter,
     pub(crate) tally: Tally,
+    pub(crate) memory: Memory,
     admitted_losses: u64,
     digests_of_calls: HashMap<String, ArgsDigest>,
 }
 
 impl State {
-    pub(crate) fn new(log: LogWriter) -> Self {
-        Self { log, tally: Tally::default(), admitted_losses: 0, digests_of_calls: HashMap::new() }
+    pub(crate) fn new(log: LogWriter, memory: Memory) -> Self {
+        Self {
+            log,
+            memory,
+            tally: Tally::default(),
+            admitted_losses: 0,
+            digests_of_calls: HashMap::new(),
+        }
     }
 
     fn room(&self, settings: &Settings) -> Room {
@@ -102,7 +110,8 @@ impl State {
     }
 
     /// An event that follows a gap says so, in case the recorder does not live to write `job.end`.
-    fn store_event(&mut self, data: EventData) -> Result<Recorded, Error> {
+    fn store_event(&mut self, mut data: EventData) -> Result<Recorded, Error> {
+        self.memory.revise(&mut data);
         let gap = build::Common::default()
             .lost_before(IfSome::any(self.tally.lost - self.admitted_losses));
         let seq = self.log.append_with(data, gap).inspect_err(|_| self.tally.lost += 1)?;
@@ -229,15 +238,26 @@ impl JobHandle {
     pub(crate) fn commit(&self, draft: Draft) -> Result<Recorded, Error> {
         let settings = &self.drafter().settings;
         match draft {
-            Draft::Plain(data) => self.append(data, false),
-            Draft::Turn(data, spend) => self.with_state(|state| {
+            Draft::User(text, clues, word) => self.with_state(|state| {
+                let text = state.memory.message(text, &clues, word.as_deref());
+                state.append(settings, build::UserTurn::default().text(text).into(), false)
+            }),
+            Draft::Result(mut data, id, clues) => self.with_state(|state| {
+                state.memory.result(&id, &clues, &mut data);
+                state.append(settings, data, false)
+            }),
+            Draft::Turn(data, spend, clues) => self.with_state(|state| {
+                state.memory.seen.learn(&clues);
                 let default = &self.0.default_model;
                 let provider = spend.provider.or_else(|| default.provider.clone());
                 let model = spend.model.or_else(|| default.model.clone());
                 state.tally.count_turn(Spend { provider, model, ..spend });
                 state.append(settings, data.index(state.tally.turns).into(), false)
             }),
-            Draft::Call(data, id, digest) => self.with_state(|state| {
+            Draft::Call(data, id, args) => self.with_state(|state| {
+                let args = state.memory.call(&id, args)?;
+                let digest = ArgsDigest::from(&args.kept);
+                let data = data.args(args.kept).obscured(IfSome(args.obscured));
                 state.tally.tool_calls += 1;
                 if !state.log.progress.facts.gaps.is_truncated() {
                     state.digests_of_calls.insert(id, digest);
@@ -254,7 +274,8 @@ impl JobHandle {
             }
             Draft::Approval(data, approved, denial) => {
                 let args = self.with_state(|state| match approved {
-                    Approved::Args(digest) => Ok(digest),
+                    Approved::Args(args) => Ok((&state.memory.approved(*args)?).into()),
+                    Approved::Unknown => Ok(ArgsDigest::default()),
                     Approved::Id(id) => {
                         Ok(state.digests_of_calls.get(&id).copied().unwrap_or_default())
                     }
@@ -275,7 +296,6 @@ impl JobHandle {
 
     /// Writes an audit entry, outside the job's lock. Gives its `seq` and the event that links it.
     fn write_audit(&self, audit: AuditDraft) -> Result<(u64, EventData), Error> {
-        self.with_state(|_| Ok(()))?;
         let detail = match &audit.detail {
             AuditDetail::OfEvent(data) => {
                 let mut fields: BTreeMap<&str, serde_json::Value> =
@@ -285,6 +305,7 @@ impl JobHandle {
             }
             AuditDetail::Given(json) => parsed(json)?,
         };
+        let detail = self.with_state(|state| state.memory.detail(detail))?;
         let entry = NewEntry {
             identity: Some(&self.0.agent.text),
             scope: Some(&self.0.session_key.text),

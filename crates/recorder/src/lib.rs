@@ -32,6 +32,7 @@ mod files;
 mod input;
 mod job;
 mod log;
+mod memory;
 mod recorder;
 mod redacted;
 mod script;

@@ -11,6 +11,7 @@ use crate::cost::Catalogue;
 use crate::draft::{Drafter, StartDraft};
 use crate::job::{Running, State};
 use crate::log::LogWriter;
+use crate::memory::Memory;
 use crate::redacted::Label;
 use crate::shared::{OnProblem, Shared, random_id};
 use crate::sweep::Sweep;
@@ -115,7 +116,8 @@ impl Recorder {
 
     pub(crate) fn begin(&self, start: StartDraft) -> Result<Job, Error> {
         let Shared { store, drafter, instance, .. } = &*self.shared;
-        let StartDraft { data, job_id, workspace, agent, session_key, default_model } = start;
+        let StartDraft { data, job_id, workspace, agent, session_key, default_model, clues } =
+            start;
         let id = match job_id {
             Some(id) if drafter.label(id.as_str()).text != id.as_str() => {
                 return Err(Error::SecretJobId);
@@ -144,10 +146,13 @@ impl Recorder {
                 .host(process.host.as_deref().map(Label::own))
                 .program(Owner::OUR_PROGRAM);
             let mut log = LogWriter::new(store.create_job(job.id().clone())?, Default::default());
-            log.append(data.owner(owner).started_at(started_at).into())?;
+            let memory = Memory::new(drafter.settings.max_event_bytes, &clues);
+            let mut data = data.owner(owner).started_at(started_at).into();
+            memory.revise(&mut data);
+            log.append(data)?;
             log.file.begin()?;
             self.shared.report(log.file.note_start());
-            *job.state() = Some(State::new(log));
+            *job.state() = Some(State::new(log, memory));
             self.sweep.get_or_init(|| self.shared.report(Sweep::start(Arc::clone(&self.shared))));
         }
         Ok(job)

@@ -8,21 +8,31 @@ use evidence_redact::{Redacted, RedactedJson};
 
 use crate::Error;
 
+/// The format's bound on an error, summary, target or reason. Names and ids get the same.
+pub(crate) const LABEL_BYTES: usize = 1024;
+pub(crate) const EXCERPT_BYTES: usize = 512;
+
 /// A short text, such as a name or an error.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Label {
     pub(crate) text: String,
     clipped: bool,
+    /// It is a message, and not a name or an id that other events refer to.
+    is_prose: bool,
 }
 
 impl Label {
     pub(crate) fn of(redacted: &Redacted<'_>) -> Self {
-        Self { text: redacted.as_str().to_owned(), clipped: redacted.clipped() }
+        Self { text: redacted.as_str().to_owned(), clipped: redacted.clipped(), is_prose: false }
+    }
+
+    pub(crate) fn of_prose(redacted: &Redacted<'_>) -> Self {
+        Self { is_prose: true, ..Self::of(redacted) }
     }
 
     /// A text that is not the host's: the machine's name, or a word of the price catalogue.
     pub(crate) fn own(text: &str) -> Self {
-        Self { text: text.to_owned(), clipped: false }
+        Self { text: text.to_owned(), clipped: false, is_prose: false }
     }
 }
 
@@ -32,7 +42,7 @@ pub(crate) struct Json(Stored);
 impl Json {
     pub(crate) fn of(json: &RedactedJson) -> Result<Self, Error> {
         let stored = Stored::from(CanonicalJson::of(&parsed(json)?.root()));
-        Ok(Self(Stored { clipped: json.clipped().then_some(true), ..stored }))
+        Ok(Self(Stored { clipped: json.clipped().then_some(true), is_host_text: true, ..stored }))
     }
 
     /// The files of a snapshot, whose maker has redacted their paths.
@@ -62,23 +72,42 @@ impl Kept {
         // The raw length would give away the password's.
         let Self(digest) = Self::digest_of(if is_digest_masked { stored } else { raw });
         let (value, clipped) = (Some(CanonicalJson::of(stored)), Some(clipped));
-        Self(Stored { value, clipped, is_digest_masked, ..digest })
+        Self(Stored { value, clipped, is_digest_masked, is_host_text: true, ..digest })
+    }
+
+    /// A text in which a password has been masked, with the digest of that.
+    pub(crate) fn masked_text(stored: &str) -> Self {
+        let Self(kept) = Self::text(stored, stored, true, false);
+        Self(Stored { is_host_text: false, ..kept })
+    }
+
+    /// The same for JSON.
+    pub(crate) fn masked_json(redacted: &RedactedJson) -> Result<Self, Error> {
+        let Self(kept) = Self::json(parsed(redacted)?.root(), redacted)?;
+        Ok(Self(Stored { is_digest_masked: true, is_host_text: false, ..kept }))
     }
 
     /// A JSON value and its redacted form.
     pub(crate) fn json(raw: Value<'_>, redacted: &RedactedJson) -> Result<Self, Error> {
-        let is_digest_masked = exposes_password(redacted.guessable(), redacted.clipped());
+        let is_digest_masked = exposes_password(redacted.guessable(), !redacted.is_whole());
         let stored = parsed(redacted)?;
         let digest = Some(Digest::of_value(if is_digest_masked { stored.root() } else { raw }));
         let (value, clipped) = (Some(CanonicalJson::of(&stored.root())), Some(redacted.clipped()));
-        Ok(Self(Stored { value, clipped, digest, chars: None, is_digest_masked }))
+        Ok(Self(Stored {
+            value,
+            clipped,
+            digest,
+            chars: None,
+            is_digest_masked,
+            is_host_text: true,
+        }))
     }
 
     /// The digest, the length and the mark of masking apart from what is stored.
     pub(crate) fn split(self) -> (Self, Self) {
-        let Stored { value, clipped, .. } = self.0;
+        let Stored { value, clipped, is_host_text, .. } = self.0;
         let digest = Stored { value: None, clipped: None, ..self.0 };
-        (Self(digest), Self(Stored { value, clipped, ..Stored::default() }))
+        (Self(digest), Self(Stored { value, clipped, is_host_text, ..Stored::default() }))
     }
 }
 
@@ -101,7 +130,8 @@ macro_rules! fills {
 
 fills! {
     Label => Option<Text> | Value<'_>, |label| {
-        Stored { clipped: label.clipped.then_some(true), ..CanonicalJson::of(&*label.text).into() }
+        let stored = CanonicalJson::of(&*label.text).into();
+        Stored { clipped: label.clipped.then_some(true), is_host_text: label.is_prose, ..stored }
     };
     Json => Value<'_> | Vec<SnapshotFile>, |json| json.0;
     Kept => Content<'_>, |kept| kept.0;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use aho_corasick::AhoCorasick;
-use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::bytes::Regex;
 
 use crate::mask::Secret;
@@ -14,8 +14,11 @@ const MIN_LITERAL_BYTES: usize = 4;
 /// Every clipped text is read this much further, so a literal cannot be of any size.
 const MAX_LITERAL_BYTES: usize = 64 * 1024;
 
-/// A piece of a literal that is shorter than this could turn up by chance.
-const MIN_PIECE_BYTES: usize = 10;
+/// A shorter line of a literal, or a shorter encoding of one, could turn up by chance.
+const MIN_LINE_BYTES: usize = 10;
+const MIN_ENCODED_BYTES: usize = 8;
+/// Where the `base64` command breaks its lines.
+const BASE64_LINE_BYTES: usize = 76;
 
 /// An operator's pattern cannot be used.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -67,7 +70,7 @@ impl Pattern {
     pub(crate) fn find(&self, text: &[u8], found: &mut Vec<Secret>) {
         let matches =
             self.0.captures_iter(text).filter_map(|all| all.name("secret").or(all.get(0)));
-        found.extend(matches.map(|secret| Secret::guessable(secret.range())));
+        found.extend(matches.map(|secret| Secret::custom(secret.range())));
     }
 }
 
@@ -106,24 +109,38 @@ impl Literals {
         }
         match self.matcher.get_or_init(|| AhoCorasick::new(&self.values).ok()) {
             Some(matcher) => found.extend(
-                matcher.find_overlapping_iter(text).map(|value| Secret::guessable(value.range())),
+                matcher.find_overlapping_iter(text).map(|value| Secret::custom(value.range())),
             ),
             // Gigabytes of literals overflow the automaton. Hide everything rather than leak.
-            None => found.push(Secret::guessable(0..text.len())),
+            None => found.push(Secret::custom(0..text.len())),
         }
     }
 }
 
-/// The ways to write a literal that decoding the text does not undo.
-fn spellings(literal: &str) -> impl Iterator<Item = String> {
-    let escaped = literal.replace('\\', r"\\").replace('"', "\\\"");
-    let written = [literal.to_owned(), escaped, literal.replace(' ', "+")];
+/// The ways to write a value that decoding the text does not undo.
+pub(crate) fn spellings(value: &str) -> impl Iterator<Item = String> {
+    let escaped = value.replace('\\', r"\\").replace('"', "\\\"");
+    let written = [value.to_owned(), escaped, value.replace(' ', "+")];
     // Tools put numbers between the lines of a value.
-    let lines = literal.lines().map(|line| line.trim().to_owned());
+    let lines = value.lines().map(|line| line.trim().to_owned());
+    let digits = value.bytes().flat_map(|byte| [byte >> 4, byte & 15]);
+    let hex: String = digits.filter_map(|digit| char::from_digit(digit.into(), 16)).collect();
     // Inside longer base64, a value starts at one of three offsets in a group.
-    let encoded = (0..3).map(|skipped| {
-        let (groups, _) = literal.as_bytes()[skipped..].as_chunks::<3>();
-        BASE64_STANDARD_NO_PAD.encode(groups.as_flattened())
-    });
-    written.into_iter().chain(lines.chain(encoded).filter(|piece| piece.len() >= MIN_PIECE_BYTES))
+    let inner = (0..3).map(|skipped| value.as_bytes()[skipped..].as_chunks::<3>().0.as_flattened());
+    let echoed = format!("{value}\n");
+    let base64 = inner
+        .chain([value.as_bytes(), echoed.as_bytes()])
+        .map(|bytes| BASE64_STANDARD.encode(bytes));
+    let mut encoded: Vec<String> = base64.collect();
+    let wrapped = encoded[3..].iter().flat_map(|all| all.as_bytes().chunks(BASE64_LINE_BYTES));
+    let mut others: Vec<String> =
+        wrapped.map(|line| String::from_utf8_lossy(line).into_owned()).collect();
+    let in_urls = encoded.iter().filter(|all| all.contains(['+', '/']));
+    others.extend(in_urls.map(|all| all.replace('+', "-").replace('/', "_")));
+    encoded.extend(others.into_iter().chain([hex.to_ascii_uppercase(), hex]));
+    let lines = lines.filter(|line| line.len() >= MIN_LINE_BYTES);
+    written
+        .into_iter()
+        .chain(lines)
+        .chain(encoded.into_iter().filter(|it| it.len() >= MIN_ENCODED_BYTES))
 }

@@ -1,7 +1,8 @@
 //! Finds and masks secrets in text and JSON, then clips the result.
 //!
 //! A [`Redactor`] turns text into [`Redacted`], and JSON into [`RedactedJson`]. Nothing else can
-//! make either, so code that accepts only those types cannot be handed a raw string.
+//! make either, so code that accepts only those types cannot be handed a raw string. A [`JobMemory`]
+//! then masks what only the job's earlier events give away.
 //!
 //! ```
 //! let redactor = evidence_redact::Redactor::default();
@@ -10,17 +11,28 @@
 //! assert!(text.guessable() && !text.clipped());
 //! ```
 
+mod clues;
+mod code;
 mod custom;
 mod json;
 mod lines;
 mod mask;
+mod memory;
+mod place;
+mod recall;
 mod redactor;
+mod reveal;
 mod role;
 mod rules;
+mod search;
+mod shell;
+mod squeeze;
 mod view;
 mod words;
 
+pub use clues::Clues;
 pub use custom::{LiteralError, PatternError};
 pub use json::RedactedJson;
 pub use mask::Redacted;
+pub use memory::JobMemory;
 pub use redactor::Redactor;

@@ -41,8 +41,20 @@ pub(crate) fn is_quote(byte: &u8) -> bool {
     matches!(byte, b'"' | b'\'' | b'`')
 }
 
+pub(crate) fn in_word(byte: &u8) -> bool {
+    const TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(*byte)]
+}
+
 pub(crate) fn in_name(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+    in_word(byte) || *byte == b'.'
 }
 
 pub(crate) fn is_base64(byte: &u8) -> bool {

@@ -6,26 +6,51 @@ use std::ops::Range;
 
 use evidence_bundle_format::mask;
 
+use crate::clues::Clues;
+
 /// Where a secret lies in a text.
 #[derive(Debug, Clone)]
 pub(crate) struct Secret {
     pub(crate) range: Range<usize>,
     /// Set for tokens and keys that a machine drew at random. Anything else may be guessable.
     pub(crate) kind: Option<&'static str>,
+    /// Whether an operator's pattern or a host's literal found it.
+    pub(crate) is_custom: bool,
 }
 
 impl Secret {
     pub(crate) fn guessable(range: Range<usize>) -> Self {
-        Self { range, kind: None }
+        Self { range, kind: None, is_custom: false }
     }
+
+    pub(crate) fn custom(range: Range<usize>) -> Self {
+        Self { is_custom: true, ..Self::guessable(range) }
+    }
+
+    pub(crate) fn of_kind(range: Range<usize>, kind: &'static str) -> Self {
+        Self { kind: Some(kind), ..Self::guessable(range) }
+    }
+
+    /// Moves a secret from a part of a text, which starts at `start`, to the whole.
+    pub(crate) fn shifted(self, start: usize) -> Self {
+        Self { range: start + self.range.start..start + self.range.end, ..self }
+    }
+}
+
+/// What redacting a text or a JSON value found out.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(crate) struct Notes {
+    pub(crate) clipped: bool,
+    pub(crate) guessable: bool,
+    pub(crate) obscured: bool,
+    pub(crate) clues: Clues,
 }
 
 /// Text with its secrets masked, within a size limit.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Redacted<'a> {
     text: Cow<'a, str>,
-    clipped: bool,
-    guessable: bool,
+    pub(crate) notes: Notes,
 }
 
 impl<'a> Redacted<'a> {
@@ -36,13 +61,18 @@ impl<'a> Redacted<'a> {
 
     /// Whether the end of the text was cut off.
     pub fn clipped(&self) -> bool {
-        self.clipped
+        self.notes.clipped
     }
 
     /// Whether a mask may hide a guessable password, which a digest of the raw text would let a
     /// reader confirm. Provider tokens and key blocks are too random for that.
     pub fn guessable(&self) -> bool {
-        self.guessable
+        self.notes.guessable
+    }
+
+    /// What the job should remember of this text.
+    pub fn clues(&self) -> &Clues {
+        &self.notes.clues
     }
 
     /// Masks `secrets` in `text`, reading no further than `end` and writing at most `max_bytes`.
@@ -57,7 +87,9 @@ impl<'a> Redacted<'a> {
         let mut room = max_bytes;
         let mut end = end;
         let mut full = false;
-        for Secret { range, kind } in merge(secrets) {
+        let (secrets, mut clues) = (merge(secrets), Clues::default());
+        secrets.iter().for_each(|secret| clues.note(&text.as_bytes()[secret.range.clone()]));
+        for Secret { range, kind, .. } in secrets {
             let start = text.floor_char_boundary(range.start).max(read);
             if start >= end || start - read > room {
                 break;
@@ -77,7 +109,8 @@ impl<'a> Redacted<'a> {
         let end = text.floor_char_boundary(end.clamp(read, read.saturating_add(room)));
         let rest = &text[read..end];
         let kept = if masked.is_empty() { rest.into() } else { (masked + rest).into() };
-        (Self { text: kept, clipped: end < text.len(), guessable }, full)
+        let notes = Notes { clipped: end < text.len(), guessable, obscured: false, clues };
+        (Self { text: kept, notes }, full)
     }
 }
 
@@ -85,7 +118,9 @@ impl<'a> Redacted<'a> {
 /// guessable.
 fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
     secrets.retain(|secret| !secret.range.is_empty());
-    secrets.sort_by_key(|Secret { range, kind }| (range.start, Reverse(range.end), kind.is_none()));
+    secrets.sort_by_key(|Secret { range, kind, .. }| {
+        (range.start, Reverse(range.end), kind.is_none())
+    });
     secrets.dedup_by(|next, last| {
         let overlaps = next.range.start < last.range.end;
         if overlaps && next.range.end > last.range.end {

@@ -1,21 +1,25 @@
-//! The redactor: decides how much of a text to read, and runs every rule over it.
+//! The redactor: the built-in rules, with what operators and hosts add to them.
 
 use std::fmt;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
-use crate::custom::{LiteralError, Literals, Pattern, PatternError};
-use crate::mask::{Redacted, Secret};
-use crate::role::Role;
-use crate::rules;
-use crate::view::View;
+use evidence_bundle_format::{PathArgument, mask};
+use evidence_canonical_json::Value;
 
-/// How far past a cut the rules read. What marks a secret can come after it: the `@` of a URL, or
-/// the last line of a key whose first is missing. This is twice a 4,096-bit PGP key.
-const LOOKAHEAD: usize = 16 * 1024;
-/// How much more is read when masks have made room. Past that, text is clipped even if it fits.
-const MAX_SHRINKAGE: usize = 256 * 1024;
-/// The longest spelling of one byte, `\u0041`.
-pub(crate) const MAX_ESCAPE_BYTES: usize = 6;
+use crate::clues::Clues;
+use crate::custom::{LiteralError, Literals, Pattern, PatternError};
+use crate::json::{self, RedactedJson};
+use crate::mask::{Redacted, Secret};
+use crate::place::Place;
+use crate::rules::{self, Scope, values};
+use crate::search::{self, LOOKAHEAD, MAX_COMMAND_BYTES, MAX_ESCAPE_BYTES, MAX_SHRINKAGE, Search};
+use crate::words::WordList;
+use crate::{reveal, role, shell, view};
+
+/// The extensions of source code and its documentation, where examples stand beside secrets.
+const SOURCES: WordList = WordList::new(
+    "py pyi js mjs cjs jsx ts tsx rs go java kt scala cs c h cc cpp m swift rb php md rst adoc",
+);
 
 /// Finds and masks secrets. The default has the built-in rules and costs nothing to build.
 #[derive(Default)]
@@ -37,7 +41,7 @@ impl Redactor {
         Ok(Self { patterns: patterns.collect::<Result<_, _>>()?, ..Self::default() })
     }
 
-    /// Masks this value from now on, wherever it appears, also escaped, URL-encoded or in
+    /// Masks this value from now on, wherever it appears, also escaped, URL-encoded, in hex or in
     /// base64.
     ///
     /// # Errors
@@ -51,73 +55,118 @@ impl Redactor {
     ///
     /// The cost follows `max_bytes`, not the length of `text`.
     pub fn text<'a>(&self, text: &'a str, max_bytes: usize) -> Redacted<'a> {
-        self.text_as(text, Role::Plain, max_bytes)
+        search::redact(self, text, Place::default(), max_bytes)
     }
 
-    /// As [`text`](Self::text), for a string whose place in a document says something about it.
-    pub(crate) fn text_as<'a>(
-        &self,
-        text: &'a str,
-        role: Role<'_>,
-        max_bytes: usize,
-    ) -> Redacted<'a> {
-        let lookahead = if text.len() > max_bytes { self.lookahead() } else { 0 };
-        let mut reach = max_bytes;
-        loop {
-            let window = text.len().min(reach.saturating_add(lookahead));
-            let end = if window == text.len() { window } else { reach };
-            let mut secrets = self.find(&text.as_bytes()[..window]);
-            role.find(&text.as_bytes()[..window], &mut secrets);
-            // Clean text is full after `max_bytes`; only masks can make room for more.
-            let clean = secrets.is_empty();
-            let (redacted, full) = Redacted::new(text, secrets, end, max_bytes);
-            if clean || full || !redacted.clipped() || reach - max_bytes >= MAX_SHRINKAGE {
-                return redacted;
+    /// As [`text`](Self::text), for an id, a name or a path. Such a text is often a prefix and a
+    /// random word, so that alone does not make it a secret.
+    pub fn identifier<'a>(&self, text: &'a str, max_bytes: usize) -> Redacted<'a> {
+        search::redact(self, text, Place::id(), max_bytes)
+    }
+
+    /// The secrets in the first 256 KiB of a text that will not be stored.
+    pub fn clues_in(&self, text: &str) -> Clues {
+        self.text(text, MAX_SHRINKAGE).notes.clues
+    }
+
+    /// Masks the secrets in a JSON value, then clips its longest parts until it fits `max_bytes`.
+    ///
+    /// Besides what [`text`](Self::text) finds in each string and key, this masks values under
+    /// telling keys, in `name`/`value` records, in header pairs and after flags in a list.
+    ///
+    /// So that all of the result is hashed and any reader can parse it, `__proto__` is renamed, an
+    /// integer that a double cannot hold becomes a string, and so does what is nested more than 64
+    /// deep. A changed key that would repeat another gets a suffix such as `#2`. No JSON is shorter
+    /// than `""`, so a `max_bytes` below 2 counts as 2.
+    pub fn json(&self, value: Value<'_>, max_bytes: usize) -> RedactedJson {
+        json::redact(self, value, Place::default(), max_bytes)
+    }
+
+    /// As [`json`](Self::json), for the arguments of a call to `tool`, which are read as code.
+    ///
+    /// No mask covers what reads as a command, and a command gets room before other arguments do.
+    /// Where one still cannot be read whole, the result is [obscured](RedactedJson::obscured).
+    pub fn arguments(&self, tool: &str, args: Value<'_>, max_bytes: usize) -> RedactedJson {
+        let place = Place::arguments(tool);
+        let mut redacted = json::redact(self, args, place, max_bytes);
+        let mut command = Vec::new();
+        place.commands(args, &mut |part| {
+            if command.len() + part.source().len() <= MAX_COMMAND_BYTES {
+                command.extend(part.as_str().unwrap_or_default().bytes().chain([b' ']));
             }
-            reach += (reach - max_bytes).max(LOOKAHEAD);
+        });
+        let mut reveals = reveal::by_command(&command, &shell::stages(&command));
+        let (mut path, mut name) = (None, None);
+        for (key, value) in args.members().take(64) {
+            match &*key.as_str().unwrap_or_default() {
+                "name" | "key" | "variable" => name = role::short_text(value),
+                key if path.is_none() && PathArgument::named(key).is_some() => {
+                    path = role::short_text(value)
+                }
+                _ => {}
+            }
         }
+        // Some tools take what they are to do as an argument, such as `view`.
+        let verb = if command.len() <= 8 { &command[..] } else { &[] };
+        let subject = path.as_deref().or(name.as_deref()).unwrap_or_default().as_bytes();
+        reveals = reveals.max(reveal::by_tool(
+            &[verb, tool.as_bytes()].concat(),
+            subject,
+            path.is_some(),
+        ));
+        let clues = &mut redacted.notes.clues;
+        (clues.reveals, clues.awaits_password) =
+            (reveals, !redacted.notes.guessable && role::selects_password(args));
+        redacted
     }
 
     /// Whether a file holds a secret. It may be text in UTF-8 or UTF-16, or any other bytes.
     pub fn finds_secret(&self, bytes: &[u8]) -> bool {
-        !self.find(bytes).is_empty()
-            || narrow(bytes).is_some_and(|text| !self.find(&text).is_empty())
+        self.finds_secret_in_file("", bytes)
     }
 
-    /// The most of a text that is read to fill `max_bytes`.
-    pub(crate) fn max_read(&self, max_bytes: usize) -> usize {
-        max_bytes.saturating_add(MAX_SHRINKAGE + self.lookahead())
+    /// As [`finds_secret`](Self::finds_secret), going also by the file's name. A key file is secret
+    /// whatever it holds, and in source code an example such as `password="secret"` is not.
+    pub fn finds_secret_in_file(&self, path: &str, bytes: &[u8]) -> bool {
+        let is_source =
+            path.rsplit_once('.').is_some_and(|(_, extension)| SOURCES.has(extension.as_bytes()));
+        let is_key_file = reveal::is_key_file(path.as_bytes());
+        let holds_secret = |text: &[u8]| {
+            let is_example = |secret: &Secret| {
+                is_source && !secret.is_custom && values::is_example(&text[secret.range.clone()])
+            };
+            let mut is_key = false;
+            if is_key_file {
+                reveal::Reveals::Surely.find(text, |_| is_key = true);
+            }
+            is_key || !self.find(text, Scope::All).iter().all(is_example)
+        };
+        holds_secret(bytes) || narrow(bytes).is_some_and(|text| holds_secret(&text))
     }
 
-    /// Whether a pattern or a literal matches.
-    pub(crate) fn finds_custom(&self, text: &[u8]) -> bool {
-        let mut found = Vec::new();
-        self.find_custom(text, &mut found);
-        !found.is_empty()
-    }
-
-    fn lookahead(&self) -> usize {
-        LOOKAHEAD + MAX_ESCAPE_BYTES * self.literals().longest()
-    }
-
-    fn find(&self, raw: &[u8]) -> Vec<Secret> {
-        let mut found = Vec::new();
-        let plain = View::unescaped(raw);
-        // Custom rules may describe the text as it is written, backslashes and all.
-        if plain.is_decoded() {
-            self.find_custom(raw, &mut found);
+    /// Whether a text that has been redacted before holds something that is beyond doubt a secret:
+    /// a match of a pattern or a literal, a provider's token or a private key.
+    pub fn finds_sure_secret(&self, mut stored: &str) -> bool {
+        // A pattern such as `badge \S+` would take a mask for a secret.
+        loop {
+            let (before, _, after) = mask::split(stored).unwrap_or((stored, "", ""));
+            if !self.find(before.as_bytes(), Scope::Sure).is_empty() {
+                return true;
+            }
+            if after.is_empty() {
+                return false;
+            }
+            stored = after;
         }
-        let mut in_plain = self.find_in(&plain);
-        if let Some(web) = View::web_decoded(plain.text()) {
-            in_plain.extend(self.find_in(&web).into_iter().map(|secret| web.locate(secret)));
-        }
-        found.extend(in_plain.into_iter().map(|secret| plain.locate(secret)));
-        found
     }
 
-    fn find_in(&self, view: &View<'_>) -> Vec<Secret> {
-        let mut found = rules::find(view);
-        self.find_custom(view.text(), &mut found);
+    fn find(&self, raw: &[u8], scope: Scope) -> Vec<Secret> {
+        let mut found = Vec::new();
+        let in_view = |view: &view::View<'_>, found: &mut Vec<Secret>| {
+            found.extend(rules::find(view, scope));
+            self.find_custom(view.text(), found);
+        };
+        view::search(raw, &mut found, in_view, |raw, found| self.find_custom(raw, found));
         found
     }
 
@@ -130,6 +179,24 @@ impl Redactor {
 
     fn literals(&self) -> RwLockReadGuard<'_, Literals> {
         self.literals.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Search for Redactor {
+    fn secrets(&self, text: &[u8], place: Place<'_>) -> Vec<Secret> {
+        let mut found = self.find(text, if place.is_id { Scope::Id } else { Scope::All });
+        place.role.find(text, &mut found);
+        found
+    }
+
+    fn hides_number(&self, digits: &str, place: Place<'_>) -> bool {
+        let mut found = Vec::new();
+        self.find_custom(digits.as_bytes(), &mut found);
+        place.role.hides_number(digits) || !found.is_empty()
+    }
+
+    fn lookahead(&self) -> usize {
+        LOOKAHEAD + MAX_ESCAPE_BYTES * self.literals().longest()
     }
 }
 

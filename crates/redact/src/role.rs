@@ -1,8 +1,10 @@
 //! What the place of a JSON value says about it: its key, its parent and its neighbours.
 
+use evidence_bundle_format::PathArgument;
 use evidence_canonical_json::{Kind, Value};
 
 use crate::mask::Secret;
+use crate::reveal::{self, Reveals};
 use crate::rules::commands::Command;
 use crate::rules::names::{self, Hint};
 use crate::rules::{nested, values};
@@ -11,13 +13,19 @@ use crate::words::WordList;
 /// The private members of a JSON Web Key.
 const JWK_PRIVATE: WordList = WordList::new("d p q dp dq qi k");
 /// How tools that fill in forms name the field that they type into.
-const FIELDS: WordList = WordList::new("selector field element label");
+const FIELDS: WordList = WordList::new("selector field element label locator placeholder target");
+/// Arguments that hold what is written to a file.
+const WRITTEN: WordList =
+    WordList::new("content contents text file_text data new_str new_string old_str old_string");
 /// Strings longer than this are not names, flags or programs.
 const MAX_NAME_BYTES: usize = 256;
+/// A table's later columns are not told apart.
+const MAX_COLUMNS: usize = 256;
 
 /// What is known about a value before reading it.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) enum Role<'a> {
+    #[default]
     Plain,
     /// Its name suggests a secret.
     Named(Hint),
@@ -25,6 +33,10 @@ pub(crate) enum Role<'a> {
     SecretFrom(usize),
     /// It is the `args` beside this `command`.
     ArgumentsOf(Value<'a>),
+    /// It is written to a key file.
+    Written,
+    /// It is a row, or a list of rows, under these headings.
+    Row(Value<'a>),
 }
 
 impl Role<'_> {
@@ -32,7 +44,8 @@ impl Role<'_> {
     pub(crate) fn find(self, text: &[u8], found: &mut Vec<Secret>) {
         let mut mask = |range| found.push(Secret::guessable(range));
         match self {
-            Self::Plain | Self::ArgumentsOf(_) => {}
+            Self::Plain | Self::ArgumentsOf(_) | Self::Row(_) => {}
+            Self::Written => Reveals::Surely.find(text, mask),
             Self::Named(hint) => values::secrets_in(text, hint, mask),
             Self::SecretFrom(start) => mask(start..text.len()),
         }
@@ -44,17 +57,16 @@ impl Role<'_> {
             Self::Named(Hint::Pin) => digits.len() >= 4,
             // A count or an index is shorter.
             Self::Named(hint) => hint > Hint::Weak && digits.len() >= 6,
-            Self::Plain | Self::ArgumentsOf(_) => false,
+            _ => false,
         }
     }
 
     /// The role of a container that is stored as its text, where its strings cannot be told apart.
     pub(crate) fn flattened(self) -> Self {
         match self {
-            Self::Plain | Self::ArgumentsOf(_) | Self::Named(Hint::Vague | Hint::Weak) => {
-                Self::Plain
-            }
+            Self::Named(Hint::Vague | Hint::Weak) => Self::Plain,
             Self::Named(_) | Self::SecretFrom(_) => Self::SecretFrom(0),
+            _ => Self::Plain,
         }
     }
 
@@ -72,24 +84,39 @@ pub(crate) struct Siblings<'a> {
     program: Option<Value<'a>>,
     is_jwk: bool,
     is_manifest: bool,
+    is_key_file: bool,
+    /// The headings of the table that this is, or of which this is a row.
+    headings: Option<Value<'a>>,
+    /// How many items have been read.
+    items: usize,
     command: Command,
 }
 
 impl<'a> Siblings<'a> {
     pub(crate) fn of(parent: Value<'a>, inherited: Role<'a>) -> Self {
         let (mut labelled, mut program, mut is_jwk, mut is_manifest) = (None, None, false, false);
+        let (mut is_key_file, mut headings) = (false, None);
         for (key, value) in parent.members() {
+            if value.kind() == Kind::Array
+                && ["columns", "headers"].iter().any(|name| key.is_str(name))
+            {
+                headings = Some(value);
+            }
             let (Some(key), Some(text)) = (short_text(key), short_text(value)) else { continue };
             match &*key {
                 "kty" => is_jwk = true,
                 "kind" => is_manifest = text == "Secret",
                 "command" | "program" => program = Some(value),
+                key if is_password_field(key, value) => labelled = Some(Role::Named(Hint::Sure)),
                 key if labelled.is_none()
-                    && [nested::LABELS, FIELDS]
+                    && [&nested::LABELS, &FIELDS]
                         .iter()
                         .any(|list| list.has_last_word_of(key.as_bytes())) =>
                 {
                     labelled = Role::named(text.as_bytes());
+                }
+                key if PathArgument::named(key) == Some(PathArgument::File) => {
+                    is_key_file = reveal::is_key_file(text.as_bytes())
                 }
                 _ => {}
             }
@@ -100,9 +127,24 @@ impl<'a> Siblings<'a> {
                 command.read(short_text(program).unwrap_or_default().as_bytes());
                 Role::Plain
             }
+            Role::Row(outer) => {
+                headings = Some(outer).filter(|_| parent.kind() == Kind::Array);
+                Role::Plain
+            }
             role => role,
         };
-        Self { parent, inherited, labelled, program, is_jwk, is_manifest, command }
+        Self {
+            parent,
+            inherited,
+            labelled,
+            program,
+            is_jwk,
+            is_manifest,
+            is_key_file,
+            headings,
+            items: 0,
+            command,
+        }
     }
 
     /// The role of the next child, which has a key if the parent is an object.
@@ -125,6 +167,13 @@ impl<'a> Siblings<'a> {
         if is_data || (self.is_jwk && JWK_PRIVATE.has(name)) {
             return Role::SecretFrom(0);
         }
+        match self.headings {
+            Some(headings) if matches!(name, b"rows" | b"values" | b"data") => {
+                return Role::Row(headings);
+            }
+            _ if self.is_key_file && WRITTEN.has(name) => return Role::Written,
+            _ => {}
+        }
         let labelled =
             self.labelled.filter(|_| nested::CONTENTS.has_last_word_of(name) || name == b"text");
         let repeats =
@@ -141,6 +190,20 @@ impl<'a> Siblings<'a> {
     }
 
     fn item(&mut self, value: Value<'_>) -> Role<'a> {
+        self.items += 1;
+        if let Some(headings) = self.headings {
+            let heading = headings
+                .items()
+                .take(MAX_COLUMNS)
+                .nth(self.items - 1)
+                .map(|it| it.get("name").unwrap_or(it));
+            let named = || Role::named(short_text(heading?)?.as_bytes());
+            return if value.kind() == Kind::Array {
+                Role::Row(headings)
+            } else {
+                named().unwrap_or_default()
+            };
+        }
         let labelled = self.labelled.take();
         if !matches!(value.kind(), Kind::String | Kind::Number) {
             return labelled.unwrap_or(self.inherited);
@@ -165,6 +228,17 @@ impl<'a> Siblings<'a> {
     }
 }
 
-fn short_text(value: Value<'_>) -> Option<std::borrow::Cow<'_, str>> {
+/// Whether the arguments of a call name a password field.
+pub(crate) fn selects_password(args: Value<'_>) -> bool {
+    args.members()
+        .any(|(key, value)| short_text(key).is_some_and(|key| is_password_field(&key, value)))
+}
+
+fn is_password_field(key: &str, value: Value<'_>) -> bool {
+    FIELDS.has_last_word_of(key.as_bytes())
+        && short_text(value).is_some_and(|text| names::asks_for_secret(text.as_bytes()))
+}
+
+pub(crate) fn short_text(value: Value<'_>) -> Option<std::borrow::Cow<'_, str>> {
     (value.source().len() <= MAX_NAME_BYTES).then(|| value.as_str()).flatten()
 }

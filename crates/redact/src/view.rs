@@ -9,6 +9,27 @@ use crate::mask::Secret;
 
 const ESC: u8 = 0x1b;
 
+/// Searches `raw` once it is unescaped, and again once that is decoded as on the web. If it has
+/// escapes, `as_written` searches it too, for values that have backslashes of their own.
+pub(crate) fn search(
+    raw: &[u8],
+    found: &mut Vec<Secret>,
+    in_view: impl Fn(&View<'_>, &mut Vec<Secret>),
+    as_written: impl Fn(&[u8], &mut Vec<Secret>),
+) {
+    let plain = View::unescaped(raw);
+    if plain.is_decoded() {
+        as_written(raw, found);
+    }
+    let (mut in_plain, mut in_web) = (Vec::new(), Vec::new());
+    in_view(&plain, &mut in_plain);
+    if let Some(web) = View::web_decoded(plain.text()) {
+        in_view(&web, &mut in_web);
+        in_plain.extend(in_web.into_iter().map(|secret| web.locate(secret)));
+    }
+    found.extend(in_plain.into_iter().map(|secret| plain.locate(secret)));
+}
+
 /// Decoded text that remembers where each byte came from.
 pub(crate) struct View<'a> {
     text: Cow<'a, [u8]>,
@@ -77,7 +98,7 @@ impl<'a> View<'a> {
         &self.text
     }
 
-    pub(crate) fn is_decoded(&self) -> bool {
+    fn is_decoded(&self) -> bool {
         !self.edits.is_empty()
     }
 

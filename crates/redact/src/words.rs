@@ -2,38 +2,41 @@
 //!
 //! Nothing is masked for looking random alone. These tests only settle what a rule has found.
 
-/// A set of lower-case words.
+/// More than twice as many as any list has words.
+const SLOTS: usize = 512;
+
+/// A set of lower-case words, which is hashed at compile time.
 pub(crate) struct WordList {
     /// Separated by single spaces.
     words: &'static str,
-    /// For each first letter, a bit for each length that a word has. It rules out most other words.
-    lengths: [u32; 32],
+    /// Where the word of each hash, or else of one just below it, starts and ends.
+    slots: [(u16, u16); SLOTS],
 }
 
 impl WordList {
     pub(crate) const fn new(words: &'static str) -> Self {
-        let (bytes, mut lengths) = (words.as_bytes(), [0; 32]);
-        let (mut start, mut end) = (0, 0);
-        while end <= bytes.len() {
-            if end == bytes.len() || bytes[end] == b' ' {
-                lengths[bytes[start] as usize % 32] |= 1 << ((end - start) % 32);
-                start = end + 1;
+        let (bytes, mut slots) = (words.as_bytes(), [(0, 0); SLOTS]);
+        let (mut start, mut end) = (0_u16, 0_u16);
+        while end as usize <= bytes.len() {
+            if end as usize == bytes.len() || bytes[end as usize] == b' ' {
+                let mut slot = hash(bytes.split_at(end as usize).0.split_at(start as usize).1);
+                while slots[slot].1 != 0 {
+                    slot = (slot + 1) % SLOTS;
+                }
+                (slots[slot], start) = ((start, end), end + 1);
             }
             end += 1;
         }
-        Self { words, lengths }
+        Self { words, slots }
     }
 
     /// Whether `word` is listed, in any letter case.
     pub(crate) fn has(&self, word: &[u8]) -> bool {
-        let Some(&first) = word.first() else { return false };
-        let list = self.words.as_bytes();
-        self.lengths[usize::from(first) % 32] >> (word.len() % 32) & 1 == 1
-            && memchr::memchr_iter(first.to_ascii_lowercase(), list).any(|at| {
-                list.get(at + word.len()).is_none_or(|next| *next == b' ')
-                    && list[..at].last().is_none_or(|last| *last == b' ')
-                    && list[at..].get(..word.len()).is_some_and(|it| it.eq_ignore_ascii_case(word))
-            })
+        let slots = (hash(word)..).map(|slot| self.slots[slot % SLOTS]);
+        let mut near = slots.take_while(|(_, end)| *end != 0);
+        near.any(|(start, end)| {
+            self.words.as_bytes()[start.into()..end.into()].eq_ignore_ascii_case(word)
+        })
     }
 
     #[cfg(test)]
@@ -43,13 +46,43 @@ impl WordList {
 
     /// Whether the last of the [`words`] of `text` is listed.
     pub(crate) fn has_last_word_of(&self, text: &[u8]) -> bool {
-        words(text).last().is_some_and(|word| self.has(word))
+        self.has(last_word(text))
     }
 
     /// Whether any of the [`words`] of `text` is listed.
     pub(crate) fn has_word_of(&self, text: &[u8]) -> bool {
         words(text).any(|word| self.has(word))
     }
+}
+
+/// A slot, going by a word's length and three of its letters in any case.
+const fn hash(word: &[u8]) -> usize {
+    let [first, .., last] = word else { return 0 };
+    let middle = word[word.len() / 2];
+    ((*first as usize % 32) * 101
+        + (middle as usize % 32) * 37
+        + (*last as usize % 32) * 11
+        + word.len() * 59)
+        % SLOTS
+}
+
+/// The [`words`] of a text, last first.
+pub(crate) fn words_backwards(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = &rest[..=rest.iter().rposition(u8::is_ascii_alphabetic)?];
+        let lower = rest.iter().rev().take_while(|byte| byte.is_ascii_lowercase()).count();
+        let before = rest[..rest.len() - lower].iter().rev();
+        let upper = before
+            .take(if lower > 0 { 1 } else { usize::MAX })
+            .take_while(|byte| byte.is_ascii_uppercase());
+        rest.split_off(rest.len() - lower - upper.count()..)
+    })
+}
+
+/// The last of the [`words`] of a text, or nothing.
+pub(crate) fn last_word(text: &[u8]) -> &[u8] {
+    words_backwards(text).next().unwrap_or_default()
 }
 
 /// The runs of letters in a text, split at changes of case: `AWSSecret_key2` has three.
@@ -110,6 +143,96 @@ fn is_pronounceable(word: &[u8]) -> bool {
 /// Whether a text could have been drawn at random: no spaces, and no words.
 pub(crate) fn is_random(text: &[u8]) -> bool {
     text.iter().all(u8::is_ascii_graphic) && has(text, u8::is_ascii_alphabetic) && !is_wordy(text)
+}
+
+/// For each letter, the letters that commonly follow it in English words.
+const FOLLOWERS: [&str; 26] = [
+    "bcdfgiklmnprstuvwxy",
+    "aeijlorsuy",
+    "acehiklorstuy",
+    "abdegiloprsuy",
+    "abcdefgilmnopqrstvwxy",
+    "aefilorstuy",
+    "aeghilnorsu",
+    "aeiortuy",
+    "abcdefgklmnoprstvxz",
+    "aeosu",
+    "eilst",
+    "abcdefgilopstuy",
+    "abdeilmopsuy",
+    "abcdefgiklmnopstuvy",
+    "abcdfgiklmnoprstuvwxy",
+    "adehiloprstuy",
+    "u",
+    "acdefgiklmnoprstuvy",
+    "acehiklmnopqstuwy",
+    "acefhilmoprstuwy",
+    "abcdefgilmnoprst",
+    "aeio",
+    "aehinors",
+    "ceipt",
+    "eimnopst",
+    "ae",
+];
+
+/// The words of at least `least` letters in a text that could be English.
+fn english_words(text: &[u8], least: usize) -> impl Iterator<Item = &[u8]> {
+    let follows = |[a, b]: &[u8; 2]| {
+        FOLLOWERS[usize::from(a.to_ascii_lowercase() - b'a')]
+            .bytes()
+            .any(|next| next == b.to_ascii_lowercase())
+    };
+    words(text).filter(move |word| {
+        word.len() >= least && word.array_windows().all(follows) && is_pronounceable(word)
+    })
+}
+
+/// Whether a text is a name in code, like `JKBigInteger` or `auth.PBKDF2SHA1PasswordHasher`: most
+/// of it is two or more words that could be English.
+pub(crate) fn is_identifier(text: &[u8]) -> bool {
+    let (count, letters) = english_words(text, 3)
+        .fold((0, 0), |(count, letters), word| (count + 1, letters + word.len()));
+    let all = text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
+    count >= 2
+        && letters * 3 >= all * 2
+        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
+}
+
+/// Whether a text is hex with a letter in it, perhaps in groups, as hashes and UUIDs are.
+pub(crate) fn is_hex(text: &[u8]) -> bool {
+    text.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')
+        && has(text, u8::is_ascii_alphabetic)
+}
+
+/// Whether a machine surely drew a text: it is hex, or keeps changing between kinds of character.
+pub(crate) fn is_generated(text: &[u8]) -> bool {
+    let class = |byte: &u8| {
+        u8::from(byte.is_ascii_lowercase())
+            + 2 * u8::from(byte.is_ascii_uppercase())
+            + 3 * u8::from(byte.is_ascii_digit())
+    };
+    // A capital before a small letter only starts a word.
+    let changes = text
+        .array_windows()
+        .filter(|[a, b]| {
+            !matches!((class(a), class(b)), (0, _) | (_, 0) | (2, 1)) && class(a) != class(b)
+        })
+        .count();
+    let is_long_mix = |part: &[u8]| {
+        part.len() >= 20
+            && part.iter().filter(|byte| byte.is_ascii_digit()).count() > 4
+            && has(part, u8::is_ascii_alphabetic)
+    };
+    let is_mixed = changes * 8 >= text.len().max(16)
+        || text.split(|byte| !byte.is_ascii_alphanumeric()).any(is_long_mix);
+    let long_words = words(text)
+        .filter(|word| word.len() >= 5 && word[1].is_ascii_lowercase() && is_pronounceable(word));
+    let is_english = || {
+        english_words(text, 5).map(<[u8]>::len).sum::<usize>() * 3 >= text.len().max(18)
+            || long_words.map(<[u8]>::len).sum::<usize>() * 3 >= text.len() * 2
+    };
+    (is_hex(text) && has(text, u8::is_ascii_digit))
+        || (is_mixed && !is_english() && !is_identifier(text) && !is_all_words(text))
 }
 
 /// Whether a text only stands in for a value, like `****` or `xxxx-xxxx`.

@@ -88,6 +88,7 @@ impl Summary {
             UserTurn(_) => tally.user_turns += 1,
             ToolCall(call) => {
                 tally.tool_calls += 1;
+                tally.obscured_calls += u64::from(call.is_obscured());
                 *self.tools.entry(words::tool_name(call.name())).or_default() += 1;
             }
             ToolResult(result) => match Outcome::of_result(result) {

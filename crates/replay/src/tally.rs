@@ -18,6 +18,8 @@ pub struct Tally {
     pub tool_errors: u64,
     /// Tool calls of which the recorder could not tell whether they took effect.
     pub tool_outcomes_unknown: u64,
+    /// Tool calls whose command cannot be read whole: it was clipped, or a mask may hide what ran.
+    pub obscured_calls: u64,
     /// Tokens. A kind that no turn reported is `None`.
     pub usage: Usage,
     /// Decisions of a policy.
@@ -58,6 +60,7 @@ impl Tally {
         let trouble = words::nonzero([
             (self.tool_errors, Outcome::Failed.name()),
             (self.tool_outcomes_unknown, Outcome::Unknown.name()),
+            (self.obscured_calls, "obscured"),
         ]);
         trouble.map_or(text.clone(), |trouble| format!("{text} ({trouble})"))
     }

@@ -65,7 +65,8 @@ impl Run<'_> {
         report: &mut UploadReport,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<bool, ArchiveError> {
-        let exporter = Exporter::new(self.store)?;
+        let exporter =
+            Exporter::new(self.store)?.despite_secret_in(self.archive.despite_secret.clone());
         let own_keys = Ledger::new(self.store.clone()).own_keys().map_err(ExportError::from)?;
         let (mut batch, mut done, mut none_waits) = (Vec::new(), 0, true);
         let upload = |job: &StoredJob| self.upload_job(job, &exporter, &own_keys);

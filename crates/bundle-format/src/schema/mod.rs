@@ -17,7 +17,7 @@ use self::declare::declare;
 use self::key::key;
 pub use self::read::Content;
 use self::read::ReadField;
-pub use self::write::{Builder, Fills, IfSome, Stored};
+pub use self::write::{Builder, Fills, HostText, IfSome, Stored};
 use crate::{FromJson, SnapshotFile, Usage};
 
 declare! {
@@ -63,6 +63,7 @@ declare! {
             name: Option<Text> = "name", "The tool.";
             meta: Value<'a> = "meta", "The host's own label for the call.";
             args: Content<'a> = "args", "The arguments. Gateways clip them to a string.";
+            obscured: Option<bool> = "obscured", "See [`is_obscured`](ToolCall::is_obscured).";
         }
         /// What a tool returned.
         ToolResult = "tool.result" {
@@ -225,6 +226,11 @@ impl EventData {
     /// The event's type.
     pub fn kind(&self) -> EventKind {
         self.kind
+    }
+
+    /// Shows `revise` each field that holds a host's text. The parts that it gives replace the old.
+    pub fn revise(&mut self, revise: impl FnMut(HostText<'_>) -> Option<Stored>) {
+        self.data.revise(revise);
     }
 
     /// Its `data`, with the fields that any event may have.

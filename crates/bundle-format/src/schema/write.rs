@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use evidence_canonical_json::{CanonicalJson, Text, Value};
 use evidence_hash_chain::Digest;
 
-use super::key::{DIGEST_MASKED, Key};
+use super::key::{self, DIGEST_MASKED, Key, key};
 use crate::{JobId, Timestamp, Usage};
 
 /// What is written for a field named `x`. A part that is `None` is left out.
@@ -22,6 +22,21 @@ pub struct Stored {
     pub chars: Option<u64>,
     /// Whether the digest is of the masked value.
     pub is_digest_masked: bool,
+    /// Whether it is a host's free text, in which more may have to be masked before it is written.
+    pub is_host_text: bool,
+}
+
+/// A field of an event that holds a host's free text.
+#[derive(Debug, Clone, Copy)]
+pub struct HostText<'a> {
+    /// The field's name.
+    pub name: &'static str,
+    /// What would be stored.
+    pub value: &'a CanonicalJson,
+    /// Whether that is only a part.
+    pub clipped: bool,
+    /// Whether the event has a digest of the whole.
+    pub has_digest: bool,
 }
 
 impl From<CanonicalJson> for Stored {
@@ -52,6 +67,7 @@ macro_rules! fills {
 
 fills! {
     bool => bool, |flag| CanonicalJson::of(&flag);
+    bool => Option<bool>, |flag| CanonicalJson::of(&flag);
     u64 => Option<u64>, |number| CanonicalJson::of(&number);
     f64 => Option<f64>, |number| CanonicalJson::of(&number);
     &'static str => Option<Text>, CanonicalJson::of;
@@ -116,16 +132,17 @@ fn object(members: &[(&str, CanonicalJson)]) -> CanonicalJson {
 /// An object that is being written, and that readers will see as `View`.
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Builder<View>(Vec<(&'static str, CanonicalJson)>, PhantomData<View>);
+pub struct Builder<View>(Vec<(&'static str, CanonicalJson)>, Vec<&'static Key>, PhantomData<View>);
 
 impl<View> Default for Builder<View> {
     fn default() -> Self {
-        Self(Vec::with_capacity(12), PhantomData)
+        Self(Vec::with_capacity(12), Vec::new(), PhantomData)
     }
 }
 
 impl<View> Builder<View> {
-    pub(super) fn with(mut self, key: &Key, stored: Stored) -> Self {
+    pub(super) fn with(mut self, key: &'static Key, stored: Stored) -> Self {
+        self.1.extend(stored.is_host_text.then_some(key));
         let members = [
             (key.name, stored.value),
             (key.clipped, stored.clipped.map(|clipped| CanonicalJson::of(&clipped))),
@@ -137,13 +154,38 @@ impl<View> Builder<View> {
         self
     }
 
+    pub(super) fn revise(&mut self, mut revise: impl FnMut(HostText<'_>) -> Option<Stored>) {
+        for key in self.1.clone() {
+            // An excerpt is described by the digest of the text that it is taken from.
+            let whole = if key.name == "excerpt" { key!("text") } else { key };
+            let member =
+                |name| self.0.iter().find(|(known, _)| *known == name).map(|(_, value)| value);
+            let clipped = member(key.clipped).is_some_and(|clipped| clipped.as_str() == "true");
+            let has_digest = member(whole.digest).is_some();
+            let field = member(key.name).map(|value| HostText {
+                name: key.name,
+                value,
+                clipped,
+                has_digest,
+            });
+            if let Some(mut stored) = field.and_then(&mut revise) {
+                let (value, clipped) = (stored.value.take(), stored.clipped.take());
+                let new = Self::default()
+                    .with(whole, stored)
+                    .with(key, Stored { value, clipped, ..Stored::default() });
+                // Of two members with one name, the first is written.
+                self.0.splice(..0, new.0);
+            }
+        }
+    }
+
     /// The object so far.
     pub fn json(&self) -> CanonicalJson {
         object(&self.0)
     }
 
     pub(super) fn untyped(self) -> Builder<()> {
-        Builder(self.0, PhantomData)
+        Builder(self.0, self.1, PhantomData)
     }
 
     pub(super) fn add<Other>(&mut self, mut other: Builder<Other>) {

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use evidence_archive::UploadReport;
+use evidence_recorder::JobId;
 use evidence_replay::words::{count, number};
 use indicatif::DecimalBytes;
 
@@ -19,6 +20,9 @@ pub(crate) struct Args {
     /// s3://BUCKET/PREFIX or file:///FOLDER [default: the setting archive]
     #[arg(long, value_name = "URL")]
     to: Option<String>,
+    /// Archive this job even though its log holds a secret, which you have revoked
+    #[arg(long, value_name = "JOB")]
+    despite_secret: Vec<JobId>,
 }
 
 impl Args {
@@ -31,7 +35,8 @@ impl Args {
                 return Err(usage_error("give --to URL, or set `evidence.archive` in kolo.json"));
             }
         };
-        let report = remote::open(context, url)?.upload(&store, output::show_progress())?;
+        let archive = remote::open(context, url)?.despite_secret_in(self.despite_secret);
+        let report = archive.upload(&store, output::show_progress())?;
         report.warnings.iter().for_each(output::warn);
         for job in &report.failed {
             output::error(format_args!("job {} is not archived: {}", job.job_id, job.reason));

@@ -19,7 +19,7 @@ pub(crate) struct Args {
     /// A zip if it ends in .zip, else a folder [default: evidence-out/JOB]
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
-    /// Include snapshots that hold a secret, which are otherwise withheld
+    /// Include snapshots that hold a secret, and export a log that holds one
     #[arg(long)]
     include_secrets: bool,
 }

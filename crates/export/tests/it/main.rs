@@ -188,3 +188,51 @@ fn a_failed_export_leaves_nothing() {
         assert_eq!(fs::read_dir(place.0.path()).unwrap().count(), 1);
     }
 }
+
+#[test]
+fn a_log_that_a_new_pattern_matches_is_refused() {
+    let place = Place::new();
+    let job = place.record(|_, job| {
+        place.snapshot(job, "notes", "nothing");
+        for text in ["PASSWORD=tigerlily7", "badge 314159", "clean", "and 271828"] {
+            job.tool_result(ToolResult::new("1", "read", text)).unwrap();
+        }
+    });
+    let set_patterns = |patterns: &str| {
+        fs::write(
+            place.path("home/kolo.json"),
+            format!("{{evidence: {{redactPatterns: [{patterns}]}}}}"),
+        )
+        .unwrap();
+    };
+    // Neither a mask nor the recorder's own digests and times count as a match.
+    set_patterns(r#""PASSWORD=\\S+", "[0-9a-f]{32}", "T\\d\\d:""#);
+    place.export(&job, "clean.zip").unwrap();
+
+    set_patterns(r#""\\d{6}""#);
+    let error = place.export(&job, "refused.zip").unwrap_err();
+    assert!(error.to_string().contains("holds a secret in steps 4, 6, and"), "{error}");
+    assert!(!error.to_string().contains("314159") && !place.path("refused.zip").exists());
+
+    let exporter = || Exporter::new(job.store()).unwrap();
+    for exporter in
+        [exporter().include_secrets(true), exporter().despite_secret_in(vec![job.id().clone()])]
+    {
+        let contents = exporter.write_zip(&job, Vec::new()).unwrap();
+        assert_eq!(contents.warnings(), ["the bundle holds a secret in steps 4, 6"]);
+    }
+}
+
+#[test]
+fn a_file_s_name_and_the_job_s_memory_decide_what_is_withheld() {
+    let (place, key) = (Place::new(), "Zq8Xw3Lm5".repeat(2));
+    let job = place.record(|_, job| {
+        job.tool_result(ToolResult::new("1", "read", &format!("TOKEN={key}"))).unwrap();
+        place.snapshot(job, "notes.md", &format!("use {key}"));
+        place.snapshot(job, "master.key", &"7c1e9a4f".repeat(4));
+        place.snapshot(job, "example.py", "connect(password='secret')");
+        place.snapshot(job, "settings.py", "connect(password='swordfish')");
+    });
+    let withheld = place.export(&job, "out.zip").unwrap().contents.withheld;
+    assert_eq!(Vec::from_iter(withheld), ["master.key", "notes.md", "settings.py"]);
+}

@@ -42,6 +42,9 @@ pub(super) async fn export(
                 let warnings = exported.contents.warnings();
                 About::new(&job, &log, Export { exported, warnings }).reply()
             }
+            Err(error @ ExportError::HoldsSecret { .. }) => {
+                Err(Rejection::HoldsSecret(error.to_string()))
+            }
             // The job may have changed since it was read, which is no fault of the server's.
             Err(error) => check(&job, &JobLog::read(&job)?).and(Err(Rejection::internal(error))),
         }

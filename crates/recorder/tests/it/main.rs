@@ -4,6 +4,7 @@
 mod crashes;
 mod events;
 mod home;
+mod memory;
 mod privacy;
 mod retention;
 mod schema;

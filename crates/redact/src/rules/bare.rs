@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use super::joints::{Joint, Pair, in_query};
-use super::names::{Hint, mentions_secret};
+use super::names::{Hint, is, mentions_secret};
 use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
 use crate::lines::{bounded, in_name, is_blank, is_break, is_quote, skip, skip_back};
-use crate::words::{WordList, has, is_random, is_wordy};
+use crate::words::{WordList, has, is_generated, is_identifier, is_random, is_wordy, words};
 
 const PHRASES: WordList = WordList::new("passphrase phrase mnemonic");
 
@@ -108,8 +108,12 @@ fn word_end(scan: &Scan<'_>, pair: &Pair, text: &[u8], start: usize) -> usize {
                     .iter()
                     .take(3)
                     .take_while(|byte| byte.is_ascii_graphic() && !b",\"'".contains(byte));
-                let closes_outer =
-                    depth == 0 && !is_variable && !next.any(u8::is_ascii_alphanumeric);
+                let calls_method = rest.starts_with(b".")
+                    && *at - start < JUDGED_BYTES
+                    && is_name(&text[start..*at]);
+                let closes_outer = depth == 0
+                    && !is_variable
+                    && (calls_method || !next.any(u8::is_ascii_alphanumeric));
                 depth = depth.saturating_sub(1);
                 closes_outer
             }
@@ -139,7 +143,21 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         Joint::Assignment => matches!(after, Some(b',' | b';')) && word.len() < 16,
         _ => false,
     };
-    if is_code(word, pair.joint) || is_type_or_constant || is_option {
+    // `ACCESS_TOKEN = 1256` and `acquireToken: 872,` number the cases of something.
+    let is_small_number = (word.len() < 6 && word.iter().all(u8::is_ascii_digit))
+        || (word.len() <= 10 && word.starts_with(b"0x"));
+    let is_case = is_small_number
+        && pair.joint != Joint::Tight
+        && pair.hint != Hint::Pin
+        && (in_code || words(name).count() > 2);
+    // A machine draws tokens and keys, so a name in their place is a variable or a type.
+    let is_drawn = words(name).any(|word| is(word, "token") || is(word, "key"));
+    let is_variable = is_drawn
+        && pair.joint != Joint::Tight
+        && is_identifier(word)
+        && !word.contains(&b'-')
+        && !word.last().is_some_and(u8::is_ascii_digit);
+    if is_code(word, pair.joint) || is_type_or_constant || is_option || is_case || is_variable {
         return false;
     }
     if !is_name(word) {
@@ -195,7 +213,7 @@ fn is_code(word: &[u8], joint: Joint) -> bool {
     let signs = word.iter().filter(|byte| b"=;+%^#~|@".contains(byte)).count();
     let looks_random = joint != Joint::Assignment
         && word.len() >= 12
-        && (is_random(word) || signs > 2)
+        && (is_random(word) || signs > 2 || (signs > 0 && is_generated(word)))
         && !has(word, is_quote);
     is_named && (closes || is_argument) && !looks_random
 }

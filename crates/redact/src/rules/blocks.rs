@@ -38,7 +38,7 @@ pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>, floor: usize) -> 
     };
     let Some(range) = key else { return trigger.end };
     let end = range.end;
-    scan.found.push(Secret { range, kind: Some(PRIVATE_KEY) });
+    scan.found.push(Secret::of_kind(range, PRIVATE_KEY));
     end
 }
 

@@ -9,6 +9,7 @@ use Takes::{After, Attached, Password, Third};
 use super::scan::Scan;
 use super::values::is_stand_in;
 use crate::lines::{bounded, in_name, is_break, is_quote, lines_after, skip};
+use crate::shell::{file_name, unquoted};
 use crate::words::WordList;
 
 /// How a flag holds its password.
@@ -32,7 +33,7 @@ const FLAGS: &[(WordList, &str, &str, Takes)] = &[
     (WordList::new("http https xh"), "", "-a --auth", After(b':')),
     (WordList::new("mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlsh mariadb mariadb-dump"), "", "-p", Attached),
     (WordList::new("7z 7za unrar rar"), "", "-p", Attached),
-    (WordList::new("sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh"), "", "-p", Password),
+    (WordList::new("sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh psexec"), "", "-p", Password),
     (WordList::new("docker podman buildah skopeo helm oras az oc cf"), "login", "-p", Password),
     (WordList::new("redis-cli valkey-cli"), "", "-a", Password),
     (WordList::new("sqlcmd bcp osql ipmitool mosquitto_pub mosquitto_sub zip unzip"), "", "-P", Password),
@@ -50,7 +51,7 @@ const FLAGS: &[(WordList, &str, &str, Takes)] = &[
 
 /// A command is read only if one of these starts a word in it. They cover the programs above.
 pub(super) const FLAG_TRIGGERS: &str = "curl|http |https |xh |mysql|mariadb|7z |7za|unrar|rar |\
-    sshpass|mongo|cqlsh|docker|podman|buildah|skopeo|helm|oras|az |oc |cf |gh |aws |\
+    sshpass|mongo|cqlsh|psexec|PsExec|PSEXEC|docker|podman|buildah|skopeo|helm|oras|az |oc |cf |gh |aws |\
     redis-cli|valkey-cli|sqlcmd|bcp|osql|ipmitool|mosquitto_|zip |zip\"|unzip|ldap|ssh-keygen|\
     openssl|lftp|security |smbclient|rpcclient|htpasswd|az\"|oc\"|gh\"|az'|oc'|gh'";
 
@@ -82,7 +83,7 @@ impl Command {
     }
 
     fn read_name(&mut self, word: &[u8]) {
-        let program = word.rsplit(|byte| b"/\\".contains(byte)).next().unwrap_or(word);
+        let program = file_name(word);
         let program = program.strip_suffix(b".exe").unwrap_or(program);
         let named = FLAGS.iter().enumerate().filter(|(_, row)| row.0.has(program));
         let rows: Vec<_> = named.map(|(index, row)| (index, row.1.is_empty())).collect();
@@ -196,13 +197,6 @@ fn next_word(scan: &Scan<'_>, text: &[u8], mut at: usize, listed: bool) -> Optio
         }
     }
     (at > start).then_some(start..at)
-}
-
-fn unquoted(text: &[u8], word: Range<usize>) -> Range<usize> {
-    match &text[word.clone()] {
-        [first, .., last] if is_quote(first) && first == last => word.start + 1..word.end - 1,
-        _ => word,
-    }
 }
 
 #[cfg(test)]

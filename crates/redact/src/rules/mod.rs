@@ -1,8 +1,10 @@
-//! The built-in rules, in three layers:
+//! The built-in rules, in four layers:
 //!
 //! 1. [`tokens`]: values that their provider marks with a prefix.
 //! 2. Syntax that holds a secret: [`urls`], [`commands`], key [`blocks`] and other [`phrases`].
-//! 3. [`pairs`] of [`names`] that suggest a secret and plausible [`values`], in any config format.
+//! 3. [`pairs`] of [`names`] that suggest a secret and plausible [`values`], in any config format,
+//!    and [`tables`] with such a name over a column.
+//! 4. Long [`random`] words with an unknown prefix, or with a keyword before them.
 //!
 //! One pass over the text looks for [`triggers`], and a rule runs only where one of its own is.
 
@@ -14,7 +16,9 @@ pub(crate) mod names;
 pub(crate) mod nested;
 mod pairs;
 mod phrases;
+mod random;
 mod scan;
+mod tables;
 mod tokens;
 mod triggers;
 mod urls;
@@ -25,12 +29,25 @@ use crate::view::View;
 use scan::Scan;
 use triggers::Rule;
 
+/// Which rules to use.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Scope {
+    All,
+    /// All but the last layer, which would take ids for secrets.
+    Id,
+    /// Only those that leave no doubt: providers' tokens and private keys.
+    Sure,
+}
+
 /// Every secret that the built-in rules find, in no order and perhaps overlapping.
-pub(crate) fn find(view: &View<'_>) -> Vec<Secret> {
-    let mut scan = Scan { view, text: view.text(), found: Vec::new() };
+pub(crate) fn find(view: &View<'_>, scope: Scope) -> Vec<Secret> {
+    let mut scan = Scan { view, text: view.text(), found: Vec::new(), tables_read: 0 };
     // Each rule says how far it has read and is not run again before there, so time is linear.
     let mut progress: Vec<(Rule, usize)> = Vec::new();
     triggers::each(view.text(), |rule, trigger| {
+        if scope == Scope::Sure && !matches!(rule, Rule::Token(_) | Rule::Block) {
+            return;
+        }
         let slot = progress.iter().position(|(seen, _)| *seen == rule).unwrap_or_else(|| {
             progress.push((rule, 0));
             progress.len() - 1
@@ -48,13 +65,16 @@ pub(crate) fn find(view: &View<'_>) -> Vec<Secret> {
             };
         }
     });
+    if scope == Scope::All {
+        random::find(&mut scan);
+    }
     scan.found
 }
 
 #[cfg(test)]
 mod tests {
     use super::tokens::Body::{self, Dotted, Hex, Upper};
-    use super::{View, find, names, tokens::TOKENS};
+    use super::{Scope, View, find, names, tokens::TOKENS};
 
     fn made_up(body: Body, length: usize) -> String {
         let (part, dots) = match body {
@@ -70,7 +90,7 @@ mod tests {
         for word in names::all() {
             for name in [format!("app_{word}"), format!("APP_{word}").to_uppercase()] {
                 let text = format!("{name}={}", "a1B2z3".repeat(4));
-                assert!(!find(&View::unescaped(text.as_bytes())).is_empty(), "{name}");
+                assert!(!find(&View::unescaped(text.as_bytes()), Scope::All).is_empty(), "{name}");
             }
         }
     }
@@ -83,7 +103,7 @@ mod tests {
                 let before = token.before.map(|(body, length)| made_up(body, length));
                 let after = made_up(token.body, token.after);
                 let text = format!("see {}{mark}{after} now", before.unwrap_or_default());
-                let found = &find(&View::unescaped(text.as_bytes()))[0];
+                let found = &find(&View::unescaped(text.as_bytes()), Scope::All)[0];
                 assert_eq!((&found.range, found.kind), (&(4..text.len() - 4), Some(token.kind)));
             }
         }

@@ -1,6 +1,6 @@
 //! What the name of a key, variable, header or flag says about its value.
 
-use crate::words::{WordList, has, words};
+use crate::words::{WordList, has, last_word, words, words_backwards};
 
 /// How surely a name marks its value as a secret, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,7 +33,7 @@ pub(super) const FOREIGN: &str = "パスワード|パスフレーズ|暗証番�
 
 const PASSWORDS: WordList = WordList::new(
     "password passwd passphrase passcode passwort kennwort senha secret psk mnemonic pepper \
-     apikey apitoken authtoken accesstoken accesskey secretkey privatekey privkey authkey \
+     apikey apitoken authtoken accesstoken accesskey secretkey privatekey privkey authkey seckey \
      requirepass masterauth storepass keypass srcstorepass deststorepass sshpass dbpass dbpwd \
      rootpw bindpw passin passout identitytoken",
 );
@@ -70,7 +70,7 @@ const HARMLESS_KINDS: WordList = WordList::new(
 /// The same, before `key` only.
 const HARMLESS_KEYS: WordList = WordList::new("cache host site gpg group etag recv socket");
 /// A name with one of these words is harmless, unless it is [`Hint::Sure`].
-pub(super) const PUBLIC: WordList = WordList::new("public pub publishable idempotency");
+pub(crate) const PUBLIC: WordList = WordList::new("public pub publishable idempotency");
 /// Before any secret word, these often make the name a switch or a message.
 const SWITCHES: WordList = WordList::new(
     "has is use no show hide allow require enable disable skip ask forgot invalid wrong missing \
@@ -86,6 +86,14 @@ const ABOUT: WordList = WordList::new(
      required enabled usage limit index alias issuer audience domain uid uuid etag commit \
      integrity resolved rev revision",
 );
+/// The last words of the names of values that look random and are no secret.
+const IDS: WordList = WordList::new(
+    "id ids uid uuid guid arn etag sha md hash digest checksum fingerprint thumbprint integrity \
+     commit commits blob tree rev revision ref version cursor nonce trace span request name file \
+     filename path dir model sid kid signature sig",
+);
+/// Words that show a label to be no field's.
+const NOT_FIELDS: WordList = WordList::new("button link checkbox forgot if def class");
 /// After a secret word, these change nothing.
 const SUFFIXES: WordList = WordList::new(
     "value val data b base hex plain plaintext text string str raw prod production dev staging \
@@ -93,24 +101,22 @@ const SUFFIXES: WordList = WordList::new(
 );
 
 /// Names are judged by their last few words.
-const MAX_WORDS: usize = 8;
+const MAX_WORDS: usize = 7;
 
 /// What `name` says about its value, if anything.
 pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
     if is_foreign(name) && FOREIGN.split('|').any(|word| name.ends_with(word.as_bytes())) {
         return Some(Hint::Sure);
     }
-    let mut last = [&name[..0]; MAX_WORDS];
-    for word in words(&name[name.len().saturating_sub(128)..]) {
-        last.rotate_right(1);
-        last[0] = word;
-    }
+    let name = &name[name.len().saturating_sub(128)..];
+    let mut backwards = words_backwards(name).peekable();
     let mut ceiling = Hint::Sure;
-    for [word, before] in last.array_windows().take_while(|[word, _]| !word.is_empty()) {
+    for _ in 0..MAX_WORDS {
+        let (word, before) = (backwards.next()?, backwards.peek().copied().unwrap_or_default());
         if let Some(hint) = word_hint(word, before) {
             let hint =
                 hint.min(if SWITCHES.has(before) { Hint::Likely.min(ceiling) } else { ceiling });
-            let is_public = hint < Hint::Sure && last.iter().any(|word| PUBLIC.has(word));
+            let is_public = hint < Hint::Sure && PUBLIC.has_word_of(name);
             return (!is_public && !is_harmless(word, before)).then_some(hint);
         }
         let is_session_id = is(word, "id") && is(before, "session");
@@ -133,6 +139,7 @@ pub(super) fn is_foreign(name: &[u8]) -> bool {
 fn word_hint(word: &[u8], before: &[u8]) -> Option<Hint> {
     let glued = GLUED
         .iter()
+        .filter(|_| word.len() > 5)
         .find(|ending| word.len() > ending.len() && is(&word[word.len() - ending.len()..], ending));
     let is_key = is(word, "key") || is(word, "keys");
     Some(match word {
@@ -163,21 +170,36 @@ fn is_harmless(word: &[u8], before: &[u8]) -> bool {
 
 /// Whether a parameter signs or authorises a request. Elsewhere, signatures are public.
 pub(super) fn signs_url(name: &[u8], in_query: bool) -> bool {
-    let signs = words(name).last().is_some_and(|word| is(word, "sig") || is(word, "signature"));
+    let signs = is(last_word(name), "sig") || is(last_word(name), "signature");
     signs || (in_query && name == b"code")
 }
 
 /// Whether a text has a word for a secret in it, as names and sentences about secrets do.
-pub(super) fn mentions_secret(text: &[u8]) -> bool {
+pub(crate) fn mentions_secret(text: &[u8]) -> bool {
     words(text).any(|word| word_hint(word, b"").is_some())
 }
 
 /// Whether a field inside a secret only describes it, like `type` or `secretName`.
 pub(crate) fn is_about(field: &[u8]) -> bool {
-    words(field).last().is_some_and(|word| ABOUT.has(word) || is(word, "key"))
+    ABOUT.has_last_word_of(field) || is(last_word(field), "key")
 }
 
-pub(super) fn is(word: &[u8], lower: &str) -> bool {
+/// Whether a name is that of an id, a hash or a path, whose value looks random and is no secret.
+pub(crate) fn is_id(name: &[u8]) -> bool {
+    IDS.has_last_word_of(name) || PUBLIC.has_word_of(name)
+}
+
+/// Whether a prompt, or the label of a form's field, asks for a secret.
+pub(crate) fn asks_for_secret(label: &[u8]) -> bool {
+    let all: Vec<&[u8]> = [&label[..0]].into_iter().chain(words(label)).collect();
+    let asks = |[before, word]: &[&[u8]; 2]| {
+        matches!(word_hint(word, before), Some(Hint::Sure | Hint::Pin)) || is(word, "token")
+    };
+    all.array_windows().any(asks) && !NOT_FIELDS.has_word_of(label)
+}
+
+#[inline]
+pub(crate) fn is(word: &[u8], lower: &str) -> bool {
     word.eq_ignore_ascii_case(lower.as_bytes())
 }
 

@@ -6,9 +6,27 @@ use super::joints::{self, Joint, Pair, in_query};
 use super::names::{self, Hint, is};
 use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
-use super::{bare, nested};
-use crate::lines::{bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to};
-use crate::words::{is_random, words};
+use super::{bare, nested, tables};
+use crate::lines::{
+    bounded, in_name, is_blank, is_quote, line_below, line_end, skip, skip_back, skip_to,
+};
+use crate::words::{has, is_random, is_wordy, words};
+
+/// What comes before the default of a value, in several languages.
+const FALLBACKS: [&str; 12] = [
+    " or",
+    "||",
+    "??",
+    "?:",
+    " else",
+    "default=",
+    "default =",
+    "default:",
+    "_or(",
+    "orElse(",
+    "Default(",
+    ") {",
+];
 
 /// Masks the value of the name around `trigger`, and returns how far it read.
 pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
@@ -17,16 +35,47 @@ pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
         true => trigger,
         false => skip_back(text, trigger.start, in_name)..skip(text, trigger.start, in_name),
     };
+    if name.start >= scan.tables_read {
+        scan.tables_read = tables::read(scan, &name, scan.tables_read);
+    }
     let joint = joints::after(text, &name);
     let is_label = nested::is_label(text, &name);
-    if joint.is_none() && !is_label {
+    // A fallback follows the end of a call, an index or a string.
+    if joint.is_none()
+        && !is_label
+        && !text.get(name.end).is_some_and(|byte| is_quote(byte) || *byte == b')')
+    {
         return name.end;
     }
     let Some(hint) = hint(text, &name) else { return name.end };
     let labelled = is_label.then(|| nested::value_of_label(text, &name)).flatten();
     let pairs = [joint, labelled].into_iter().flatten();
     let mut pairs = pairs.map(|(joint, value)| Pair { name: name.clone(), hint, joint, value });
-    pairs.find_map(|pair| pair.read(scan)).unwrap_or(name.end)
+    let end = pairs.find_map(|pair| pair.read(scan));
+    end.or_else(|| read_fallback(scan, &name, hint)).unwrap_or(name.end)
+}
+
+/// Masks the string that stands in for a missing secret, as in `getenv("PASSWORD") or "…"`.
+fn read_fallback(scan: &mut Scan<'_>, name: &Range<usize>, hint: Hint) -> Option<usize> {
+    let near = bounded(scan.text, name.end, 80);
+    let near = &near[..line_end(near, name.end)];
+    let open = (name.end..near.len())
+        .filter(|_| hint >= Hint::Likely)
+        .filter(|&at| b"\"'".contains(&near[at]))
+        .find(|&at| {
+            let lead = near[name.end..at].trim_ascii_end();
+            FALLBACKS.iter().any(|fallback| lead.ends_with(fallback.as_bytes()))
+        })?;
+    let value = scan.quoted(scan.text, open);
+    // The string could belong to a later name, or be the next name to try.
+    let (between, literal) = (&near[name.end..open], &scan.text[value.clone()]);
+    let is_own = !between.contains(&b';') && !between.contains(&b':')
+        || between.trim_ascii_end().ends_with(b":");
+    let is_name = names::hint(literal).is_some()
+        && (!has(literal, u8::is_ascii_digit) || between.starts_with(b"\" in "));
+    (is_own && !is_name && !has(literal, is_blank))
+        .then(|| scan.mask_value(value.clone(), hint))
+        .map(|()| value.end)
 }
 
 /// What a name says, given what stands around it.
@@ -38,7 +87,10 @@ fn hint(text: &[u8], name: &Range<usize>) -> Option<Hint> {
     // Test runners print `PASS: name`, and manuals say to pass a flag.
     let after = &text[name.end..];
     let is_verb = is(own, "pass") && after.starts_with(b" ") && !after.starts_with(b" =");
-    if is_verb || (own == b"PASS" && after.starts_with(b":")) {
+    let subject =
+        &text[skip_back(text, name.start.saturating_sub(1), u8::is_ascii_alphabetic)..name.start];
+    let has_subject = own == b"pass" && (subject.ends_with(b"s ") || names::is(subject, "all "));
+    if is_verb || has_subject || (own == b"PASS" && after.starts_with(b":")) {
         return None;
     }
     match names::hint(own)? {
@@ -70,7 +122,14 @@ impl Pair {
         let hint = self.joined_hint(text);
         let mut any = hint == Hint::Cookie && start.len() > JUDGED_BYTES / 2;
         values::secrets_in(&text[start.clone()], hint, |_| any = true);
-        if !any || values::repeats(&text[self.name.clone()], &text[start.clone()]) {
+        let value = &text[start.clone()];
+        // The next item of a list of names, as in `["password", "password2"]`.
+        let is_next_name = self.joint == Joint::Code
+            && hint < Hint::Sure
+            && is_wordy(value)
+            && names::mentions_secret(value)
+            && value.len() < 12;
+        if !any || is_next_name || values::repeats(&text[self.name.clone()], value) {
             return None;
         }
         let is_whole = start.end + 16 < self.value + JUDGED_BYTES;
@@ -87,8 +146,11 @@ impl Pair {
         let argument =
             (is_call && self.hint >= Hint::Likely).then(|| scan.quoted(scan.text, open + 1))?;
         let value = &scan.text[argument.clone()];
-        let is_secret =
-            values::is_secret(value, Hint::Likely) && is_random(bounded(value, 0, JUDGED_BYTES));
+        let is_chosen = self.hint == Hint::Sure
+            && values::is_distinctive(value)
+            && !names::mentions_secret(value);
+        let is_secret = values::is_secret(value, Hint::Likely)
+            && (is_chosen || is_random(bounded(value, 0, JUDGED_BYTES)));
         is_secret.then(|| scan.mask(argument.clone())).map(|()| argument.end)
     }
 
@@ -114,9 +176,14 @@ impl Pair {
         let sets = match self.joint {
             // SQL writes `PASSWORD 'value'`.
             Joint::Loose if name == b"PASSWORD" => text.get(self.value) == Some(&b'\''),
-            Joint::Loose => before.ends_with(b"#define ") && text.get(self.value) == Some(&b'"'),
+            // A definition in C, or a setting in a language such as Gradle's.
+            Joint::Loose => {
+                let is_setting = self.value == self.name.end + 1 && self.indent(text).is_some();
+                (is_setting || before.ends_with(b"#define "))
+                    && text.get(self.value).is_some_and(|byte| b"\"'".contains(byte))
+            }
             Joint::Code if text[self.name.end] == b'(' => {
-                method == b"password" || words(method).next() == Some(b"set")
+                method == b"password" || matches!(words(method).next(), Some(b"set" | b"with"))
             }
             Joint::Code => {
                 let unquoted = &before[..before.len().saturating_sub(1)];

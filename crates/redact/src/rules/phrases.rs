@@ -46,8 +46,8 @@ pub(super) const PHRASES: &[Phrase] = &[
     password("PASSWORD FOR|password for '", r"(?i)set\s+password\s+for\s+\S+\s*=\s*(?:password\()?QUOTED"),
     // Files of logins: .pgpass, and the hashes of htpasswd, shadow and LDAP
     password(":543|:6432:|:*:", r#"(?m)[\w*]:(?:543\d|6432|\*):[\w*.-]+:[\w*.@-]+:((?:[^\s"]|"\w){4,})"#),
-    password("$2[abxy]$|$apr1$|$[156y]$|$argon2|$pbkdf2|$scrypt$|pbkdf2_sha|SCRAM-SHA-256$",
-        r"((?:\$(?:2[abxy]|apr1|[156y]|argon2\w+|pbkdf2[\w-]*|scrypt)|pbkdf2_sha\d+|SCRAM-SHA-256)\$[\w$./+=,:-]{20,})"),
+    password("$2[abxy]$|$apr1$|$[15689y]$|$krb5|$argon2|$pbkdf2|$scrypt$|pbkdf2_sha|SCRAM-SHA-256$",
+        r"((?:\$(?:2[abxy]|apr1|[15689y]|krb5\w+|argon2\w+|pbkdf2[\w-]*|scrypt)|pbkdf2_sha\d+|SCRAM-SHA-256)\$[\w$./+=,:@-]{20,})"),
     password("{SHA}|{SSHA|{MD5}|{SMD5}", r"\{S?(?:SHA|MD5)\d*\}([\w+/=]{20,})"),
     // Connection strings that are not URLs
     password("@tcp(|@unix(", r"\w:([^\s:\x22']+)@(?:tcp|unix)\("),
@@ -57,19 +57,28 @@ pub(super) const PHRASES: &[Phrase] = &[
     password("AKIA|ASIA", r"A[KS]IA[A-Z0-9]{16}[^\w/+]{1,8}([\w/+]{40})(?:[^\w/+]|$)"),
     password("Digest username", r#"\bresponse="?(\w{32,})"#),
     password("ConvertTo-SecureString", r"ConvertTo-SecureString\s+(?:-String\s+)?QUOTED"),
-    password("vault login ", r"vault login (?:-\S+ )*([\w.-]{20,})"),
     password("rabbitmqctl ", r#"rabbitmqctl (?:add_user|change_password) \S+ (?:QUOTED|([^\s"]+))"#),
-    password(").send_keys(|).sendKeys(|).fill('|).fill(\"", r#"(?i)passw[^()\n]*\)\.(?:send_?keys|fill)\(QUOTED"#),
-    password("net user ", r#"net user\s+\S+\s+([^\s/*"][^\s"]*)"#),
+    password("net use", r#"net (?:user\s+|use\s[^\n]*/user:)\S+\s+([^\s/*"][^\s"]*)"#),
     password("snmp-server community|secret 0 |secret 5 |password 0 |password 7 ",
         r#"(?:snmp-server community|(?:secret|password) [057])\s+([^\s"]{6,})"#),
+    // What is typed at a prompt or into a form, and a form that shows it
+    password(").send_keys(|).sendKeys(|).fill(|).type(|).setValue(", r#"(?i)passw[^()\n]*\)\.(?:send_?keys|fill|type|setValue)\(QUOTED"#),
+    password("e.fill(|e.type(", r#"(?i)\.(?:fill|type)\([^(),\n]*passw[^(),\n]*,\s*QUOTED"#),
+    Phrase {
+        triggers: "send \"|send -- |sendline(",
+        pattern: r#"(?i)expect[^\n;]*pass(?:word|phrase)[^\n;]*?[\s;]*[\w.]*send(?:line\(| -- | )["']([^"'\r\n]+)"#,
+        reach: 256,
+        kind: None,
+    },
+    password("textbox \"", r#"(?i)textbox "[^"\n]*(?:password|passcode|passphrase|secret|token|api key|\bpin\b)[^"\n]*"(?: \[[^\]\n]*\]| [a-z]+\b)*(?:[:=] ?QUOTED|: ([^\r\n"]+))"#),
+    password("=\"password\"|='password'", r#"(?i)<input\b[^<>]*?\bvalue=QUOTED[^<>]*type=.password"#),
     // Passwords piped into a command
     password("chpasswd", r#"echo\s+["']?[\w.-]+:([^\s"']+)["']?\s*\|\s*(?:sudo\s+)?chpasswd"#),
     password("sudo -S|-password-stdin|-with-token|passwd --stdin|-passphrase-fd",
         r#"(?:echo|printf)\s+(?:-n\s+|['"]?%s\s*['"]?\s+)?(?:QUOTED|([^\s|]+))\s*\|[^|\n]*(?:sudo -S|-stdin|-with-token|-passphrase-fd)"#),
     // A user and a password as arguments in source code
-    password("BasicAuth(|DigestAuth(|basic_auth(|basicAuth(|auth=(|auth = (|.login(|Credential(|Credentials(|PasswordAuthentication(|PlainAuth(",
-        r#"(?:Auth|auth ?=? ?|login|Credentials?|Authentication)\((?:"",\s*)?(?:"[^"\n]*"|'[^'\n]*'|[\w.]+),\s*(?:Some\()?QUOTED"#),
+    password("Auth(|basic_auth(|auth=(|auth = (|.login(|Credential(|Credential]::new(|Credentials(|PasswordAuthentication(",
+        r#"(?:Auth|auth ?=? ?|login|Credentials?|Credential\]::new|Authentication)\((?:"",\s*)?(?:"[^"\n]*"|'[^'\n]*'|[\w.]+),\s*(?:Some\()?QUOTED"#),
     password("getConnection(|mysqli_connect(|new mysqli(|new PDO(",
         r#"(?:getConnection|mysqli_connect|mysqli|PDO)\((?:(?:"[^"\n]*"|'[^'\n]*'|[\w$.]+),\s*){2}QUOTED"#),
     password("Private-MAC:", r"Private-MAC: (\w+)"),
@@ -98,8 +107,8 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, at: usize, floor: usize) -> 
         let secrets =
             groups.iter().skip(1).flatten().filter(|group| !is_stand_in(group.as_bytes()));
         scan.found.extend(secrets.map(|secret| Secret {
-            range: start + secret.start()..start + secret.end(),
             kind: *kind,
+            ..Secret::guessable(secret.range()).shifted(start)
         }));
     }
     end - (*reach).min(end - at)

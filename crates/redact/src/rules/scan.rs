@@ -13,6 +13,8 @@ pub(super) struct Scan<'a> {
     pub(super) view: &'a View<'a>,
     pub(super) text: &'a [u8],
     pub(super) found: Vec<Secret>,
+    /// How far tables have been read.
+    pub(super) tables_read: usize,
 }
 
 impl Scan<'_> {

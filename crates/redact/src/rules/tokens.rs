@@ -8,7 +8,7 @@ use std::ops::Range;
 use Body::{Alnum, Base64, Dotted, Hex, Upper, Url};
 
 use super::scan::Scan;
-use crate::lines::{bounded, is_base64, skip, skip_back};
+use crate::lines::{bounded, in_word, is_base64, skip, skip_back};
 use crate::mask::Secret;
 use crate::words::{is_all_words, is_filler};
 
@@ -110,7 +110,7 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("crates-io", "cio", Alnum, 32),
     prefix("docker", "dckr_pat_|dckr_oat_|SWMTKN-", Url, 20),
     prefix("github", "gh[pousr]_|github_pat_", Dotted(0), 20),
-    prefix("gitlab", "glpat-|gldt-|glrt-|glptt-|glcbt-|glft-|glimt-|gloas-|glsoat-|glffct-|glagent-|GR1348941", Dotted(0), 20),
+    prefix("gitlab", "glpat-|gldt-|glrt-|glrtr-|glwt-|glptt-|glcbt-|glft-|glimt-|gloas-|glsoat-|glffct-|glagent-|GR1348941", Dotted(0), 20),
     prefix("npm", "npm_", Alnum, 32),
     prefix("nuget", "oy2", Alnum, 43),
     prefix("openshift", "sha256~", Url, 40),
@@ -139,7 +139,8 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("mailgun", "key-", Alnum, 32),
     prefix("resend", "re_", Url, 30),
     prefix("sendgrid", "SG.", Dotted(1), 50),
-    prefix("slack", "xoxa-|xoxb-|xoxc-|xoxd-|xoxe-|xoxe.|xoxo-|xoxp-|xoxr-|xoxs-|xapp-", Dotted(0), 20),
+    prefix("slack", "xoxa-|xoxb-|xoxc-|xoxe-|xoxe.|xoxo-|xoxp-|xoxr-|xoxs-|xapp-|xwfp-", Dotted(0), 20),
+    prefix("slack", "xoxd-", Base64, 20),
     infix("telegram", (Hex, 8), ":AA", Url, 30),
     prefix("twilio", "SK[0123456789abcdef]", Hex, 31),
     prefix("twitter", "AAAAAAAAAAAAAAAAAAAAA", Base64, 80),
@@ -148,6 +149,7 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("square", "sq0atp-|sq0csp-", Url, 22),
     prefix("square", "EAAA", Url, 60),
     prefix("stripe", "[sr]k_live_|[sr]k_test_|[sr]k_prod_", Alnum, 16),
+    prefix("stripe", "sk_org_", Url, 16),
     prefix("webhook", "whsec_", Base64, 24),
     // Work tools
     prefix("airtable", "pat", Dotted(1), 79),
@@ -169,7 +171,7 @@ pub(super) const TOKENS: &[Token] = &[
 
 impl Body {
     fn holds(self, byte: &u8) -> bool {
-        let is_url = byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
+        let is_url = in_word(byte);
         match self {
             Hex => byte.is_ascii_hexdigit(),
             Upper => byte.is_ascii_uppercase() || byte.is_ascii_digit(),
@@ -228,7 +230,7 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, mark: Range<usize>) -> usize
     }
     let is_name = !matches!(token.body, Hex | Upper) && is_all_words(body);
     if is_name
-        || (token.before.is_none() && is_filler(body))
+        || (token.before.is_none() && (is_filler(body) || body.iter().all(|byte| *byte == body[0])))
         || token.is_chance(scan, &mark, &(start..end))
     {
         // A name can end in a real token, but a run this long is not read twice.
@@ -237,6 +239,6 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, mark: Range<usize>) -> usize
     if matches!(token.body, Dotted(_)) {
         end = skip(text, end, |byte| *byte == b'=');
     }
-    scan.found.push(Secret { range: start..end, kind: Some(token.kind) });
+    scan.found.push(Secret::of_kind(start..end, token.kind));
     end
 }

@@ -5,8 +5,10 @@ use std::ops::Range;
 use evidence_bundle_format::mask;
 
 use super::names::{Hint, is, mentions_secret};
-use crate::lines::{bounded, is_blank, skip};
-use crate::words::{WordList, has, is_all_words, is_filler, is_random, is_wordy, words};
+use crate::lines::{bounded, is_blank, is_quote, skip};
+use crate::words::{
+    WordList, has, is_all_words, is_filler, is_generated, is_identifier, is_random, is_wordy, words,
+};
 
 /// A value is judged by this many bytes.
 pub(super) const JUDGED_BYTES: usize = 200;
@@ -18,12 +20,16 @@ const KEYWORDS: WordList = WordList::new(
      string str text bytes int integer number bool boolean any object varchar unknown invalid \
      missing incorrect expired valid ok set include omit inherit same-origin bearer basic oauth2 \
      argon2id argon2 bcrypt scrypt pbkdf2_sha256 scram-sha-256 md5 sha256 sha512 base64 \
-     not n/a tbd",
+     not n/a tbd done success succeeded",
 );
 /// Words of a value that its reader is meant to replace.
 const PLACEHOLDERS: WordList = WordList::new(
     "your yours here example placeholder changeme change replace insert enter todo fixme \
      redacted xxx xxxx xxxxx xxxxxxxx yourpassword",
+);
+/// Words that, with those for a secret, make up the values in examples.
+const EXAMPLES: WordList = WordList::new(
+    "my some the a api client private user test testing dummy fake sample mock foo bar tiger",
 );
 /// Words that make a sentence.
 const GRAMMAR: WordList = WordList::new(
@@ -39,9 +45,9 @@ const EXTENSIONS: WordList = WordList::new(
 );
 /// How references to a secret that is kept elsewhere start.
 #[rustfmt::skip]
-const REFERENCES: [&str; 15] = [
+const REFERENCES: [&str; 16] = [
     "${", "$(", "{{", "#{", "%{", "%(", "<%", "<?", mask::START, "ENC[", "ENC(", "arn:", "vault:",
-    "env:", "file:",
+    "env:", "file:", "urn:",
 ];
 
 /// Whether a value only stands for a secret: a variable, a template, a placeholder or a mask.
@@ -67,12 +73,7 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
         {
             true
         }
-        // The version of a dependency.
-        [b'^' | b'~', version @ ..]
-            if version.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.') =>
-        {
-            true
-        }
+        _ if is_version(value) => true,
         // Abbreviated, as in `sk-...` or `ghp_****`.
         [.., b'.', b'.', b'.'] | [.., b'*', b'*', b'*'] if value.len() <= 16 => true,
         _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
@@ -115,7 +116,7 @@ fn cookies(header: &[u8], mut found: impl FnMut(Range<usize>)) {
 }
 
 /// Whether a whole literal value is a secret.
-pub(super) fn is_secret(value: &[u8], hint: Hint) -> bool {
+pub(crate) fn is_secret(value: &[u8], hint: Hint) -> bool {
     let value = bounded(value, 0, JUDGED_BYTES).trim_ascii();
     let is_binary = has(value, |byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
     let plausible = match hint {
@@ -138,18 +139,23 @@ fn is_key_like(value: &[u8]) -> bool {
     let unpadded = value.strip_suffix(b"==").or(value.strip_suffix(b"=")).unwrap_or(value);
     let longest = value.split(|byte| b"/-_.:".contains(byte)).map(<[u8]>::len).max();
     value.len() >= 16
-        && unpadded.iter().all(in_key)
+        && (unpadded.iter().all(in_key)
+            || (is_distinctive(value) && is_generated(value) && !has(value, is_quote)))
         && (longest >= Some(12) || (value.len() >= 40 && !is_wordy(value)))
         && has(value, u8::is_ascii_alphabetic)
         && !is_all_words(value)
+        && !is_identifier(value)
 }
 
 /// Neither a word nor a name made of words: random, or a word with digits as people choose them.
-pub(super) fn is_opaque(value: &[u8]) -> bool {
+pub(crate) fn is_opaque(value: &[u8]) -> bool {
     let digits = |text: &[u8]| text.iter().filter(|byte| byte.is_ascii_digit()).count();
     let parts = || value.split(|byte| b"_-./:".contains(byte));
     let is_mixed = |part: &[u8]| digits(part) >= 2 && has(part, u8::is_ascii_alphabetic);
     let is_code = has(value, |byte| b"()[]{}<>\\".contains(byte)) && is_wordy(value);
+    // People end a password with digits, and programmers a long name.
+    let is_name = is_identifier(value)
+        && (value.last().is_some_and(u8::is_ascii_alphabetic) || words(value).count() > 4);
     let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
     let is_address = value.starts_with(b"0x") && value.len() <= 18;
     let is_generated = is_random(value) && (digits(value) > 0 || value.len() >= 12);
@@ -160,8 +166,49 @@ pub(super) fn is_opaque(value: &[u8]) -> bool {
         || (value.len() > 2 && has(&value[1..value.len() - 1], |byte| b"!%^*+".contains(byte)));
     value.iter().all(u8::is_ascii_graphic)
         && has(value, u8::is_ascii_alphabetic)
-        && !(is_code || is_date || is_address)
+        && !(is_code || is_date || is_address || is_name)
         && (is_generated || is_chosen)
+}
+
+/// Whether a value is so unlike any word, name or path that it can be masked wherever it stands.
+pub(crate) fn is_distinctive(value: &[u8]) -> bool {
+    let judged = bounded(value, 0, JUDGED_BYTES);
+    let has_sign = has(judged, |byte| b"!#$%&*+=?@^~".contains(byte));
+    let has_both_cases = has(judged, u8::is_ascii_uppercase) && has(judged, u8::is_ascii_lowercase);
+    let is_one_part = !has(judged, |byte| b"_-./:".contains(byte));
+    let digits = judged.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let is_chosen = match digits {
+        0 => has_sign && has_both_cases && !judged.contains(&b'='),
+        _ => {
+            has_sign
+                || (has_both_cases && (is_one_part || digits > 1))
+                || (is_one_part && digits > 1 && judged.len() >= 10)
+        }
+    };
+    value.len() >= 8
+        && value.iter().all(u8::is_ascii_graphic)
+        && (is_generated(judged) || (is_chosen && (has_sign || is_opaque(judged))))
+        && !(is_stand_in(value) || is_location(judged) || is_digest(value))
+}
+
+/// Whether a value is one that manuals and tests use, like `secret` or `my-test-password`.
+pub(crate) fn is_example(value: &[u8]) -> bool {
+    let is_example_word =
+        |word| EXAMPLES.has(word) || PLACEHOLDERS.has(word) || mentions_secret(word);
+    let is_plain = value.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_. ".contains(byte));
+    is_plain && words(value).all(is_example_word)
+}
+
+/// `1.2.1`, `^4.0` or `>=5.0.0-beta.25`
+fn is_version(value: &[u8]) -> bool {
+    let number = &value[skip(value, 0, |byte| b"^~><=v".contains(byte))..];
+    let (number, rest) =
+        number.split_at(skip(number, 0, |byte| byte.is_ascii_digit() || b".x".contains(byte)));
+    let is_short = number.split(|byte| *byte == b'.').all(|part| (1..=3).contains(&part.len()));
+    is_short
+        && (number.contains(&b'.') || value[0] == b'^')
+        && (rest.is_empty()
+            || (b"- ".contains(&rest[0]) && rest.len() < 16 && !has(rest, u8::is_ascii_uppercase)))
 }
 
 /// `sha256:…` or `sha512-…`
@@ -184,7 +231,8 @@ fn is_location(value: &[u8]) -> bool {
         }
     };
     let is_base64_like = has(value, u8::is_ascii_uppercase) && !is_wordy(value);
-    (scheme > 0 && value[scheme..].starts_with(b"://")) || (is_path && !is_base64_like)
+    let is_route = value.array_windows().any(|two| two == b"/{") && is_wordy(value);
+    is_route || (scheme > 0 && value[scheme..].starts_with(b"://")) || (is_path && !is_base64_like)
 }
 
 /// A label, a message or the name of a variable, like `Enter a password` or `DB_PASSWORD`.
@@ -199,7 +247,7 @@ fn is_about_a_secret(value: &[u8]) -> bool {
     is_sentence || is_prompt || ((is_name || is_label) && mentions_secret(value))
 }
 
-pub(super) fn has_grammar(text: &[u8]) -> bool {
+pub(crate) fn has_grammar(text: &[u8]) -> bool {
     text.split(|byte| *byte == b' ').any(|word| GRAMMAR.has(word))
 }
 

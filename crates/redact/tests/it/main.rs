@@ -2,6 +2,8 @@
 #![cfg(test)]
 
 mod cases;
+mod code;
+mod job;
 mod json;
 mod rules;
 mod text;

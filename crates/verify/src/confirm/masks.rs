@@ -8,9 +8,15 @@ use std::collections::BTreeMap;
 use evidence_bundle_format::mask;
 use evidence_canonical_json::{Kind, UNHASHED_KEY, Value};
 
-/// A text that is nothing but a mask does not count, because it would fit any exhibit.
+/// A text that is nothing but masks and white space does not count, because it would fit any exhibit.
 pub(super) fn occur_in(stored: Value<'_>) -> bool {
-    mask::split(stored.source()).is_some_and(|(before, _, after)| (before, after) != ("\"", "\""))
+    let text = text(stored);
+    let (mut rest, mut is_told) = (text.as_str(), false);
+    while let Some((before, _, after)) = mask::split(rest) {
+        is_told |= !before.trim().is_empty();
+        rest = after;
+    }
+    rest.len() < text.len() && (is_told || !rest.trim().is_empty())
 }
 
 pub(super) fn fit_text(stored: &str, shown: &str) -> bool {

@@ -1,0 +1,60 @@
+//! What one event teaches its job about the secrets in later ones.
+
+use std::fmt;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use crate::reveal::{self, Reveals};
+use crate::rules::values::is_distinctive;
+use crate::view::View;
+
+/// A longer value is not remembered.
+const MAX_VALUE_BYTES: usize = 4096;
+
+/// The secrets that were masked in a text, and what a call says about its result. They are for a
+/// [`JobMemory`](crate::JobMemory), and nothing else can read them.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Clues {
+    pub(crate) values: Vec<String>,
+    pub(crate) reveals: Option<Reveals>,
+    /// What is typed next is a password: a call points at such a field, or a result asks for one.
+    pub(crate) awaits_password: bool,
+    /// The references of the password fields on a page.
+    pub(crate) password_fields: Vec<Vec<u8>>,
+}
+
+impl Clues {
+    /// Adds the secrets of another part of the same event.
+    pub fn extend(&mut self, other: Self) {
+        self.values.extend(other.values);
+    }
+
+    /// Adds what a tool's redacted result says about the next call: it may ask for a password.
+    pub fn read_result(&mut self, stored: &str) {
+        self.awaits_password = reveal::ends_in_prompt(stored.as_bytes());
+        self.password_fields.extend(reveal::password_fields(stored.as_bytes()).map(<[u8]>::to_vec));
+    }
+
+    /// Notes a masked value, and what it decodes to. Anything but a random-looking word is left
+    /// out, or an agent could have a command masked by first passing it off as a password.
+    pub(crate) fn note(&mut self, masked: &[u8]) {
+        if masked.len() > MAX_VALUE_BYTES {
+            return;
+        }
+        let plain = View::unescaped(masked);
+        let web = View::web_decoded(plain.text());
+        let decoded = BASE64_STANDARD.decode(plain.text()).unwrap_or_default();
+        // Basic authentication encodes `user:password`.
+        let password = decoded.splitn(2, |byte| *byte == b':').last().map(<[u8]>::trim_ascii);
+        let forms = [Some(plain.text()), web.as_ref().map(View::text), password];
+        let forms = forms.into_iter().flatten().filter(|form| is_distinctive(form));
+        self.values.extend(forms.map(|form| String::from_utf8_lossy(form).into_owned()));
+    }
+}
+
+/// Shows a count only.
+impl fmt::Debug for Clues {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Clues").field("values", &self.values.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,205 @@
+//! Long random words that a prefix, or a word shortly before them, shows to be secrets.
+//!
+//! Ids and hashes look just as random, so a word that suggests one of those always wins.
+
+use std::ops::Range;
+
+use super::names::{self, Hint};
+use super::scan::Scan;
+use super::values::is_stand_in;
+use crate::lines::{in_word, is_base64, line_start, skip, skip_back, skip_to};
+use crate::words::{WordList, has, is_generated, is_hex, words, words_backwards};
+
+/// Shorter words are not looked at.
+const MIN_BYTES: usize = 20;
+/// Longer ones are data.
+const MAX_BYTES: usize = 512;
+/// How far before a word its keyword may start.
+const NEAR_BYTES: usize = 64;
+
+/// Prefixes that mark the id of an object, a request or a model's call.
+const ID_PREFIXES: WordList = WordList::new(
+    "call toolu tooluse tool srvtoolu mcptoolu fc ctc rs ws msg msgbatch message req resp response \
+     chatcmpl cmpl gen run step thread asst vs ft ftjob batch file item conv event evt sess span \
+     org proj project prj user usr acct account team cus pi pm ch py re sub si in il inv price \
+     prod plan card src txn tx tr po cs seti order ord pk job task build dpl deploy \
+     img image doc node pod container layer chunk tmp temp cache index agent wf",
+);
+/// Words that suggest a secret in a prefix or close before a value, but are too loose for a name.
+const KEYWORDS: WordList =
+    WordList::new("api login private skey seckey hook hooks webhook webhooks");
+/// Parts of a prefix that providers use for the environment of a key.
+const ENVIRONMENTS: WordList = WordList::new("live test sandbox");
+/// Services whose name is often all that stands before their key.
+const VENDORS: WordList = WordList::new(
+    "ably abuseipdb accuweather adafruit adobe agora airbrake airtable alchemy algolia alibaba \
+     amplitude anthropic apify apollo appcenter asana assemblyai atlassian baremetrics beamer \
+     binance bitly bittrex blynk braintree brevo browserstack bugsnag buildkite calendly circleci \
+     clarifai clearbit clickup cloudflare cloudinary cloudsmith codacy codeclimate codecov cohere \
+     coinbase coingecko confluent contentful coveralls crowdin databricks datadog deepgram deepl \
+     deepseek diffbot digitalocean discord disqus doppler droneci dropbox dynatrace elevenlabs \
+     etherscan etsy eventbrite facebook fastly figma finicity finnhub firecrawl flickr foursquare \
+     freshbooks freshdesk giphy gitter gocardless grafana groq gumroad heroku hetzner honeybadger \
+     honeycomb hubspot hunter ifttt imgur infracost infura intercom ipinfo ipstack jenkins jfrog \
+     jira jotform klaviyo kraken kucoin lastfm launchdarkly linkedin linode lob loggly logz \
+     lokalise looker mailchimp mailerlite mailgun mailjet mandrill mapbox mattermost messagebird \
+     mistral mixpanel moralis netlify newrelic newsapi nexmo ngrok nytimes okta onesignal openai \
+     openweather openweathermap opsgenie pagerduty pastebin paypal pendo pinecone pingdom pipedrive \
+     plaid plivo postman postmark pubnub pushbullet pusher pushover quicknode quiknode rapidapi \
+     razorpay recaptcha rollbar salesforce saucelabs scaleway sendbird sendgrid sendinblue sentry \
+     serpapi shodan shopify slack snyk sonar sonarcloud sonarqube sparkpost splunk spotify \
+     squarespace statuspage strava stripe sumologic tavily telegram telnyx todoist travis trello \
+     twilio twitch twitter typeform unsplash vercel virustotal vonage vultr wakatime wandb \
+     weatherstack webex yandex yelp zapier zendesk zoho",
+);
+
+/// Masks each random word that has a prefix or a keyword.
+pub(super) fn find(scan: &mut Scan<'_>) {
+    let text = scan.text;
+    // Look at the last byte that a word would need. If it is no part of one, skip all before it.
+    let mut start = 0;
+    scan.found.sort_by_key(|secret| secret.range.start);
+    let by_rules = scan.found.len();
+    while let Some(window) = text.get(start..start + MIN_BYTES) {
+        if let Some(gap) = window.iter().rposition(|byte| !in_word(byte)) {
+            start += gap + 1;
+            continue;
+        }
+        let word = start..skip(text, start + MIN_BYTES, in_word);
+        start = word.end;
+        if word.len() > MAX_BYTES || !has(&text[word.clone()], u8::is_ascii_digit) {
+            continue;
+        }
+        let earlier =
+            scan.found[..by_rules].partition_point(|secret| secret.range.start < word.end);
+        if scan.found[..earlier].last().is_none_or(|secret| secret.range.end < word.end) {
+            scan.mask(secret_at(text, word).unwrap_or_default());
+        }
+    }
+}
+
+fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
+    let body = body_start(text, &word)..word.end;
+    let (prefix, drawn) = (&text[word.start..body.start], &text[body.clone()]);
+    if drawn.len() < 16
+        || drawn.starts_with(b"--")
+        || !is_generated(drawn)
+        || is_stand_in(drawn)
+        || is_file(text, &word)
+    {
+        return None;
+    }
+    let whole = whole_value(text, &word)?;
+    let lead = &text
+        [line_start(text, whole.start).max(whole.start.saturating_sub(NEAR_BYTES))..whole.start];
+    let is_marked = || {
+        whole.start == word.start
+            && marks_key(prefix, drawn)
+            && !matches!(lead.last(), Some(b'/' | b'#'))
+    };
+    let is_secret = !names::is_id(prefix)
+        && !words(prefix).next().is_some_and(|first| ID_PREFIXES.has(first))
+        && keyword_in(lead, is_hex(drawn)).unwrap_or_else(is_marked);
+    is_secret.then_some(whole)
+}
+
+/// Where a word's random part starts, after up to four short parts such as `acme_live_`.
+fn body_start(text: &[u8], word: &Range<usize>) -> usize {
+    let is_label = |part: &&[u8]| {
+        let letters = skip(part, 0, u8::is_ascii_alphabetic);
+        let is_plain = words(part).count() <= 2 && part.len() <= (letters + 3).min(18);
+        letters > 0 && is_plain && !(part.len() > 4 && is_hex(part))
+    };
+    let parts = text[word.clone()].split_inclusive(|byte| b"-_".contains(byte));
+    word.start + parts.take(4).take_while(is_label).map(<[u8]>::len).sum::<usize>()
+}
+
+/// Whether an extension follows a word.
+fn is_file(text: &[u8], word: &Range<usize>) -> bool {
+    let extension = text[word.end..].strip_prefix(b".");
+    extension.is_some_and(|rest| {
+        (1..8).contains(&rest.iter().take(8).take_while(|byte| in_word(byte)).count())
+    })
+}
+
+/// A word with any other parts of the same value, unless it is a piece of a block of data.
+fn whole_value(text: &[u8], word: &Range<usize>) -> Option<Range<usize>> {
+    let mut whole = word.clone();
+    let is_drawn = |part: &[u8]| part.len() < 4 || is_generated(part);
+    while let [b'+' | b'/' | b'.' | b':', ..] = text[whole.end..] {
+        let end = skip(text, whole.end + 1, in_word);
+        if end == whole.end + 1 || !is_drawn(&text[whole.end + 1..end]) {
+            break;
+        }
+        whole.end = Some(end).filter(|end| end - word.start <= MAX_BYTES)?;
+    }
+    let before = skip_back(text, word.start, |byte| is_base64(byte) && *byte != b'=');
+    if word.start - before > 2 && is_generated(&text[before..word.start]) {
+        whole.start = Some(before).filter(|start| word.start - start < NEAR_BYTES)?;
+    }
+    whole.end += text[whole.end..].iter().take(2).take_while(|byte| **byte == b'=').count();
+    Some(whole)
+}
+
+/// Whether a prefix is like a provider's mark. Hex is usually a hash, so it needs a clearer one.
+fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
+    let is_telling = |word| {
+        names::hint(word).is_some()
+            || KEYWORDS.has(word)
+            || ENVIRONMENTS.has(word)
+            || VENDORS.has(word)
+    };
+    let is_short = (3..=6).contains(&prefix.len()) && words(prefix).count() == 1;
+    let is_hash = is_hex(body);
+    match prefix {
+        [] => false,
+        // In random base64, a few letters can come before a dash by chance.
+        _ if words(prefix).count() > prefix.iter().filter(|byte| b"-_".contains(byte)).count()
+            && prefix.len() < 8 =>
+        {
+            false
+        }
+        _ if words(prefix).any(is_telling) => true,
+        _ if is_hash => is_short && body.len() >= 32 && !body.contains(&b'-'),
+        _ => body.len() >= MIN_BYTES && (3..=20).contains(&prefix.len()),
+    }
+}
+
+/// What the last words of `lead` say about the value after them, if they say anything.
+fn keyword_in(lead: &[u8], is_hash: bool) -> Option<bool> {
+    let mut backwards = words_backwards(lead).peekable();
+    let url = &lead[skip_back(lead, lead.len(), u8::is_ascii_graphic)..];
+    let in_path = lead.ends_with(b"/");
+    for distance in 0..4 {
+        let (word, before) = (backwards.next()?, backwards.peek().copied().unwrap_or_default());
+        if names::is_id(word) || names::is_id(before) {
+            return Some(false);
+        }
+        // A path names a service in its host. Further on, the name is that of a project.
+        let is_vendor = VENDORS.has(word) && (!in_path || is_host(url, word));
+        // With the word before it, `key` can be a surer name or a harmless one, but not a weak one.
+        let both =
+            names::hint(&[before, b" ", word].concat()).filter(|_| names::mentions_secret(word));
+        let is_keyword = match both
+            .map(|hint| if hint == Hint::Weak { names::hint(word).unwrap_or(hint) } else { hint })
+        {
+            // A flag leaves no doubt that a key is not one of a map.
+            Some(Hint::Vague) => {
+                names::is(word, "key")
+                    && (!is_hash || url.starts_with(b"--") || lead.ends_with(b"--key "))
+            }
+            Some(hint) => hint != Hint::Cookie && hint != Hint::Pin,
+            None if names::mentions_secret(word) => return Some(false),
+            None => KEYWORDS.has(word) && !(names::is(word, "api") && url.contains(&b'/')),
+        };
+        if is_vendor || (is_keyword && (distance == 0 || !(in_path || is_hash && distance > 1))) {
+            return Some(true);
+        }
+    }
+    None
+}
+
+fn is_host(url: &[u8], word: &[u8]) -> bool {
+    let host = url[skip_to(url, 0, b"//")..].split(|byte| *byte == b'/').nth(2);
+    host.is_some_and(|host| words(host).any(|part| part == word))
+}
