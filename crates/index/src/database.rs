@@ -10,7 +10,9 @@ use rusqlite::{Connection, TransactionBehavior};
 use crate::{Filter, Listing, query, refresh};
 
 /// A new schema takes a new name, so that two versions of the program never share a file.
-const FILE_NAME: &str = "index-1.sqlite";
+const FILE_NAME: &str = "index-2.sqlite";
+/// What an earlier release left behind. Nothing removes pruned jobs from it, so it is deleted.
+const OLD_FILE_NAME: &str = "index-1.sqlite";
 /// Long enough for another process to index a large store for the first time.
 const WAIT_FOR_OTHERS: Duration = Duration::from_mins(10);
 
@@ -85,12 +87,17 @@ pub fn list(
 /// Brings the index up to date if there is one, so that it holds nothing of removed jobs.
 pub fn update(store: &Store) -> Result<(), IndexError> {
     let nothing = Filter { limit: Some(0), ..Filter::default() };
+    remove(store, OLD_FILE_NAME)?;
     if path(store).exists() { list(store, &nothing, |_, _| ()).map(drop) } else { Ok(()) }
 }
 
 /// Deletes the index, so that the next [`list`] reads and verifies every job again.
 pub fn discard(store: &Store) -> Result<(), IndexError> {
-    let path = path(store);
+    remove(store, OLD_FILE_NAME).and(remove(store, FILE_NAME))
+}
+
+fn remove(store: &Store, name: &str) -> Result<(), IndexError> {
+    let path = store.state_path(name);
     std::fs::remove_file(&path).if_present(&path)?;
     Ok(())
 }
@@ -98,6 +105,7 @@ pub fn discard(store: &Store) -> Result<(), IndexError> {
 fn open(store: &Store) -> Result<Connection, IndexError> {
     let path = path(store);
     if !path.exists() {
+        remove(store, OLD_FILE_NAME)?;
         // SQLite would make it readable by everyone.
         store.disk().open(&path, private_file().create(true))?;
     }

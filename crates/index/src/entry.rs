@@ -11,6 +11,7 @@ use evidence_verify::{Integrity, Source, Verifier};
 use crate::ListedJob;
 use crate::paths::{argument_paths, may_have_lost_paths, placed};
 
+const INTERRUPTED: &str = "interrupted";
 const DAMAGED: &str = "damaged";
 
 /// How much of what a job did its log may lack.
@@ -66,8 +67,16 @@ impl LogTerms {
                 self.counts_dropped = dropped.is_some();
                 self.denials += dropped.unwrap_or(0);
             }
-            ModelTurn(_) | UserTurn(_) | ToolResult(_) | Snapshot(_) | Redaction(_)
-            | LoopGuard(_) | Audit(_) | Truncated(_) | Unknown(_) => {}
+            ModelTurn(_)
+            | UserTurn(_)
+            | ToolResult(_)
+            | Snapshot(_)
+            | Redaction(_)
+            | LoopGuard(_)
+            | Audit(_)
+            | Body::Gap(_)
+            | Truncated(_)
+            | Unknown(_) => {}
         }
         self.tools.extend(tool.as_deref().map(String::from));
         self.facts.observe(event);
@@ -87,7 +96,7 @@ pub(crate) fn stamp(job: &StoredJob) -> String {
 
 fn unfinished_status(job: &StoredJob) -> &'static str {
     match job.state() {
-        Ok(JobState::Dead) => "interrupted",
+        Ok(JobState::Dead) => INTERRUPTED,
         Ok(JobState::Unstarted) | Err(_) => DAMAGED,
         Ok(_) => "running",
     }
@@ -95,7 +104,7 @@ fn unfinished_status(job: &StoredJob) -> &'static str {
 
 impl Entry {
     pub(crate) fn gap(&self) -> Gap {
-        if self.listed.truncated || self.has_unknown_steps() {
+        if self.listed.truncated || self.listed.incomplete {
             Gap::Events
         } else if self.log.paths_clipped {
             Gap::Paths
@@ -105,11 +114,7 @@ impl Entry {
     }
 
     pub(crate) fn knows_every_denial(&self) -> bool {
-        !self.has_unknown_steps() && (!self.listed.truncated || self.log.counts_dropped)
-    }
-
-    fn has_unknown_steps(&self) -> bool {
-        self.log.facts.gaps.has_lost_steps() || self.listed.status == DAMAGED
+        !self.listed.incomplete && (!self.listed.truncated || self.log.counts_dropped)
     }
 
     /// `None` if the folder is not a job's.
@@ -126,6 +131,8 @@ impl Entry {
             (Integrity::Intact, Some(manifest)) => (manifest.status.to_string(), None),
             _ => (DAMAGED.to_owned(), verdict.findings().first().map(ToString::to_string)),
         };
+        let has_died = !verdict.passed() && status == INTERRUPTED;
+        let incomplete = log.facts.gaps.has_unknown_steps() || has_died || status == DAMAGED;
         let listed = ListedJob {
             job_id: job.id().clone(),
             agent: owned(&log.facts.agent),
@@ -137,6 +144,7 @@ impl Entry {
             bytes: job.bytes(),
             denials: log.denials,
             truncated: log.facts.gaps.is_truncated(),
+            incomplete,
             status,
             problem,
         };

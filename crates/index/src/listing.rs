@@ -38,6 +38,8 @@ pub struct ListedJob {
     pub denials: u64,
     /// Whether it reached a cap.
     pub truncated: bool,
+    /// Whether it may lack steps for another reason: it was interrupted, has a gap or is damaged.
+    pub incomplete: bool,
     /// What is wrong with a damaged job.
     pub problem: Option<String>,
 }

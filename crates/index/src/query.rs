@@ -111,10 +111,14 @@ fn select(
     limit: Option<u32>,
     stamps: &mut Vec<Stamped>,
 ) -> Result<Vec<ListedJob>, IndexError> {
-    let (order, limit) = ("ORDER BY first_active DESC, job DESC", limit.map_or(-1, i64::from));
+    let limit = limit.map_or(-1, i64::from);
+    // Ids break ties, and they are not in the narrow table. So the limit first only picks the
+    // earliest start that can be shown.
     let sql = format!(
-        "SELECT id, stamp, listed FROM (SELECT job, first_active FROM jobs WHERE 1{} {order} LIMIT {limit})
-         CROSS JOIN names USING (job) ORDER BY first_active DESC, id",
+        "WITH found AS MATERIALIZED (SELECT job, IFNULL(first_active, -1) AS start FROM jobs WHERE 1{})
+         SELECT id, stamp, listed FROM found CROSS JOIN names USING (job)
+         WHERE start >= (SELECT MIN(start) FROM (SELECT start FROM found ORDER BY start DESC LIMIT {limit}))
+         ORDER BY start DESC, id LIMIT {limit}",
         conditions.sql
     );
     let listed = |row: &rusqlite::Row<'_>| {

@@ -92,6 +92,7 @@ impl Jobs {
         let workspace = workspace.as_ref().map(|folder| folder.to_string_lossy());
         let job = self.recorder.as_ref().ok_or(Problem::NotRecording)?.start(JobStart {
             kind: Some("mcp"),
+            source: Some("mcp"),
             session_key: session.as_deref(),
             workspace_dir: workspace.as_deref(),
             parent_job_id: self.parent.as_ref().map(JobId::as_str),

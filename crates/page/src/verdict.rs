@@ -26,7 +26,7 @@ pub(crate) fn banner(job: &Inspection) -> Markup {
                     dt.doubt { "Not checked" }
                     dd { "Anyone can make a key. Compare this one with the id that the operator gave you." }
                 }
-                @if is_cut_short(verdict) { dt.doubt { "Incomplete" } dd { (verdict.completeness()) } }
+                @if is_cut_short(verdict) { dt.doubt { "Incomplete" } dd { (verdict.completeness_in_words()) } }
                 @for note in verdict.notes() { dt { "Note" } dd { (note) } }
             }
             (checks(verdict))

@@ -6,13 +6,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use evidence_bundle_format::schema::{EventData, IfSome, build};
-use evidence_bundle_format::{Decision, JobId, ResultText, Usage, printable, result_text};
+use evidence_bundle_format::{
+    Decision, JobId, ResultText, Timestamp, Usage, printable, result_text,
+};
 use evidence_canonical_json::{CanonicalJson, Kind, Value, trim};
 use evidence_hash_chain::Digest;
 use evidence_redact::{Clues, RedactedJson, Redactor};
 use evidence_store::Settings;
 
 use crate::cost::Spend;
+use crate::gap::Missed;
 use crate::memory::Arguments;
 use crate::redacted::{EXCERPT_BYTES, Json, Kept, LABEL_BYTES, Label, parsed};
 use crate::{
@@ -33,6 +36,7 @@ pub(crate) enum Draft {
     Approval(build::Approval, Approved, Option<AuditDraft>),
     LoopStop(build::LoopGuard, AuditDraft),
     Audit(AuditDraft),
+    Gap(Missed),
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -82,11 +86,13 @@ pub(crate) struct StartDraft {
     /// The model of turns that name none.
     pub(crate) default_model: Spend,
     pub(crate) clues: Clues,
+    pub(crate) at: Option<Timestamp>,
 }
 
 pub(crate) struct EndDraft {
     pub(crate) data: build::JobEnd,
     pub(crate) outputs: BTreeMap<String, PathBuf>,
+    pub(crate) at: Option<Timestamp>,
 }
 
 pub(crate) struct Drafter {
@@ -182,6 +188,8 @@ impl Drafter {
             .model(default_model.model.clone())
             .workspace_dir(self.optional(start.workspace_dir))
             .parent_job_id(self.optional(start.parent_job_id))
+            .user(IfSome(self.optional(start.user)))
+            .source(self.label(start.source.unwrap_or("library")))
             .policy_digest(self.optional(start.policy_digest))
             .inventory_digest(self.optional(start.inventory_digest))
             .prompt(self.prompt(start.prompt, &mut clues))
@@ -196,6 +204,7 @@ impl Drafter {
             session_key,
             default_model,
             clues,
+            at: start.at,
         }
     }
 
@@ -205,7 +214,7 @@ impl Drafter {
             .status(self.label(&printable(&self.label(end.status).text)))
             .summary(self.prose(end.summary))
             .error(self.prose(end.error));
-        EndDraft { data, outputs: end.outputs }
+        EndDraft { data, outputs: end.outputs, at: end.at }
     }
 
     pub(crate) fn model_turn(&self, turn: &ModelTurn<'_>) -> Draft {
@@ -305,6 +314,10 @@ impl Drafter {
             .steps(stop.steps);
         let audit = AuditDraft::of_event("agent.loop_stopped", "ok", data.json());
         Ok(Draft::LoopStop(data.limits(self.free_form(stop.limits)?), audit))
+    }
+
+    pub(crate) fn gap(&self, count: Option<u64>, reason: &str) -> Draft {
+        Draft::Gap(Missed::new(count, self.prose(Some(reason))))
     }
 
     pub(crate) fn audit(&self, audit: &Audit<'_>) -> Result<Draft, Error> {

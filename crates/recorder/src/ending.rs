@@ -4,6 +4,7 @@ use evidence_bundle_format::Manifest;
 
 use crate::draft::EndDraft;
 use crate::job::State;
+use crate::log::happened;
 use crate::{Error, Job, JobEnd};
 
 impl Job {
@@ -31,7 +32,7 @@ impl Job {
                 .cost(running.shared.catalogue.cost(&tally.spends));
             let mut data = tally.admit_gaps(data).into();
             memory.revise(&mut data);
-            log.append(data).map(drop)
+            log.append_with(data, happened(end.at)).map(drop)
         })
     }
 
@@ -46,6 +47,8 @@ impl Job {
         write_end: impl FnOnce(&mut State) -> Result<(), Error>,
     ) -> Result<Option<Manifest>, Error> {
         let Some(mut state) = self.state().take() else { return Ok(None) };
+        // The end counts the gaps that are still unwritten.
+        let _ = state.write_waiting_gaps(&self.drafter().settings);
         write_end(&mut state)?;
         state.log.sign(&self.0.0.shared).map(Some)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use evidence_bundle_format::{Decision, JobId, Usage};
+use evidence_bundle_format::{Decision, JobId, Timestamp, Usage};
 use evidence_canonical_json::{Document, Value};
 
 use crate::Error;
@@ -72,6 +72,12 @@ pub struct JobStart<'a> {
     pub policy_digest: Option<&'a str>,
     /// The digest of the tools on offer.
     pub inventory_digest: Option<&'a str>,
+    /// On whose behalf it runs.
+    pub user: Option<&'a str>,
+    /// How it is recorded, such as `mcp`. The default is `library`.
+    pub source: Option<&'a str>,
+    /// When the source says that it started.
+    pub at: Option<Timestamp>,
 }
 
 impl<'a> JobStart<'a> {
@@ -265,6 +271,8 @@ pub struct JobEnd<'a> {
     pub error: Option<&'a str>,
     /// The files that it produced, by name. Each is digested now.
     pub outputs: BTreeMap<String, PathBuf>,
+    /// When the source says that it ended.
+    pub at: Option<Timestamp>,
 }
 
 impl<'a> JobEnd<'a> {

@@ -1,6 +1,6 @@
 //! A running job: the order of its events, and its caps.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -11,7 +11,8 @@ use evidence_store::{NewEntry, Settings, StoredJob};
 
 use crate::cost::Spend;
 use crate::draft::{Approved, ArgsDigest, AuditDetail, AuditDraft, Draft, Drafter};
-use crate::log::LogWriter;
+use crate::gap::Missed;
+use crate::log::{LogWriter, happened};
 use crate::memory::Memory;
 use crate::redacted::{Label, parsed};
 use crate::shared::Shared;
@@ -19,6 +20,8 @@ use crate::tally::Tally;
 use crate::{Approval, Audit, Error, LoopStop, ModelTurn, Permission, ToolCall, ToolResult};
 
 const AUDIT_SOURCE: &str = "evidence-recorder";
+/// While the disk is full, this many gaps keep their reasons. Further ones are only added up.
+const MAX_WAITING_GAPS: usize = 64;
 
 /// A job that is being recorded. It has every method of its [`JobHandle`].
 ///
@@ -31,7 +34,7 @@ pub struct Job(pub(crate) JobHandle);
 /// Records into a job from any thread.
 #[derive(Clone, derive_more::Debug)]
 #[debug("JobHandle({})", self.id())]
-pub struct JobHandle(pub(crate) Arc<Running>);
+pub struct JobHandle(pub(crate) Arc<Running>, pub(crate) Option<Timestamp>);
 
 /// What became of an event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -70,7 +73,11 @@ pub(crate) struct State {
     pub(crate) log: LogWriter,
     pub(crate) tally: Tally,
     pub(crate) memory: Memory,
+    /// When the source says that the step at hand happened.
+    at: Option<Timestamp>,
     admitted_losses: u64,
+    /// The gaps whose events could not be written yet, each with its `at`.
+    waiting_gaps: VecDeque<(Missed, Option<Timestamp>)>,
     digests_of_calls: HashMap<String, ArgsDigest>,
 }
 
@@ -80,7 +87,9 @@ impl State {
             log,
             memory,
             tally: Tally::default(),
+            at: None,
             admitted_losses: 0,
+            waiting_gaps: VecDeque::new(),
             digests_of_calls: HashMap::new(),
         }
     }
@@ -98,24 +107,54 @@ impl State {
         data: EventData,
         is_denial: bool,
     ) -> Result<Recorded, Error> {
-        let recorded = match self.room(settings) {
-            Room { events: 0, .. } => self.drop_event("max_events", data.kind(), is_denial)?,
-            Room { bytes: 0, .. } => self.drop_event("max_bytes", data.kind(), is_denial)?,
-            _ => self.store_event(data)?,
-        };
-        if settings.sync_every_event {
-            self.log.file.sync()?;
+        // A gap that still cannot be written waits on, and must not cost this event.
+        let _ = self.write_waiting_gaps(settings);
+        let written = self.write(settings, data, self.at, is_denial);
+        let recorded = written.inspect_err(|_| self.tally.gaps.lost_events += 1)?;
+        self.sync(settings).map(|()| recorded)
+    }
+
+    fn admit(&mut self, settings: &Settings, missed: Missed) -> Result<Recorded, Error> {
+        self.tally.gaps.admit(missed.count);
+        if self.waiting_gaps.len() == MAX_WAITING_GAPS {
+            self.waiting_gaps.pop_back();
+        }
+        self.waiting_gaps.push_back((missed, self.at));
+        let recorded = self.write_waiting_gaps(settings)?;
+        self.sync(settings).map(|()| recorded)
+    }
+
+    /// Tells what became of the last.
+    pub(crate) fn write_waiting_gaps(&mut self, settings: &Settings) -> Result<Recorded, Error> {
+        let mut recorded = Recorded::Disabled;
+        while let Some((missed, at)) = self.waiting_gaps.front() {
+            recorded = self.write(settings, missed.event(), *at, false)?;
+            self.waiting_gaps.pop_front();
         }
         Ok(recorded)
     }
 
-    /// An event that follows a gap says so, in case the recorder does not live to write `job.end`.
-    fn store_event(&mut self, mut data: EventData) -> Result<Recorded, Error> {
-        self.memory.revise(&mut data);
-        let gap = build::Common::default()
-            .lost_before(IfSome::any(self.tally.lost - self.admitted_losses));
-        let seq = self.log.append_with(data, gap).inspect_err(|_| self.tally.lost += 1)?;
-        self.admitted_losses = self.tally.lost;
+    fn sync(&self, settings: &Settings) -> Result<(), Error> {
+        if settings.sync_every_event { Ok(self.log.file.sync()?) } else { Ok(()) }
+    }
+
+    /// An event that follows a loss says so, in case the recorder does not live to write `job.end`.
+    fn write(
+        &mut self,
+        settings: &Settings,
+        mut data: EventData,
+        at: Option<Timestamp>,
+        is_denial: bool,
+    ) -> Result<Recorded, Error> {
+        match self.room(settings) {
+            Room { events: 0, .. } => return self.drop_event("max_events", data.kind(), is_denial),
+            Room { bytes: 0, .. } => return self.drop_event("max_bytes", data.kind(), is_denial),
+            _ => self.memory.revise(&mut data),
+        }
+        let lost = self.tally.gaps.lost_events;
+        let common = happened(at).lost_before(IfSome::any(lost - self.admitted_losses));
+        let seq = self.log.append_with(data, common)?;
+        self.admitted_losses = lost;
         Ok(Recorded::Stored(seq))
     }
 
@@ -125,12 +164,12 @@ impl State {
         kind: EventKind,
         is_denial: bool,
     ) -> Result<Recorded, Error> {
-        self.tally.count_dropped(kind, is_denial);
         let progress = &self.log.progress;
         if !progress.facts.gaps.is_truncated() {
             let cap = build::Truncated::default().reason(reason).events(progress.facts.count);
             self.log.append(cap.bytes(progress.bytes.size()).into())?;
         }
+        self.tally.count_dropped(kind, is_denial);
         Ok(Recorded::OverCap)
     }
 }
@@ -155,6 +194,13 @@ impl JobHandle {
         self.state()
             .as_ref()
             .map_or(Room { events: left, bytes: left }, |state| state.room(settings))
+    }
+
+    /// A handle whose events say that they happened at this time, as in `job.at(time).tool_call(…)`.
+    /// Their `ts` stays the recorder's clock.
+    #[must_use]
+    pub fn at(&self, time: impl Into<Option<Timestamp>>) -> Self {
+        Self(Arc::clone(&self.0), time.into())
     }
 
     /// Records a reply of the model.
@@ -197,6 +243,15 @@ impl JobHandle {
         self.record(|drafter| drafter.audit(&audit))
     }
 
+    /// Admits that the host missed steps, so that the job is never called complete. `count` is how
+    /// many, if that is known.
+    ///
+    /// Do not repeat the call after an error from the disk: the job remembers the gap, and writes it
+    /// before its next event or counts it in `job.end`.
+    pub fn gap(&self, count: Option<u64>, reason: &str) -> Result<Recorded, Error> {
+        self.record(|drafter| Ok(drafter.gap(count, reason)))
+    }
+
     fn record(
         &self,
         draft: impl FnOnce(&Drafter) -> Result<Draft, Error>,
@@ -224,11 +279,14 @@ impl JobHandle {
         &self,
         change: impl FnOnce(&mut State) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        change(self.state().as_mut().ok_or_else(|| Error::Ended(self.id().clone()))?)
+        let mut state = self.state();
+        let state = state.as_mut().ok_or_else(|| Error::Ended(self.id().clone()))?;
+        state.at = self.1;
+        change(state)
     }
 
     fn count_lost(&self) {
-        self.state().iter_mut().for_each(|state| state.tally.lost += 1);
+        self.state().iter_mut().for_each(|state| state.tally.gaps.lost_events += 1);
     }
 
     pub(crate) fn append(&self, data: EventData, is_denial: bool) -> Result<Recorded, Error> {
@@ -290,6 +348,7 @@ impl JobHandle {
                 let recorded = self.append(data.into(), false);
                 self.commit(Draft::Audit(audit)).and(recorded)
             }
+            Draft::Gap(missed) => self.with_state(|state| state.admit(settings, missed)),
             Draft::Audit(audit) => self.append(self.write_audit(audit)?.1, false),
         }
     }

@@ -24,11 +24,11 @@
 //! files or wait for the disk say so, and an async host runs them on its blocking threads.
 
 mod cost;
-
 mod draft;
 mod ending;
 mod error;
 mod files;
+mod gap;
 mod input;
 mod job;
 mod log;

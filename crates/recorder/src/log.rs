@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use evidence_bundle_format::schema::{EventData, build};
+use evidence_bundle_format::schema::{EventData, IfSome, build};
 use evidence_bundle_format::{Event, EventKind, JobFacts, Manifest, ManifestError, Timestamp};
 use evidence_canonical_json::Parser;
 use evidence_hash_chain::{EventFields, EventHasher, Hasher};
@@ -17,6 +17,11 @@ pub(crate) struct Progress {
     pub(crate) facts: JobFacts,
     pub(crate) bytes: Hasher,
     pub(crate) last_time: Option<Timestamp>,
+}
+
+/// The common fields of an event that, by its source's word, happened at this time.
+pub(crate) fn happened(at: Option<Timestamp>) -> build::Common {
+    build::Common::default().at(IfSome(at))
 }
 
 pub(crate) struct LogWriter {

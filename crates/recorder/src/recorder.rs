@@ -10,7 +10,7 @@ use evidence_store::{Owner, Settings, Store, StoredJob};
 use crate::cost::Catalogue;
 use crate::draft::{Drafter, StartDraft};
 use crate::job::{Running, State};
-use crate::log::LogWriter;
+use crate::log::{LogWriter, happened};
 use crate::memory::Memory;
 use crate::redacted::Label;
 use crate::shared::{OnProblem, Shared, random_id};
@@ -116,7 +116,7 @@ impl Recorder {
 
     pub(crate) fn begin(&self, start: StartDraft) -> Result<Job, Error> {
         let Shared { store, drafter, instance, .. } = &*self.shared;
-        let StartDraft { data, job_id, workspace, agent, session_key, default_model, clues } =
+        let StartDraft { data, job_id, workspace, agent, session_key, default_model, clues, at } =
             start;
         let id = match job_id {
             Some(id) if drafter.label(id.as_str()).text != id.as_str() => {
@@ -137,7 +137,7 @@ impl Recorder {
             default_model,
             state,
         };
-        let job = Job(JobHandle(Arc::new(running)));
+        let job = Job(JobHandle(Arc::new(running), None));
         if drafter.settings.enabled {
             let process = Owner::this_process();
             let owner = build::Owner::default()
@@ -149,7 +149,7 @@ impl Recorder {
             let memory = Memory::new(drafter.settings.max_event_bytes, &clues);
             let mut data = data.owner(owner).started_at(started_at).into();
             memory.revise(&mut data);
-            log.append(data)?;
+            log.append_with(data, happened(at))?;
             log.file.begin()?;
             self.shared.report(log.file.note_start());
             *job.state() = Some(State::new(log, memory));

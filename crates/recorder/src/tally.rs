@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use evidence_bundle_format::EventKind;
 use evidence_bundle_format::schema::{IfSome, build};
+use evidence_bundle_format::{EventKind, Gaps};
 
 use crate::cost::Spend;
 use crate::redacted::Label;
@@ -12,10 +12,7 @@ use crate::redacted::Label;
 pub(crate) struct Tally {
     pub(crate) turns: u64,
     pub(crate) tool_calls: u64,
-    /// Events whose write failed.
-    pub(crate) lost: u64,
-    /// Lines of a script that were no step.
-    pub(crate) bad_lines: u64,
+    pub(crate) gaps: Gaps,
     /// One for each model, in order of first use.
     pub(crate) spends: Vec<Spend>,
     spend_of_model: HashMap<(Option<Label>, Option<Label>), usize>,
@@ -43,8 +40,11 @@ impl Tally {
     pub(crate) fn admit_gaps(&self, end: build::JobEnd) -> build::JobEnd {
         let dropped =
             build::Dropped::default().events(self.dropped.clone()).denials(self.dropped_denials);
+        let Gaps { lost_events, bad_lines, missed_steps, uncounted_gaps, .. } = self.gaps;
+        let missed = build::Missed::default().steps(missed_steps).uncounted_gaps(uncounted_gaps);
         end.dropped(IfSome((!self.dropped.is_empty()).then_some(dropped)))
-            .lost_events(IfSome::any(self.lost))
-            .bad_lines(IfSome::any(self.bad_lines))
+            .lost_events(IfSome::any(lost_events))
+            .bad_lines(IfSome::any(bad_lines))
+            .missed(IfSome((missed_steps > 0 || uncounted_gaps > 0).then_some(missed)))
     }
 }

@@ -90,6 +90,7 @@ pub(crate) fn classify(event: &Event<'_>) -> (Topic, Tone) {
         ToolResult(result) => (Topic::Result, Outcome::of_result(result).into()),
         Permission(_) | Approval(_) => (Topic::Policy, tone_if(event.is_denial(), Tone::Denial)),
         LoopGuard(_) => (Topic::Policy, Tone::Denial),
+        Gap(_) => (Topic::Other, Tone::Caution),
         Truncated(_) => (Topic::End, Tone::Caution),
         JobEnd(end) => {
             let failed = !end.error().is_null() || end.status().as_deref() == Some("failed");
@@ -165,6 +166,10 @@ fn headline(event: &Event<'_>) -> (&'static str, String, String) {
         Audit(link) => {
             let seq = link.seq().map(|seq| seq.to_string()).unwrap_or_default();
             ("audit", short(link.action()), format!("entry {seq}, {}", short(link.outcome())))
+        }
+        Gap(gap) => {
+            let steps = gap.count().map(|steps| count(steps, "step"));
+            ("gap", steps.unwrap_or_default(), short(gap.reason()))
         }
         Truncated(cap) => ("cap", short(cap.reason()), "Later events are not recorded.".into()),
         JobEnd(end) => {

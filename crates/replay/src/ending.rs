@@ -58,6 +58,9 @@ pub(crate) fn gaps_in_words(gaps: Gaps, end: Option<JobEnd<'_>>) -> Option<Strin
             .map(|lines| format!("The recorder could not read {lines} of its input.")),
         counted(gaps.lost_events, "event")
             .map(|events| format!("The recorder could not write {events}.")),
+        counted(gaps.missed_steps, "step").map(|steps| format!("The host missed {steps}.")),
+        counted(gaps.uncounted_gaps, "gap")
+            .map(|gaps| format!("The host admits {gaps} of unknown size.")),
     ];
     sentences.into_iter().flatten().reduce(|all, next| format!("{all} {next}"))
 }

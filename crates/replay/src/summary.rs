@@ -1,6 +1,6 @@
 use std::collections::{BTreeMap, BTreeSet};
 
-use evidence_bundle_format::{Body, Event};
+use evidence_bundle_format::{Body, Event, Gaps};
 use evidence_canonical_json::Text;
 use evidence_verify::Digest;
 use serde::Serialize;
@@ -54,6 +54,8 @@ pub struct Summary {
     pub final_text_excerpt: Option<Text>,
     /// The error that the job ended with.
     pub error: Option<Text>,
+    /// What the log admits that it lacks.
+    pub gaps: Gaps,
     /// Whether the job has a manifest. The log cannot tell, so the caller sets it.
     pub signed: bool,
 }
@@ -68,6 +70,7 @@ impl Summary {
             self.started_at = event.line.field("ts").as_text();
         }
         self.events += 1;
+        self.gaps.observe(event);
 
         self.files_changed.extend(touched_paths(event));
         let (tally, body) = (&mut self.tally, event.body());
@@ -106,7 +109,7 @@ impl Summary {
                 (self.ended_at, self.error) = (end.ended_at(), end.error().as_text());
                 self.duration_ms = words::whole_millis(end.duration_ms());
             }
-            Snapshot(_) | Redaction(_) | Unknown(_) => {}
+            Snapshot(_) | Redaction(_) | Gap(_) | Unknown(_) => {}
         }
     }
 

@@ -60,7 +60,7 @@ pub enum Completeness {
     /// Both of those.
     #[display("truncated at a cap and then interrupted")]
     TruncatedAndInterrupted,
-    /// The recorder refused or failed to write some steps, and `job.end` counts them.
+    /// The host missed some steps, or the recorder refused or failed to write some.
     #[display("incomplete, as some steps could not be recorded")]
     StepsLost,
     /// A bare log that has no end yet.
@@ -175,6 +175,17 @@ impl Verdict {
         }
     }
 
+    /// The [completeness](Self::completeness) in words, with every kind of gap that the log admits.
+    pub fn completeness_in_words(&self) -> String {
+        match self.completeness() {
+            plain @ (Completeness::StepsLost | Completeness::Unknown) => plain.to_string(),
+            other if self.facts().gaps.has_lost_steps() => {
+                format!("{other}, and some steps could not be recorded")
+            }
+            other => other.to_string(),
+        }
+    }
+
     /// Whether one check passed, or `None` if it does not apply. One that could not be made has
     /// not passed.
     pub fn check(&self, check: Check) -> Option<bool> {
@@ -248,7 +259,7 @@ impl Verdict {
             return alarm.clone();
         }
         let (integrity, origin, completeness) =
-            (self.integrity(), self.origin(), self.completeness());
+            (self.integrity(), self.origin(), self.completeness_in_words());
         let cause = self.findings().iter().find(|finding| finding.defect != Defect::UntrustedKey);
         match (cause, self.findings().len()) {
             (Some(cause), 1) => cause.headline(),

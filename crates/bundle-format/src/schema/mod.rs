@@ -34,6 +34,8 @@ declare! {
             model: Option<Text> = "model", "The model of turns that name none.";
             workspace_dir: Option<Text> = "workspaceDir", "Where relative paths start.";
             parent_job_id: Option<Text> = "parentJobId", "The job that started this one.";
+            user: Option<Text> = "user", "On whose behalf it runs, as its host says.";
+            source: Option<Text> = "source", "How it was recorded, such as `script` or `mcp`.";
             policy_digest: Option<Text> = "policyDigest", "The digest of the policy in force.";
             inventory_digest: Option<Text> = "inventoryDigest", "The digest of the tools on offer.";
             prompt: Content<'a> = "prompt", "What was asked.";
@@ -123,6 +125,11 @@ declare! {
             outcome: Option<Text> = "outcome", "How it went.";
             ts: Option<Text> = "ts", "When it was written.";
         }
+        /// The host admits that it missed steps.
+        Gap = "gap" {
+            count: Option<u64> = "count", "How many, if it knows.";
+            reason: Option<Text> = "reason", "Why.";
+        }
         /// A cap was reached. Only the end follows.
         Truncated = "truncated" {
             reason: Option<Text> = "reason", "`max_events` or `max_bytes`.";
@@ -146,12 +153,14 @@ declare! {
             dropped: Option<Dropped<'a>> = "dropped", "What a cap left out.";
             lost_events: Option<u64> = "lostEvents", "The events that could not be written.";
             bad_lines: Option<u64> = "badLines", "The lines of a script that were refused.";
+            missed: Option<Missed<'a>> = "missed", "Every gap that the host admitted, added up.";
         }
     }
     parts {
         /// The fields that an event of any type may have.
         Common {
             lost_before: Option<u64> = "lostBefore", "The events lost just before this one.";
+            at: Option<Text> = "at", "When the source says that it happened.";
         }
         /// The process that records a job.
         Owner {
@@ -199,6 +208,11 @@ declare! {
         Torn {
             size: Option<u64> = "size", "How many there were.";
             sha256: Option<Digest> = "sha256", "Their digest.";
+        }
+        /// The gaps that a host admitted, also those whose own events could not be written.
+        Missed {
+            steps: Option<u64> = "steps", "The steps in the gaps of known size.";
+            uncounted_gaps: Option<u64> = "uncountedGaps", "The number of other gaps.";
         }
         /// The events that a cap left out.
         Dropped {

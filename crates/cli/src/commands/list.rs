@@ -74,6 +74,7 @@ fn table(jobs: &[ListedJob]) -> String {
         let notes = [
             (job.denials > 0).then(|| format!("{} denied", job.denials)),
             job.truncated.then(|| "truncated".to_owned()),
+            job.incomplete.then(|| "incomplete".to_owned()),
             job.problem.clone(),
         ];
         [

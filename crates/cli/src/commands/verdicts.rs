@@ -17,7 +17,7 @@ pub(crate) fn in_full(name: &str, verdict: &Verdict) -> String {
     rows.extend([
         ("Integrity", verdict.integrity().to_string()),
         ("Origin", verdict.origin().to_string()),
-        ("Completeness", verdict.completeness().to_string()),
+        ("Completeness", verdict.completeness_in_words()),
     ]);
     rows.extend(verdict.notes().iter().map(|note| ("Note", note.to_string())));
     rows.extend(verdict.findings().iter().map(|finding| ("Problem", finding.to_string())));

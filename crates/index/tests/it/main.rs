@@ -151,9 +151,36 @@ fn the_index_follows_the_files_and_is_disposable() {
     fs::remove_dir_all(home.store.find_job("a").unwrap().folder()).unwrap();
     assert_eq!(home.statuses(), ["failed", "damaged"]);
     fs::write(
-        home.store.state_path("index-1.sqlite"),
+        home.store.state_path("index-2.sqlite"),
         "not a database, but long enough to be read as one".repeat(99),
     )
     .unwrap();
     assert_eq!(home.statuses(), ["failed", "damaged"]);
+}
+
+#[test]
+fn a_gap_or_an_interruption_may_hide_a_match_whatever_an_older_index_says() {
+    let home = Home::new();
+    home.record("whole", 1, "");
+    home.record("gap", 2, r#"{"type":"gap","reason":"a full queue"}"#);
+    let start = JobStart { job_id: "dropped".parse().ok(), ..JobStart::new("atlas") };
+    drop(Recorder::open(home.store.clone()).unwrap().start(start));
+    let older = home.store.state_path("index-1.sqlite");
+    fs::write(&older, "what an earlier release knew").unwrap();
+
+    assert_eq!(home.ids(&file("a.txt")), ["", "dropped gap"]);
+    assert_eq!(home.ids(&Filter { denied: true, ..Filter::default() }), ["", "dropped gap"]);
+    assert!(!older.exists());
+}
+
+#[test]
+fn a_limit_gives_the_start_of_the_whole_list_when_jobs_start_together() {
+    let (home, now) = (Home::new(), Timestamp::now());
+    let recorder = Recorder::open(home.store.clone().with_clock(move || now)).unwrap();
+    for id in "hcafbged".chars() {
+        drop(
+            recorder.start(JobStart { job_id: id.to_string().parse().ok(), ..JobStart::new("a") }),
+        );
+    }
+    assert_eq!(home.ids(&Filter { limit: Some(3), ..Filter::default() })[0], "a b c");
 }

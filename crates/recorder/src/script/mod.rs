@@ -8,7 +8,7 @@ mod step;
 use std::collections::HashSet;
 use std::io::Read;
 
-use evidence_bundle_format::Manifest;
+use evidence_bundle_format::{Manifest, Timestamp};
 use evidence_canonical_json::Parser;
 
 pub use self::bad_line::BadLine;
@@ -64,14 +64,14 @@ struct Player<'a, F> {
 }
 
 impl<F: FnMut(ScriptEvent)> Player<'_, F> {
-    fn play(&mut self, Line { step, mistyped, unknown_fields }: Line) {
+    fn play(&mut self, Line { step, at, mistyped, unknown_fields }: Line) {
         self.line += 1;
         let is_blank = matches!(step, Ok(Step::Blank));
         // A flaw is counted in the step's own job: after a start, and otherwise before an end.
         let (before, after) =
             if matches!(step, Ok(Step::Start(_))) { (None, mistyped) } else { (mistyped, None) };
         before.into_iter().for_each(|problem| self.complain(problem));
-        let failure = step.and_then(|step| self.take(step)).err();
+        let failure = step.and_then(|step| self.take(step, at)).err();
         failure.or(after).into_iter().for_each(|problem| self.complain(problem));
         for name in unknown_fields {
             if self.unknown_fields.insert(name.clone()) {
@@ -86,12 +86,12 @@ impl<F: FnMut(ScriptEvent)> Player<'_, F> {
     fn complain(&mut self, problem: BadLine) {
         // A failure to write has been counted already, as a lost event.
         if let Some(job) = self.job.as_ref().filter(|_| !matches!(problem, BadLine::Failed(_))) {
-            job.state().iter_mut().for_each(|state| state.tally.bad_lines += 1);
+            job.state().iter_mut().for_each(|state| state.tally.gaps.bad_lines += 1);
         }
         (self.observe)(ScriptEvent::BadLine(self.line, problem));
     }
 
-    fn take(&mut self, step: Step) -> Result<(), BadLine> {
+    fn take(&mut self, step: Step, at: Option<Timestamp>) -> Result<(), BadLine> {
         match step {
             Step::Blank => {}
             Step::Start(start) => {
@@ -104,9 +104,8 @@ impl<F: FnMut(ScriptEvent)> Player<'_, F> {
                 let manifest = job.complete(end)?;
                 self.finished(manifest);
             }
-            Step::Event(draft) => self.record(|job| job.commit(draft))?,
-
-            Step::Snapshot(tool, paths) => self.record(|job| job.snapshot(&tool, &paths))?,
+            Step::Event(draft) => self.record(|job| job.at(at).commit(draft))?,
+            Step::Snapshot(tool, paths) => self.record(|job| job.at(at).snapshot(&tool, &paths))?,
         }
         Ok(())
     }

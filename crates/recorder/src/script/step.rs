@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use evidence_bundle_format::{Decision, EventKind, Usage};
+use evidence_bundle_format::{Decision, EventKind, Timestamp, Usage};
 use evidence_canonical_json::{Kind, Parser, Value};
 
 use super::BadLine;
@@ -18,6 +18,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) struct Line {
     pub(super) step: Result<Step, BadLine>,
+    pub(super) at: Option<Timestamp>,
     pub(super) mistyped: Option<BadLine>,
     pub(super) unknown_fields: Vec<String>,
 }
@@ -34,17 +35,20 @@ pub(super) enum Step {
 impl Line {
     /// `line` is `None` if it was too long to keep.
     pub(super) fn read(drafter: &Drafter, parser: &mut Parser, line: Option<&[u8]>) -> Self {
-        let (mut mistyped, mut unknown_fields) = (None, Vec::new());
+        let (mut at, mut mistyped, mut unknown_fields) = (None, None, Vec::new());
         let step = line.ok_or(BadLine::TooLong).and_then(|line| {
             let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
             if line.trim_ascii().is_empty() {
                 return Ok(Step::Blank);
             }
-            let fields = match parser.parse_bytes(line).map_err(BadLine::Json) {
+            let mut fields = match parser.parse_bytes(line).map_err(BadLine::Json) {
                 Err(problem) if looks_like_start(line) => return Ok(Step::Start(Err(problem))),
                 parsed => Fields::of(parsed?),
             };
-            let mut reader = StepReader { drafter, fields, nested: None };
+            at = fields.optional_as("at", "a time such as 2027-01-02T03:04:05Z", |time| {
+                time.as_str()?.parse().ok().filter(|time: &Timestamp| time.millis() > 0)
+            });
+            let mut reader = StepReader { drafter, fields, nested: None, at };
             let step = reader.step()?;
             if matches!(step, Step::Start(Err(_))) {
                 return Ok(step);
@@ -54,7 +58,7 @@ impl Line {
             mistyped = reader.fields.mistyped.or(reader.nested.and_then(|usage| usage.mistyped));
             Ok(step)
         });
-        Self { step, mistyped, unknown_fields }
+        Self { step, at, mistyped, unknown_fields }
     }
 }
 
@@ -75,6 +79,7 @@ struct StepReader<'a> {
     fields: Fields<'a>,
     /// The fields of `usage`.
     nested: Option<Fields<'a>>,
+    at: Option<Timestamp>,
 }
 
 impl<'a> StepReader<'a> {
@@ -91,6 +96,10 @@ impl<'a> StepReader<'a> {
             EventKind::Approval => Step::Event(self.approval()?),
             EventKind::LoopGuard => Step::Event(self.loop_stop()?),
             EventKind::Audit => Step::Event(self.audit()?),
+            EventKind::Gap => {
+                let count = self.fields.count("count");
+                Step::Event(self.drafter.gap(count, &self.fields.text("reason")?))
+            }
             EventKind::JobEnd => Step::End(self.end()?),
             _ => {
                 return Err(BadLine::UnknownType(self.drafter.label(&type_name).text));
@@ -102,7 +111,7 @@ impl<'a> StepReader<'a> {
         let [job_id, session_key, kind, prompt] =
             self.fields.texts(["jobId", "sessionKey", "kind", "prompt"]);
         let [provider, model, run_id] = self.fields.texts(["provider", "model", "runId"]);
-        let [workspace, parent] = self.fields.texts(["workspaceDir", "parentJobId"]);
+        let [workspace, parent, user] = self.fields.texts(["workspaceDir", "parentJobId", "user"]);
         let [policy, inventory] = self.fields.texts(["policyDigest", "inventoryDigest"]);
         Ok(Box::new(self.drafter.start(JobStart {
             agent: &self.fields.text("agent")?,
@@ -117,6 +126,9 @@ impl<'a> StepReader<'a> {
             parent_job_id: parent.as_deref(),
             policy_digest: policy.as_deref(),
             inventory_digest: inventory.as_deref(),
+            user: user.as_deref(),
+            source: Some("script"),
+            at: self.at,
         })))
     }
 
@@ -133,6 +145,7 @@ impl<'a> StepReader<'a> {
             summary: summary.as_deref(),
             error: error.as_deref(),
             outputs: outputs.unwrap_or_default(),
+            at: self.at,
         }))
     }
 

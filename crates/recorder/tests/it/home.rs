@@ -1,8 +1,11 @@
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use evidence_recorder::{JobId, Recorder, ScriptEvent, Store};
-use evidence_verify::{Source, Verifier};
+use evidence_store::{Disk, DiskOperation};
+use evidence_verify::{Source, Verdict, Verifier};
 use serde_json::{Value, json};
 
 pub(crate) struct Home {
@@ -73,6 +76,22 @@ impl Home {
         let (mut jobs, remarks) = self.play(script);
         assert_eq!(remarks, [""; 0]);
         jobs.remove(0).iter().map(|event| event["data"].clone()).collect()
+    }
+
+    /// A recorder whose writes fail while the flag is set.
+    pub(crate) fn recorder_on_a_small_disk(&self) -> (Recorder, Arc<AtomicBool>) {
+        let is_full = Arc::new(AtomicBool::new(false));
+        let seen = Arc::clone(&is_full);
+        let disk = Disk::with_faults(move |operation, _| {
+            let fails = operation == DiskOperation::Write && seen.load(Ordering::Relaxed);
+            if fails { Err(std::io::ErrorKind::StorageFull.into()) } else { Ok(()) }
+        });
+        let recorder = Recorder::builder(self.store.clone().with_disk(disk)).on_problem(|_| ());
+        (recorder.open().unwrap(), is_full)
+    }
+
+    pub(crate) fn verdict(&self, id: &JobId) -> Verdict {
+        Verifier::default().verify(Source::Path(&self.store.job(id.clone()).folder()))
     }
 
     pub(crate) fn audit_text(&self) -> String {

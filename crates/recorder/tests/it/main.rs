@@ -3,6 +3,7 @@
 
 mod crashes;
 mod events;
+mod gaps;
 mod home;
 mod memory;
 mod privacy;

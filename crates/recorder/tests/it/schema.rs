@@ -25,7 +25,7 @@ fn content(name: &str, content: Content<'_>) -> Value {
 
 /// An event's `data`, put together from its typed view alone.
 fn read_back(event: &Event<'_>) -> Vec<Value> {
-    let common = json!({"lostBefore": event.common().lost_before()});
+    let common = json!({"lostBefore": event.common().lost_before(), "at": event.common().at()});
     let mut parts = match event.body() {
         Body::JobStart(it) => vec![
             content("prompt", it.prompt()),
@@ -33,6 +33,7 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
                 "agent": it.agent(), "sessionKey": it.session_key(), "kind": it.kind(),
                 "startedAt": it.started_at(), "runId": it.run_id(), "provider": it.provider(),
                 "model": it.model(), "workspaceDir": it.workspace_dir(),
+                "user": it.user(), "source": it.source(),
                 "parentJobId": it.parent_job_id(), "policyDigest": it.policy_digest(),
                 "inventoryDigest": it.inventory_digest(), "includePrompts": it.include_prompts(),
                 "owner": it.owner().map(|it| json!({
@@ -93,6 +94,7 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
             "seq": it.seq(), "hash": it.hash(), "action": it.action(), "outcome": it.outcome(),
             "ts": it.ts(),
         })],
+        Body::Gap(it) => vec![json!({"count": it.count(), "reason": it.reason()})],
         Body::Truncated(it) => vec![json!({
             "reason": it.reason(), "events": it.events(), "bytes": it.bytes(),
         })],
@@ -101,6 +103,7 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
             "steps": it.steps(), "toolCalls": it.tool_calls(), "summary": it.summary(),
             "error": it.error(), "interrupted": it.interrupted(), "lastEventAt": it.last_event_at(),
             "lostEvents": it.lost_events(), "badLines": it.bad_lines(),
+            "missed": it.missed().map(|it| json!({"steps": it.steps(), "uncountedGaps": it.uncounted_gaps()})),
             "torn": it.torn().map(|it| json!({"size": it.size(), "sha256": it.sha256()})),
             "dropped": it.dropped().map(|it| json!({
                 "events": BTreeMap::from_iter(it.events()), "denials": it.denials(),
@@ -174,9 +177,12 @@ impl Coverage {
             let within = format!("{path}.");
             self.0.iter().any(|(it, set)| *set && (it == path || it.starts_with(&within)))
         };
-        // The gap is a field of every type, so one type may stand for all.
-        let is_gap = |path: &str| path.ends_with(".lostBefore") && path != "user.turn.lostBefore";
-        self.0.keys().map(String::as_str).filter(|path| !is_set(path) && !is_gap(path)).collect()
+        // These are fields of every type, so one type may stand for all.
+        let is_common = |path: &str| {
+            (path.ends_with(".lostBefore") || path.ends_with(".at"))
+                && !path.starts_with("user.turn.")
+        };
+        self.0.keys().map(String::as_str).filter(|path| !is_set(path) && !is_common(path)).collect()
     }
 }
 
@@ -189,7 +195,7 @@ fn script_of_every_field(home: &Home) -> String {
         json!({
             "type": "job.start", "agent": "a", "sessionKey": "s", "kind": "cron", "runId": "r",
             "provider": "p", "model": "m", "workspaceDir": workspace, "parentJobId": "parent",
-            "policyDigest": "policy", "inventoryDigest": "inventory", "prompt": prompt,
+            "policyDigest": "policy", "inventoryDigest": "inventory", "prompt": prompt, "user": "u",
         })
     };
     let usage = json!({"input": 1, "output": 2, "cacheRead": 3, "cacheWrite": 4, "total": 10});
@@ -197,7 +203,8 @@ fn script_of_every_field(home: &Home) -> String {
         [
             start(text),
             json!({"type": "model.turn", "text": text, "reasoning": text, "provider": "p", "model": "m", "profileId": "work", "stopReason": "tool", "error": "slow", "usage": usage}),
-            json!({"type": "user.turn", "text": text}),
+            json!({"type": "user.turn", "text": text, "at": "2027-01-02T03:04:05Z"}),
+            json!({"type": "gap", "count": 2, "reason": "a full queue"}),
             json!({"type": "tool.call", "toolCallId": "1", "name": "edit", "args": {"text": text}, "meta": "a.txt"}),
             json!({"type": "approval", "tool": "edit", "decision": "allow", "toolCallId": "1", "ruleId": "ask", "approvalId": "7", "approver": "owner"}),
             json!({"type": "snapshot", "tool": "edit", "paths": ["a.txt", "home"]}),

@@ -120,7 +120,8 @@ pub(super) fn in_event<'a>(event: &Event<'a>) -> Vec<LoggedDigest<'a>> {
             let outputs = end.outputs().into_iter();
             outputs.map(|(name, file)| bare(Subject::Output, Some(name), file.sha256())).collect()
         }
-        Permission(_) | Redaction(_) | LoopGuard(_) | Audit(_) | Truncated(_) | Unknown(_) => {
+        Permission(_) | Redaction(_) | LoopGuard(_) | Audit(_) | Gap(_) | Truncated(_)
+        | Unknown(_) => {
             vec![]
         }
     };
