@@ -1,5 +1,13 @@
 use crate::Body;
 
+const ALLOWING: &str = "allow allowed approve approved accept accepted permit permitted grant granted \
+    confirm confirmed authorize authorized authorise authorised proceed yes y ok";
+const DENYING: &str = "deny denied reject rejected decline declined refuse refused block blocked \
+    disallow disallowed forbid forbidden disapprove disapproved veto vetoed no n";
+/// Words that say for how long an answer holds, or who gave it, and so leave its meaning alone.
+const QUALIFIERS: &str = "once always all for this the session run call tool server permanently \
+    auto by user policy rule";
+
 /// Whether something may happen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decision {
@@ -10,9 +18,16 @@ pub enum Decision {
 }
 
 impl Decision {
-    /// What a recorded word means. The recorder and every reader go by this.
+    /// What a recorded word means, such as `Approved`, `allow-once` or `reject_always`. The recorder
+    /// and every reader go by this. A word that is not known is neither answer.
     pub fn named(word: &str) -> Option<Self> {
-        [Self::Allow, Self::Deny].into_iter().find(|decision| decision.name() == word)
+        let mut answers =
+            parts(word).into_iter().filter(|part| !has(QUALIFIERS, part)).map(|part| {
+                let lists = [(ALLOWING, Self::Allow), (DENYING, Self::Deny)];
+                lists.into_iter().find_map(|(list, answer)| has(list, &part).then_some(answer))
+            });
+        let first = answers.next()??;
+        answers.all(|answer| answer == Some(first)).then_some(first)
     }
 
     /// The format's word for it.
@@ -33,4 +48,17 @@ impl Body<'_> {
             _ => None,
         }
     }
+}
+
+fn has(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}
+
+/// The lower-case parts of `allow-once`, `allowOnce` or `ALLOW_ONCE`.
+fn parts(word: &str) -> Vec<String> {
+    let humps =
+        word.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
+    let parts = humps.flat_map(|hump| hump.split(|byte| b" -_".contains(byte)));
+    let parts = parts.filter(|part| !part.is_empty());
+    parts.map(|part| String::from_utf8_lossy(part).to_ascii_lowercase()).collect()
 }

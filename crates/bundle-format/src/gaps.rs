@@ -7,7 +7,7 @@ use crate::{Body, Event};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Gaps {
-    /// The line at which a cap was reached, so that later events were left out.
+    /// The line at which a cap was reached, unless the linked job with the later events was read.
     pub truncated_at: Option<u64>,
     /// Whether the job was closed without its host, so that its last steps may be missing.
     pub interrupted: bool,
@@ -24,7 +24,7 @@ pub struct Gaps {
 }
 
 impl Gaps {
-    /// Whether a cap was reached.
+    /// Whether events are missing because a cap was reached.
     pub fn is_truncated(self) -> bool {
         self.truncated_at.is_some()
     }
@@ -47,11 +47,12 @@ impl Gaps {
         }
     }
 
-    /// Takes in the log's next event.
+    /// Takes in the next event of a log, or of a run that goes on in linked jobs.
     pub fn observe(&mut self, event: &Event<'_>) {
         let lost_before = event.common().lost_before().unwrap_or(0);
         self.lost_events = self.lost_events.saturating_add(lost_before);
         match event.body() {
+            Body::JobStart(start) if start.first_job_id().is_some() => self.truncated_at = None,
             Body::Gap(gap) => self.admit(gap.count()),
             Body::Truncated(_) => self.truncated_at = Some(event.seq),
             Body::JobEnd(end) => {

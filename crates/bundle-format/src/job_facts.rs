@@ -38,7 +38,7 @@ impl JobFacts {
         (self.count, self.root) = (self.count + 1, Some(event.hash));
         self.gaps.observe(event);
         match event.body() {
-            JobStart(start) => {
+            JobStart(start) if self.count == 1 => {
                 (self.agent, self.session_key) = (start.agent(), start.session_key());
                 (self.kind, self.started_at) = (start.kind(), start.started_at());
             }

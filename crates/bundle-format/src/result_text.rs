@@ -1,6 +1,6 @@
 use std::borrow::Cow;
 
-use evidence_canonical_json::Value;
+use evidence_canonical_json::{Kind, Value};
 
 /// The text of a tool's result, which is what `resultDigest` covers.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -34,4 +34,16 @@ pub fn result_text(result: Value<'_>) -> ResultText<'_> {
     parts
         .reduce(|text, part| text + "\n" + part)
         .map_or_else(|| ResultText::Json(result.compact()), ResultText::Text)
+}
+
+/// Whether a structured result says of itself that the call failed.
+pub fn flags_error(result: Value<'_>) -> bool {
+    let is = |answer, names: &[&str]| {
+        names.iter().any(|name| result.field(name).as_bool() == Some(answer))
+    };
+    // Beside other members, `error` may be data that the call was asked for.
+    let is_only_error = result.members().count() == 1
+        && matches!(result.field("error").kind(), Kind::String | Kind::Object)
+        && !matches!(result.field("error").compact().as_str(), "\"\"" | "{}");
+    is(true, &["isError", "is_error", "error"]) || is(false, &["ok", "success"]) || is_only_error
 }

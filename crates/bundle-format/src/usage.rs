@@ -6,7 +6,7 @@ use crate::FromJson;
 /// Tokens by kind, of one turn or of many. A count that is not known is `None`, and is not written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
-    /// Tokens sent.
+    /// Tokens sent, without those read from or written to the provider's cache.
     pub input: Option<u64>,
     /// Tokens received.
     pub output: Option<u64>,
@@ -14,7 +14,7 @@ pub struct Usage {
     pub cache_read: Option<u64>,
     /// Tokens written to it.
     pub cache_write: Option<u64>,
-    /// The provider's own total.
+    /// All of them, where it is stated.
     pub total: Option<u64>,
 }
 
@@ -31,6 +31,22 @@ impl Usage {
     pub fn counts(self) -> impl Iterator<Item = (&'static str, Option<u64>)> {
         let Self { input, output, cache_read, cache_write, total } = self;
         Self::NAMES.into_iter().zip([input, output, cache_read, cache_write, total])
+    }
+
+    /// Whether it tells what was sent and what was received. If not, the turn's cost is not known.
+    pub fn is_metered(self) -> bool {
+        self.input.is_some() && self.output.is_some()
+    }
+
+    /// One turn's usage with its true total: the four kinds together, or its own total if that is
+    /// more. Apply it before adding turns up.
+    #[must_use]
+    pub fn with_total(self) -> Self {
+        let kinds = [self.input, self.output, self.cache_read, self.cache_write];
+        Self {
+            total: kinds.into_iter().flatten().reduce(u64::saturating_add).max(self.total),
+            ..self
+        }
     }
 
     /// The sum of each count that either knows.

@@ -71,6 +71,7 @@ impl LogTerms {
             | UserTurn(_)
             | ToolResult(_)
             | Snapshot(_)
+            | FileChange(_)
             | Redaction(_)
             | LoopGuard(_)
             | Audit(_)

@@ -95,7 +95,7 @@ impl Account {
                 self.decisions.extend(Ruling::read(step, body))
             }
             Body::JobEnd(_) => self.ending.0 = Document::parse(event.data.source().to_owned()).ok(),
-            Redaction(_) | Audit(_) | Gap(_) | Truncated(_) | Unknown(_) => {}
+            FileChange(_) | Redaction(_) | Audit(_) | Gap(_) | Truncated(_) | Unknown(_) => {}
         }
     }
 

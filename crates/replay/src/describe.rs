@@ -96,7 +96,9 @@ pub(crate) fn classify(event: &Event<'_>) -> (Topic, Tone) {
             let failed = !end.error().is_null() || end.status().as_deref() == Some("failed");
             (Topic::End, tone_if(failed, Tone::Error))
         }
-        Snapshot(_) | Redaction(_) | Audit(_) | Unknown(_) => (Topic::Other, Tone::Routine),
+        Snapshot(_) | FileChange(_) | Redaction(_) | Audit(_) | Unknown(_) => {
+            (Topic::Other, Tone::Routine)
+        }
     }
 }
 
@@ -151,6 +153,10 @@ fn headline(event: &Event<'_>) -> (&'static str, String, String) {
         Snapshot(snapshot) => {
             let paths: Vec<_> = touched_paths(event).iter().map(ToString::to_string).collect();
             ("snapshot", short(snapshot.tool()), brief(&paths.join(", ")))
+        }
+        FileChange(change) => {
+            let paths = change.after().into_iter().filter_map(|file| Some(file.path?.to_string()));
+            ("files", short(change.tool()), brief(&Vec::from_iter(paths).join(", ")))
         }
         body @ (Permission(_) | Approval(_) | LoopGuard(_)) => {
             let Some(ruling) = Ruling::read(0, body) else { return Default::default() };

@@ -109,7 +109,7 @@ impl Summary {
                 (self.ended_at, self.error) = (end.ended_at(), end.error().as_text());
                 self.duration_ms = words::whole_millis(end.duration_ms());
             }
-            Snapshot(_) | Redaction(_) | Gap(_) | Unknown(_) => {}
+            Snapshot(_) | FileChange(_) | Redaction(_) | Gap(_) | Unknown(_) => {}
         }
     }
 

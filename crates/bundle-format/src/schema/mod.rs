@@ -33,7 +33,8 @@ declare! {
             provider: Option<Text> = "provider", "The provider of turns that name none.";
             model: Option<Text> = "model", "The model of turns that name none.";
             workspace_dir: Option<Text> = "workspaceDir", "Where relative paths start.";
-            parent_job_id: Option<Text> = "parentJobId", "The job that started this one.";
+            parent_job_id: Option<Text> = "parentJobId", "The job that started it, or that it continues.";
+            first_job_id: Option<Text> = "firstJobId", "In a linked job, the first job of its run.";
             user: Option<Text> = "user", "On whose behalf it runs, as its host says.";
             source: Option<Text> = "source", "How it was recorded, such as `script` or `mcp`.";
             policy_digest: Option<Text> = "policyDigest", "The digest of the policy in force.";
@@ -76,18 +77,31 @@ declare! {
             error: Value<'a> = "error", "What went wrong, or null.";
             duration_ms: Option<f64> = "durationMs", "How long the call took.";
             result: Content<'a> = "result", "The result, as text.";
+            rest: Content<'a> = "rest", "What that text leaves out of a structured result.";
         }
         /// Files as they were before an edit.
         Snapshot = "snapshot" {
             snapshot_id: Option<Text> = "snapshotId", "The snapshot's id.";
             tool: Option<Text> = "tool", "The tool that was about to run.";
             files: Vec<SnapshotFile> = "files", "The files.";
+            tool_call_id: Option<Text> = "toolCallId", "The call, if the host named it.";
+            read_late: bool = "readLate", "The sender did not wait, so the edit may have come first.";
+        }
+        /// Files as they were before a call and after it. The two lists name the same files in the
+        /// same order, and a file that did not change has the same digest in both.
+        FileChange = "file.change" {
+            tool_call_id: Option<Text> = "toolCallId", "The call, if it is known.";
+            tool: Option<Text> = "tool", "The tool, if it is known.";
+            before: Vec<SnapshotFile> = "before", "The files before.";
+            after: Vec<SnapshotFile> = "after", "The files afterwards.";
+            reported: bool = "reported", "Whether the host gave both sides, and we read neither.";
         }
         /// A policy's decision.
         Permission = "permission" {
             tool: Option<Text> = "tool", "The tool.";
             decision: Option<Text> = "decision", "The answer. See [`Body::decision`].";
             class: Option<Text> = "class", "The kind of access, such as `write`.";
+            word: Option<Text> = "word", "The host's own word for the answer, if it was another.";
             target: Option<Text> = "target", "The path, command or host concerned.";
             rule: Option<Text> = "rule", "The rule that decided.";
             reason: Option<Text> = "reason", "Why.";
@@ -130,11 +144,12 @@ declare! {
             count: Option<u64> = "count", "How many, if it knows.";
             reason: Option<Text> = "reason", "Why.";
         }
-        /// A cap was reached. Only the end follows.
+        /// A cap was reached. Only the end follows in this log.
         Truncated = "truncated" {
             reason: Option<Text> = "reason", "`max_events` or `max_bytes`.";
             events: Option<u64> = "events", "The events so far.";
             bytes: Option<u64> = "bytes", "The bytes so far.";
+            continued_in: Option<Text> = "continuedIn", "The linked job that takes the later steps.";
         }
         /// The last event.
         JobEnd = "job.end" {
@@ -154,6 +169,7 @@ declare! {
             lost_events: Option<u64> = "lostEvents", "The events that could not be written.";
             bad_lines: Option<u64> = "badLines", "The lines of a script that were refused.";
             missed: Option<Missed<'a>> = "missed", "Every gap that the host admitted, added up.";
+            linked: Vec<LinkedJob<'a>> = "linked", "The jobs in which the run went on, in order.";
         }
     }
     parts {
@@ -161,6 +177,7 @@ declare! {
         Common {
             lost_before: Option<u64> = "lostBefore", "The events lost just before this one.";
             at: Option<Text> = "at", "When the source says that it happened.";
+            step_id: Option<Text> = "stepId", "The sender's own id for the step.";
         }
         /// The process that records a job.
         Owner {
@@ -175,6 +192,11 @@ declare! {
             max_event_bytes: Option<u64> = "maxEventBytes", "The most bytes of one content.";
             max_bytes_per_job: Option<u64> = "maxBytesPerJob", "The most bytes in all.";
         }
+        /// A job that took a run's steps after a cap.
+        LinkedJob {
+            job_id: Option<Text> = "jobId", "Its id.";
+            root: Option<Digest> = "root", "The hash of its last event, if it could be ended.";
+        }
         /// A file that a job declared as a result.
         Output {
             path: Option<Text> = "path", "Where it was.";
@@ -184,9 +206,10 @@ declare! {
         /// What a job's tokens cost.
         Cost {
             lines: Vec<CostLine<'a>> = "lines", "One line for each model.";
-            totals: Vec<(Text, f64)> = "totals", "The sum of the priced lines, by currency.";
+            totals: Vec<(Text, f64)> = "totals", "The cost of the priced tokens, by currency.";
             unpriced: Option<u64> = "unpriced", "The number of lines without a price.";
             source: Option<Text> = "source", "The name of the price catalogue.";
+            complete: Option<bool> = "complete", "Whether each turn had usage and each token a rate.";
         }
         /// The tokens and cost of one model.
         CostLine {
@@ -194,13 +217,19 @@ declare! {
             model: Option<Text> = "model", "The model.";
             input: Option<u64> = "input", "Tokens sent.";
             output: Option<u64> = "output", "Tokens received.";
+            cache_read: Option<u64> = "cacheRead", "Tokens read from the provider's cache.";
+            cache_write: Option<u64> = "cacheWrite", "Tokens written to it.";
+            total: Option<u64> = "total", "All tokens. See [`Usage::with_total`].";
+            unmetered_turns: Option<u64> = "unmeteredTurns", "See [`Usage::is_metered`].";
             price: Option<Price<'a>> = "price", "The price that was used.";
-            amount: Option<f64> = "amount", "The cost, in the price's currency.";
+            amount: Option<f64> = "amount", "The cost of the tokens that have a rate.";
         }
         /// A model's rates for a million tokens.
         Price {
             input: Option<f64> = "input", "The rate for tokens sent.";
             output: Option<f64> = "output", "The rate for tokens received.";
+            cache_read: Option<f64> = "cacheRead", "The rate for tokens read from the cache.";
+            cache_write: Option<f64> = "cacheWrite", "The rate for tokens written to it.";
             currency: Option<Text> = "currency", "The currency.";
             as_of: Option<Text> = "asOf", "When the rates held.";
         }
@@ -226,6 +255,17 @@ impl<'a> ModelTurn<'a> {
     /// As much of what the model said as is stored: its text, else its excerpt.
     pub fn reply(self) -> Content<'a> {
         if self.text().stored().is_null() { self.excerpt() } else { self.text() }
+    }
+}
+
+impl Body<'_> {
+    /// The files that the event describes. The store and a bundle keep their contents by digest.
+    pub fn objects(self) -> Vec<SnapshotFile> {
+        match self {
+            Self::Snapshot(snapshot) => snapshot.files(),
+            Self::FileChange(change) => [change.before(), change.after()].concat(),
+            _ => Vec::new(),
+        }
     }
 }
 

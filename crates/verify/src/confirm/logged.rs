@@ -34,9 +34,18 @@ pub enum Subject {
     /// A tool's result.
     #[display("a tool's result")]
     Result,
+    /// What the text of a structured result leaves out.
+    #[display("the fields beside a result's text")]
+    RestOfResult,
     /// A file as it was before an edit.
     #[display("a file before an edit")]
     PreEditFile,
+    /// A file as it was after an edit.
+    #[display("a file after an edit")]
+    EditedFile,
+    /// A file as the recorder read it while an edit may have been under way.
+    #[display("a file, read without waiting for an edit")]
+    LateReading,
     /// A declared output file.
     #[display("an output file")]
     Output,
@@ -107,14 +116,23 @@ pub(super) fn in_event<'a>(event: &Event<'a>) -> Vec<LoggedDigest<'a>> {
         ],
         UserTurn(turn) => vec![content(Subject::UserMessage, None, turn.text())],
         ToolCall(call) => vec![content(Subject::Arguments, call.name(), call.args())],
-        ToolResult(result) => vec![content(Subject::Result, result.name(), result.result())],
+        ToolResult(result) => vec![
+            content(Subject::Result, result.name(), result.result()),
+            content(Subject::RestOfResult, result.name(), result.rest()),
+        ],
         Approval(approval) => {
             let args = bare(Subject::ApprovedArguments, approval.tool(), approval.args_digest());
             vec![args.map(|args| LoggedDigest { is_masked: approval.digest_masked(), ..args })]
         }
         Snapshot(snapshot) => {
-            let files = snapshot.files().into_iter();
-            files.map(|file| bare(Subject::PreEditFile, file.path, file.hash)).collect()
+            let subject =
+                if snapshot.read_late() { Subject::LateReading } else { Subject::PreEditFile };
+            snapshot.files().into_iter().map(|file| bare(subject, file.path, file.hash)).collect()
+        }
+        FileChange(change) => {
+            let before = change.before().into_iter().map(|file| (Subject::PreEditFile, file));
+            let after = change.after().into_iter().map(|file| (Subject::EditedFile, file));
+            before.chain(after).map(|(subject, file)| bare(subject, file.path, file.hash)).collect()
         }
         JobEnd(end) => {
             let outputs = end.outputs().into_iter();
