@@ -11,9 +11,9 @@ use evidence_bundle_format::mask::PRIVATE_KEY;
 use crate::lines::{
     bounded, in_word, is_base64, is_blank, is_break, is_quote, line_end, skip, skip_back,
 };
-use crate::mask::Secret;
 use crate::rules::names::{self, Hint};
 use crate::rules::values::is_distinctive;
+use crate::secret::Secret;
 use crate::shell::{self, Stage};
 use crate::words::{WordList, has, is_all_words, is_wordy};
 
@@ -95,6 +95,8 @@ impl<'a> Code<'a> {
         let text = bounded(self.text, at, 128);
         let (name, is_run) = match text[at] {
             b'(' => (&text[at + 1..skip(text, at + 1, in_word)], RUNNERS.has(self.word_before(at))),
+            // PowerShell prints such a variable.
+            _ if text[at..].starts_with(b"$env:") => return,
             _ => (shell::variable(&text[at..]).unwrap_or_default(), self.is_run(at)),
         };
         let after = text[skip(text, at + 1, |byte| in_word(byte) || b"{}:".contains(byte))..]

@@ -7,7 +7,7 @@ use aho_corasick::AhoCorasick;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use regex::bytes::Regex;
 
-use crate::mask::Secret;
+use crate::secret::Secret;
 
 /// Masking anything shorter would shred ordinary text, and the gaps would spell the value out.
 const MIN_LITERAL_BYTES: usize = 4;

@@ -25,6 +25,7 @@ mod reveal;
 mod role;
 mod rules;
 mod search;
+mod secret;
 mod shell;
 mod squeeze;
 mod view;

@@ -7,13 +7,14 @@ use evidence_canonical_json::Value;
 
 use crate::clues::Clues;
 use crate::json::{self, RedactedJson};
-use crate::mask::{Redacted, Secret};
+use crate::mask::Redacted;
 use crate::place::Place;
 use crate::recall::Values;
 use crate::reveal::Reveals;
 use crate::rules::names::Hint;
 use crate::rules::values::{self, is_distinctive};
 use crate::search::{self, Search};
+use crate::secret::Secret;
 use crate::view;
 use crate::words::{WordList, has};
 

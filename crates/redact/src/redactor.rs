@@ -9,10 +9,11 @@ use evidence_canonical_json::Value;
 use crate::clues::Clues;
 use crate::custom::{LiteralError, Literals, Pattern, PatternError};
 use crate::json::{self, RedactedJson};
-use crate::mask::{Redacted, Secret};
+use crate::mask::Redacted;
 use crate::place::Place;
 use crate::rules::{self, Scope, values};
 use crate::search::{self, LOOKAHEAD, MAX_COMMAND_BYTES, MAX_ESCAPE_BYTES, MAX_SHRINKAGE, Search};
+use crate::secret::Secret;
 use crate::words::WordList;
 use crate::{reveal, role, shell, view};
 
@@ -186,6 +187,7 @@ impl Search for Redactor {
     fn secrets(&self, text: &[u8], place: Place<'_>) -> Vec<Secret> {
         let mut found = self.find(text, if place.is_id { Scope::Id } else { Scope::All });
         place.role.find(text, &mut found);
+        found.extend(reveal::Reveals::Surely.secrets_in(text, reveal::patched(text)));
         found
     }
 

@@ -7,6 +7,7 @@ use crate::lines::{
 };
 use crate::rules::names::{self, Hint};
 use crate::rules::values::{self, is_distinctive};
+use crate::secret::Secret;
 use crate::shell::{self, Stage};
 use crate::words::{WordList, has, is_generated, is_hex, words};
 
@@ -31,12 +32,16 @@ const READS: WordList = WordList::new(
     "get read show access view print reveal output find lookup fetch decrypt decryption unwrap \
      generate gen cat open",
 );
+const MAKES: WordList = WordList::new("generate gen random");
 const GENERATORS: WordList =
     WordList::new("pwgen apg mkpasswd genkey genpsk urandom urlsafe securerandom");
 const KEY_EXTENSIONS: WordList = WordList::new("key secret token pass password pwd psk p8");
 /// Fields that hold what a call printed or fetched.
 const OUTPUTS: WordList =
     WordList::new("value stdout output content text data result plaintext payload");
+
+/// How many of a program's words are read.
+const MAX_WORDS: usize = 256;
 
 /// How likely a text is to be a secret that stands by itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,12 +95,34 @@ pub(crate) fn by_command(text: &[u8], stages: &[Stage]) -> Option<Reveals> {
     let is_shown = |file: &Range<usize>| text[file.clone()].starts_with(b"/dev/std");
     let shown = shell::pipelines(stages)
         .filter(|all| all.last().is_some_and(|last| last.output.as_ref().is_none_or(is_shown)));
+    // The variables that hold what a revealing command printed, as in `KEY=$(openssl rand 9)`.
+    let holders = stages.iter().flat_map(|stage| &stage.words).filter_map(|word| {
+        let (name, value) = text[word.clone()].split_at(skip(&text[word.clone()], 0, in_word));
+        let is_output = value.starts_with(b"=$(") || value.starts_with(b"=\"$(");
+        is_output.then(|| {
+            Some((name, by_words(&Vec::from_iter(parts(value).skip(1).take(MAX_WORDS)))?))
+        })?
+    });
+    let holders = Vec::from_iter(holders.take(MAX_WORDS));
     let pipe = |so_far: Option<Reveals>, stage| {
         let words = plain_words(text, stage);
-        by_words(&words)
-            .max(so_far.filter(|_| words.first().is_some_and(|word| PRINTERS.has(word))))
+        let is_program = |list: &WordList| words.first().is_some_and(|word| list.has(word));
+        let is_echoed = |name: &[u8]| {
+            is_program(&ECHOES) && words.iter().any(|word| variable_in(word) == Some(name))
+        };
+        let echoed =
+            holders.iter().filter(|(name, _)| is_echoed(name)).map(|(_, reveals)| *reveals).max();
+        by_words(&words).max(echoed).max(so_far.filter(|_| is_program(&PRINTERS)))
     };
     shown.filter_map(|pipeline| pipeline.iter().fold(None, pipe)).max()
+}
+
+fn variable_in(word: &[u8]) -> Option<&[u8]> {
+    shell::variable(&word[memchr::memchr2(b'$', b'%', word)?..])
+}
+
+fn parts(word: &[u8]) -> impl Iterator<Item = &[u8]> {
+    word.split(|byte| is_quote(byte) || b" \t\n();|".contains(byte)).filter(|part| !part.is_empty())
 }
 
 /// The words of a stage, also those in quotes, since a quoted string can be another command.
@@ -105,14 +132,11 @@ fn plain_words<'a>(text: &'a [u8], stage: &Stage) -> Vec<&'a [u8]> {
     // Other programs use what a substitution prints, and do not show it.
     let substitutes =
         |word: &[u8]| word.contains(&b'`') || word.array_windows().any(|two| two == b"$(");
-    let all = all.filter(|word| echoes || !substitutes(word));
-    let parts =
-        all.flat_map(|word| word.split(|byte| is_quote(byte) || b" \t\n();|".contains(byte)));
-    parts.filter(|part| !part.is_empty()).take(256).collect()
+    all.filter(|word| echoes || !substitutes(word)).flat_map(parts).take(MAX_WORDS).collect()
 }
 
 /// What one program prints.
-pub(crate) fn by_words(all: &[&[u8]]) -> Option<Reveals> {
+fn by_words(all: &[&[u8]]) -> Option<Reveals> {
     let position = |list: &WordList| all.iter().position(|word| list.has(shell::file_name(word)));
     let has_word = |wanted: &str| all.iter().any(|word| names::is(word, wanted));
     let after = |list: &WordList| position(list).map_or(&[][..], |at| &all[at + 1..]);
@@ -128,8 +152,11 @@ pub(crate) fn by_words(all: &[&[u8]]) -> Option<Reveals> {
     let files = after(&PRINTERS).iter().filter(|word| !word.starts_with(b"-"));
     let searches = ["grep", "rg", "sed", "awk", "jq", "yq"].into_iter().any(has_word);
     let is_sure = files.skip(usize::from(searches)).any(|word| is_key_file(word))
-        || after(&ECHOES).iter().any(|word| {
-            is_secret(memchr::memchr2(b'$', b'%', word).and_then(|at| shell::variable(&word[at..])))
+        || after(&ECHOES).iter().any(|word| is_secret(variable_in(word)))
+        || matches!(all, [word] if word.starts_with(b"$env:") && is_secret(variable_in(word)))
+        || ((has_word("gpg") || has_word("age") || has_word("sops")) && has_word("-d"))
+        || all.iter().any(|word| {
+            MAKES.has_word_of(word) && names::mentions_secret(word) && !word.contains(&b'/')
         })
         || (has_word("printenv") && all.iter().any(|word| is_secret(Some(word))))
         || (has_word("openssl") && has_word("rand"))
@@ -221,7 +248,42 @@ pub(crate) fn written(text: &[u8], stages: &[Stage]) -> Vec<Range<usize>> {
     texts
 }
 
+/// The lines that a patch adds to a key file or takes from one, without their markers.
+pub(crate) fn patched(text: &[u8]) -> Vec<Range<usize>> {
+    let mut changed = Vec::new();
+    let headings =
+        memchr::memchr2_iter(b'+', b'*', text).filter(|&at| at == 0 || text[at - 1] == b'\n');
+    for at in
+        headings.filter(|&at| text[at..].starts_with(b"+++ ") || text[at..].starts_with(b"*** "))
+    {
+        let end = line_end(text, at);
+        if !is_key_file(&text[skip_back(text, end, u8::is_ascii_graphic)..end]) {
+            continue;
+        }
+        let mut start = end + 1;
+        while let Some(marker @ (b'+' | b'-' | b'@' | b'\\')) =
+            text.get(start).filter(|_| !text[start..].starts_with(b"+++ "))
+        {
+            let end = line_end(text, start);
+            changed.extend(b"+-".contains(marker).then_some(start + 1..end));
+            start = end + 1;
+        }
+    }
+    changed
+}
+
 impl Reveals {
+    /// The secrets in these parts of `text`.
+    pub(crate) fn secrets_in(self, text: &[u8], parts: Vec<Range<usize>>) -> Vec<Secret> {
+        let mut secrets = Vec::new();
+        for part in parts {
+            self.find(&text[part.clone()], |secret| {
+                secrets.push(Secret::guessable(secret).shifted(part.start))
+            });
+        }
+        secrets
+    }
+
     /// Reports the secrets in a text, whose escapes have been decoded.
     pub(crate) fn find(self, text: &[u8], mut found: impl FnMut(Range<usize>)) {
         let is_json = matches!(text.trim_ascii_start(), [b'{' | b'[', rest @ ..] if matches!(rest.trim_ascii_start(), [b'"' | b'{', ..]));

@@ -3,11 +3,11 @@
 use evidence_bundle_format::PathArgument;
 use evidence_canonical_json::{Kind, Value};
 
-use crate::mask::Secret;
 use crate::reveal::{self, Reveals};
 use crate::rules::commands::Command;
 use crate::rules::names::{self, Hint};
 use crate::rules::{nested, values};
+use crate::secret::Secret;
 use crate::words::WordList;
 
 /// The private members of a JSON Web Key.

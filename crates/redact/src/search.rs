@@ -2,9 +2,10 @@
 
 use crate::code::Code;
 use crate::lines::{bounded, is_blank};
-use crate::mask::{Redacted, Secret};
+use crate::mask::Redacted;
 use crate::place::{Place, Purpose};
 use crate::role::Role;
+use crate::secret::Secret;
 use crate::words::has;
 use crate::{reveal, shell};
 
@@ -72,11 +73,7 @@ fn spare_code(
     }
     let stages =
         if is_command { shell::stages(bounded(text, 0, MAX_COMMAND_BYTES)) } else { Vec::new() };
-    for written in reveal::written(text, &stages) {
-        reveal::Reveals::Surely.find(&text[written.clone()], |secret| {
-            secrets.push(Secret::guessable(secret).shifted(written.start));
-        });
-    }
+    secrets.extend(reveal::Reveals::Surely.secrets_in(text, reveal::written(text, &stages)));
     let mut code = Code::new(text, &stages);
     let is_value =
         !matches!(place.role, Role::Plain | Role::Written) || (place.is_typed && !is_command);

@@ -1,6 +1,7 @@
 //! Shortens a command that is too long to store, so that padding cannot push out what it does.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 
 /// The longest unit whose repeats are counted.
 const MAX_UNIT_BYTES: usize = 48;
@@ -28,17 +29,49 @@ pub(crate) fn squeeze(
         false => Cow::Borrowed(word),
     });
     let short: String = words.collect();
-    let mut half = max_bytes.min(short.len()).saturating_sub(NOTE_BYTES) / 2;
+    let mut third = max_bytes.min(short.len()).saturating_sub(2 * NOTE_BYTES) / 3;
     let mut kept = Cow::Borrowed(&*short);
-    while !fits(&kept) && half > 0 {
-        // Both ends are kept, in whole words, so that no secret is cut where it cannot be known.
-        let head = short[..short.floor_char_boundary(half)].trim_end_matches(|c| !ends_word(c));
-        let tail = short[short.ceil_char_boundary(short.len() - half)..]
+    while !fits(&kept) && third > 0 {
+        // Cuts fall between words, so that no secret is cut where it could not be recognised.
+        let head = start_of(&short, third);
+        let tail = short[short.ceil_char_boundary(short.len() - third)..]
             .trim_start_matches(|c| !ends_word(c));
-        kept = [head, &left_out(short.len() - head.len() - tail.len()), tail].concat().into();
-        half = half * 7 / 8;
+        kept = [head, &novelties(&short[head.len()..short.len() - tail.len()], third), tail]
+            .concat()
+            .into();
+        third = third * 3 / 4;
     }
     (kept.into_owned(), false)
+}
+
+/// In about `max_bytes`, the first statement of each program in `text`. Padding seldom varies that.
+fn novelties(text: &str, max_bytes: usize) -> String {
+    let (mut out, mut seen, mut skipped) = (String::new(), HashSet::new(), 0);
+    for statement in text.split_inclusive(['\n', ';', '|', '&']) {
+        let program = statement.split_whitespace().next().unwrap_or_default();
+        let is_idle = program.contains(['#', '=']) && !statement.contains(['(', '`']);
+        let shown = if statement.len() > MAX_WORD_BYTES {
+            start_of(statement, MAX_WORD_BYTES)
+        } else {
+            statement
+        };
+        if is_idle
+            || out.len() + shown.len() > max_bytes
+            || !seen.insert(program.trim_end_matches(|c: char| !c.is_alphabetic()))
+        {
+            skipped += statement.len();
+            continue;
+        }
+        out.extend((skipped > 0).then(|| left_out(skipped)));
+        out += shown;
+        skipped = statement.len() - shown.len();
+    }
+    out + &left_out(skipped)
+}
+
+/// The whole words in the first `max_bytes` of a text.
+fn start_of(text: &str, max_bytes: usize) -> &str {
+    text[..text.floor_char_boundary(max_bytes)].trim_end_matches(|c| !ends_word(c))
 }
 
 fn ends_word(c: char) -> bool {

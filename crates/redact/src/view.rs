@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::mask::Secret;
+use crate::secret::Secret;
 
 const ESC: u8 = 0x1b;
 

@@ -229,7 +229,8 @@ pub(crate) fn is_generated(text: &[u8]) -> bool {
         .filter(|word| word.len() >= 5 && word[1].is_ascii_lowercase() && is_pronounceable(word));
     let is_english = || {
         english_words(text, 5).map(<[u8]>::len).sum::<usize>() * 3 >= text.len().max(18)
-            || long_words.map(<[u8]>::len).sum::<usize>() * 3 >= text.len() * 2
+            || changes * 4 < text.len()
+                && long_words.map(<[u8]>::len).sum::<usize>() * 3 >= text.len() * 2
     };
     (is_hex(text) && has(text, u8::is_ascii_digit))
         || (is_mixed && !is_english() && !is_identifier(text) && !is_all_words(text))

@@ -24,7 +24,7 @@ mod triggers;
 mod urls;
 pub(crate) mod values;
 
-use crate::mask::Secret;
+use crate::secret::Secret;
 use crate::view::View;
 use scan::Scan;
 use triggers::Rule;

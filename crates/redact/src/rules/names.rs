@@ -26,7 +26,8 @@ pub(super) const TRIGGERS: &str = "pass|pwd|secret|token|key|auth|cred|cookie|se
     jwt|salt|pepper|mnemonic|phrase|hmac|senha|kennwort|totp|recovery|backup";
 /// Short names, with enough around them to be rare.
 pub(super) const EXACT_TRIGGERS: &str = "_pw|_PW|.pw|pw[=:\" ]|PW[=: ]|PAT=|PAT:|PAT |PAT\"|\
-    _pat=|_pat:|_pat |_pat\"|PIN|Pin\"|pin=|pin:|pin\"|_pin|SID|sid=|sid\"|sig=|gnature=|ode=";
+    _pat=|_pat:|_pat |_pat\"|PIN|Pin\"|pin=|pin:|pin\"|_pin|SID|sid=|sid\"|sig=|gnature=|ode=|\
+    [lL]ogin ";
 /// Words for a password or a key in other languages.
 pub(super) const FOREIGN: &str = "パスワード|パスフレーズ|暗証番号|トークン|シークレット|秘密鍵|APIキー|\
     アクセスキー|密码|密碼|密钥|令牌|口令|비밀번호|пароль|Пароль|contraseña|Contraseña|Mot de passe";

@@ -6,7 +6,7 @@ use super::joints::{self, Joint, Pair, in_query};
 use super::names::{self, Hint, is};
 use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
-use super::{bare, nested, tables};
+use super::{bare, nested, phrases, tables};
 use crate::lines::{
     bounded, in_name, is_blank, is_quote, line_below, line_end, skip, skip_back, skip_to,
 };
@@ -41,18 +41,15 @@ pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
     let joint = joints::after(text, &name);
     let is_label = nested::is_label(text, &name);
     // A fallback follows the end of a call, an index or a string.
-    if joint.is_none()
-        && !is_label
-        && !text.get(name.end).is_some_and(|byte| is_quote(byte) || *byte == b')')
-    {
-        return name.end;
-    }
-    let Some(hint) = hint(text, &name) else { return name.end };
+    let is_closed = text.get(name.end).is_some_and(|byte| is_quote(byte) || *byte == b')');
+    let hint = (joint.is_some() || is_label || is_closed).then(|| hint(text, &name)).flatten();
+    let Some(hint) = hint else { return phrases::read_sentence(scan, &name) };
     let labelled = is_label.then(|| nested::value_of_label(text, &name)).flatten();
     let pairs = [joint, labelled].into_iter().flatten();
     let mut pairs = pairs.map(|(joint, value)| Pair { name: name.clone(), hint, joint, value });
     let end = pairs.find_map(|pair| pair.read(scan));
-    end.or_else(|| read_fallback(scan, &name, hint)).unwrap_or(name.end)
+    end.or_else(|| read_fallback(scan, &name, hint))
+        .unwrap_or_else(|| phrases::read_sentence(scan, &name))
 }
 
 /// Masks the string that stands in for a missing secret, as in `getenv("PASSWORD") or "…"`.
@@ -150,7 +147,8 @@ impl Pair {
             && values::is_distinctive(value)
             && !names::mentions_secret(value);
         let is_secret = values::is_secret(value, Hint::Likely)
-            && (is_chosen || is_random(bounded(value, 0, JUDGED_BYTES)));
+            && (is_chosen
+                || (is_random(bounded(value, 0, JUDGED_BYTES)) && names::hint(value).is_none()));
         is_secret.then(|| scan.mask(argument.clone())).map(|()| argument.end)
     }
 

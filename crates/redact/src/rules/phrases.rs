@@ -1,16 +1,23 @@
-//! Syntax that is rare enough to be written as regular expressions.
+//! Passwords in sentences, and syntax that is rare enough to be written as regular expressions.
 //!
-//! Each is compiled when one of its triggers is first seen, so most processes compile none.
+//! Each of those is compiled when one of its triggers is first seen, so most processes compile none.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use evidence_bundle_format::mask::PRIVATE_KEY;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::scan::Scan;
-use super::values::is_stand_in;
-use crate::lines::{line_end, line_start};
-use crate::mask::Secret;
+use super::values::{is_distinctive, is_stand_in};
+use crate::lines::{bounded, is_quote, line_end, line_start, skip, skip_back};
+use crate::secret::Secret;
+use crate::words::{WordList, has, is_generated};
+
+/// Words after which a sentence may give a password, and how far on that may be.
+const INTRODUCTIONS: WordList =
+    WordList::new("password passphrase passcode secret credentials creds login");
+const SENTENCE_BYTES: usize = 80;
 
 pub(super) struct Phrase {
     /// Separated by `|`.
@@ -112,6 +119,34 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, at: usize, floor: usize) -> 
         }));
     }
     end - (*reach).min(end - at)
+}
+
+/// Masks a word that can only be a password, soon after `name` in a sentence: "the password for
+/// staging is …" or "the login is bob / …". Returns where the name ends.
+pub(super) fn read_sentence(scan: &mut Scan<'_>, name: &Range<usize>) -> usize {
+    let text = bounded(scan.text, name.end, SENTENCE_BYTES);
+    if !text[name.end..].starts_with(b" ") || !INTRODUCTIONS.has_last_word_of(&text[name.clone()]) {
+        return name.end;
+    }
+    let mut at = name.end;
+    while text[at..].starts_with(b" ") && !text[..at].ends_with(b".") {
+        let start = skip(text, at + 1, is_quote);
+        at = skip(text, start, u8::is_ascii_graphic);
+        let end = skip_back(text, at, |byte| is_quote(byte) || b".,;:".contains(byte)).max(start);
+        let word = &text[start..end];
+        let is_code = has(word, |byte| is_quote(byte) || b"()[]{}<>=:/".contains(byte))
+            || (word.contains(&b'@') && word.contains(&b'.'));
+        let is_odd = has(word, |byte| b"!#$%&*@^".contains(byte)) || is_generated(word);
+        let is_mixed = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase]
+            .iter()
+            .all(|class| has(word, class));
+        if is_mixed && is_odd && !is_code && is_distinctive(word) && at < name.end + SENTENCE_BYTES
+        {
+            scan.mask(start..end);
+            break;
+        }
+    }
+    name.end
 }
 
 #[cfg(test)]

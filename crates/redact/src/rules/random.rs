@@ -7,8 +7,10 @@ use std::ops::Range;
 use super::names::{self, Hint};
 use super::scan::Scan;
 use super::values::is_stand_in;
-use crate::lines::{in_word, is_base64, line_start, skip, skip_back, skip_to};
-use crate::words::{WordList, has, is_generated, is_hex, words, words_backwards};
+use crate::lines::{in_word, is_base64, is_break, is_quote, line_start, skip, skip_back, skip_to};
+use crate::words::{
+    WordList, has, is_all_words, is_generated, is_hex, is_identifier, words, words_backwards,
+};
 
 /// Shorter words are not looked at.
 const MIN_BYTES: usize = 20;
@@ -28,6 +30,9 @@ const ID_PREFIXES: WordList = WordList::new(
 /// Words that suggest a secret in a prefix or close before a value, but are too loose for a name.
 const KEYWORDS: WordList =
     WordList::new("api login private skey seckey hook hooks webhook webhooks");
+/// Words that stand between a caption and its value, mostly in page snapshots.
+const FRAMES: WordList =
+    WordList::new("text code generic cell paragraph ref e active is below params");
 /// Parts of a prefix that providers use for the environment of a key.
 const ENVIRONMENTS: WordList = WordList::new("live test sandbox");
 /// Services whose name is often all that stands before their key.
@@ -67,7 +72,7 @@ pub(super) fn find(scan: &mut Scan<'_>) {
         }
         let word = start..skip(text, start + MIN_BYTES, in_word);
         start = word.end;
-        if word.len() > MAX_BYTES || !has(&text[word.clone()], u8::is_ascii_digit) {
+        if word.len() > MAX_BYTES || !may_be_random(&text[word.clone()]) {
             continue;
         }
         let earlier =
@@ -78,28 +83,28 @@ pub(super) fn find(scan: &mut Scan<'_>) {
     }
 }
 
+/// Rules out most long names cheaply.
+fn may_be_random(word: &[u8]) -> bool {
+    let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
+    has(word, u8::is_ascii_digit) || (word.len() / 4..word.len() * 2 / 3).contains(&capitals)
+}
+
 fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
-    let body = body_start(text, &word)..word.end;
-    let (prefix, drawn) = (&text[word.start..body.start], &text[body.clone()]);
-    if drawn.len() < 16
-        || drawn.starts_with(b"--")
-        || !is_generated(drawn)
-        || is_stand_in(drawn)
-        || is_file(text, &word)
-    {
+    let drawn = &text[body_start(text, &word)..word.end];
+    if drawn.len() < 16 || drawn.starts_with(b"--") || !is_generated(drawn) || is_stand_in(drawn) {
         return None;
     }
-    let whole = whole_value(text, &word)?;
+    let whole = whole_value(text, &word).filter(|whole| !is_file(text, whole))?;
+    let (prefix, body) = text[whole.clone()].split_at(body_start(text, &whole) - whole.start);
     let lead = &text
         [line_start(text, whole.start).max(whole.start.saturating_sub(NEAR_BYTES))..whole.start];
     let is_marked = || {
-        whole.start == word.start
-            && marks_key(prefix, drawn)
-            && !matches!(lead.last(), Some(b'/' | b'#'))
+        let is_id = words(prefix).next().is_some_and(|first| ID_PREFIXES.has(first));
+        !is_id && marks_key(prefix, body) && !matches!(lead.last(), Some(b'/' | b'#'))
     };
     let is_secret = !names::is_id(prefix)
-        && !words(prefix).next().is_some_and(|first| ID_PREFIXES.has(first))
-        && keyword_in(lead, is_hex(drawn)).unwrap_or_else(is_marked);
+        && keyword_in(lead, is_hex(drawn))
+            .unwrap_or_else(|| is_marked() || is_captioned(text, &whole));
     is_secret.then_some(whole)
 }
 
@@ -108,7 +113,7 @@ fn body_start(text: &[u8], word: &Range<usize>) -> usize {
     let is_label = |part: &&[u8]| {
         let letters = skip(part, 0, u8::is_ascii_alphabetic);
         let is_plain = words(part).count() <= 2 && part.len() <= (letters + 3).min(18);
-        letters > 0 && is_plain && !(part.len() > 4 && is_hex(part))
+        letters > 0 && is_plain && part.iter().all(in_word) && !(part.len() > 4 && is_hex(part))
     };
     let parts = text[word.clone()].split_inclusive(|byte| b"-_".contains(byte));
     word.start + parts.take(4).take_while(is_label).map(<[u8]>::len).sum::<usize>()
@@ -125,17 +130,25 @@ fn is_file(text: &[u8], word: &Range<usize>) -> bool {
 /// A word with any other parts of the same value, unless it is a piece of a block of data.
 fn whole_value(text: &[u8], word: &Range<usize>) -> Option<Range<usize>> {
     let mut whole = word.clone();
-    let is_drawn = |part: &[u8]| part.len() < 4 || is_generated(part);
-    while let [b'+' | b'/' | b'.' | b':', ..] = text[whole.end..] {
-        let end = skip(text, whole.end + 1, in_word);
-        if end == whole.end + 1 || !is_drawn(&text[whole.end + 1..end]) {
+    let is_drawn = |part: &[u8]| !is_all_words(part) && !is_identifier(part);
+    while let [b'+' | b'/' | b'.' | b':' | b'=' | b'%' | b'~', ..] = text[whole.end..] {
+        let part = &text[whole.end + 1..skip(text, whole.end + 1, in_word)];
+        let is_short = part.len() < 4 && text[whole.end] != b'.';
+        if !(is_short || (part.len() > 4 && is_drawn(part)))
+            || (part.is_empty() && !text.get(whole.end + 1).is_some_and(is_base64))
+        {
             break;
         }
-        whole.end = Some(end).filter(|end| end - word.start <= MAX_BYTES)?;
+        whole.end = Some(whole.end + 1 + part.len()).filter(|end| end - word.start <= MAX_BYTES)?;
     }
-    let before = skip_back(text, word.start, |byte| is_base64(byte) && *byte != b'=');
-    if word.start - before > 2 && is_generated(&text[before..word.start]) {
-        whole.start = Some(before).filter(|start| word.start - start < NEAR_BYTES)?;
+    while let [.., joiner @ (b'+' | b'/')] = text[..whole.start] {
+        let part = &text[skip_back(text, whole.start - 1, in_word)..whole.start - 1];
+        let is_mixed = has(part, u8::is_ascii_uppercase) && has(part, u8::is_ascii_lowercase);
+        if part.is_empty() || !(joiner == b'+' || (is_mixed && is_drawn(part))) {
+            break;
+        }
+        whole.start =
+            Some(whole.start - 1 - part.len()).filter(|start| word.start - start < NEAR_BYTES)?;
     }
     whole.end += text[whole.end..].iter().take(2).take_while(|byte| **byte == b'=').count();
     Some(whole)
@@ -161,13 +174,17 @@ fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
         }
         _ if words(prefix).any(is_telling) => true,
         _ if is_hash => is_short && body.len() >= 32 && !body.contains(&b'-'),
-        _ => body.len() >= MIN_BYTES && (3..=20).contains(&prefix.len()),
+        // The longer the body, the longer a prefix may be.
+        _ => {
+            body.len() + 4 * (words(prefix).count().min(2)) >= MIN_BYTES + 4
+                && (3..=body.len().min(28)).contains(&prefix.len())
+        }
     }
 }
 
 /// What the last words of `lead` say about the value after them, if they say anything.
 fn keyword_in(lead: &[u8], is_hash: bool) -> Option<bool> {
-    let mut backwards = words_backwards(lead).peekable();
+    let mut backwards = words_backwards(lead).filter(|word| !FRAMES.has(word)).peekable();
     let url = &lead[skip_back(lead, lead.len(), u8::is_ascii_graphic)..];
     let in_path = lead.ends_with(b"/");
     for distance in 0..4 {
@@ -197,6 +214,18 @@ fn keyword_in(lead: &[u8], is_hash: bool) -> Option<bool> {
         }
     }
     None
+}
+
+/// Whether a value stands alone under a line that ends by naming a secret, in prose or on a page.
+fn is_captioned(text: &[u8], value: &Range<usize>) -> bool {
+    let lead = &text[value.start.saturating_sub(2 * NEAR_BYTES)..value.start];
+    let mut backwards = words_backwards(lead).filter(|word| !FRAMES.has(word));
+    let (word, before) =
+        (backwards.next().unwrap_or_default(), backwards.next().unwrap_or_default());
+    let ends_line = text.get(value.end).is_none_or(|byte| is_break(byte) || is_quote(byte));
+    ends_line
+        && names::mentions_secret(word)
+        && names::hint(&[before, b" ", word].concat()) == Some(Hint::Sure)
 }
 
 fn is_host(url: &[u8], word: &[u8]) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::names::Hint;
 use super::values;
 use crate::lines::{bounded, is_break, is_quote, line_start, skip, skip_to};
-use crate::mask::Secret;
+use crate::secret::Secret;
 use crate::view::View;
 
 /// One search of one text.

@@ -24,7 +24,10 @@ pub(super) fn read(scan: &mut Scan<'_>, name: &Range<usize>, floor: usize) -> us
         [b',', b' ', ..] | [b')', ..] => has_values(text, name.end),
         rest => ends_cell(rest),
     };
-    if !is_cell || names::hint(&text[name.clone()]) < Some(Hint::Weak) {
+    if !is_cell
+        || names::hint(&text[skip_back(text, name.start.saturating_sub(1), in_name)..name.end])
+            < Some(Hint::Weak)
+    {
         return floor;
     }
     let end = line_end(text, name.end);

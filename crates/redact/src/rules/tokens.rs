@@ -9,7 +9,7 @@ use Body::{Alnum, Base64, Dotted, Hex, Upper, Url};
 
 use super::scan::Scan;
 use crate::lines::{bounded, in_word, is_base64, skip, skip_back};
-use crate::mask::Secret;
+use crate::secret::Secret;
 use crate::words::{is_all_words, is_filler};
 
 /// The alphabet of a token.
@@ -142,7 +142,7 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("slack", "xoxa-|xoxb-|xoxc-|xoxe-|xoxe.|xoxo-|xoxp-|xoxr-|xoxs-|xapp-|xwfp-", Dotted(0), 20),
     prefix("slack", "xoxd-", Base64, 20),
     infix("telegram", (Hex, 8), ":AA", Url, 30),
-    prefix("twilio", "SK[0123456789abcdef]", Hex, 31),
+    prefix("twilio", "SK[0123456789abcdefABCDEF]", Hex, 31),
     prefix("twitter", "AAAAAAAAAAAAAAAAAAAAA", Base64, 80),
     // Payments and shops
     prefix("shopify", "shpat_|shpca_|shppa_|shpss_", Alnum, 32),

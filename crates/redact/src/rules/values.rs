@@ -22,6 +22,8 @@ const KEYWORDS: WordList = WordList::new(
      argon2id argon2 bcrypt scrypt pbkdf2_sha256 scram-sha-256 md5 sha256 sha512 base64 \
      not n/a tbd done success succeeded",
 );
+/// Words that have digits after them in names, such as `pbkdf2_sha256`.
+const ALGORITHMS: WordList = WordList::new("sha pbkdf bcrypt argon aes rsa oauth utf");
 /// Words of a value that its reader is meant to replace.
 const PLACEHOLDERS: WordList = WordList::new(
     "your yours here example placeholder changeme change replace insert enter todo fixme \
@@ -74,6 +76,8 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
             true
         }
         _ if is_version(value) => true,
+        [b'*', b'*', word @ .., b'*', b'*'] if KEYWORDS.has(word) => true,
+        [b'.', b'.', b'.', b' ', ..] => true,
         // Abbreviated, as in `sk-...` or `ghp_****`.
         [.., b'.', b'.', b'.'] | [.., b'*', b'*', b'*'] if value.len() <= 16 => true,
         _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
@@ -156,6 +160,7 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
     // People end a password with digits, and programmers a long name.
     let is_name = is_identifier(value)
         && (value.last().is_some_and(u8::is_ascii_alphabetic) || words(value).count() > 4);
+    let is_name = is_name || ALGORITHMS.has_word_of(value) && is_wordy(value);
     let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
     let is_address = value.starts_with(b"0x") && value.len() <= 18;
     let is_generated = is_random(value) && (digits(value) > 0 || value.len() >= 12);

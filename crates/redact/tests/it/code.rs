@@ -160,7 +160,12 @@ fn other_padding_is_cut_from_the_middle_and_flagged() {
     let mut rng = Rng::with_seed(1);
     let word = Case::new("«alnum:20000»", &mut rng).text;
     let words = Case::new(&"\"«alnum:9»\" ".repeat(5000), &mut rng).text;
-    for command in [format!(": {word};touch marker;: {word}"), format!(": {words}; touch marker")] {
+    let lines = Case::new(&"echo «alnum:9»\n# «alnum:9»\n".repeat(2000), &mut rng).text;
+    for command in [
+        format!(": {word};touch marker;: {word}"),
+        format!(": {words}; touch marker"),
+        format!("{lines}touch marker\n{lines}"),
+    ] {
         let stored = run(&command);
         assert!(
             stored.as_json().contains("touch marker") && stored.obscured() && !stored.is_whole()
