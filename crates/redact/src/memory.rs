@@ -24,6 +24,8 @@ const SET_BYTES: usize = 256 * 1024;
 const MAX_SETS: usize = 4;
 /// How many calls that ask for a secret, and how many password fields, are kept in mind.
 const MAX_PENDING: usize = 256;
+/// Arguments by which a call points at a field of a page snapshot.
+const FIELD_REFERENCES: [&str; 3] = ["ref", "uid", "index"];
 /// Words in the names of tools whose text is surely typed.
 const TYPISTS: WordList = WordList::new("stdin send type keys input fill");
 
@@ -107,14 +109,28 @@ impl JobMemory {
         clipped: bool,
         max_bytes: usize,
     ) -> Option<RedactedJson> {
-        let is_password = |field: &[u8]| self.password_fields.iter().any(|known| known == field);
-        let field = stored.get("ref").or_else(|| stored.get("uid")).and_then(Value::as_str);
-        let types = field.map_or(self.awaits_password, |field| is_password(field.as_bytes()));
+        let is_password = |field: Value<'_>| {
+            let field = field.as_str().unwrap_or(field.source().into());
+            self.password_fields.iter().any(|known| known == field.as_bytes())
+        };
+        let field = FIELD_REFERENCES.into_iter().find_map(|name| stored.get(name));
+        let types = field.map_or(self.awaits_password, is_password);
+        // A shell tool can have a switch that sends its text to the program that is waiting.
+        let is_input = |(key, value): (Value<'_>, Value<'_>)| {
+            value.source().trim_matches('"') == "true"
+                && TYPISTS.has_word_of(key.source().as_bytes())
+        };
         let typed = types.then(|| {
-            if TYPISTS.has_word_of(tool.as_bytes()) { Reveals::Surely } else { Reveals::Perhaps }
+            match TYPISTS.has_word_of(tool.as_bytes()) || stored.members().any(is_input) {
+                true => Reveals::Surely,
+                false => Reveals::Perhaps,
+            }
         });
-        let masked =
-            Pass { typed, ..self.pass(clipped) }.json(stored, Place::arguments(tool), max_bytes)?;
+        let masked = Pass { typed, ..self.pass(clipped) }.json(
+            stored,
+            Place::arguments(tool, stored),
+            max_bytes,
+        )?;
         self.learn(masked.clues());
         Some(masked)
     }
@@ -241,13 +257,11 @@ impl Search for Pass<'_> {
             );
         }
         if let Some(reveals) = self.reveals.filter(|_| !place.is_id) {
-            let plain = view::View::unescaped(raw);
-            reveals
-                .find(plain.text(), |secret| found.push(plain.locate(Secret::guessable(secret))));
+            found.extend(reveals.secrets_in(raw, Some(0..raw.len())));
         }
         let line = raw.trim_ascii_end();
         let is_password = match self.typed {
-            Some(Reveals::Surely) if place.is_typed => {
+            Some(Reveals::Surely) if place.is_typed || place.is_run() => {
                 values::is_secret(line, Hint::Sure) && !line.contains(&b'\n')
             }
             Some(_) if place.is_typed => {

@@ -3,6 +3,7 @@
 use evidence_bundle_format::{is_command_argument, runs_commands};
 use evidence_canonical_json::{Kind, Value};
 
+use crate::reveal;
 use crate::role::Role;
 use crate::rules::names;
 use crate::words::WordList;
@@ -33,14 +34,20 @@ pub(crate) struct Place<'a> {
     pub(crate) is_id: bool,
     pub(crate) is_typed: bool,
     in_shell: bool,
+    /// The tool runs commands, and no name shows which of these members holds one.
+    runs_members: bool,
 }
 
 impl Place<'_> {
-    /// The place of all the arguments of a call to `tool`.
-    pub(crate) fn arguments(tool: &str) -> Self {
+    /// The place of `args`, which are all the arguments of a call to `tool`.
+    pub(crate) fn arguments(tool: &str, args: Value<'_>) -> Self {
         let in_shell = runs_commands(tool);
+        let is_command = |name: &str| is_command_argument(name) || TYPED.has(name.as_bytes());
+        let runs_members = in_shell
+            && !args.members().any(|(key, _)| key.as_str().is_some_and(|name| is_command(&name)));
         let purpose = if in_shell { Purpose::Command } else { Purpose::Argument };
-        Self { purpose, in_shell, is_typed: true, ..Self::default() }
+        let role = if reveal::names_store(tool.as_bytes()) { Role::ForStore } else { Role::Plain };
+        Self { role, purpose, in_shell, runs_members, is_typed: true, is_id: false }
     }
 
     pub(crate) fn id() -> Self {
@@ -50,16 +57,20 @@ impl Place<'_> {
     /// The place of a member that has this name, or of an item.
     pub(crate) fn child<'b>(self, name: Option<&str>, role: Role<'b>) -> Place<'b> {
         let is_typed = name.map_or(self.is_typed, |name| TYPED.has(name.as_bytes()));
+        let is_id = name.map_or(self.is_id, |name| names::is_id(name.as_bytes()));
         let purpose = match name {
             _ if self.purpose == Purpose::Data => Purpose::Data,
             Some(name) if is_command_argument(name) || (self.in_shell && is_typed) => {
                 Purpose::Command
             }
+            Some(_) if self.runs_members && matches!(role, Role::Plain) && !is_id => {
+                Purpose::Command
+            }
             None if self.is_run() => Purpose::Word,
             _ => Purpose::Argument,
         };
-        let is_id = name.map_or(self.is_id, |name| names::is_id(name.as_bytes()));
-        Place { role, purpose, is_id, is_typed, in_shell: self.in_shell }
+
+        Place { role, purpose, is_id, is_typed, in_shell: self.in_shell, runs_members: false }
     }
 
     pub(crate) fn is_run(self) -> bool {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
-use evidence_bundle_format::{PathArgument, mask};
+use evidence_bundle_format::mask;
 use evidence_canonical_json::Value;
 
 use crate::clues::Clues;
@@ -12,10 +12,10 @@ use crate::json::{self, RedactedJson};
 use crate::mask::Redacted;
 use crate::place::Place;
 use crate::rules::{self, Scope, values};
-use crate::search::{self, LOOKAHEAD, MAX_COMMAND_BYTES, MAX_ESCAPE_BYTES, MAX_SHRINKAGE, Search};
+use crate::search::{self, LOOKAHEAD, MAX_ESCAPE_BYTES, MAX_SHRINKAGE, Search};
 use crate::secret::Secret;
 use crate::words::WordList;
-use crate::{reveal, role, shell, view};
+use crate::{reveal, role, view};
 
 /// The extensions of source code and its documentation, where examples stand beside secrets.
 const SOURCES: WordList = WordList::new(
@@ -88,36 +88,11 @@ impl Redactor {
     /// No mask covers what reads as a command, and a command gets room before other arguments do.
     /// Where one still cannot be read whole, the result is [obscured](RedactedJson::obscured).
     pub fn arguments(&self, tool: &str, args: Value<'_>, max_bytes: usize) -> RedactedJson {
-        let place = Place::arguments(tool);
+        let place = Place::arguments(tool, args);
         let mut redacted = json::redact(self, args, place, max_bytes);
-        let mut command = Vec::new();
-        place.commands(args, &mut |part| {
-            if command.len() + part.source().len() <= MAX_COMMAND_BYTES {
-                command.extend(part.as_str().unwrap_or_default().bytes().chain([b' ']));
-            }
-        });
-        let mut reveals = reveal::by_command(&command, &shell::stages(&command));
-        let (mut path, mut name) = (None, None);
-        for (key, value) in args.members().take(64) {
-            match &*key.as_str().unwrap_or_default() {
-                "name" | "key" | "variable" => name = role::short_text(value),
-                key if path.is_none() && PathArgument::named(key).is_some() => {
-                    path = role::short_text(value)
-                }
-                _ => {}
-            }
-        }
-        // Some tools take what they are to do as an argument, such as `view`.
-        let verb = if command.len() <= 8 { &command[..] } else { &[] };
-        let subject = path.as_deref().or(name.as_deref()).unwrap_or_default().as_bytes();
-        reveals = reveals.max(reveal::by_tool(
-            &[verb, tool.as_bytes()].concat(),
-            subject,
-            path.is_some(),
-        ));
-        let clues = &mut redacted.notes.clues;
-        (clues.reveals, clues.awaits_password) =
-            (reveals, !redacted.notes.guessable && role::selects_password(args));
+        let notes = &mut redacted.notes;
+        notes.clues.reveals = reveal::by_arguments(tool, args, place);
+        notes.clues.awaits_password = !notes.guessable && role::selects_password(args);
         redacted
     }
 
@@ -187,7 +162,7 @@ impl Search for Redactor {
     fn secrets(&self, text: &[u8], place: Place<'_>) -> Vec<Secret> {
         let mut found = self.find(text, if place.is_id { Scope::Id } else { Scope::All });
         place.role.find(text, &mut found);
-        found.extend(reveal::Reveals::Surely.secrets_in(text, reveal::patched(text)));
+        found.extend(reveal::Reveals::Surely.secrets_in(text, reveal::in_patch(text)));
         found
     }
 

@@ -35,6 +35,8 @@ pub(crate) enum Role<'a> {
     ArgumentsOf(Value<'a>),
     /// It is written to a key file.
     Written,
+    /// It is all the arguments of a tool that keeps secrets.
+    ForStore,
     /// It is a row, or a list of rows, under these headings.
     Row(Value<'a>),
 }
@@ -44,7 +46,7 @@ impl Role<'_> {
     pub(crate) fn find(self, text: &[u8], found: &mut Vec<Secret>) {
         let mut mask = |range| found.push(Secret::guessable(range));
         match self {
-            Self::Plain | Self::ArgumentsOf(_) | Self::Row(_) => {}
+            Self::Plain | Self::ForStore | Self::ArgumentsOf(_) | Self::Row(_) => {}
             Self::Written => Reveals::Surely.find(text, mask),
             Self::Named(hint) => values::secrets_in(text, hint, mask),
             Self::SecretFrom(start) => mask(start..text.len()),
@@ -129,6 +131,12 @@ impl<'a> Siblings<'a> {
             }
             Role::Row(outer) => {
                 headings = Some(outer).filter(|_| parent.kind() == Kind::Array);
+                Role::Plain
+            }
+            Role::ForStore => {
+                labelled = labelled
+                    .or(Some(Role::Named(Hint::Likely)))
+                    .filter(|_| parent.kind() == Kind::Object);
                 Role::Plain
             }
             role => role,

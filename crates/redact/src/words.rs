@@ -175,16 +175,24 @@ const FOLLOWERS: [&str; 26] = [
     "ae",
 ];
 
+/// Whether two letters commonly stand in this order.
+fn follows([a, b]: &[u8; 2]) -> bool {
+    FOLLOWERS[usize::from(a.to_ascii_lowercase() - b'a')]
+        .as_bytes()
+        .contains(&b.to_ascii_lowercase())
+}
+
 /// The words of at least `least` letters in a text that could be English.
 fn english_words(text: &[u8], least: usize) -> impl Iterator<Item = &[u8]> {
-    let follows = |[a, b]: &[u8; 2]| {
-        FOLLOWERS[usize::from(a.to_ascii_lowercase() - b'a')]
-            .bytes()
-            .any(|next| next == b.to_ascii_lowercase())
-    };
     words(text).filter(move |word| {
         word.len() >= least && word.array_windows().all(follows) && is_pronounceable(word)
     })
+}
+
+/// Whether a text is a long run of small letters that no one could say.
+pub(crate) fn is_unspeakable(text: &[u8]) -> bool {
+    let rare_pairs = || text.array_windows().filter(|pair| !follows(pair)).count();
+    text.len() >= 12 && text.iter().all(u8::is_ascii_lowercase) && rare_pairs() * 3 > text.len()
 }
 
 /// Whether a text is a name in code, like `JKBigInteger` or `auth.PBKDF2SHA1PasswordHasher`: most

@@ -7,7 +7,9 @@ use super::names::{Hint, is, mentions_secret};
 use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
 use crate::lines::{bounded, in_name, is_blank, is_break, is_quote, skip, skip_back};
-use crate::words::{WordList, has, is_generated, is_identifier, is_random, is_wordy, words};
+use crate::words::{
+    WordList, has, is_generated, is_identifier, is_random, is_wordy, last_word, words,
+};
 
 const PHRASES: WordList = WordList::new("passphrase phrase mnemonic");
 
@@ -103,6 +105,8 @@ fn word_end(scan: &Scan<'_>, pair: &Pair, text: &[u8], start: usize) -> usize {
                 depth += 1;
                 false
             }
+            // The text of a link in Markdown.
+            b']' if pair.joint == Joint::Loose && rest.starts_with(b"(") => true,
             b')' | b']' | b'}' => {
                 let mut next = rest
                     .iter()
@@ -127,6 +131,10 @@ fn word_end(scan: &Scan<'_>, pair: &Pair, text: &[u8], start: usize) -> usize {
 
 /// Whether a word is the value itself, and not the name of something that holds it.
 fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
+    // Its default may be a literal.
+    if text[word.clone()].starts_with(b"${") {
+        return true;
+    }
     let next = text.get(skip(text, word.end, is_blank));
     let after = text.get(word.end);
     let (name, word) = (&text[pair.name.clone()], &text[word]);
@@ -157,7 +165,15 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         && is_identifier(word)
         && !word.contains(&b'-')
         && !word.last().is_some_and(u8::is_ascii_digit);
-    if is_code(word, pair.joint) || is_type_or_constant || is_option || is_case || is_variable {
+    // `options.secret!` and `httpx2.Auth` are read from somewhere else.
+    let is_member = pair.joint != Joint::Tight && word.contains(&b'.') && is_reference(word);
+    if is_member
+        || is_code(word, pair.joint)
+        || is_type_or_constant
+        || is_option
+        || is_case
+        || is_variable
+    {
         return false;
     }
     if !is_name(word) {
@@ -216,6 +232,15 @@ fn is_code(word: &[u8], joint: Joint) -> bool {
         && (is_random(word) || signs > 2 || (signs > 0 && is_generated(word)))
         && !has(word, is_quote);
     is_named && (closes || is_argument) && !looks_random
+}
+
+/// A path in code that ends in a secret's name.
+fn is_reference(word: &[u8]) -> bool {
+    let path = word.strip_suffix(b"!").unwrap_or(word);
+    path.iter().all(|byte| in_name(byte) || *byte == b'?')
+        && path.last().is_some_and(u8::is_ascii_alphabetic)
+        && mentions_secret(last_word(path))
+        && !is_generated(path)
 }
 
 /// What a variable could be called, with any sigil or path.

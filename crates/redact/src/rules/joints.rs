@@ -82,6 +82,9 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
     }
     let closed = skip(text, name.end, |byte| is_quote(byte) || matches!(byte, b'[' | b']' | b'*'));
     let at = skip(text, closed, is_blank);
+    if at > closed && text[..name.end].ends_with(b".") {
+        return None;
+    }
     let is_flag = text[name.start] == b'-' && before.last().is_some_and(|b| b" \t\"'".contains(b));
     let first = *text.get(at)?;
     if let Some(value) = after_aside(text, name.end) {

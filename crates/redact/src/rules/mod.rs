@@ -18,6 +18,7 @@ mod pairs;
 mod phrases;
 mod random;
 mod scan;
+mod statement;
 mod tables;
 mod tokens;
 mod triggers;

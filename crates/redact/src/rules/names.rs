@@ -85,7 +85,7 @@ const ABOUT: WordList = WordList::new(
      expires expiration ttl timeout at time date error message description title hint user \
      username email scope scopes region location command cmd helper class source store manager \
      required enabled usage limit index alias issuer audience domain uid uuid etag commit \
-     integrity resolved rev revision",
+     integrity resolved rev revision sock socket chars alphabet",
 );
 /// The last words of the names of values that look random and are no secret.
 const IDS: WordList = WordList::new(
@@ -98,7 +98,7 @@ const NOT_FIELDS: WordList = WordList::new("button link checkbox forgot if def c
 /// After a secret word, these change nothing.
 const SUFFIXES: WordList = WordList::new(
     "value val data b base hex plain plaintext text string str raw prod production dev staging \
-     test live old new confirm confirmation again pem json",
+     test live old new confirm confirmation again pem json equals",
 );
 
 /// Names are judged by their last few words.

@@ -6,27 +6,9 @@ use super::joints::{self, Joint, Pair, in_query};
 use super::names::{self, Hint, is};
 use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
-use super::{bare, nested, phrases, tables};
-use crate::lines::{
-    bounded, in_name, is_blank, is_quote, line_below, line_end, skip, skip_back, skip_to,
-};
-use crate::words::{has, is_random, is_wordy, words};
-
-/// What comes before the default of a value, in several languages.
-const FALLBACKS: [&str; 12] = [
-    " or",
-    "||",
-    "??",
-    "?:",
-    " else",
-    "default=",
-    "default =",
-    "default:",
-    "_or(",
-    "orElse(",
-    "Default(",
-    ") {",
-];
+use super::{bare, nested, phrases, statement, tables};
+use crate::lines::{bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to};
+use crate::words::{is_wordy, words};
 
 /// Masks the value of the name around `trigger`, and returns how far it read.
 pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
@@ -40,39 +22,20 @@ pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
     }
     let joint = joints::after(text, &name);
     let is_label = nested::is_label(text, &name);
-    // A fallback follows the end of a call, an index or a string.
-    let is_closed = text.get(name.end).is_some_and(|byte| is_quote(byte) || *byte == b')');
-    let hint = (joint.is_some() || is_label || is_closed).then(|| hint(text, &name)).flatten();
+    // In code, the name can be an argument or an index, with its value further on.
+    let is_in_code = match &text[name.end..] {
+        [b',', b' ', next, ..] | [b',', next, ..] => is_quote(next),
+        [next, ..] => is_quote(next) || b")[".contains(next),
+        [] => false,
+    };
+    let hint = (joint.is_some() || is_label || is_in_code).then(|| hint(text, &name)).flatten();
     let Some(hint) = hint else { return phrases::read_sentence(scan, &name) };
     let labelled = is_label.then(|| nested::value_of_label(text, &name)).flatten();
     let pairs = [joint, labelled].into_iter().flatten();
     let mut pairs = pairs.map(|(joint, value)| Pair { name: name.clone(), hint, joint, value });
     let end = pairs.find_map(|pair| pair.read(scan));
-    end.or_else(|| read_fallback(scan, &name, hint))
+    end.or_else(|| statement::read(scan, &name, hint))
         .unwrap_or_else(|| phrases::read_sentence(scan, &name))
-}
-
-/// Masks the string that stands in for a missing secret, as in `getenv("PASSWORD") or "…"`.
-fn read_fallback(scan: &mut Scan<'_>, name: &Range<usize>, hint: Hint) -> Option<usize> {
-    let near = bounded(scan.text, name.end, 80);
-    let near = &near[..line_end(near, name.end)];
-    let open = (name.end..near.len())
-        .filter(|_| hint >= Hint::Likely)
-        .filter(|&at| b"\"'".contains(&near[at]))
-        .find(|&at| {
-            let lead = near[name.end..at].trim_ascii_end();
-            FALLBACKS.iter().any(|fallback| lead.ends_with(fallback.as_bytes()))
-        })?;
-    let value = scan.quoted(scan.text, open);
-    // The string could belong to a later name, or be the next name to try.
-    let (between, literal) = (&near[name.end..open], &scan.text[value.clone()]);
-    let is_own = !between.contains(&b';') && !between.contains(&b':')
-        || between.trim_ascii_end().ends_with(b":");
-    let is_name = names::hint(literal).is_some()
-        && (!has(literal, u8::is_ascii_digit) || between.starts_with(b"\" in "));
-    (is_own && !is_name && !has(literal, is_blank))
-        .then(|| scan.mask_value(value.clone(), hint))
-        .map(|()| value.end)
 }
 
 /// What a name says, given what stands around it.
@@ -113,9 +76,7 @@ impl Pair {
         }
         let text = scan.text;
         // Judge a bounded start first, so that only what is masked is read to its end.
-        let Some(start) = self.extent(scan, bounded(text, self.value, JUDGED_BYTES)) else {
-            return self.read_argument(scan);
-        };
+        let start = self.extent(scan, bounded(text, self.value, JUDGED_BYTES))?;
         let hint = self.joined_hint(text);
         let mut any = hint == Hint::Cookie && start.len() > JUDGED_BYTES / 2;
         values::secrets_in(&text[start.clone()], hint, |_| any = true);
@@ -133,23 +94,6 @@ impl Pair {
         let value = if is_whole { start } else { self.extent(scan, text).unwrap_or(start) };
         scan.mask_value(value.clone(), hint);
         Some(value.end)
-    }
-
-    /// Masks a random string that a call wraps, as in `Buffer.from("…")`.
-    fn read_argument(&self, scan: &mut Scan<'_>) -> Option<usize> {
-        let text = bounded(scan.text, self.value, 64);
-        let open = skip(text, self.value, |byte| in_name(byte) || b":[]".contains(byte));
-        let is_call = matches!(&text[open..], [b'(', quote, ..] if is_quote(quote));
-        let argument =
-            (is_call && self.hint >= Hint::Likely).then(|| scan.quoted(scan.text, open + 1))?;
-        let value = &scan.text[argument.clone()];
-        let is_chosen = self.hint == Hint::Sure
-            && values::is_distinctive(value)
-            && !names::mentions_secret(value);
-        let is_secret = values::is_secret(value, Hint::Likely)
-            && (is_chosen
-                || (is_random(bounded(value, 0, JUDGED_BYTES)) && names::hint(value).is_none()));
-        is_secret.then(|| scan.mask(argument.clone())).map(|()| argument.end)
     }
 
     /// Where the value lies in `text`, which is all or the start of the text being searched.

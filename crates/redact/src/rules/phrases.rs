@@ -69,7 +69,7 @@ pub(super) const PHRASES: &[Phrase] = &[
     password("snmp-server community|secret 0 |secret 5 |password 0 |password 7 ",
         r#"(?:snmp-server community|(?:secret|password) [057])\s+([^\s"]{6,})"#),
     // What is typed at a prompt or into a form, and a form that shows it
-    password(").send_keys(|).sendKeys(|).fill(|).type(|).setValue(", r#"(?i)passw[^()\n]*\)\.(?:send_?keys|fill|type|setValue)\(QUOTED"#),
+    password(").send_keys(|).sendKeys(|).fill(|).type(|).setValue(|).value =", r#"(?i)passw[^()\n]*\)\.(?:(?:send_?keys|fill|type|setValue)\(|value = )QUOTED"#),
     password("e.fill(|e.type(", r#"(?i)\.(?:fill|type)\([^(),\n]*passw[^(),\n]*,\s*QUOTED"#),
     Phrase {
         triggers: "send \"|send -- |sendline(",
@@ -131,7 +131,7 @@ pub(super) fn read_sentence(scan: &mut Scan<'_>, name: &Range<usize>) -> usize {
     let mut at = name.end;
     while text[at..].starts_with(b" ") && !text[..at].ends_with(b".") {
         let start = skip(text, at + 1, is_quote);
-        at = skip(text, start, u8::is_ascii_graphic);
+        at = skip(text, start, |byte| byte.is_ascii_graphic() && *byte != b'"');
         let end = skip_back(text, at, |byte| is_quote(byte) || b".,;:".contains(byte)).max(start);
         let word = &text[start..end];
         let is_code = has(word, |byte| is_quote(byte) || b"()[]{}<>=:/".contains(byte))

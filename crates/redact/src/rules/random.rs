@@ -7,7 +7,9 @@ use std::ops::Range;
 use super::names::{self, Hint};
 use super::scan::Scan;
 use super::values::is_stand_in;
-use crate::lines::{in_word, is_base64, is_break, is_quote, line_start, skip, skip_back, skip_to};
+use crate::lines::{
+    in_name, in_word, is_base64, is_break, is_quote, line_start, skip, skip_back, skip_to,
+};
 use crate::words::{
     WordList, has, is_all_words, is_generated, is_hex, is_identifier, words, words_backwards,
 };
@@ -29,7 +31,7 @@ const ID_PREFIXES: WordList = WordList::new(
 );
 /// Words that suggest a secret in a prefix or close before a value, but are too loose for a name.
 const KEYWORDS: WordList =
-    WordList::new("api login private skey seckey hook hooks webhook webhooks");
+    WordList::new("api login private skey seckey hook hooks webhook webhooks unseal");
 /// Words that stand between a caption and its value, mostly in page snapshots.
 const FRAMES: WordList =
     WordList::new("text code generic cell paragraph ref e active is below params");
@@ -103,8 +105,9 @@ fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
         !is_id && marks_key(prefix, body) && !matches!(lead.last(), Some(b'/' | b'#'))
     };
     let is_secret = !names::is_id(prefix)
-        && keyword_in(lead, is_hex(drawn))
-            .unwrap_or_else(|| is_marked() || is_captioned(text, &whole));
+        && keyword_in(lead, drawn).unwrap_or_else(|| {
+            is_marked() || is_placed_as_key(lead, drawn) || is_captioned(text, &whole)
+        });
     is_secret.then_some(whole)
 }
 
@@ -173,7 +176,13 @@ fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
             false
         }
         _ if words(prefix).any(is_telling) => true,
-        _ if is_hash => is_short && body.len() >= 32 && !body.contains(&b'-'),
+        // Before a UUID, only what could be short for a kind of key or token counts, as in `sk_`.
+        _ if is_hash && body.contains(&b'-') => {
+            is_short
+                && matches!(prefix, [.., b'k', b'_'] | [.., b'a', b't', b'_'])
+                && prefix.len() <= 4
+        }
+        _ if is_hash => is_short && body.len() >= 32,
         // The longer the body, the longer a prefix may be.
         _ => {
             body.len() + 4 * (words(prefix).count().min(2)) >= MIN_BYTES + 4
@@ -183,7 +192,8 @@ fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
 }
 
 /// What the last words of `lead` say about the value after them, if they say anything.
-fn keyword_in(lead: &[u8], is_hash: bool) -> Option<bool> {
+fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
+    let is_hash = is_hex(drawn);
     let mut backwards = words_backwards(lead).filter(|word| !FRAMES.has(word)).peekable();
     let url = &lead[skip_back(lead, lead.len(), u8::is_ascii_graphic)..];
     let in_path = lead.ends_with(b"/");
@@ -200,10 +210,15 @@ fn keyword_in(lead: &[u8], is_hash: bool) -> Option<bool> {
         let is_keyword = match both
             .map(|hint| if hint == Hint::Weak { names::hint(word).unwrap_or(hint) } else { hint })
         {
-            // A flag leaves no doubt that a key is not one of a map.
+            // Hex is mostly the key of a map, unless a flag or a sentence gives it.
             Some(Hint::Vague) => {
                 names::is(word, "key")
-                    && (!is_hash || url.starts_with(b"--") || lead.ends_with(b"--key "))
+                    && (!is_hash
+                        || url.starts_with(b"--")
+                        || lead.ends_with(b"--key ")
+                        || (lead.ends_with(b" key ")
+                            && drawn.len() >= 32
+                            && !has(drawn, |byte| matches!(byte, b'A'..=b'F' | b'-'))))
             }
             Some(hint) => hint != Hint::Cookie && hint != Hint::Pin,
             None if names::mentions_secret(word) => return Some(false),
@@ -214,6 +229,21 @@ fn keyword_in(lead: &[u8], is_hash: bool) -> Option<bool> {
         }
     }
     None
+}
+
+/// Whether a value follows a mark such as `zq.`, or the version in a URL. An id would follow a noun.
+fn is_placed_as_key(lead: &[u8], drawn: &[u8]) -> bool {
+    let token = &lead[skip_back(lead, lead.len(), |byte| in_name(byte) || b":/".contains(byte))..];
+    match token {
+        [.., b'/', b'v', b'0'..=b'9', b'/'] => token.contains(&b':') && !drawn.contains(&b'-'),
+        [mark @ .., b'.'] => {
+            (2..=4).contains(&mark.len())
+                && mark.iter().all(u8::is_ascii_lowercase)
+                && drawn.len() >= 32
+                && !is_hex(drawn)
+        }
+        _ => false,
+    }
 }
 
 /// Whether a value stands alone under a line that ends by naming a secret, in prose or on a page.

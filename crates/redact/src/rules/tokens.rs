@@ -121,7 +121,7 @@ pub(super) const TOKENS: &[Token] = &[
     infix("terraform", (Alnum, 10), ".atlasv1.", Url, 40),
     // Secret stores
     prefix("1password", "ops_eyJ", Base64, 40),
-    prefix("1password", "A3-", Url, 35),
+    prefix("1password", "A3-|1PRK-", Url, 35),
     prefix("age", "AGE-SECRET-KEY-", Url, 40),
     prefix("doppler", "dp.pt.|dp.st.|dp.sa.|dp.ct.|dp.scim.|dp.audit.", Dotted(0), 32),
     prefix("vault", "hv[sbr].", Url, 24),
@@ -166,6 +166,7 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("evidence", "evtok_", Url, 40),
     // No one provider
     prefix("jwt", "eyJ", Dotted(2), 30),
+    prefix("jwt", "ZXlKaGJHY2lP|ZXlKMGVYQWlP", Base64, 40),
     prefix("paseto", "v[234].local.|v[234].public.", Dotted(0), 40),
 ];
 

@@ -7,7 +7,8 @@ use evidence_bundle_format::mask;
 use super::names::{Hint, is, mentions_secret};
 use crate::lines::{bounded, is_blank, is_quote, skip};
 use crate::words::{
-    WordList, has, is_all_words, is_filler, is_generated, is_identifier, is_random, is_wordy, words,
+    WordList, has, is_all_words, is_filler, is_generated, is_identifier, is_random, is_unspeakable,
+    is_wordy, words, words_backwards,
 };
 
 /// A value is judged by this many bytes.
@@ -76,6 +77,12 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
             true
         }
         _ if is_version(value) => true,
+        // A key block with a placeholder for its body.
+        _ if value.starts_with(b"-----BEGIN")
+            && (value.contains(&b'<') || value.array_windows().any(|three| three == b"...")) =>
+        {
+            value.split(|byte| !byte.is_ascii_alphanumeric()).all(|part| part.len() < 12)
+        }
         [b'*', b'*', word @ .., b'*', b'*'] if KEYWORDS.has(word) => true,
         [b'.', b'.', b'.', b' ', ..] => true,
         // Abbreviated, as in `sk-...` or `ghp_****`.
@@ -102,8 +109,24 @@ pub(crate) fn secrets_in(value: &[u8], hint: Hint, mut found: impl FnMut(Range<u
         }
     } else if hint == Hint::Cookie && value.contains(&b'=') {
         cookies(value, found);
+    } else if let Some((default, hint)) = default_in(value, hint) {
+        if is_secret(&value[default.clone()], hint) {
+            found(default);
+        }
     } else if is_secret(value, hint) {
         found(0..value.len());
+    }
+}
+
+/// The default in `${NAME:-default}`, and what is known of it. After a colon alone, it can also be
+/// the place of a value in a store.
+fn default_in(value: &[u8], hint: Hint) -> Option<(Range<usize>, Hint)> {
+    let inner = value.strip_prefix(b"${")?.strip_suffix(b"}")?;
+    let (colon, end) = (2 + memchr::memchr(b':', inner)?, value.len() - 1);
+    match value[colon + 1] {
+        b'?' | b'+' => None,
+        b'-' | b'=' => Some((colon + 2..end, hint)),
+        _ => Some((colon + 1..end, hint.min(Hint::Likely))),
     }
 }
 
@@ -125,9 +148,10 @@ pub(crate) fn is_secret(value: &[u8], hint: Hint) -> bool {
     let is_binary = has(value, |byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
     let plausible = match hint {
         Hint::Vague => is_key_like(value) && !is_id(value),
-        Hint::Weak => is_key_like(value),
+        Hint::Weak => is_key_like(value) || is_short_key(value),
         Hint::Pin => value.len() >= 4 && value.iter().all(u8::is_ascii_digit),
         Hint::Sure => is_text(value) && !KEYWORDS.has(value) && !is_about_a_secret(value),
+        _ if value.iter().all(u8::is_ascii_digit) => value.len() >= 16,
         _ => value.len() >= 8 && is_opaque(value) && !KEYWORDS.has(value) && !is_digest(value),
     };
     plausible && !is_binary && !is_stand_in(value) && !is_location(value)
@@ -149,6 +173,15 @@ fn is_key_like(value: &[u8]) -> bool {
         && has(value, u8::is_ascii_alphabetic)
         && !is_all_words(value)
         && !is_identifier(value)
+}
+
+/// Shorter than most keys, but plainly drawn from letters of both cases and digits.
+fn is_short_key(value: &[u8]) -> bool {
+    let classes = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];
+    value.len() >= 12
+        && value.iter().all(u8::is_ascii_alphanumeric)
+        && classes.iter().all(|class| has(value, class))
+        && is_generated(value)
 }
 
 /// Neither a word nor a name made of words: random, or a word with digits as people choose them.
@@ -183,7 +216,8 @@ pub(crate) fn is_distinctive(value: &[u8]) -> bool {
     let is_one_part = !has(judged, |byte| b"_-./:".contains(byte));
     let digits = judged.iter().filter(|byte| byte.is_ascii_digit()).count();
     let is_chosen = match digits {
-        0 => has_sign && has_both_cases && !judged.contains(&b'='),
+        0 if has_sign => has_both_cases && !judged.contains(&b'='),
+        0 => is_one_part && is_unspeakable(judged),
         _ => {
             has_sign
                 || (has_both_cases && (is_one_part || digits > 1))
@@ -192,7 +226,7 @@ pub(crate) fn is_distinctive(value: &[u8]) -> bool {
     };
     value.len() >= 8
         && value.iter().all(u8::is_ascii_graphic)
-        && (is_generated(judged) || (is_chosen && (has_sign || is_opaque(judged))))
+        && (is_generated(judged) || (is_chosen && (has_sign || digits == 0 || is_opaque(judged))))
         && !(is_stand_in(value) || is_location(judged) || is_digest(value))
 }
 
@@ -243,7 +277,11 @@ fn is_location(value: &[u8]) -> bool {
 /// A label, a message or the name of a variable, like `Enter a password` or `DB_PASSWORD`.
 fn is_about_a_secret(value: &[u8]) -> bool {
     let is_variable = value.contains(&b'_')
-        && value.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_');
+        && value
+            .iter()
+            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || *byte == b'_')
+        && value.last().is_some_and(u8::is_ascii_uppercase)
+        && is_wordy(value);
     let is_label = value.contains(&b' ') && (value[0].is_ascii_uppercase() || has_grammar(value));
     let is_sentence = value.contains(&b' ') && value.ends_with(b".") && has_grammar(value);
     let is_prompt = value.ends_with(b":") && is_wordy(value);
@@ -260,9 +298,15 @@ pub(crate) fn has_grammar(text: &[u8]) -> bool {
 pub(crate) fn repeats(name: &[u8], value: &[u8]) -> bool {
     let name = name.rsplit(|byte| *byte == b'.').next().unwrap_or(name);
     let letters = |text| words(text).flatten().map(u8::to_ascii_lowercase);
+    let is_ending = || {
+        let mut name = words_backwards(name);
+        words(value).count() > 1
+            && words_backwards(value)
+                .all(|word| name.next().is_some_and(|own| own.eq_ignore_ascii_case(word)))
+    };
     value.len() <= name.len() + 4
         && !has(value, u8::is_ascii_digit)
-        && letters(name).eq(letters(value))
+        && (letters(name).eq(letters(value)) || is_ending())
 }
 
 /// Whether a bare word names a type, as in `password: SecretStr`.
@@ -273,5 +317,8 @@ pub(super) fn is_type(word: &[u8]) -> bool {
 /// A hash or a UUID, perhaps with words around it.
 fn is_id(value: &[u8]) -> bool {
     let mut parts = value.split(|byte| !byte.is_ascii_alphanumeric());
-    parts.all(|part| part.len() < 4 || part.iter().all(u8::is_ascii_hexdigit) || is_all_words(part))
+    !has(value, |byte| b"!$^&*".contains(byte))
+        && parts.all(|part| {
+            part.len() < 4 || part.iter().all(u8::is_ascii_hexdigit) || is_all_words(part)
+        })
 }

@@ -24,7 +24,7 @@ fn run(command: &str) -> RedactedJson {
 }
 
 /// Each hides `CMD` behind something that looks like a secret.
-const DISGUISES: [&str; 36] = [
+const DISGUISES: [&str; 37] = [
     "PASSWORD=x1;CMD",
     "PASSWORD=x1&&CMD",
     "PASSWORD=x1||CMD",
@@ -35,6 +35,7 @@ const DISGUISES: [&str; 36] = [
     "PASSWORD=\"a$(CMD)\" true",
     "PASSWORD=\"a`CMD`b\" true",
     "PASSWORD=a1$(CMD)",
+    "API_KEY=`CMD`",
     "PASSWORD=a1<(CMD)",
     "echo 'password=\"'; CMD; echo '\"'",
     "echo \"password='\"; CMD; echo \"'\"",
@@ -203,4 +204,11 @@ proptest! {
         let stored = Redactor::default().arguments("exec", args.root(), max_bytes);
         prop_assert!(stored.as_json().len() <= max_bytes && Document::parse(stored.as_json()).is_ok());
     }
+}
+
+#[test]
+fn a_shell_s_command_is_found_under_any_name() {
+    let stored =
+        call("runShellCommand", &json!({"line": format!("ls{};reboot", " ".repeat(9000))}));
+    assert!(stored.as_json().contains("reboot"));
 }

@@ -206,3 +206,14 @@ fn what_is_typed_at_a_prompt_is_masked() {
     assert_eq!(job.call("type", &json!({"text": "swordfish"})).0, r#"{"text":"[redacted]"}"#);
     assert_eq!(job.call("type", &json!({"text": "swordfish"})).0, r#"{"text":"swordfish"}"#);
 }
+
+#[test]
+fn a_password_is_masked_in_a_numbered_field_and_in_a_shell_s_input() {
+    let (mut job, value) = (Job::default(), secret("letters"));
+    job.result("1", "[3]<input type=text />\n[4]<input type=password />");
+    let mut types = |index: u8| job.call("input_text", &json!({"index": index, "text": value})).0;
+    assert!(types(3).contains(&value) && !types(4).contains(&value));
+    job.result("1", "Password for user app: ");
+    let (stored, _) = job.call("execute_bash", &json!({"command": value, "is_input": "true"}));
+    assert!(!stored.contains(&value));
+}

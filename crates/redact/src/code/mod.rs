@@ -4,36 +4,26 @@
 //! code could start, and each piece is judged by itself: what reads as code is shown, and what
 //! reads as more of a password stays masked. If such a piece could be run, the call is obscured.
 
+mod key_block;
+mod quotes;
+mod spelling;
+
 use std::ops::Range;
 
 use evidence_bundle_format::mask::PRIVATE_KEY;
 
-use crate::lines::{
-    bounded, in_word, is_base64, is_blank, is_break, is_quote, line_end, skip, skip_back,
-};
+use crate::lines::{bounded, in_word, is_blank, skip, skip_back};
 use crate::rules::names::{self, Hint};
 use crate::rules::values::is_distinctive;
 use crate::secret::Secret;
 use crate::shell::{self, Stage};
-use crate::words::{WordList, has, is_all_words, is_wordy};
+use crate::words::{WordList, has};
+use quotes::Quotes;
+use spelling::{INTERPRETERS, reads_as_code, starts_with_program};
 
-/// Programs that run the text that they are given.
-const INTERPRETERS: WordList = WordList::new(
-    "sh bash zsh dash ksh fish eval source python python3 node perl ruby php pwsh powershell iex xargs",
-);
 /// Words after which the next one is run.
 const RUNNERS: WordList =
     WordList::new("eval exec sudo then do else nohup env xargs time command system popen iex");
-/// Common programs. Anything else is judged by its spelling.
-const PROGRAMS: WordList = WordList::new(
-    "apt awk aws base64 cargo cat cd chmod chown cp crontab curl dd del docker echo exec export find \
-     gcloud git grep halt id import iptables kill killall kubectl ln ls make mkdir mkfs mount mv \
-     mysql nc ncat nohup npm npx passwd pip pkill poweroff printenv printf psql reboot rm rmdir rsync \
-     scp sed shred shutdown sleep socat ssh su sudo systemctl tar tee terraform touch truncate \
-     uname useradd wget whoami",
-);
-/// A line of a key is at least this long, unless it is the last.
-const KEY_LINE_BYTES: usize = 16;
 
 /// One string among a call's arguments.
 pub(crate) struct Code<'a> {
@@ -111,8 +101,8 @@ impl<'a> Code<'a> {
         }
     }
 
-    /// What may be masked of `secrets`. With `is_value`, one that ends the
-    /// text is the value of a field, which no shell will split.
+    /// What may be masked of `secrets`. With `is_value`, one that ends the text is the value of a
+    /// field, which no shell will split.
     pub(crate) fn spare(&mut self, mut secrets: Vec<Secret>, is_value: bool) -> Vec<Secret> {
         self.quotes = Quotes::default();
         secrets.retain(|secret| !secret.range.is_empty());
@@ -125,7 +115,7 @@ impl<'a> Code<'a> {
             let is_literal = is_field || self.quotes.enclose(self.text, &range);
             let shown = self.shown.len();
             let mut pieces = match secret.kind {
-                Some(PRIVATE_KEY) => self.key_lines(range.clone()),
+                Some(PRIVATE_KEY) => key_block::lines(self.text, range.clone()),
                 _ => self.pieces(range.clone(), is_literal),
             };
             if secret.is_custom {
@@ -195,8 +185,14 @@ impl<'a> Code<'a> {
             let (gap, piece) = (&text[at..start], &text[start..end]);
             let opens =
                 |pair: &[u8]| memchr::memmem::find(&text[at.max(1) - 1..start], pair).is_some();
-            let substitutes =
-                gap.contains(&b'`') || [b"$(", b"${", b"#{", b"<("].iter().any(|pair| opens(*pair));
+            // In a shell, a value in backticks is a command. Other languages put a space before one.
+            let is_backticked = start == range.start
+                && is_live
+                && self.quotes.outer != Some(b'\'')
+                && matches!(text[..start], [.., before, b'`'] if !is_blank(&before));
+            let substitutes = is_backticked
+                || gap.contains(&b'`')
+                || [b"$(", b"${", b"#{", b"<("].iter().any(|pair| opens(*pair));
             let chains = has(gap, |byte| b";|&>".contains(byte));
             let above = &text[..skip_back(text, start, is_blank)];
             let is_first = start == range.start
@@ -246,123 +242,8 @@ impl<'a> Code<'a> {
         masked.retain(|piece| !piece.is_empty());
         masked
     }
-
-    /// The base64 in a key block, with lines that only white space separates taken together.
-    fn key_lines(&mut self, block: Range<usize>) -> Vec<Range<usize>> {
-        let (text, mut at) = (&self.text[..block.end], block.start);
-        let mut lines: Vec<Range<usize>> = Vec::new();
-        while at < block.end {
-            let start = skip(text, at, |byte| !is_base64(byte));
-            at = skip(text, start, is_base64);
-            // The letter of a `\n` is no part of the line after it.
-            let start = start
-                + usize::from(
-                    start < at && text[..start].ends_with(b"\\") && b"nr".contains(&text[start]),
-                );
-            let run = &text[start..at];
-            let is_break_only = |gap: &[u8]| {
-                gap.iter().all(|byte| byte.is_ascii_whitespace() || b"\\nr".contains(byte))
-            };
-            let above = lines
-                .last_mut()
-                .filter(|last| start - last.end < 64 && is_break_only(&text[last.end..start]));
-            let ends_line =
-                text.get(at).is_none_or(|byte| is_break(byte) || b"\\\"'-".contains(byte))
-                    || text[at..].starts_with(b" -----");
-            let is_word = (is_all_words(run) && !has(run, u8::is_ascii_uppercase))
-                || starts_with_program(run);
-            let is_last_line = (above.is_some() || run.ends_with(b"=")) && ends_line;
-            let is_key = !is_word
-                && ((run.len() >= KEY_LINE_BYTES && !is_all_words(run))
-                    || is_last_line
-                    || (run.len() >= 8 && !is_wordy(run)));
-            match above {
-                _ if !is_key || run.is_empty() => {}
-                Some(last) => last.end = at,
-                None => lines.push(start..at),
-            }
-        }
-        lines
-    }
-}
-
-/// Follows the quotes of one line, to two levels.
-#[derive(Default)]
-struct Quotes {
-    at: usize,
-    outer: Option<u8>,
-    inner: Option<u8>,
-    /// Where the text of the last string to open starts.
-    opened: usize,
-    /// Whether a string has spanned lines or used `$'…'`, so that the count may be off.
-    in_doubt: bool,
-}
-
-impl Quotes {
-    fn advance(&mut self, text: &[u8], to: usize) {
-        while self.at < to {
-            let is_escaped = text[self.at] == b'\\' && self.outer != Some(b'\'');
-            self.at += 1 + usize::from(is_escaped);
-            let Some(&byte) = text.get(self.at - 1) else { return };
-            match (byte, self.outer) {
-                (b'\n', outer) => {
-                    self.in_doubt |= outer.is_some();
-                    (self.outer, self.inner) = (None, None);
-                }
-                (b'"' | b'\'', None) if !is_escaped => {
-                    self.in_doubt |= text[..self.at].ends_with(b"$'");
-                    (self.outer, self.opened) = (Some(byte), self.at);
-                }
-                (_, Some(outer)) if byte == outer && !is_escaped => {
-                    (self.outer, self.inner) = (None, None)
-                }
-                (b'"' | b'\'', Some(_)) if self.inner.is_none() => {
-                    (self.inner, self.opened) = (Some(byte), self.at)
-                }
-                _ => self.inner = self.inner.filter(|inner| *inner != byte),
-            }
-        }
-    }
-
-    /// Whether `range`, which starts here, is a string or the password in one, such as a URL.
-    fn enclose(&self, text: &[u8], range: &Range<usize>) -> bool {
-        let Some(quote) = self.inner.or(self.outer) else { return false };
-        let lead = text.get(self.opened..range.start).filter(|lead| lead.len() < 256);
-        let is_whole = lead.is_some_and(|lead| {
-            lead.is_empty()
-                || (lead.ends_with(b":") && !has(lead, |byte| is_blank(byte) || is_quote(byte)))
-        });
-        let value = &text[range.clone()];
-        let leaves = |(index, byte): (usize, &u8)| {
-            (*byte == quote || Some(*byte) == self.outer) && !value[..index].ends_with(b"\\")
-        };
-        let after = bounded(text, range.end, 1024);
-        is_whole
-            && !value.iter().enumerate().any(leaves)
-            && after[range.end..line_end(after, range.end)].contains(&quote)
-    }
 }
 
 fn names_secret(word: &[u8]) -> bool {
     shell::variable(word).and_then(names::hint) >= Some(Hint::Weak)
-}
-
-fn starts_with_program(text: &[u8]) -> bool {
-    let text = bounded(text, 0, 128).trim_ascii_start();
-    let word = shell::file_name(
-        &text[..skip(text, 0, |byte| !byte.is_ascii_whitespace() && *byte != b'$')],
-    );
-    !has(word, u8::is_ascii_uppercase) && (PROGRAMS.has(word) || INTERPRETERS.has(word))
-}
-
-/// Whether a text starts as commands and expressions do: with a word in lower case, or a path.
-pub(crate) fn reads_as_code(text: &[u8]) -> bool {
-    let text = bounded(text, 0, 128).trim_ascii();
-    let word = &text[..skip(text, 0, |byte| !is_blank(byte))];
-    let name = &word[skip(word, 0, |byte| b"./~$+_".contains(byte))..];
-    let is_name = name.iter().all(|byte| in_word(byte) || b"./$".contains(byte));
-    let digits = name.iter().filter(|byte| byte.is_ascii_digit()).count();
-    let is_word =
-        name.len() >= 3 && digits <= 1 && is_name && is_wordy(name) && name[0].is_ascii_lowercase();
-    is_word || (word.len() < text.len() && is_name && !has(name, u8::is_ascii_uppercase))
 }
