@@ -47,6 +47,21 @@ impl Gaps {
         }
     }
 
+    /// The gaps of a run that goes on in a linked job with the `later` gaps. A finished run's end has
+    /// the totals, so the counts are not added up.
+    #[must_use]
+    pub fn continued_by(self, later: Self) -> Self {
+        Self {
+            truncated_at: later.truncated_at,
+            interrupted: self.interrupted || later.interrupted,
+            torn_bytes: self.torn_bytes.max(later.torn_bytes),
+            lost_events: self.lost_events.max(later.lost_events),
+            bad_lines: self.bad_lines.max(later.bad_lines),
+            missed_steps: self.missed_steps.max(later.missed_steps),
+            uncounted_gaps: self.uncounted_gaps.max(later.uncounted_gaps),
+        }
+    }
+
     /// Takes in the next event of a log, or of a run that goes on in linked jobs.
     pub fn observe(&mut self, event: &Event<'_>) {
         let lost_before = event.common().lost_before().unwrap_or(0);

@@ -1,7 +1,7 @@
 use evidence_canonical_json::Text;
 use evidence_hash_chain::Digest;
 
-use crate::{Body, Event, Gaps};
+use crate::{Body, Event, Gaps, JobId};
 
 /// What a log says of its job as a whole, gathered event by event. A manifest repeats most of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -18,6 +18,10 @@ pub struct JobFacts {
     pub kind: Option<Text>,
     /// From `job.start`.
     pub started_at: Option<Text>,
+    /// From `job.start`, if this is a linked job.
+    pub first_job_id: Option<Text>,
+    /// From `truncated`, if the run goes on in a linked job.
+    pub continued_in: Option<JobId>,
     /// From `job.end`.
     pub status: Option<Text>,
     /// From `job.end`.
@@ -41,7 +45,9 @@ impl JobFacts {
             JobStart(start) if self.count == 1 => {
                 (self.agent, self.session_key) = (start.agent(), start.session_key());
                 (self.kind, self.started_at) = (start.kind(), start.started_at());
+                self.first_job_id = start.first_job_id();
             }
+            Truncated(cap) => self.continued_in = cap.continued_in().and_then(|id| id.parse().ok()),
             JobEnd(end) => (self.status, self.ended_at) = (end.status(), end.ended_at()),
             _ => {}
         }

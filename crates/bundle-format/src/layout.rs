@@ -2,6 +2,8 @@
 
 use evidence_hash_chain::Digest;
 
+use crate::JobId;
+
 /// The signed list of everything else.
 pub const MANIFEST: &str = "manifest.json";
 /// The job's log.
@@ -10,7 +12,7 @@ pub const EVENTS: &str = "events.jsonl";
 pub const AUDIT_SLICE: &str = "audit-slice.jsonl";
 /// Which pre-edit contents the bundle holds.
 pub const SNAPSHOT_INDEX: &str = "snapshots/index.json";
-/// The prefix of each pre-edit content, which its digest completes.
+/// The prefix of a file's contents before or after an edit, which their digest completes.
 pub const SNAPSHOT_OBJECTS: &str = "snapshots/objects/";
 /// The account for people.
 pub const REPORT: &str = "REPORT.md";
@@ -21,7 +23,12 @@ pub const STAMPED_CHECKPOINT: &str = "audit-proof/checkpoint.txt";
 /// The timestamp authority's RFC 3161 response.
 pub const TIMESTAMP: &str = "audit-proof/checkpoint.tsr";
 
-/// The name of the pre-edit content with this digest.
+/// The name of the contents with this digest.
 pub fn snapshot_object(hash: &Digest) -> String {
     format!("{SNAPSHOT_OBJECTS}{hash}")
+}
+
+/// The name of the log of a job in which the bundle's run went on.
+pub fn linked_log(job: &JobId) -> String {
+    format!("linked/{job}/{EVENTS}")
 }

@@ -61,7 +61,7 @@ pub use manifest::{
 pub use manifest_reader::FieldError;
 pub use path_argument::PathArgument;
 pub use printable::{printable, printable_lines};
-pub use result_text::{ResultText, flags_error, result_text};
+pub use result_text::{ResultText, flags_error, rest_of_result, result_text};
 pub use schema::{Body, EventKind};
 pub use snapshot_file::SnapshotFile;
 pub use snapshot_index::{IndexEntry, IndexedFile};

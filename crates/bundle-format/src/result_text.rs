@@ -36,6 +36,37 @@ pub fn result_text(result: Value<'_>) -> ResultText<'_> {
         .map_or_else(|| ResultText::Json(result.compact()), ResultText::Text)
 }
 
+/// The JSON of all that [`result_text`] leaves out of a result, unless that is nothing.
+pub fn rest_of_result(result: Value<'_>) -> Option<String> {
+    let has_text = |value: Value<'_>| value.field("text").kind() == Kind::String;
+    let object = |members: &[String]| format!("{{{}}}", members.join(","));
+    let without = |object: Value<'_>, name| {
+        let others = object.members().filter(|(key, _)| !key.is_str(name));
+        Vec::from_iter(others.map(|(key, value)| format!("{}:{}", key.source(), value.source())))
+    };
+    let parts = result.field("content").items();
+    let rest = if has_text(result) {
+        without(result, "text")
+    } else if parts.clone().any(has_text) {
+        let mut rest = without(result, "content");
+        let is_bare = |part: Value<'_>| {
+            has_text(part)
+                && part.members().count() == 1 + usize::from(part.field("type").is_str("text"))
+        };
+        if !parts.clone().all(is_bare) {
+            let parts = parts.map(|part| match has_text(part) {
+                true => object(&without(part, "text")),
+                false => part.source().to_owned(),
+            });
+            rest.push(format!("\"content\":[{}]", Vec::from_iter(parts).join(",")));
+        }
+        rest
+    } else {
+        return None;
+    };
+    (!rest.is_empty()).then(|| object(&rest))
+}
+
 /// Whether a structured result says of itself that the call failed.
 pub fn flags_error(result: Value<'_>) -> bool {
     let is = |answer, names: &[&str]| {

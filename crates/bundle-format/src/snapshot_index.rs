@@ -39,6 +39,9 @@ pub struct IndexEntry {
     pub tool: Option<Text>,
     /// The event's `ts`.
     pub at: String,
+    /// Whether the files were read too late to be known as the earlier contents.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub read_late: bool,
     /// The files.
     pub files: Vec<IndexedFile>,
 }
@@ -55,6 +58,7 @@ impl IndexEntry {
             snapshot_id: fields.optional("snapshotId")?,
             tool: fields.optional("tool")?,
             at: fields.required("at")?,
+            read_late: fields.optional("readLate")?.unwrap_or(false),
             files: files.items().map(IndexedFile::read).collect::<Result<_, _>>()?,
         })
     }
@@ -63,6 +67,12 @@ impl IndexEntry {
     pub fn of(snapshot: Snapshot<'_>, ts: &str) -> Self {
         let files = snapshot.files().into_iter().map(|file| IndexedFile { file, included: false });
         let (snapshot_id, tool) = (snapshot.snapshot_id(), snapshot.tool());
-        Self { snapshot_id, tool, at: ts.to_owned(), files: files.collect() }
+        Self {
+            snapshot_id,
+            tool,
+            at: ts.to_owned(),
+            read_late: snapshot.read_late(),
+            files: files.collect(),
+        }
     }
 }

@@ -8,6 +8,7 @@
 
 mod commands;
 mod context;
+mod input;
 mod output;
 
 use std::process::ExitCode;

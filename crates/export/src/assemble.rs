@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 
-use evidence_bundle_format::{FileEntry, Files, IndexEntry, Manifest, layout};
+use evidence_bundle_format::{FileEntry, Files, IndexEntry, JobId, Manifest, layout};
 use evidence_hash_chain::{Digest, Hasher};
 use evidence_ledger::Ledger;
 use evidence_replay::{ExportFacts, Summary};
@@ -31,9 +31,15 @@ pub struct Contents {
     pub manifest: Manifest,
     /// What the job did.
     pub summary: Summary,
-    /// The paths whose earlier contents were left out because they hold a secret.
+    /// The linked jobs whose logs it holds too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub linked: Vec<JobId>,
+    /// The linked job in which the run goes on, if that is not in the store or not signed yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub absent_linked_job: Option<JobId>,
+    /// The paths whose contents were left out because they hold a secret.
     pub withheld: BTreeSet<String>,
-    /// The paths whose earlier contents were no longer in the store.
+    /// The paths whose contents were no longer in the store.
     pub missing: BTreeSet<String>,
     /// The audit entries that concern the job but are gone, or have been changed.
     pub unavailable_audit_seqs: Vec<u64>,
@@ -50,18 +56,17 @@ impl Contents {
         let withheld = self
             .withheld
             .iter()
-            .map(|path| format!("withheld the earlier contents of {path}, which hold a secret"));
-        let missing = self
-            .missing
-            .iter()
-            .map(|path| format!("the earlier contents of {path} are not in the store"));
+            .map(|path| format!("withheld contents of {path}, which hold a secret"));
+        let missing =
+            self.missing.iter().map(|path| format!("contents of {path} are not in the store"));
         let audit = self
             .unavailable_audit_seqs
             .iter()
             .map(|seq| format!("audit entry {seq} is gone or has been changed, so it is left out"));
         let leaks = self.leaks.iter().map(|leaks| format!("the bundle holds a secret in {leaks}"));
         leaks
-            .chain(withheld)
+            .chain(self.absent_linked_job.iter().map(|job| format!("the run goes on in linked job {job}, which is gone or not signed, so its later steps are left out")))
+.chain(withheld)
             .chain(missing)
             .chain(audit)
             .chain(self.proof_warning.clone())
@@ -98,7 +103,7 @@ impl Exporter {
         container: &mut impl Container,
     ) -> Result<Contents, ExportError> {
         let slice = verified.audit_slice(job)?;
-        let VerifiedJob { manifest, mut log } = verified;
+        let VerifiedJob { manifest, linked, absent, mut log } = verified;
         log.leaks.look_at_audit(&slice.lines, &self.redactor);
         let leaks = Some(log.leaks).filter(|leaks| !leaks.is_empty());
         if let Some(leaks) = leaks
@@ -112,13 +117,19 @@ impl Exporter {
         let ledger = Ledger::new(store.clone());
         let proof = ledger.prove_job(job, manifest.events, &slice, &*self.signer)?;
         let mut bundle = Assembly { exporter: self, job, container, files: Files::new() };
-        bundle.add_log(manifest.files.get(layout::EVENTS).copied())?;
+        bundle.add_log(layout::EVENTS, job, manifest.files.get(layout::EVENTS).copied())?;
+        for (linked, verified) in &linked {
+            bundle.add_log(&layout::linked_log(linked.id()), linked, *verified)?;
+        }
         bundle.add(layout::AUDIT_SLICE, slice.lines)?;
         proof.files.into_iter().try_for_each(|(name, contents)| bundle.add(name, contents))?;
 
         let mut index = log.snapshots;
-        let objects =
-            bundle.add_objects(&mut index, manifest.session_key.as_deref().unwrap_or_default())?;
+        let objects = bundle.add_objects(
+            &log.objects,
+            &mut index,
+            manifest.session_key.as_deref().unwrap_or_default(),
+        )?;
         let index_text = serde_json::to_string_pretty(&index).map_err(StoreError::Json)? + "\n";
         bundle.add(layout::SNAPSHOT_INDEX, index_text)?;
 
@@ -139,8 +150,10 @@ impl Exporter {
             files: bundle.files.len(),
             manifest,
             summary: log.account.summary.signed(true),
-            withheld: paths_of(&objects.withheld, &index),
-            missing: paths_of(&objects.missing, &index),
+            withheld: paths_of(&objects.withheld, &log.objects),
+            missing: paths_of(&objects.missing, &log.objects),
+            linked: linked.iter().map(|(job, _)| job.id().clone()).collect(),
+            absent_linked_job: absent,
             unavailable_audit_seqs: slice.unavailable,
             proof_warning: proof.warning,
             leaks,
@@ -150,7 +163,7 @@ impl Exporter {
     fn object<C: Container>(
         &self,
         job: &StoredJob,
-        (hash, paths): &(Digest, BTreeSet<&str>),
+        (hash, paths): (&Digest, &BTreeSet<String>),
         session_key: &str,
     ) -> Result<Snapshot, ExportError> {
         let is_secret = |contents| {
@@ -165,11 +178,8 @@ impl Exporter {
     }
 }
 
-fn paths_of(sorted_hashes: &[Digest], index: &[IndexEntry]) -> BTreeSet<String> {
-    let files = index.iter().flat_map(|entry| &entry.files).map(|indexed| &indexed.file);
-    let files = files
-        .filter(|file| file.hash.is_some_and(|hash| sorted_hashes.binary_search(&hash).is_ok()));
-    files.filter_map(|file| Some(file.path.as_ref()?.to_string())).collect()
+fn paths_of(hashes: &[Digest], objects: &BTreeMap<Digest, BTreeSet<String>>) -> BTreeSet<String> {
+    hashes.iter().filter_map(|hash| objects.get(hash)).flatten().cloned().collect()
 }
 
 impl<C: Container> Assembly<'_, C> {
@@ -184,8 +194,13 @@ impl<C: Container> Assembly<'_, C> {
     }
 
     /// Copies the log on every core, and checks that the copy is the log that was verified.
-    fn add_log(&mut self, verified: Option<FileEntry>) -> Result<(), ExportError> {
-        let (path, size) = (self.job.log_path(), verified.map_or(0, |log| log.size));
+    fn add_log(
+        &mut self,
+        name: &str,
+        job: &StoredJob,
+        verified: Option<FileEntry>,
+    ) -> Result<(), ExportError> {
+        let (path, size) = (job.log_path(), verified.map_or(0, |log| log.size));
         let read_piece = |&offset: &u64| {
             let (mut file, mut bytes) = (File::open(&path)?, Vec::new());
             file.seek(SeekFrom::Start(offset))?;
@@ -196,7 +211,7 @@ impl<C: Container> Assembly<'_, C> {
         let offsets: Vec<_> =
             (0..size.div_ceil(PIECE_BYTES)).map(|index| index * PIECE_BYTES).collect();
         let mut copied = Hasher::default();
-        self.container.add(layout::EVENTS, |write| {
+        self.container.add(name, |write| {
             in_parallel(&offsets, read_piece, |_, piece| {
                 let piece = piece.at(&path)?;
                 copied.update(&piece.bytes);
@@ -206,29 +221,24 @@ impl<C: Container> Assembly<'_, C> {
         let copied = FileEntry::from(&copied);
         if verified != Some(copied) {
             let problem = "its log changed while it was being read".to_owned();
-            return Err(ExportError::Unsound { job: self.job.id().clone(), problem });
+            return Err(ExportError::Unsound { job: job.id().clone(), problem });
         }
-        self.files.insert(layout::EVENTS.to_owned(), copied);
+        self.files.insert(name.to_owned(), copied);
         Ok(())
     }
 
     fn add_objects(
         &mut self,
+        paths: &BTreeMap<Digest, BTreeSet<String>>,
         index: &mut [IndexEntry],
         session_key: &str,
     ) -> Result<SnapshotTally, ExportError> {
-        let mut paths: BTreeMap<Digest, BTreeSet<&str>> = BTreeMap::new();
-        for file in index.iter().flat_map(|entry| &entry.files).map(|indexed| &indexed.file) {
-            if let Some(hash) = file.hash {
-                paths.entry(hash).or_default().insert(file.path.as_deref().unwrap_or_default());
-            }
-        }
         let hashes = Vec::from_iter(paths);
         let (exporter, job, mut objects) = (self.exporter, self.job, SnapshotTally::default());
         in_parallel(
             &hashes,
-            |object| exporter.object::<C>(job, object, session_key),
-            |(hash, _), object| {
+            |&object| exporter.object::<C>(job, object, session_key),
+            |&(hash, _), object| {
                 match object? {
                     Snapshot::Withheld => objects.withheld.push(*hash),
                     Snapshot::Missing => objects.missing.push(*hash),

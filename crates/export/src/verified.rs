@@ -1,14 +1,14 @@
 //! Everything that an export takes from the job's log, read in the pass that verifies it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use evidence_bundle_format::{Body, Event, IndexEntry, Manifest};
+use evidence_bundle_format::{Body, Event, FileEntry, IndexEntry, JobId, Manifest, layout};
 use evidence_canonical_json::{Document, Text};
 use evidence_hash_chain::Digest;
 use evidence_redact::Redactor;
 use evidence_replay::Account;
 use evidence_store::{AuditSlice, SliceQuery, StoredJob};
-use evidence_verify::{Defect, Finding, Limits, Source, Verifier};
+use evidence_verify::{Defect, Finding, Limits, Note, Source, Verifier};
 
 use crate::ExportError;
 use crate::leaks::Leaks;
@@ -26,6 +26,10 @@ pub(crate) fn verifier() -> Verifier {
 
 pub(crate) struct VerifiedJob {
     pub(crate) manifest: Manifest,
+    /// The linked jobs, each with the log that was verified.
+    pub(crate) linked: Vec<(StoredJob, Option<FileEntry>)>,
+    /// The linked job that is not in the store, or not signed yet.
+    pub(crate) absent: Option<JobId>,
     pub(crate) log: LogContents,
 }
 
@@ -33,18 +37,32 @@ pub(crate) struct VerifiedJob {
 pub(crate) struct LogContents {
     pub(crate) account: Account,
     pub(crate) snapshots: Vec<IndexEntry>,
+    /// The paths of each file's contents that an event names.
+    pub(crate) objects: BTreeMap<Digest, BTreeSet<String>>,
     pub(crate) leaks: Leaks,
     links: BTreeMap<u64, Digest>,
     run_id: Option<Text>,
+    is_past_own_log: bool,
 }
 
 impl LogContents {
     fn observe(&mut self, event: &Event<'_>, redactor: Option<&Redactor>) {
         match event.body() {
             Body::JobStart(start) => self.run_id = start.run_id(),
-            Body::Snapshot(snapshot) => self.snapshots.push(IndexEntry::of(snapshot, &event.ts)),
+            Body::Truncated(_) => self.is_past_own_log = true,
+            Body::Snapshot(snapshot) if !self.is_past_own_log => {
+                self.snapshots.push(IndexEntry::of(snapshot, &event.ts))
+            }
             Body::Audit(link) => self.links.extend(link.seq().zip(link.hash())),
             _ => {}
+        }
+        for file in event.body().objects() {
+            if let Some(hash) = file.hash {
+                self.objects
+                    .entry(hash)
+                    .or_default()
+                    .insert(file.path.unwrap_or_default().to_string());
+            }
         }
         let redacted = redactor.map(|redactor| redactor.json(event.data, usize::MAX));
         let redacted = redacted.as_ref().and_then(|data| Document::parse(data.as_json()).ok());
@@ -67,7 +85,21 @@ impl VerifiedJob {
             log.observe(event, foreign);
         });
         let problem = match (verdict.verified(), verdict.findings()) {
-            (Some(bundle), _) => return Ok(Self { manifest: bundle.manifest().clone(), log }),
+            (Some(bundle), _) => {
+                let linked = verdict.linked_jobs().iter().map(|id| {
+                    let linked = job.store().job(id.clone());
+                    let signed =
+                        linked.manifest()?.and_then(|it| it.files.get(layout::EVENTS).copied());
+                    Ok::<_, ExportError>((linked, signed))
+                });
+                let absent = verdict.notes().iter().find_map(|note| match note {
+                    Note::LinkedJobAbsent(id) => Some(id.clone()),
+                    _ => None,
+                });
+                let (manifest, linked) =
+                    (bundle.manifest().clone(), linked.collect::<Result<_, _>>()?);
+                return Ok(Self { manifest, linked, absent, log });
+            }
             (
                 _,
                 [

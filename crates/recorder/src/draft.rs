@@ -7,7 +7,7 @@ use std::path::PathBuf;
 
 use evidence_bundle_format::schema::{EventData, IfSome, build};
 use evidence_bundle_format::{
-    Decision, JobId, ResultText, Timestamp, Usage, printable, result_text,
+    Decision, JobId, ResultText, Usage, flags_error, printable, rest_of_result, result_text,
 };
 use evidence_canonical_json::{CanonicalJson, Kind, Value, trim};
 use evidence_hash_chain::Digest;
@@ -15,9 +15,12 @@ use evidence_redact::{Clues, RedactedJson, Redactor};
 use evidence_store::Settings;
 
 use crate::cost::Spend;
+use crate::files::ChangeDraft;
 use crate::gap::Missed;
+use crate::log::Sent;
 use crate::memory::Arguments;
-use crate::redacted::{EXCERPT_BYTES, Json, Kept, LABEL_BYTES, Label, parsed};
+use crate::redacted::{EXCERPT_BYTES, Json, Kept, LABEL_BYTES, Label, document, parsed};
+use crate::watches::CallName;
 use crate::{
     Approval, ApprovedCall, Audit, Error, JobEnd, JobStart, LoopStop, ModelTurn, Payload,
     Permission, ToolCall, ToolOutcome, ToolResult,
@@ -28,12 +31,13 @@ pub(crate) enum Draft {
     /// With the message itself, if that is one word and is not stored.
     User(Kept, Clues, Option<String>),
     Turn(build::ModelTurn, Spend, Clues),
-    /// With the call's raw id, by which a later approval may ask for the digest.
-    Call(build::ToolCall, String, Arguments),
-    Result(EventData, String, Clues),
+
+    Call(build::ToolCall, CallName, Arguments),
+    Result(EventData, CallName, Clues),
+    Change(Box<ChangeDraft>),
     /// This and an approval have an audit entry if they are denials.
     Permission(build::Permission, Option<AuditDraft>),
-    Approval(build::Approval, Approved, Option<AuditDraft>),
+    Approval(build::Approval, Approved, Option<AuditDraft>, Clues),
     LoopStop(build::LoopGuard, AuditDraft),
     Audit(AuditDraft),
     Gap(Missed),
@@ -77,22 +81,30 @@ impl AuditDraft {
     }
 }
 
-pub(crate) struct StartDraft {
-    pub(crate) data: build::JobStart,
-    pub(crate) job_id: Option<JobId>,
+/// What a job needs of its start for as long as it runs.
+pub(crate) struct Profile {
     pub(crate) workspace: PathBuf,
     pub(crate) agent: Label,
     pub(crate) session_key: Label,
     /// The model of turns that name none.
     pub(crate) default_model: Spend,
+}
+
+pub(crate) struct StartDraft {
+    pub(crate) data: build::JobStart,
+    /// The part of `data` that linked jobs repeat.
+    pub(crate) identity: build::JobStart,
+    pub(crate) job_id: Option<JobId>,
+    pub(crate) profile: Profile,
     pub(crate) clues: Clues,
-    pub(crate) at: Option<Timestamp>,
+    pub(crate) sent: Sent,
 }
 
 pub(crate) struct EndDraft {
     pub(crate) data: build::JobEnd,
+    pub(crate) status: Label,
     pub(crate) outputs: BTreeMap<String, PathBuf>,
-    pub(crate) at: Option<Timestamp>,
+    pub(crate) sent: Sent,
 }
 
 pub(crate) struct Drafter {
@@ -111,7 +123,7 @@ impl Drafter {
         text.map(|text| Label::of_prose(&self.redactor.text(text, LABEL_BYTES)))
     }
 
-    fn optional(&self, text: Option<&str>) -> Option<Label> {
+    pub(crate) fn optional(&self, text: Option<&str>) -> Option<Label> {
         text.map(|text| self.label(text))
     }
 
@@ -169,6 +181,28 @@ impl Drafter {
         })
     }
 
+    /// What a result's text leaves out, and whether the result says that the call failed.
+    fn beside_text(
+        &self,
+        result: Payload<'_>,
+        clues: &mut Clues,
+    ) -> Result<(Option<Kept>, bool), Error> {
+        if let Payload::Text(_) = result {
+            return Ok((None, false));
+        }
+        result.read(|result| {
+            let rest =
+                rest_of_result(result).map(|rest| self.kept_json(document(&rest)?.root(), clues));
+            Ok((rest.transpose()?, flags_error(result)))
+        })
+    }
+
+    fn kept_json(&self, raw: Value<'_>, clues: &mut Clues) -> Result<Kept, Error> {
+        let redacted = self.json(raw);
+        clues.extend(redacted.clues().clone());
+        Kept::json(raw, &redacted)
+    }
+
     pub(crate) fn start(&self, start: JobStart<'_>) -> StartDraft {
         let main_session = format!("agent:{}:main", start.agent);
         let session_key = self.label(start.session_key.unwrap_or(&main_session));
@@ -179,7 +213,7 @@ impl Drafter {
             .max_events(settings.max_events)
             .max_event_bytes(settings.max_event_bytes as u64)
             .max_bytes_per_job(settings.max_bytes_per_job);
-        let data = build::JobStart::default()
+        let identity = build::JobStart::default()
             .agent(agent.clone())
             .session_key(session_key.clone())
             .kind(self.label(start.kind.unwrap_or("agent")))
@@ -187,34 +221,29 @@ impl Drafter {
             .provider(default_model.provider.clone())
             .model(default_model.model.clone())
             .workspace_dir(self.optional(start.workspace_dir))
-            .parent_job_id(self.optional(start.parent_job_id))
             .user(IfSome(self.optional(start.user)))
             .source(self.label(start.source.unwrap_or("library")))
+            .server(IfSome(self.optional(start.server)))
             .policy_digest(self.optional(start.policy_digest))
             .inventory_digest(self.optional(start.inventory_digest))
-            .prompt(self.prompt(start.prompt, &mut clues))
             .include_prompts(settings.include_prompts)
             .limits(caps);
+        let data = identity.clone().parent_job_id(self.optional(start.parent_job_id));
+        let data = data.prompt(self.prompt(start.prompt, &mut clues));
         let workspace = start.workspace_dir.unwrap_or_default().into();
-        StartDraft {
-            data,
-            job_id: start.job_id,
-            workspace,
-            agent,
-            session_key,
-            default_model,
-            clues,
-            at: start.at,
-        }
+        let profile = Profile { workspace, agent, session_key, default_model };
+        let sent = Sent { at: start.at, step: None };
+        StartDraft { data, identity, job_id: start.job_id, profile, clues, sent }
     }
 
     pub(crate) fn end(&self, end: JobEnd<'_>) -> EndDraft {
         // The status is one line of the signed text, so it cannot hold a newline.
+        let status = self.label(&printable(&self.label(end.status).text));
         let data = build::JobEnd::default()
-            .status(self.label(&printable(&self.label(end.status).text)))
+            .status(status.clone())
             .summary(self.prose(end.summary))
             .error(self.prose(end.error));
-        EndDraft { data, outputs: end.outputs, at: end.at }
+        EndDraft { data, status, outputs: end.outputs, sent: Sent { at: end.at, step: None } }
     }
 
     pub(crate) fn model_turn(&self, turn: &ModelTurn<'_>) -> Draft {
@@ -257,34 +286,42 @@ impl Drafter {
             .tool_call_id(self.label(call.id))
             .name(self.label(call.name))
             .meta(self.free_form(call.meta)?);
-        Ok(Draft::Call(data, call.id.to_owned(), args))
+        Ok(Draft::Call(data, CallName::new(call.id, call.name), args))
     }
 
     pub(crate) fn tool_result(&self, result: &ToolResult<'_>) -> Result<Draft, Error> {
         let mut clues = Clues::default();
+        let kept = self.result(result.result, &mut clues)?;
+        let (rest, flags_error) = self.beside_text(result.result, &mut clues)?;
         let is_known = result.outcome != ToolOutcome::Unknown;
         let data = build::ToolResult::default()
             .tool_call_id(self.label(result.id))
             .name(self.label(result.name))
             .error(self.prose(result.error))
-            .result(self.result(result.result, &mut clues)?)
-            .is_error(is_known.then_some(result.outcome == ToolOutcome::Failed))
+            .result(kept)
+            .rest(IfSome(rest))
+            .is_error(is_known.then_some(flags_error || result.outcome == ToolOutcome::Failed))
             .outcome(IfSome((!is_known).then_some("unknown")))
             .duration_ms(result.duration_ms);
         result.error.into_iter().for_each(|error| clues.extend(self.redactor.clues_in(error)));
-        Ok(Draft::Result(data.into(), result.id.to_owned(), clues))
+        Ok(Draft::Result(data.into(), CallName::new(result.id, result.name), clues))
     }
 
-    pub(crate) fn permission(&self, permission: &Permission<'_>) -> Draft {
+    /// `word` is the host's own for the decision. One that is not known is stored as it is.
+    pub(crate) fn permission(&self, permission: &Permission<'_>, word: &str) -> Draft {
+        let decision = Decision::named(word);
         let data = build::Permission::default()
             .tool(self.label(permission.tool))
             .class(self.optional(permission.class))
             .target(self.prose(permission.target))
             .rule(self.optional(permission.rule))
             .reason(self.prose(permission.reason));
-        let denial = (permission.decision == Decision::Deny)
+        let denial = (decision == Some(Decision::Deny))
             .then(|| AuditDraft::of_event("agent.permission_denied", "denied", data.json()));
-        Draft::Permission(data.decision(permission.decision.name()), denial)
+        let name = decision.map_or(word, |decision| decision.name());
+        let data =
+            data.decision(self.label(name)).word(IfSome((name != word).then(|| self.label(word))));
+        Draft::Permission(data, denial)
     }
 
     pub(crate) fn approval(&self, approval: &Approval<'_>) -> Result<Draft, Error> {
@@ -296,6 +333,10 @@ impl Drafter {
             .approver(self.optional(approval.approver));
         let denial = (Decision::named(approval.decision) == Some(Decision::Deny))
             .then(|| AuditDraft::of_event("agent.approval_denied", "denied", data.json()));
+        let mut clues = Clues::default();
+        if !matches!(approval.answer, Payload::None) {
+            data = data.answer(approval.answer.read(|answer| self.kept_json(answer, &mut clues))?);
+        }
         let approved = match approval.call {
             ApprovedCall::Args(args) => Approved::Args(self.args(approval.tool, args)?.into()),
             ApprovedCall::Id(id) => {
@@ -304,7 +345,7 @@ impl Drafter {
             }
             ApprovedCall::Unknown => Approved::Unknown,
         };
-        Ok(Draft::Approval(data, approved, denial))
+        Ok(Draft::Approval(data, approved, denial, clues))
     }
 
     pub(crate) fn loop_stop(&self, stop: &LoopStop<'_>) -> Result<Draft, Error> {

@@ -1,64 +1,77 @@
 //! The two ways in which a host ends a job: by finishing it, or by dropping it.
 
-use evidence_bundle_format::Manifest;
+use evidence_bundle_format::schema::{IfSome, build};
+use evidence_bundle_format::{JobId, Manifest};
 
 use crate::draft::EndDraft;
-use crate::job::State;
-use crate::log::happened;
+use crate::redacted::Label;
+use crate::state::State;
 use crate::{Error, Job, JobEnd};
 
+/// A job that has been signed.
+pub(crate) struct Ended {
+    pub(crate) manifest: Box<Manifest>,
+    pub(crate) linked: Vec<JobId>,
+    /// The events for which not even those had room.
+    pub(crate) dropped: u64,
+}
+
 impl Job {
-    /// Ends the job and signs it. It reads the outputs and waits for the disk.
+    /// Ends the job and signs it, with any linked jobs. It reads the outputs and waits for the disk.
     ///
     /// Gives `None` if recording is switched off. After an error the log can be sealed later.
     pub fn finish(self, end: JobEnd<'_>) -> Result<Option<Manifest>, Error> {
-        self.complete(self.drafter().end(end))
+        Ok(self.complete(self.drafter().end(end))?.map(|ended| *ended.manifest))
     }
 
-    pub(crate) fn complete(&self, end: EndDraft) -> Result<Option<Manifest>, Error> {
-        let running = &self.0.0;
+    pub(crate) fn complete(&self, end: EndDraft) -> Result<Option<Ended>, Error> {
         if !self.drafter().settings.enabled {
             return Ok(None);
         }
         let data = self.with_outputs(end.data, &end.outputs)?;
-        self.end(|State { log, tally, memory, .. }| {
-            let now = log.now();
-            let duration = now.millis() - running.started_at.millis();
-            let data = data
+        self.end(data, Some(&end.status), |State { logs, tally, memory, shared, .. }, data| {
+            let now = logs.first.now();
+            let duration = now.millis() - self.running.started_at.millis();
+            let mut data = data
                 .steps(tally.turns)
                 .tool_calls(tally.tool_calls)
                 .ended_at(now)
                 .duration_ms(duration.max(0) as f64)
-                .cost(running.shared.catalogue.cost(&tally.spends));
-            let mut data = tally.admit_gaps(data).into();
+                .cost(shared.catalogue.cost(&tally.spends, tally.gaps))
+                .into();
             memory.revise(&mut data);
-            log.append_with(data, happened(end.at)).map(drop)
+            logs.first.append_with(data, end.sent.fields()).map(drop)
         })
     }
 
-    pub(crate) fn interrupt(&self, error: &'static str) -> Result<Option<Manifest>, Error> {
-        self.end(|State { log, tally, .. }| {
-            log.interrupt(error, tally.admit_gaps(Default::default()))
-        })
+    pub(crate) fn interrupt(&self, error: &'static str) -> Result<Option<Ended>, Error> {
+        self.end(Default::default(), None, |state, data| state.logs.first.interrupt(error, data))
     }
 
     fn end(
         &self,
-        write_end: impl FnOnce(&mut State) -> Result<(), Error>,
-    ) -> Result<Option<Manifest>, Error> {
+        data: build::JobEnd,
+        status: Option<&Label>,
+        write_end: impl FnOnce(&mut State, build::JobEnd) -> Result<(), Error>,
+    ) -> Result<Option<Ended>, Error> {
+        let shared = &self.running.shared;
+        let unanswered = self.state().as_mut().map(|state| state.watches.job_ended());
+        shared.report(self.look_again(unanswered.unwrap_or_default()));
+
         let Some(mut state) = self.state().take() else { return Ok(None) };
         // The end counts the gaps that are still unwritten.
-        let _ = state.write_waiting_gaps(&self.drafter().settings);
-        write_end(&mut state)?;
-        state.log.sign(&self.0.0.shared).map(Some)
+        let _ = state.write_waiting_gaps();
+        let (linked, list) = state.logs.end_linked(shared, status);
+        let data = state.tally.admit_gaps(data).linked(IfSome((!list.is_empty()).then_some(list)));
+        write_end(&mut state, data)?;
+        let dropped = state.tally.dropped();
+        Ok(Some(Ended { manifest: state.logs.first.sign(shared)?.into(), linked, dropped }))
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
-        self.0
-            .0
-            .shared
-            .report(self.interrupt("interrupted: the job was dropped before it finished"));
+        let ended = self.interrupt("interrupted: the job was dropped before it finished");
+        self.running.shared.report(ended);
     }
 }

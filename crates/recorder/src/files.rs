@@ -1,144 +1,182 @@
-//! The workspace's files: snapshots before an edit, and outputs at the end.
+//! The workspace's files: what they were before a call, what they became, and outputs at the end.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, Mutex};
 
-use evidence_bundle_format::schema::build;
-use evidence_bundle_format::{FileEntry, SnapshotFile};
+use evidence_bundle_format::schema::{IfSome, build};
+use evidence_bundle_format::{SnapshotFile, lock};
 use evidence_canonical_json::Document;
-use evidence_hash_chain::{Digest, Hasher};
+use evidence_hash_chain::Digest;
 
+use crate::captured::Keeper;
+use crate::draft::{Draft, Drafter};
+use crate::log::Sent;
+use crate::reading::{Reading, digest_file};
 use crate::redacted::{Json, Label, parsed};
 use crate::shared::random_id;
-use crate::{Error, JobHandle, Recorded};
+use crate::watches::{Look, Seen, Watched};
+use crate::{Captured, Error, FileChange, JobHandle, Recorded};
 
-const MAX_SNAPSHOT_BYTES: u64 = 2 << 20;
 const MAX_PATH_BYTES: usize = 4096;
 /// A longer list of files goes on in another event, so that no line is beyond a verifier's limits.
 const MAX_LISTED_BYTES: usize = 2 << 20;
 
-/// Contents that a snapshot has read and whose digests are in the log, but which are not stored.
-/// Dropping this forgets them.
-#[must_use = "the contents are stored only by `keep`"]
-pub struct Captured {
-    job: JobHandle,
-    recorded: Recorded,
-    contents: Vec<(PathBuf, Digest, Vec<u8>)>,
+/// Whether a snapshot's sender waits for it before it lets the tool run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Timing {
+    BeforeEdit,
+    Late,
 }
 
-impl Captured {
-    /// What became of the `snapshot` event.
-    pub fn recorded(&self) -> Recorded {
-        self.recorded
+/// A change of which the host gave both sides.
+pub(crate) struct ChangeDraft {
+    call: Option<Label>,
+    path: Label,
+    sides: [Reading; 2],
+}
+
+impl Drafter {
+    fn path(&self, path: &Path) -> Label {
+        Label::of(&self.redactor.identifier(&path.to_string_lossy(), MAX_PATH_BYTES))
     }
 
-    /// How many bytes of contents it holds.
-    pub fn size(&self) -> u64 {
-        self.contents.iter().map(|(_, _, contents)| contents.len() as u64).sum()
-    }
-
-    /// Stores the contents with the job, which must not have ended.
-    pub fn keep(self) -> Result<(), Error> {
-        self.keep_if(|_, _| true)
-    }
-
-    /// Like [`keep`](Self::keep), for the files that `wanted` picks by path, as it was given, and
-    /// by contents.
-    pub fn keep_if(self, mut wanted: impl FnMut(&Path, &[u8]) -> bool) -> Result<(), Error> {
-        let mut kept = self.contents.iter().filter(|(path, _, contents)| wanted(path, contents));
-        kept.try_for_each(|(_, hash, contents)| self.job.keep(hash, contents))
+    pub(crate) fn file_change(&self, change: &FileChange<'_>) -> Draft {
+        let (call, path) = (self.optional(change.call_id), self.path(change.path.as_ref()));
+        Draft::Change(
+            ChangeDraft { call, path, sides: [change.before.into(), change.after.into()] }.into(),
+        )
     }
 }
 
 impl JobHandle {
-    /// Reads files that `tool` is about to change, and keeps their contents for as long as the job.
-    /// A file over 2 MiB, or anything but a regular file, is noted as skipped.
+    /// Reads files that `tool` is about to change, and reads them again when its result is recorded.
+    /// Both contents are kept for as long as the job. A file over 2 MiB, or anything but a regular
+    /// file, is noted as skipped.
     pub fn snapshot(&self, tool: &str, paths: &[impl AsRef<Path>]) -> Result<Recorded, Error> {
-        self.snapshot_into(tool, paths, |_, hash, contents| self.keep(&hash, &contents))
+        self.read_files(tool, paths, &Keeper::of_all(), Timing::BeforeEdit)
     }
 
     /// Like [`snapshot`](Self::snapshot), for a host that does not know yet whether the tool will be
     /// allowed to touch these files. Their contents wait in memory for [`Captured::keep`].
     pub fn capture(&self, tool: &str, paths: &[impl AsRef<Path>]) -> Result<Captured, Error> {
-        let mut contents = Vec::new();
-        let recorded = self.snapshot_into(tool, paths, |path, hash, bytes| {
-            contents.push((path.to_owned(), hash, bytes));
-            Ok(())
-        })?;
-        Ok(Captured { job: self.clone(), recorded, contents })
+        let keeper = Keeper::undecided();
+        let recorded = self.read_files(tool, paths, &keeper, Timing::BeforeEdit)?;
+        Ok(Captured { job: self.clone(), recorded, keeper })
     }
 
-    fn keep(&self, hash: &Digest, contents: &[u8]) -> Result<(), Error> {
-        let is_secret = self.0.shared.knows_own_secrets.load(Ordering::Relaxed)
+    pub(crate) fn keep(&self, hash: &Digest, contents: &[u8]) -> Result<(), Error> {
+        let is_secret = self.running.shared.knows_own_secrets.load(Ordering::Relaxed)
             && self.drafter().redactor.finds_secret(contents);
         // Under the job's lock, so that ending the job syncs every object.
         self.with_state(|state| {
             if is_secret || state.memory.seen.recognises(contents) {
-                self.0.stored.flag_secret_object(hash)?;
+                self.running.stored.flag_secret_object(hash)?;
             }
-            Ok(self.0.stored.put_object(hash, contents)?)
+            Ok(self.running.stored.put_object(hash, contents)?)
         })
     }
 
-    fn snapshot_into(
+    fn located(&self, path: &Path) -> PathBuf {
+        self.running.profile.workspace.join(path)
+    }
+
+    fn is_full(&self) -> Result<bool, Error> {
+        self.with_state(|state| Ok(state.is_full()))
+    }
+
+    pub(crate) fn read_files(
         &self,
         tool: &str,
         paths: &[impl AsRef<Path>],
-        mut keep: impl FnMut(&Path, Digest, Vec<u8>) -> Result<(), Error>,
+        keeper: &Arc<Keeper>,
+        timing: Timing,
     ) -> Result<Recorded, Error> {
         self.if_enabled(|| {
-            let room = self.room();
-            let paths = if room.events > 0 && room.bytes > 0 { paths } else { &[] };
+            let paths = if self.is_full()? { &[] } else { paths };
             let (mut files, mut bytes, mut kept) = (Vec::new(), 0, Ok(()));
-            for path in paths {
+            for path in paths.iter().map(AsRef::as_ref) {
                 if bytes > MAX_LISTED_BYTES {
-                    self.append_snapshot(tool, &std::mem::take(&mut files))?;
+                    self.append_snapshot(tool, std::mem::take(&mut files), keeper, timing)?;
                     bytes = 0;
                 }
-                let (file, contents) = self.read_before_edit(path.as_ref());
-                if let Some((hash, contents)) = file.hash.zip(contents) {
-                    kept = kept.and(keep(path.as_ref(), hash, contents));
-                }
+                let reading = Reading::of_file(&self.located(path));
+                let file = reading.described(Some(self.drafter().path(path).text.into()));
+                kept = kept.and(keeper.take(self, path, reading.contents()));
                 bytes += serde_json::to_string(&file)?.len();
-                files.push(file);
+                files.push((path.to_owned(), file));
             }
             // The digests are recorded even if the contents could not be stored.
-            kept.and(self.append_snapshot(tool, &files))
+            kept.and(self.append_snapshot(tool, files, keeper, timing))
         })
     }
 
-    fn append_snapshot(&self, tool: &str, files: &[SnapshotFile]) -> Result<Recorded, Error> {
-        let data =
-            build::Snapshot::default().snapshot_id(random_id()?).files(Json::of_files(files)?);
-        self.append(data.tool(self.drafter().label(tool)).into(), false)
-    }
-
-    fn read_before_edit(&self, path: &Path) -> (SnapshotFile, Option<Vec<u8>>) {
-        let (existed, size, skipped, contents) = match read_bounded(&self.0.workspace.join(path)) {
-            Ok((size, None)) => (true, size, Some("too-large"), None),
-            Ok((size, contents)) => (true, size, None, contents),
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                (false, 0, None, None)
+    fn append_snapshot(
+        &self,
+        tool: &str,
+        files: Vec<(PathBuf, SnapshotFile)>,
+        keeper: &Arc<Keeper>,
+        timing: Timing,
+    ) -> Result<Recorded, Error> {
+        let data = build::Snapshot::default()
+            .snapshot_id(random_id()?)
+            .tool(self.drafter().label(tool))
+            .tool_call_id(IfSome(self.drafter().optional(self.call.as_deref())))
+            .read_late(IfSome((timing == Timing::Late).then_some(true)))
+            .files(listed(&files)?);
+        self.with_state(|state| {
+            if timing == Timing::BeforeEdit && !files.is_empty() {
+                let seen = Mutex::new(Seen { files, has_changed: false });
+                let watched = Watched { tool: tool.to_owned(), keeper: Arc::clone(keeper), seen };
+                state.watches.add(watched, self.call.as_deref());
             }
-            Err(_) => (true, 0, Some("unreadable"), None),
-        };
-        let file = SnapshotFile {
-            path: Some(self.stored_path(path).text.into()),
-            existed,
-            hash: contents.as_ref().map(Digest::of),
-            size: Some(size),
-            skipped: skipped.map(Into::into),
-        };
-        (file, contents)
+            state.append(data.into(), false)
+        })
     }
 
-    fn stored_path(&self, path: &Path) -> Label {
-        Label::of(&self.drafter().redactor.identifier(&path.to_string_lossy(), MAX_PATH_BYTES))
+    /// Records what the files have become. One failure does not stop the others.
+    pub(crate) fn look_again(&self, looks: Vec<Look>) -> Result<(), Error> {
+        // The reading is the recorder's own, and no part of the sender's step.
+        let results = looks.iter().map(|look| self.sent(Sent::default()).look(look));
+        results.fold(Ok(()), Result::and)
+    }
+
+    fn look(&self, Look { watched, call, is_last }: &Look) -> Result<(), Error> {
+        let (mut seen, mut kept) = (lock(&watched.seen), Ok(()));
+        let is_full = self.is_full()?;
+        let mut now = seen.files.clone();
+        for (path, file) in &mut now {
+            let reading = Reading::of_file(&self.located(path));
+            let earlier = std::mem::replace(file, reading.described(file.path.clone()));
+            if earlier != *file && !is_full {
+                kept = kept.and(watched.keeper.take(self, path, reading.contents()));
+            }
+        }
+        if now == seen.files && (seen.has_changed || !is_last) {
+            return Ok(());
+        }
+        let data = build::FileChange::default()
+            .tool(self.drafter().label(&watched.tool))
+            .tool_call_id(IfSome(self.drafter().optional(call.as_deref())))
+            .before(listed(&seen.files)?)
+            .after(listed(&now)?);
+        *seen = Seen { files: now, has_changed: true };
+        self.append(data.into(), false).and(kept)
+    }
+
+    pub(crate) fn commit_change(&self, change: ChangeDraft) -> Result<Recorded, Error> {
+        let ChangeDraft { call, path, sides } = change;
+        let [before, after] = sides
+            .each_ref()
+            .map(|side| Json::of_files(&[side.described(Some(path.text.clone().into()))]));
+        let data = build::FileChange::default().tool_call_id(IfSome(call)).reported(true);
+        let mut contents = sides.into_iter().filter_map(Reading::contents);
+        let kept = match self.is_full()? {
+            true => Ok(()),
+            false => contents.try_for_each(|(hash, bytes)| self.keep(&hash, &bytes)),
+        };
+        kept.and(self.append(data.before(before?).after(after?).into(), false))
     }
 
     pub(crate) fn with_outputs(
@@ -153,37 +191,14 @@ impl JobHandle {
         let names = parsed(&names)?;
         let names = Vec::from_iter(names.root().members().filter_map(|(name, _)| name.as_str()));
         let described = outputs.values().map(|path| {
-            let entry = digest_file(&self.0.workspace.join(path)).ok();
+            let entry = digest_file(&self.located(path)).ok();
             let (sha256, size) = entry.map(|entry| (entry.sha256, entry.size)).unzip();
-            build::Output::default().path(self.stored_path(path)).sha256(sha256).size(size)
+            build::Output::default().path(self.drafter().path(path)).sha256(sha256).size(size)
         });
         Ok(end.outputs(BTreeMap::from_iter(names.iter().map(|name| &**name).zip(described))))
     }
 }
 
-/// Opening a pipe could wait for ever, and reading a device might never end.
-fn open_regular(path: &Path) -> io::Result<(File, u64)> {
-    let metadata = path.metadata()?;
-    if metadata.is_file() {
-        Ok((File::open(path)?, metadata.len()))
-    } else {
-        Err(ErrorKind::InvalidInput.into())
-    }
-}
-
-/// A file's size, and its contents unless it is too large.
-fn read_bounded(path: &Path) -> io::Result<(u64, Option<Vec<u8>>)> {
-    let (file, size) = open_regular(path)?;
-    if size > MAX_SNAPSHOT_BYTES {
-        return Ok((size, None));
-    }
-    let mut contents = Vec::with_capacity(usize::try_from(size).unwrap_or(0) + 1);
-    let size = file.take(MAX_SNAPSHOT_BYTES + 1).read_to_end(&mut contents)? as u64;
-    Ok((size, (size <= MAX_SNAPSHOT_BYTES).then_some(contents)))
-}
-
-fn digest_file(path: &Path) -> io::Result<FileEntry> {
-    let mut hasher = Hasher::default();
-    io::copy(&mut open_regular(path)?.0, &mut hasher)?;
-    Ok((&hasher).into())
+fn listed(files: &[(PathBuf, SnapshotFile)]) -> Result<Json, Error> {
+    Json::of_files(&Vec::from_iter(files.iter().map(|(_, file)| file.clone())))
 }

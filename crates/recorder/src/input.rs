@@ -76,6 +76,8 @@ pub struct JobStart<'a> {
     pub user: Option<&'a str>,
     /// How it is recorded, such as `mcp`. The default is `library`.
     pub source: Option<&'a str>,
+    /// The tool server whose calls it records.
+    pub server: Option<&'a str>,
     /// When the source says that it started.
     pub at: Option<Timestamp>,
 }
@@ -146,7 +148,8 @@ pub struct ToolResult<'a> {
     pub id: &'a str,
     /// The tool.
     pub name: &'a str,
-    /// The result. Of JSON with a `text`, or with `text` parts in its `content`, that text is kept.
+    /// The result. Of JSON with a `text`, or with `text` parts in its `content`, that text is kept
+    /// apart from the rest. A flag inside it, such as `isError`, makes the call a failure.
     pub result: Payload<'a>,
     /// How it turned out.
     pub outcome: ToolOutcome,
@@ -168,6 +171,31 @@ impl<'a> ToolResult<'a> {
             duration_ms: None,
         }
     }
+}
+
+/// One side of a [`FileChange`].
+#[derive(Debug, Clone, Copy, Default)]
+pub enum Contents<'a> {
+    /// The host does not know them.
+    #[default]
+    Unknown,
+    /// There is no such file.
+    NoFile,
+    /// The whole file.
+    Bytes(&'a [u8]),
+}
+
+/// A change to a file, as its host saw it.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct FileChange<'a> {
+    /// The file.
+    pub path: &'a str,
+    /// What it was.
+    pub before: Contents<'a>,
+    /// What it became.
+    pub after: Contents<'a>,
+    /// The call that changed it.
+    pub call_id: Option<&'a str>,
 }
 
 /// A policy's decision on a tool call.
@@ -210,7 +238,7 @@ pub enum ApprovedCall<'a> {
 pub struct Approval<'a> {
     /// The tool.
     pub tool: &'a str,
-    /// The decision in the gateway's words, such as `allow-once`. `deny` is a denial.
+    /// The decision in the gateway's words, such as `allow-once`. See [`Decision::named`].
     pub decision: &'a str,
     /// The call.
     pub call: ApprovedCall<'a>,
@@ -220,6 +248,8 @@ pub struct Approval<'a> {
     pub approval_id: Option<&'a str>,
     /// Who decided.
     pub approver: Option<&'a str>,
+    /// What the person answered, besides yes or no.
+    pub answer: Payload<'a>,
 }
 
 impl<'a> Approval<'a> {
@@ -232,6 +262,7 @@ impl<'a> Approval<'a> {
             rule_id: None,
             approval_id: None,
             approver: None,
+            answer: Payload::None,
         }
     }
 }

@@ -1,27 +1,24 @@
-//! A running job: the order of its events, and its caps.
+//! A running job, as its host sees it.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
-use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use evidence_bundle_format::schema::{EventData, IfSome, build};
-use evidence_bundle_format::{EventKind, JobId, Timestamp};
+use evidence_bundle_format::{JobId, Timestamp, lock};
 use evidence_canonical_json::Document;
-use evidence_store::{NewEntry, Settings, StoredJob};
+use evidence_store::{NewEntry, StoredJob};
 
 use crate::cost::Spend;
-use crate::draft::{Approved, ArgsDigest, AuditDetail, AuditDraft, Draft, Drafter};
-use crate::gap::Missed;
-use crate::log::{LogWriter, happened};
-use crate::memory::Memory;
-use crate::redacted::{Label, parsed};
+use crate::draft::{Approved, ArgsDigest, AuditDetail, AuditDraft, Draft, Drafter, Profile};
+use crate::log::Sent;
+use crate::redacted::parsed;
 use crate::shared::Shared;
-use crate::tally::Tally;
-use crate::{Approval, Audit, Error, LoopStop, ModelTurn, Permission, ToolCall, ToolResult};
+use crate::state::State;
+use crate::{
+    Approval, Audit, Error, FileChange, LoopStop, ModelTurn, Permission, ToolCall, ToolResult,
+};
 
 const AUDIT_SOURCE: &str = "evidence-recorder";
-/// While the disk is full, this many gaps keep their reasons. Further ones are only added up.
-const MAX_WAITING_GAPS: usize = 64;
 
 /// A job that is being recorded. It has every method of its [`JobHandle`].
 ///
@@ -34,20 +31,25 @@ pub struct Job(pub(crate) JobHandle);
 /// Records into a job from any thread.
 #[derive(Clone, derive_more::Debug)]
 #[debug("JobHandle({})", self.id())]
-pub struct JobHandle(pub(crate) Arc<Running>, pub(crate) Option<Timestamp>);
+pub struct JobHandle {
+    pub(crate) running: Arc<Running>,
+    pub(crate) sent: Sent,
+    /// The call that this handle's snapshots are for.
+    pub(crate) call: Option<Arc<str>>,
+}
 
 /// What became of an event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Recorded {
-    /// It is in the log, with this `seq`.
+    /// It is in the log with this `seq`. After a cap, that is the log of a linked job.
     Stored(u64),
-    /// The job has reached a cap. `job.end` will count the event among those `dropped`.
+    /// The last linked job is full too. `job.end` will count the event among those `dropped`.
     OverCap,
     /// Recording is switched off.
     Disabled,
 }
 
-/// What a job can take before it reaches a cap.
+/// What a log can take before it reaches a cap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Room {
     /// The events left.
@@ -60,118 +62,9 @@ pub(crate) struct Running {
     pub(crate) shared: Arc<Shared>,
     pub(crate) stored: StoredJob,
     pub(crate) started_at: Timestamp,
-    pub(crate) workspace: PathBuf,
-    pub(crate) agent: Label,
-    pub(crate) session_key: Label,
-    /// The model of turns that name none.
-    pub(crate) default_model: Spend,
+    pub(crate) profile: Profile,
     /// `None` once the job has ended, and while recording is switched off.
     pub(crate) state: Mutex<Option<State>>,
-}
-
-pub(crate) struct State {
-    pub(crate) log: LogWriter,
-    pub(crate) tally: Tally,
-    pub(crate) memory: Memory,
-    /// When the source says that the step at hand happened.
-    at: Option<Timestamp>,
-    admitted_losses: u64,
-    /// The gaps whose events could not be written yet, each with its `at`.
-    waiting_gaps: VecDeque<(Missed, Option<Timestamp>)>,
-    digests_of_calls: HashMap<String, ArgsDigest>,
-}
-
-impl State {
-    pub(crate) fn new(log: LogWriter, memory: Memory) -> Self {
-        Self {
-            log,
-            memory,
-            tally: Tally::default(),
-            at: None,
-            admitted_losses: 0,
-            waiting_gaps: VecDeque::new(),
-            digests_of_calls: HashMap::new(),
-        }
-    }
-
-    fn room(&self, settings: &Settings) -> Room {
-        Room {
-            events: settings.max_events.saturating_sub(self.log.progress.facts.count),
-            bytes: settings.max_bytes_per_job.saturating_sub(self.log.progress.bytes.size()),
-        }
-    }
-
-    fn append(
-        &mut self,
-        settings: &Settings,
-        data: EventData,
-        is_denial: bool,
-    ) -> Result<Recorded, Error> {
-        // A gap that still cannot be written waits on, and must not cost this event.
-        let _ = self.write_waiting_gaps(settings);
-        let written = self.write(settings, data, self.at, is_denial);
-        let recorded = written.inspect_err(|_| self.tally.gaps.lost_events += 1)?;
-        self.sync(settings).map(|()| recorded)
-    }
-
-    fn admit(&mut self, settings: &Settings, missed: Missed) -> Result<Recorded, Error> {
-        self.tally.gaps.admit(missed.count);
-        if self.waiting_gaps.len() == MAX_WAITING_GAPS {
-            self.waiting_gaps.pop_back();
-        }
-        self.waiting_gaps.push_back((missed, self.at));
-        let recorded = self.write_waiting_gaps(settings)?;
-        self.sync(settings).map(|()| recorded)
-    }
-
-    /// Tells what became of the last.
-    pub(crate) fn write_waiting_gaps(&mut self, settings: &Settings) -> Result<Recorded, Error> {
-        let mut recorded = Recorded::Disabled;
-        while let Some((missed, at)) = self.waiting_gaps.front() {
-            recorded = self.write(settings, missed.event(), *at, false)?;
-            self.waiting_gaps.pop_front();
-        }
-        Ok(recorded)
-    }
-
-    fn sync(&self, settings: &Settings) -> Result<(), Error> {
-        if settings.sync_every_event { Ok(self.log.file.sync()?) } else { Ok(()) }
-    }
-
-    /// An event that follows a loss says so, in case the recorder does not live to write `job.end`.
-    fn write(
-        &mut self,
-        settings: &Settings,
-        mut data: EventData,
-        at: Option<Timestamp>,
-        is_denial: bool,
-    ) -> Result<Recorded, Error> {
-        match self.room(settings) {
-            Room { events: 0, .. } => return self.drop_event("max_events", data.kind(), is_denial),
-            Room { bytes: 0, .. } => return self.drop_event("max_bytes", data.kind(), is_denial),
-            _ => self.memory.revise(&mut data),
-        }
-        let lost = self.tally.gaps.lost_events;
-        let common = happened(at).lost_before(IfSome::any(lost - self.admitted_losses));
-        let seq = self.log.append_with(data, common)?;
-        self.admitted_losses = lost;
-        Ok(Recorded::Stored(seq))
-    }
-
-    fn drop_event(
-        &mut self,
-        reason: &'static str,
-        kind: EventKind,
-        is_denial: bool,
-    ) -> Result<Recorded, Error> {
-        let progress = &self.log.progress;
-        if !progress.facts.gaps.is_truncated() {
-            let cap = build::Truncated::default().reason(reason).events(progress.facts.count);
-            self.log.append(cap.bytes(progress.bytes.size()).into())?;
-        }
-        self.tally.count_dropped(kind, is_denial);
-        Ok(Recorded::OverCap)
-    }
 }
 
 impl Job {
@@ -182,25 +75,40 @@ impl Job {
 }
 
 impl JobHandle {
-    /// The job's id.
-    pub fn id(&self) -> &JobId {
-        self.0.stored.id()
+    pub(crate) fn new(running: Running) -> Self {
+        Self { running: Arc::new(running), sent: Sent::default(), call: None }
     }
 
-    /// What the job can still take, for a host that would sooner start another than reach a cap.
+    /// The job's id.
+    pub fn id(&self) -> &JobId {
+        self.running.stored.id()
+    }
+
+    /// What the current log can still take, before the run goes on in a linked job.
     pub fn room(&self) -> Room {
         let settings = &self.drafter().settings;
         let left = if settings.enabled { 0 } else { u64::MAX };
         self.state()
-            .as_ref()
-            .map_or(Room { events: left, bytes: left }, |state| state.room(settings))
+            .as_mut()
+            .map_or(Room { events: left, bytes: left }, |state| state.logs.current().room(settings))
     }
 
     /// A handle whose events say that they happened at this time, as in `job.at(time).tool_call(…)`.
     /// Their `ts` stays the recorder's clock.
     #[must_use]
     pub fn at(&self, time: impl Into<Option<Timestamp>>) -> Self {
-        Self(Arc::clone(&self.0), time.into())
+        self.sent(Sent { at: time.into(), ..self.sent })
+    }
+
+    pub(crate) fn sent(&self, sent: Sent) -> Self {
+        Self { sent, ..self.clone() }
+    }
+
+    /// A handle whose snapshots are for the call with this id, as in `job.for_call(id).snapshot(…)`.
+    /// Without it, a snapshot is for the calls of its tool that run around it.
+    #[must_use]
+    pub fn for_call(&self, id: &str) -> Self {
+        Self { call: Some(id.into()), ..self.clone() }
     }
 
     /// Records a reply of the model.
@@ -218,14 +126,21 @@ impl JobHandle {
         self.record(|drafter| drafter.tool_call(&call))
     }
 
-    /// Records what a tool returned.
+    /// Records what a tool returned. If the call had a snapshot, it reads those files again and
+    /// records what they became.
     pub fn tool_result(&self, result: ToolResult<'_>) -> Result<Recorded, Error> {
         self.record(|drafter| drafter.tool_result(&result))
     }
 
+    /// Records a change to a file of which the host has both sides. It reads no file, and keeps the
+    /// contents as a snapshot's are kept.
+    pub fn file_change(&self, change: FileChange<'_>) -> Result<Recorded, Error> {
+        self.record(|drafter| Ok(drafter.file_change(&change)))
+    }
+
     /// Records a policy's decision. A denial also goes to the audit log, and so waits for the disk.
     pub fn permission(&self, permission: Permission<'_>) -> Result<Recorded, Error> {
-        self.record(|drafter| Ok(drafter.permission(&permission)))
+        self.record(|drafter| Ok(drafter.permission(&permission, permission.decision.name())))
     }
 
     /// Records a person's decision. A denial also goes to the audit log, and so waits for the disk.
@@ -267,12 +182,12 @@ impl JobHandle {
     }
 
     pub(crate) fn drafter(&self) -> &Drafter {
-        &self.0.shared.drafter
+        &self.running.shared.drafter
     }
 
     pub(crate) fn state(&self) -> MutexGuard<'_, Option<State>> {
         // Only a host's clock can panic under the lock, and it runs before anything changes.
-        self.0.state.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.running.state)
     }
 
     pub(crate) fn with_state<T>(
@@ -281,8 +196,15 @@ impl JobHandle {
     ) -> Result<T, Error> {
         let mut state = self.state();
         let state = state.as_mut().ok_or_else(|| Error::Ended(self.id().clone()))?;
-        state.at = self.1;
+        state.sent = self.sent;
         change(state)
+    }
+
+    pub(crate) fn stored_steps(&self) -> u64 {
+        self.sent
+            .step
+            .and_then(|_| self.state().as_ref().map(|state| state.stored_steps))
+            .unwrap_or(0)
     }
 
     fn count_lost(&self) {
@@ -290,47 +212,55 @@ impl JobHandle {
     }
 
     pub(crate) fn append(&self, data: EventData, is_denial: bool) -> Result<Recorded, Error> {
-        self.with_state(|state| state.append(&self.drafter().settings, data, is_denial))
+        self.with_state(|state| state.append(data, is_denial))
     }
 
     pub(crate) fn commit(&self, draft: Draft) -> Result<Recorded, Error> {
-        let settings = &self.drafter().settings;
         match draft {
             Draft::User(text, clues, word) => self.with_state(|state| {
                 let text = state.memory.message(text, &clues, word.as_deref());
-                state.append(settings, build::UserTurn::default().text(text).into(), false)
+                state.append(build::UserTurn::default().text(text).into(), false)
             }),
-            Draft::Result(mut data, id, clues) => self.with_state(|state| {
-                state.memory.result(&id, &clues, &mut data);
-                state.append(settings, data, false)
-            }),
+            Draft::Result(mut data, call, clues) => {
+                let (recorded, due) = self.with_state(|state| {
+                    state.memory.result(&call.id, &clues, &mut data);
+                    Ok((state.append(data, false), state.watches.call_ended(&call)))
+                })?;
+                // The result stands even if the files cannot be recorded, and the job admits that.
+                self.running.shared.report(self.look_again(due));
+                recorded
+            }
             Draft::Turn(data, spend, clues) => self.with_state(|state| {
                 state.memory.seen.learn(&clues);
-                let default = &self.0.default_model;
+                let default = &self.running.profile.default_model;
                 let provider = spend.provider.or_else(|| default.provider.clone());
                 let model = spend.model.or_else(|| default.model.clone());
                 state.tally.count_turn(Spend { provider, model, ..spend });
-                state.append(settings, data.index(state.tally.turns).into(), false)
+                state.append(data.index(state.tally.turns).into(), false)
             }),
-            Draft::Call(data, id, args) => self.with_state(|state| {
-                let args = state.memory.call(&id, args)?;
+            Draft::Call(data, call, args) => self.with_state(|state| {
+                let args = state.memory.call(&call.id, args)?;
                 let digest = ArgsDigest::from(&args.kept);
                 let data = data.args(args.kept).obscured(IfSome(args.obscured));
                 state.tally.tool_calls += 1;
-                if !state.log.progress.facts.gaps.is_truncated() {
-                    state.digests_of_calls.insert(id, digest);
+                if !state.is_full() {
+                    state.digests_of_calls.insert(call.id.clone(), digest);
+                    state.watches.call_began(call);
                 }
-                state.append(settings, data.into(), false)
+                state.append(data.into(), false)
             }),
             Draft::Permission(data, None) => self.append(data.audit_seq(None::<u64>).into(), false),
             Draft::Permission(data, Some(denial)) => {
                 // The denial is recorded even if the audit log refuses its entry.
                 let written = self.write_audit(denial);
                 let seq = written.as_ref().ok().map(|(seq, _)| *seq);
-                let linked = written.and_then(|(_, link)| self.append(link, false));
+                // The step counts as stored only once the denial itself is.
+                let unnamed = self.sent(Sent { step: None, ..self.sent });
+                let linked = written.and_then(|(_, link)| unnamed.append(link, false));
                 linked.and(self.append(data.audit_seq(seq).into(), true))
             }
-            Draft::Approval(data, approved, denial) => {
+            Draft::Approval(data, approved, denial, clues) => {
+                self.state().iter_mut().for_each(|state| state.memory.seen.learn(&clues));
                 let args = self.with_state(|state| match approved {
                     Approved::Args(args) => Ok((&state.memory.approved(*args)?).into()),
                     Approved::Unknown => Ok(ArgsDigest::default()),
@@ -348,7 +278,8 @@ impl JobHandle {
                 let recorded = self.append(data.into(), false);
                 self.commit(Draft::Audit(audit)).and(recorded)
             }
-            Draft::Gap(missed) => self.with_state(|state| state.admit(settings, missed)),
+            Draft::Change(change) => self.commit_change(*change),
+            Draft::Gap(missed) => self.with_state(|state| state.admit(missed)),
             Draft::Audit(audit) => self.append(self.write_audit(audit)?.1, false),
         }
     }
@@ -366,14 +297,19 @@ impl JobHandle {
         };
         let detail = self.with_state(|state| state.memory.detail(detail))?;
         let entry = NewEntry {
-            identity: Some(&self.0.agent.text),
-            scope: Some(&self.0.session_key.text),
+            identity: Some(&self.running.profile.agent.text),
+            scope: Some(&self.running.profile.session_key.text),
             source: Some(AUDIT_SOURCE),
             detail: detail.root(),
             ..NewEntry::new(&audit.action.text, &audit.outcome.text)
         };
-        let written =
-            self.0.stored.store().audit().append(&entry).inspect_err(|_| self.count_lost())?;
+        let written = self
+            .running
+            .stored
+            .store()
+            .audit()
+            .append(&entry)
+            .inspect_err(|_| self.count_lost())?;
         let link = build::Audit::default().action(audit.action).outcome(audit.outcome);
         Ok((written.seq, link.seq(written.seq).hash(written.hash).ts(written.ts).into()))
     }

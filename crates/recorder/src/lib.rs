@@ -23,35 +23,42 @@
 //! The recorder is synchronous. Most calls are one `write` of some microseconds. Those that read
 //! files or wait for the disk say so, and an async host runs them on its blocking threads.
 
+mod captured;
 mod cost;
 mod draft;
 mod ending;
 mod error;
 mod files;
 mod gap;
+mod history;
 mod input;
+mod intake;
 mod job;
+mod linked;
 mod log;
 mod memory;
+mod reading;
 mod recorder;
 mod redacted;
 mod script;
 mod seal;
 mod shared;
+mod state;
 mod sweep;
 mod tally;
+mod watches;
 
+pub use captured::Captured;
 pub use error::{Error, Unsealable};
 pub use evidence_bundle_format::{Decision, JobId, Manifest, Timestamp, Usage};
 pub use evidence_canonical_json::{Document, Value};
 pub use evidence_signing::{PrivateKey, PublicKey, SignError, Signature, Signer};
 pub use evidence_store::{Settings, Store, StoreError};
-pub use files::Captured;
 pub use input::{
-    Approval, ApprovedCall, Audit, JobEnd, JobStart, LoopStop, ModelTurn, Payload, Permission,
-    ToolCall, ToolOutcome, ToolResult,
+    Approval, ApprovedCall, Audit, Contents, FileChange, JobEnd, JobStart, LoopStop, ModelTurn,
+    Payload, Permission, ToolCall, ToolOutcome, ToolResult,
 };
 pub use job::{Job, JobHandle, Recorded, Room};
 pub use recorder::{Builder, Recorder};
-pub use script::{BadLine, ScriptEvent};
+pub use script::{BadLine, ScriptEvent, Sender};
 pub use seal::{SealReport, Skipped};

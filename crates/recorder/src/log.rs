@@ -3,13 +3,17 @@
 use std::fmt::Write;
 
 use evidence_bundle_format::schema::{EventData, IfSome, build};
-use evidence_bundle_format::{Event, EventKind, JobFacts, Manifest, ManifestError, Timestamp};
+use evidence_bundle_format::{
+    Event, EventKind, JobFacts, JobId, Manifest, ManifestError, Timestamp,
+};
 use evidence_canonical_json::Parser;
-use evidence_hash_chain::{EventFields, EventHasher, Hasher};
-use evidence_store::OpenJob;
+use evidence_hash_chain::{Digest, EventFields, EventHasher, Hasher};
+use evidence_store::{OpenJob, Owner, Settings};
 
-use crate::Error;
+use crate::memory::Memory;
+use crate::redacted::Label;
 use crate::shared::Shared;
+use crate::{Error, Room};
 
 /// What a manifest needs to know of the lines so far.
 #[derive(Default)]
@@ -19,9 +23,18 @@ pub(crate) struct Progress {
     pub(crate) last_time: Option<Timestamp>,
 }
 
-/// The common fields of an event that, by its source's word, happened at this time.
-pub(crate) fn happened(at: Option<Timestamp>) -> build::Common {
-    build::Common::default().at(IfSome(at))
+/// What a sender says of a step, whatever its type.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Sent {
+    pub(crate) at: Option<Timestamp>,
+    /// The digest of its `stepId`. The id itself could be masked, and two would then look alike.
+    pub(crate) step: Option<Digest>,
+}
+
+impl Sent {
+    pub(crate) fn fields(self) -> build::Common {
+        build::Common::default().at(IfSome(self.at)).step_digest(IfSome(self.step))
+    }
 }
 
 pub(crate) struct LogWriter {
@@ -34,6 +47,40 @@ pub(crate) struct LogWriter {
 impl LogWriter {
     pub(crate) fn new(file: OpenJob, progress: Progress) -> Self {
         Self { file, progress, hasher: EventHasher::default(), line: String::new() }
+    }
+
+    /// Makes a new job, whose log has this start.
+    pub(crate) fn begin(
+        shared: &Shared,
+        id: JobId,
+        start: build::JobStart,
+        sent: Sent,
+        memory: &Memory,
+    ) -> Result<Self, Error> {
+        let mut log = Self::new(shared.store.create_job(id)?, Progress::default());
+        let process = Owner::this_process();
+        let owner = build::Owner::default()
+            .pid(process.pid)
+            .instance(shared.instance.clone())
+            .host(process.host.as_deref().map(Label::own))
+            .program(Owner::OUR_PROGRAM);
+        let mut start = start.owner(owner).into();
+        memory.revise(&mut start);
+        log.append_with(start, sent.fields())?;
+        log.file.begin()?;
+        shared.report(log.file.note_start());
+        Ok(log)
+    }
+
+    pub(crate) fn id(&self) -> &JobId {
+        self.file.job().id()
+    }
+
+    pub(crate) fn room(&self, settings: &Settings) -> Room {
+        Room {
+            events: settings.max_events.saturating_sub(self.progress.facts.count),
+            bytes: settings.max_bytes_per_job.saturating_sub(self.progress.bytes.size()),
+        }
     }
 
     pub(crate) fn now(&self) -> Timestamp {
@@ -93,7 +140,7 @@ impl LogWriter {
 
     /// Signs a log that has its `job.end`.
     pub(crate) fn sign(self, shared: &Shared) -> Result<Manifest, Error> {
-        let (id, now) = (self.file.job().id().clone(), self.now());
+        let (id, now) = (self.id().clone(), self.now());
         let Progress { bytes, facts, .. } = self.progress;
         let manifest =
             Manifest::for_ended_job(id, facts, (&bytes).into(), now, &*shared.store.key()?)?;

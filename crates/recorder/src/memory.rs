@@ -7,12 +7,12 @@ use std::collections::VecDeque;
 
 use evidence_bundle_format::mask;
 use evidence_bundle_format::schema::{EventData, HostText, Stored};
-use evidence_canonical_json::{CanonicalJson, Document, Value};
+use evidence_canonical_json::{Document, Value};
 use evidence_hash_chain::Digest;
 use evidence_redact::{Clues, JobMemory, Redacted, RedactedJson};
 
 use crate::Error;
-use crate::redacted::{EXCERPT_BYTES, Kept, LABEL_BYTES, parsed};
+use crate::redacted::{EXCERPT_BYTES, Kept, LABEL_BYTES, document, parsed};
 
 /// How many calls' changed digests are kept for approvals that come after them.
 const MAX_CHANGED_DIGESTS: usize = 256;
@@ -64,7 +64,7 @@ impl Memory {
         if !self.seen.concerns_arguments(value.as_str(), was_clipped) {
             return Ok(args);
         }
-        let stored = document(value)?;
+        let stored = document(value.as_str())?;
         let Some(masked) =
             self.seen.arguments(&args.tool, stored.root(), was_clipped, self.max_event_bytes)
         else {
@@ -119,7 +119,7 @@ impl Memory {
         }
         let max_bytes = self.max_event_bytes;
         data.revise(|field| {
-            let stored = document(field.value).ok().filter(|_| field.has_digest)?;
+            let stored = document(field.value.as_str()).ok().filter(|_| field.has_digest)?;
             let root = stored.root();
             match root.as_str() {
                 Some(text) => self
@@ -143,7 +143,7 @@ impl Memory {
             if !self.seen.concerns(field.value.as_str(), field.clipped) {
                 return None;
             }
-            let stored = document(field.value).ok()?;
+            let stored = document(field.value.as_str()).ok()?;
             let Some(text) = stored.root().as_str() else {
                 return revised_json(
                     &field,
@@ -168,10 +168,6 @@ impl Memory {
             None => Ok(detail),
         }
     }
-}
-
-fn document(json: &CanonicalJson) -> Result<Document<'_>, Error> {
-    Document::parse(json.as_str()).map_err(|error| Error::Json(serde::ser::Error::custom(error)))
 }
 
 fn revised_text(field: &HostText<'_>, masked: &Redacted<'_>) -> Stored {

@@ -2,17 +2,19 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use evidence_bundle_format::printable;
-use evidence_bundle_format::schema::build;
+
 use evidence_redact::Redactor;
 use evidence_signing::Signer;
-use evidence_store::{Owner, Settings, Store, StoredJob};
+use evidence_store::{Settings, Store, StoredJob};
 
 use crate::cost::Catalogue;
 use crate::draft::{Drafter, StartDraft};
-use crate::job::{Running, State};
-use crate::log::{LogWriter, happened};
+use crate::job::Running;
+use crate::linked::Logs;
+use crate::log::LogWriter;
 use crate::memory::Memory;
-use crate::redacted::Label;
+use crate::state::State;
+
 use crate::shared::{OnProblem, Shared, random_id};
 use crate::sweep::Sweep;
 use crate::{Error, Job, JobHandle, JobStart, SealReport};
@@ -115,9 +117,8 @@ impl Recorder {
     }
 
     pub(crate) fn begin(&self, start: StartDraft) -> Result<Job, Error> {
-        let Shared { store, drafter, instance, .. } = &*self.shared;
-        let StartDraft { data, job_id, workspace, agent, session_key, default_model, clues, at } =
-            start;
+        let Shared { store, drafter, .. } = &*self.shared;
+        let StartDraft { identity, data, job_id, profile, clues, sent } = start;
         let id = match job_id {
             Some(id) if drafter.label(id.as_str()).text != id.as_str() => {
                 return Err(Error::SecretJobId);
@@ -125,37 +126,22 @@ impl Recorder {
             Some(id) => id,
             None => random_id()?,
         };
-        let (shared, stored, started_at) = (Arc::clone(&self.shared), store.job(id), store.now());
-        let state = Mutex::new(None);
-        let running = Running {
-            shared,
-            stored,
-            started_at,
-            workspace,
-            agent,
-            session_key,
-            default_model,
-            state,
-        };
-        let job = Job(JobHandle(Arc::new(running), None));
+        let (shared, started_at, mut state) = (Arc::clone(&self.shared), store.now(), None);
         if drafter.settings.enabled {
-            let process = Owner::this_process();
-            let owner = build::Owner::default()
-                .pid(process.pid)
-                .instance(instance.clone())
-                .host(process.host.as_deref().map(Label::own))
-                .program(Owner::OUR_PROGRAM);
-            let mut log = LogWriter::new(store.create_job(job.id().clone())?, Default::default());
             let memory = Memory::new(drafter.settings.max_event_bytes, &clues);
-            let mut data = data.owner(owner).started_at(started_at).into();
-            memory.revise(&mut data);
-            log.append_with(data, happened(at))?;
-            log.file.begin()?;
-            self.shared.report(log.file.note_start());
-            *job.state() = Some(State::new(log, memory));
+            let log =
+                LogWriter::begin(&shared, id.clone(), data.started_at(started_at), sent, &memory)?;
+            state = Some(State::new(Arc::clone(&shared), Logs::new(log, identity), memory));
             self.sweep.get_or_init(|| self.shared.report(Sweep::start(Arc::clone(&self.shared))));
         }
-        Ok(job)
+        let running = Running {
+            stored: store.job(id),
+            shared,
+            started_at,
+            profile,
+            state: Mutex::new(state),
+        };
+        Ok(Job(JobHandle::new(running)))
     }
 
     /// Closes as interrupted, and signs, every job whose recorder is known to be gone.

@@ -52,7 +52,11 @@ impl Json {
 }
 
 pub(crate) fn parsed(json: &RedactedJson) -> Result<Document<'_>, Error> {
-    Document::parse(json.as_json()).map_err(|error| Error::Json(serde::ser::Error::custom(error)))
+    document(json.as_json())
+}
+
+pub(crate) fn document(json: &str) -> Result<Document<'_>, Error> {
+    Document::parse(json).map_err(|error| Error::Json(serde::ser::Error::custom(error)))
 }
 
 /// What is kept of a prompt, a reply, arguments or a result.

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use evidence_bundle_format::schema::{IfSome, build};
 use evidence_bundle_format::{EventKind, Gaps};
 
-use crate::cost::Spend;
+use crate::cost::{ModelTotal, Spend};
 use crate::redacted::Label;
 
 #[derive(Debug, Default)]
@@ -14,7 +14,7 @@ pub(crate) struct Tally {
     pub(crate) tool_calls: u64,
     pub(crate) gaps: Gaps,
     /// One for each model, in order of first use.
-    pub(crate) spends: Vec<Spend>,
+    pub(crate) spends: Vec<ModelTotal>,
     spend_of_model: HashMap<(Option<Label>, Option<Label>), usize>,
     dropped: BTreeMap<&'static str, u64>,
     dropped_denials: u64,
@@ -26,9 +26,13 @@ impl Tally {
         let model = (spend.provider.clone(), spend.model.clone());
         let index = *self.spend_of_model.entry(model).or_insert(self.spends.len());
         match self.spends.get_mut(index) {
-            Some(sum) => sum.usage = sum.usage.plus(spend.usage),
-            None => self.spends.push(spend),
+            Some(total) => total.add(spend.usage),
+            None => self.spends.push(spend.into()),
         }
+    }
+
+    pub(crate) fn dropped(&self) -> u64 {
+        self.dropped.values().sum()
     }
 
     pub(crate) fn count_dropped(&mut self, kind: EventKind, is_denial: bool) {

@@ -28,6 +28,7 @@ mod objects;
 mod open_job;
 pub mod platform;
 mod retention;
+mod run;
 mod settings;
 mod store;
 mod user_file;

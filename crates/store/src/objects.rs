@@ -1,4 +1,4 @@
-//! The contents of files as they were before a job edited them.
+//! The contents of files as they were before and after a job edited them.
 
 use std::fs;
 use std::path::PathBuf;
@@ -32,18 +32,21 @@ impl StoredJob {
 
     /// Whether these contents were [flagged](Self::flag_secret_object). In doubt, they were.
     pub fn is_secret_object(&self, hash: &Digest) -> bool {
-        self.secret_flag(hash).try_exists().unwrap_or(true)
+        let Ok(first) = self.first_job() else { return true };
+        first.as_ref().unwrap_or(self).secret_flag(hash).try_exists().unwrap_or(true)
     }
 
     fn secret_flag(&self, hash: &Digest) -> PathBuf {
         self.objects_folder().join(format!("{hash}.secret"))
     }
 
-    /// The contents with this digest, from our own objects or else from those that a gateway keeps
+    /// The contents with this digest, from our own objects, which a run keeps with its first job, or from those that a gateway keeps
     /// for the session. A file that does not match its name counts as missing.
     pub fn object(&self, hash: &Digest, session_key: &str) -> Result<Option<Vec<u8>>, StoreError> {
         let gateways = self.store().home().join("snapshots").join(session_folder(session_key));
-        for folder in [self.objects_folder(), gateways.join("objects")] {
+        let of_run =
+            std::iter::once_with(|| Some(self.first_job().ok()??.objects_folder())).flatten();
+        for folder in [self.objects_folder(), gateways.join("objects")].into_iter().chain(of_run) {
             let path = folder.join(hash.to_string());
             let contents = fs::read(&path).if_present(&path)?;
             if contents.as_ref().is_some_and(|contents| Digest::of(contents) == *hash) {

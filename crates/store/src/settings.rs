@@ -30,6 +30,9 @@ pub struct Settings {
     /// The size at which a job's log takes no more events.
     #[serde(deserialize_with = "whole_number")]
     pub max_bytes_per_job: u64,
+    /// How many linked jobs take a run's steps after it has reached a cap.
+    #[serde(deserialize_with = "whole_number")]
+    pub max_linked_jobs: usize,
     /// How long a job is kept after it ends.
     #[serde(deserialize_with = "whole_number")]
     pub retention_days: u32,
@@ -60,6 +63,7 @@ impl Default for Settings {
             max_events: 5000,
             max_event_bytes: 8192,
             max_bytes_per_job: 16 << 20,
+            max_linked_jobs: 50,
             retention_days: 30,
             price_catalogue: None,
             sync_every_event: false,

@@ -29,6 +29,7 @@ pub mod fleet;
 mod limits;
 mod note;
 mod resave;
+mod run;
 mod stream;
 mod trust;
 mod trusted_key;

@@ -1,4 +1,4 @@
-use evidence_bundle_format::{Timestamp, printable};
+use evidence_bundle_format::{JobId, Timestamp, printable};
 use evidence_signing::KeyId;
 
 /// Something that an auditor should know, but that does not fail the bundle. It displays as one
@@ -20,12 +20,15 @@ pub enum Note {
         /// The `seq` of the first.
         first: u64,
     },
-    /// The bundle has the hash but not the contents of this many pre-edit files.
-    #[display("pre-edit files with a hash but no contents in the bundle: {_0}")]
+    /// The bundle has the hash but not the contents of this many files.
+    #[display("files with a hash but no contents in the bundle: {_0}")]
     ContentsLeftOut(u64),
-    /// The bundle has this many snapshot objects that the index does not include.
+    /// The bundle has this many snapshot objects that neither the index nor an event asks for.
     #[display("snapshot objects that the index does not include: {_0}")]
     SpareObjects(u64),
+    /// The run went on in this job, whose log is not at hand.
+    #[display("the run goes on in linked job {_0}, which is not here")]
+    LinkedJobAbsent(JobId),
     /// A log that is still being written ends in this many bytes of an unfinished line.
     #[display("the log ends in {_0} bytes of an unfinished line")]
     TornLine(u64),

@@ -1,14 +1,14 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use evidence_bundle_format::JobFacts;
-use evidence_bundle_format::{Manifest, printable};
+use evidence_bundle_format::{Gaps, JobFacts, JobId, Manifest, printable};
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
 use crate::checks::LogCheck;
 use crate::defect::Basis;
 use crate::finding::Report;
+use crate::run::Linked;
 use crate::{Check, Defect, Finding, Inclusion, Note};
 
 /// Whether the record has changed since it was signed.
@@ -63,6 +63,9 @@ pub enum Completeness {
     /// The host missed some steps, or the recorder refused or failed to write some.
     #[display("incomplete, as some steps could not be recorded")]
     StepsLost,
+    /// It is a linked job. Its first job tells how complete the run is.
+    #[display("only one part of a longer run")]
+    Part,
     /// A bare log that has no end yet.
     #[display("the job has not ended")]
     Unfinished,
@@ -76,7 +79,8 @@ pub enum Completeness {
 /// It serializes as `{ok, chainOk, rootOk, filesOk, keyIdOk, signatureOk, recordedOk, auditSliceOk,
 /// snapshotsOk, proofOk, trustedOk, checkpointOk, timestampOk, events, firstBreak, problems,
 /// manifest, inclusion, verdict, integrity, origin, completeness, findings, notes}`, where
-/// `problems` are the alarms and the findings as text, and `verdict` is the verdict line.
+/// `problems` are the alarms and the findings as text, and `verdict` is the verdict line. A run
+/// with linked jobs also has their ids as `linked`.
 #[derive(Debug, Clone, derive_more::Display)]
 #[must_use]
 #[display("{}: {}", self.word(), self.reason())]
@@ -85,6 +89,7 @@ pub struct Verdict {
     pub(crate) manifest: Option<Manifest>,
     pub(crate) inclusion: Option<Inclusion>,
     pub(crate) log: LogCheck,
+    pub(crate) linked: Option<Linked>,
     pub(crate) kept: BTreeMap<String, Vec<u8>>,
     pub(crate) alarms: Vec<String>,
 }
@@ -163,10 +168,11 @@ impl Verdict {
 
     /// Whether the log admits to a gap.
     pub fn completeness(&self) -> Completeness {
-        let gaps = self.facts().gaps;
+        let gaps = self.gaps();
         match (gaps.is_truncated(), gaps.interrupted) {
             _ if self.integrity() == Integrity::Broken => Completeness::Unknown,
             _ if !self.log.follower.has_ended() => Completeness::Unfinished,
+            (_, false) if self.facts().first_job_id.is_some() => Completeness::Part,
             (false, false) if gaps.has_lost_steps() => Completeness::StepsLost,
             (false, false) => Completeness::Complete,
             (true, false) => Completeness::Truncated,
@@ -179,10 +185,11 @@ impl Verdict {
     pub fn completeness_in_words(&self) -> String {
         match self.completeness() {
             plain @ (Completeness::StepsLost | Completeness::Unknown) => plain.to_string(),
-            other if self.facts().gaps.has_lost_steps() => {
+            other if self.gaps().has_lost_steps() => {
                 format!("{other}, and some steps could not be recorded")
             }
-            other => other.to_string(),
+            other if self.linked_jobs().is_empty() => other.to_string(),
+            other => format!("{other}, in {} linked jobs", self.linked_jobs().len() + 1),
         }
     }
 
@@ -228,7 +235,17 @@ impl Verdict {
         self.log.follower.facts()
     }
 
-    /// The number of log lines that were read.
+    /// The linked jobs that were read with it, in order.
+    pub fn linked_jobs(&self) -> &[JobId] {
+        self.linked.as_ref().map_or(&[], |linked| &linked.jobs)
+    }
+
+    /// What the log and those of its [linked jobs](Self::linked_jobs) admit that they lack.
+    pub fn gaps(&self) -> Gaps {
+        self.linked.as_ref().map_or(self.facts().gaps, |linked| linked.gaps)
+    }
+
+    /// The number of lines that were read of the job's own log.
     pub fn events(&self) -> u64 {
         self.facts().count
     }
@@ -281,6 +298,9 @@ impl Serialize for Verdict {
             map.serialize_entry(check.field(), &self.check(check))?;
         }
         map.serialize_entry("events", &self.events())?;
+        if !self.linked_jobs().is_empty() {
+            map.serialize_entry("linked", self.linked_jobs())?;
+        }
         map.serialize_entry("firstBreak", &self.first_break())?;
         map.serialize_entry("problems", &self.problems())?;
         map.serialize_entry("manifest", &self.manifest)?;

@@ -7,6 +7,7 @@ use evidence_bundle_format::{Event, layout};
 use crate::checks::LogCheck;
 use crate::container::Bundle;
 use crate::finding::Report;
+use crate::run::{Run, Visitor};
 use crate::{Anchors, Check, Defect, Limits, Trust, Verdict, checks};
 
 /// Where a bundle is.
@@ -36,6 +37,8 @@ pub struct Verifier {
     /// Chooses, by name, the listed files whose verified bytes go into
     /// [`Verdict::kept_files`]. The log and the audit slice are never kept.
     pub keep: fn(&str) -> bool,
+    /// Whether the linked jobs of a run that reached a cap are checked and visited with its first.
+    pub follows_links: bool,
 }
 
 impl Default for Verifier {
@@ -45,6 +48,7 @@ impl Default for Verifier {
             anchors: Anchors::default(),
             limits: Limits::default(),
             keep: |_| false,
+            follows_links: true,
         }
     }
 }
@@ -59,11 +63,14 @@ impl Verifier {
     ///
     /// The events are the very ones that the verdict is about, sound or not. They are no more than
     /// claims until that verdict is in.
+    ///
+    /// If the run went on in linked jobs, their events come between the first job's `truncated` and
+    /// its `job.end`, without their own ends. Each has its own job's id and `seq`.
     pub fn verify_with(&self, source: Source<'_>, mut visit: impl FnMut(&Event<'_>)) -> Verdict {
         let mut verdict = self.blank_verdict();
         let (limits, report) = (&self.limits, &mut verdict.report);
         let bundle = match source {
-            Source::StoredJob(folder) => return self.verify_stored(folder, &mut visit),
+            Source::StoredJob(folder) => return self.verify_stored_run(folder, &mut visit),
             Source::Path(path) => Bundle::at(path, limits, report),
             Source::Zip(bytes) => Bundle::of_zip(bytes, limits, report),
             Source::Files(files) => Bundle::of_files(files, limits, report),
@@ -74,7 +81,28 @@ impl Verifier {
         verdict
     }
 
-    fn verify_stored(&self, folder: &Path, visit: &mut dyn FnMut(&Event<'_>)) -> Verdict {
+    /// In a store, each linked job is in a folder of its own beside the first.
+    fn verify_stored_run(&self, folder: &Path, visit: &mut Visitor<'_>) -> Verdict {
+        let alone = Self { follows_links: false, ..self.clone() };
+        let mut run = Run::new(self.follows_links, visit);
+        let mut verdict = alone.verify_stored(folder, &mut |event| run.observe(event));
+        let needed = if verdict.manifest.is_some() { layout::MANIFEST } else { layout::EVENTS };
+        verdict.linked =
+            run.finish(verdict.facts().gaps, &mut verdict.report, |id, report, visit| {
+                // What a signed job shows must be signed too.
+                let folder = Some(folder.with_file_name(id.as_str()))
+                    .filter(|it| it.join(needed).exists())?;
+                let linked = alone.verify_stored(&folder, visit);
+                for finding in linked.findings() {
+                    let file = format!("../{id}/{}", finding.file.as_deref().unwrap_or_default());
+                    report.add(finding.clone().in_file(&file));
+                }
+                Some(linked.facts().clone())
+            });
+        verdict
+    }
+
+    fn verify_stored(&self, folder: &Path, visit: &mut Visitor<'_>) -> Verdict {
         let mut job_id = None;
         let visit = |event: &Event<'_>| {
             job_id.get_or_insert_with(|| event.job_id.to_string());
@@ -149,6 +177,7 @@ impl Verifier {
             inclusion: None,
             log: Default::default(),
             kept: Default::default(),
+            linked: None,
             alarms: Vec::new(),
         }
     }

@@ -37,6 +37,7 @@ declare! {
             first_job_id: Option<Text> = "firstJobId", "In a linked job, the first job of its run.";
             user: Option<Text> = "user", "On whose behalf it runs, as its host says.";
             source: Option<Text> = "source", "How it was recorded, such as `script` or `mcp`.";
+            server: Option<Text> = "server", "The tool server whose calls it records.";
             policy_digest: Option<Text> = "policyDigest", "The digest of the policy in force.";
             inventory_digest: Option<Text> = "inventoryDigest", "The digest of the tools on offer.";
             prompt: Content<'a> = "prompt", "What was asked.";
@@ -117,6 +118,7 @@ declare! {
             rule_id: Option<Text> = "ruleId", "The rule that asked for approval.";
             approval_id: Option<Text> = "approvalId", "The gateway's id for the request.";
             approver: Option<Text> = "approver", "Who decided.";
+            answer: Content<'a> = "answer", "What the person answered, besides yes or no.";
         }
         /// What a gateway's own filter masked. Our recorder never writes it.
         Redaction = "redaction" {
@@ -177,7 +179,7 @@ declare! {
         Common {
             lost_before: Option<u64> = "lostBefore", "The events lost just before this one.";
             at: Option<Text> = "at", "When the source says that it happened.";
-            step_id: Option<Text> = "stepId", "The sender's own id for the step.";
+            step_digest: Option<Digest> = "stepDigest", "The digest of the sender's id for the step.";
         }
         /// The process that records a job.
         Owner {

@@ -2,6 +2,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use evidence_export::{Exported, Exporter, Format};
+use evidence_replay::words::count;
 use indicatif::DecimalBytes;
 
 use crate::context::{Context, Outcome};
@@ -49,10 +50,14 @@ pub(super) fn warn(exported: &Exported) {
 pub(super) fn describe(Exported { path, bytes, contents, .. }: &Exported) -> String {
     let withheld = match contents.withheld.len() {
         0 => String::new(),
-        count => format!("; {count} withheld for holding a secret"),
+        files => format!("; {files} withheld for holding a secret"),
+    };
+    let linked = match contents.linked.len() {
+        0 => String::new(),
+        jobs => format!(", with {}", count(jobs as u64, "linked job")),
     };
     format!(
-        "Exported {}: {} files, {}{withheld}",
+        "Exported {}: {} files, {}{linked}{withheld}",
         path.display(),
         contents.files,
         DecimalBytes(*bytes)

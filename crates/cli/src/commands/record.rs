@@ -1,20 +1,17 @@
-use std::fs::File;
-use std::io::{Read, stdin};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, bail, ensure};
 use evidence_bundle_format::{Manifest, printable};
 use evidence_export::{Exporter, Format};
-use evidence_recorder::{Recorder, ScriptEvent};
+use evidence_recorder::{JobId, Recorded, Recorder, ScriptEvent, Sender};
 use evidence_replay::words::count;
 use evidence_verify::{Source, Verifier};
 use serde_json::json;
 
 use super::export;
 use crate::context::{Context, Outcome, usage_error};
+use crate::input::{STANDARD_INPUT, Signals};
 use crate::output;
-
-const STANDARD_INPUT: &str = "-";
 
 /// Record job scripts, step by step as they arrive
 #[derive(Debug, clap::Args)]
@@ -29,7 +26,7 @@ pub(crate) struct Args {
     /// Also export the one job here, and verify the bundle
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
-    /// Print {"done":LINE} after each step, so that a program can wait for a snapshot before it edits
+    /// Answer each step with {"done":LINE,"ok":BOOL}, and print only JSON. Snapshots need a sender that waits for it
     #[arg(long)]
     ack: bool,
 }
@@ -43,10 +40,16 @@ impl Args {
         if !recorder.settings().enabled {
             output::warn("nothing is recorded, because the setting `evidence.enabled` is false");
         }
-        let mut run = Run { context, ack: self.ack, jobs: 0, last: None, failed: false };
+        // Each open job holds two files. With the usual limit, a start is refused with a message.
+        let _ = rlimit::increase_nofile_limit(u64::MAX);
+        let mut signals = Signals::catch()?;
+        let mut run = Run { json: context.json || self.ack, ack: self.ack, ..Run::default() };
         for script in &self.scripts {
-            let recorded = run.record(&recorder, script);
+            let recorded = run.record(&recorder, script, &mut signals);
             run.check(recorded);
+            if let Some(stopped) = signals.outcome() {
+                return Ok(stopped);
+            }
         }
         if let Some(out) = &self.out {
             run.export(&recorder, out)?;
@@ -55,15 +58,20 @@ impl Args {
     }
 }
 
-struct Run<'a> {
-    context: &'a Context,
+#[derive(Default)]
+struct Run {
+    json: bool,
     ack: bool,
     jobs: u64,
     last: Option<Box<Manifest>>,
     failed: bool,
+    /// Why the line at hand was not recorded whole.
+    refusal: Option<String>,
+    /// The linked jobs of the job that is finished next.
+    linked: Vec<JobId>,
 }
 
-impl Run<'_> {
+impl Run {
     fn fail(&mut self, message: String) {
         self.failed = true;
         output::error(message);
@@ -76,29 +84,49 @@ impl Run<'_> {
         }
     }
 
-    fn record(&mut self, recorder: &Recorder, script: &Path) -> Result<()> {
-        let (name, reader): (_, Box<dyn Read + Send>) = if script == STANDARD_INPUT {
-            ("standard input".to_owned(), Box::new(stdin()))
-        } else {
-            let name = script.display().to_string();
-            (name.clone(), Box::new(File::open(script).context(name)?))
+    fn record(&mut self, recorder: &Recorder, script: &Path, signals: &mut Signals) -> Result<()> {
+        let name = match script == STANDARD_INPUT {
+            true => "standard input".to_owned(),
+            false => script.display().to_string(),
         };
-        recorder.record_script(reader, |event| self.tell(&name, event)).context(name)
+        let input = signals.open(script).context(name.clone())?;
+        let sender = if self.ack && !input.is_saved() { Sender::Waits } else { Sender::GoesOn };
+        recorder.record_script_of(sender, input, |event| self.tell(&name, event)).context(name)
     }
 
     fn tell(&mut self, script: &str, event: ScriptEvent) {
         match event {
             ScriptEvent::Finished(manifest) => {
-                self.check(self.print(&manifest));
+                let printed = self.print(&manifest);
+                self.check(printed);
                 (self.jobs, self.last) = (self.jobs + 1, Some(manifest));
             }
+            ScriptEvent::Capped { linked, dropped } => {
+                self.linked = linked;
+                if dropped > 0 {
+                    output::warn(format!(
+                        "a job and its linked jobs reached their caps, so {} were only counted; raise `evidence.maxLinkedJobs`",
+                        count(dropped, "event")
+                    ));
+                }
+            }
             ScriptEvent::BadLine(line, problem) => {
-                self.fail(format!("{script}, line {line}: {problem}"))
+                self.fail(format!("{script}, line {line}: {problem}"));
+                self.refusal = Some(problem.to_string());
             }
-            ScriptEvent::Done(line) if self.ack => {
-                self.check(output::json(&json!({ "done": line })))
+            ScriptEvent::LeftOut(_, Recorded::Disabled) => {
+                self.refusal = Some("recording is switched off".into())
             }
-            ScriptEvent::Done(_) => {}
+            ScriptEvent::LeftOut(..) => {
+                self.refusal = Some("the job and its linked jobs are full".into())
+            }
+            ScriptEvent::Done(line) => match self.refusal.take() {
+                _ if !self.ack => {}
+                None => self.check(output::json(&json!({ "done": line, "ok": true }))),
+                Some(error) => {
+                    self.check(output::json(&json!({ "done": line, "ok": false, "error": error })))
+                }
+            },
             ScriptEvent::Unfinished => {
                 output::warn(format!(
                     "{script}: a job has no `job.end`, so it is closed as interrupted"
@@ -109,19 +137,25 @@ impl Run<'_> {
                     "{script}, line {line}: `{name}` is not a field of this step, so it is not recorded"
                 ));
             }
+            ScriptEvent::UnknownDecision(line, word) => {
+                output::warn(format!(
+                    "{script}, line {line}: the decision `{word}` is recorded, but counts as neither `allow` nor `deny`"
+                ));
+            }
+            _ => {}
         }
     }
 
-    fn print(&self, Manifest { job_id, status, events, .. }: &Manifest) -> Result<()> {
-        if events.truncated {
-            output::warn(format!(
-                "job {job_id} reached a cap, so its later events were only counted; raise `evidence.maxEvents` or `evidence.maxBytesPerJob`"
-            ));
+    fn print(&mut self, Manifest { job_id, status, events, .. }: &Manifest) -> Result<()> {
+        let linked = std::mem::take(&mut self.linked);
+        let mut value = json!({ "jobId": job_id, "status": status, "events": events.count, "root": events.root });
+        let mut text =
+            format!("Recorded {job_id}: {}, {}", printable(status), count(events.count, "event"));
+        if !linked.is_empty() {
+            text += &format!(", and more in {}", count(linked.len() as u64, "linked job"));
+            value["linked"] = json!(linked);
         }
-        let value = json!({ "jobId": job_id, "status": status, "events": events.count, "root": events.root });
-        self.context.print(&value, || {
-            format!("Recorded {job_id}: {}, {}", printable(status), count(events.count, "event"))
-        })
+        if self.json { output::json(&value) } else { output::line(text) }
     }
 
     fn export(&self, recorder: &Recorder, out: &Path) -> Result<()> {
@@ -133,7 +167,7 @@ impl Run<'_> {
         let verdict = Verifier::default().verify(Source::Path(out));
         export::warn(&exported);
         ensure!(verdict.passed(), "{}: {verdict}", out.display());
-        if self.context.json {
+        if self.json {
             Ok(())
         } else {
             output::line(format!("{}\n{verdict}", export::describe(&exported)))

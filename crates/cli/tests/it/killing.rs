@@ -38,7 +38,7 @@ fn a_running_job_is_left_alone_and_a_killed_one_keeps_its_events() {
     let unfinished = JOB.rsplit_once("{\"type\":\"job.end").unwrap().0;
     child.stdin.as_mut().unwrap().write_all(unfinished.as_bytes()).unwrap();
     let mut acknowledged = BufReader::new(child.stdout.take().unwrap()).lines();
-    assert_eq!(acknowledged.nth(2).unwrap().unwrap(), r#"{"done":3}"#);
+    assert_eq!(acknowledged.nth(2).unwrap().unwrap(), r#"{"done":3,"ok":true}"#);
     assert_eq!(jobs(&sandbox)[0]["status"], "running");
     assert!(sandbox.run(&["evidence", "seal"]).exits(0).stdout.contains("still running"));
 

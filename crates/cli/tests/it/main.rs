@@ -9,12 +9,14 @@ mod auditing;
 mod confirm;
 mod inspect;
 mod killing;
+mod linked;
 mod mcp;
 mod operating;
 mod recording;
 mod sandbox;
 #[cfg(feature = "archive")]
 mod seaweed;
+mod sending;
 mod serving;
 mod timestamping;
 mod usage;

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use evidence_bundle_format::{Event, Lines, Manifest};
+use evidence_bundle_format::{Event, EventKind, Lines, Manifest};
 use evidence_hash_chain::Digest;
 use evidence_replay::{Summary, summarise};
 use evidence_store::StoreError;
@@ -33,6 +33,10 @@ struct Line {
     place: Range<u64>,
     /// Of the event's text, which lacks the white space around it.
     digest: Digest,
+}
+
+fn can_resume(verdict: &Verdict) -> bool {
+    verdict.integrity() == Integrity::Unsigned && verdict.facts().continued_in.is_none()
 }
 
 fn open_at(job: &Job, start: u64) -> Option<File> {
@@ -64,8 +68,13 @@ impl Reading for JobLog {
     fn read(job: &Job) -> Result<Self, StoreError> {
         let (folder, mut lines, mut line_of) =
             (job.stored.folder(), Vec::new(), line_finder(job, 0));
+        let mut is_past_cap = false;
         let (verdict, summary) = summarise(&job.verifier, Source::StoredJob(&folder), |event| {
-            lines.push(line_of(event))
+            // A linked job's events are served under its own id.
+            if !is_past_cap || event.job_id == job.stored.id().as_str() {
+                lines.push(line_of(event));
+            }
+            is_past_cap |= event.kind == EventKind::Truncated;
         });
         Ok(Self {
             verification: Verification::of(&verdict),
@@ -73,7 +82,7 @@ impl Reading for JobLog {
             summary: summary
                 .unwrap_or_else(|| Summary::default().signed(verdict.manifest().is_some())),
             lines,
-            so_far: Some(verdict).filter(|verdict| verdict.integrity() == Integrity::Unsigned),
+            so_far: Some(verdict).filter(can_resume),
         })
     }
 
@@ -84,7 +93,7 @@ impl Reading for JobLog {
             self.lines.push(line_of(event));
             self.summary.observe(event);
         });
-        self.so_far = verdict.filter(|verdict| verdict.integrity() == Integrity::Unsigned);
+        self.so_far = verdict.filter(can_resume);
         self.verification = Verification::of(self.so_far.as_ref()?);
         Some(())
     }

@@ -30,10 +30,11 @@ impl Watched for Job {
         self.stored.store()
     }
 
-    /// Every file of the folder is stamped, since a stray file in it fails the job.
+    /// Every file of the run's folders is stamped, since a stray file in one fails the job.
     fn stamps(&self) -> Result<Stamps, StoreError> {
         let log = self.stored.log_path();
-        let entries = WalkDir::new(self.stored.folder()).into_iter().flatten();
+        let folders = self.stored.with_linked_jobs().into_iter().map(|job| job.folder());
+        let entries = folders.flat_map(WalkDir::new).flatten();
         Ok(Stamps::take(Some(&log), None, entries.map(DirEntry::into_path).filter(|at| *at != log)))
     }
 }

@@ -25,6 +25,7 @@ impl Home {
             .with_clock(move || Timestamp::now().plus_millis(-days_ago * 86_400_000));
         let mut settings = Settings::default();
         (settings.max_events, settings.retention_days) = (6, 1000);
+        settings.max_linked_jobs = 0;
         let script = format!(
             "{{\"type\":\"job.start\",\"agent\":\"atlas\",\"jobId\":\"{id}\",\"workspaceDir\":\"/srv/billing\"}}
             {steps}\n{{\"type\":\"job.end\",\"status\":\"succeeded\",\"outputs\":{{\"o\":\"out/{id}.txt\"}}}}"

@@ -39,6 +39,12 @@ pub enum BadLine {
     /// It comes before `job.start` or after `job.end`.
     #[error("no job is open; start one with `job.start`")]
     NoJob,
+    /// The job that it names, given here redacted, has not started or has ended.
+    #[error("job {0} is not open; its steps go between its `job.start` and its `job.end`")]
+    NotOpen(String),
+    /// It names no job, and could be that of several.
+    #[error("several jobs are open; give the step a `jobId`")]
+    WhichJob,
     /// The step is sound, but recording it failed.
     #[error(transparent)]
     Failed(#[from] Error),

@@ -25,6 +25,11 @@ impl<'a> Fields<'a> {
         self.object.field(name)
     }
 
+    /// Whether the field is there, as null.
+    pub(super) fn is_null(&self, name: &str) -> bool {
+        self.object.get(name).is_some_and(Value::is_null)
+    }
+
     /// A missing field and a null one are both `None`. So is one of the wrong type, which is noted:
     /// it must not cost the whole step, which may be a denial or the job's start.
     pub(super) fn optional_as<T>(

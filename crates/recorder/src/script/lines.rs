@@ -18,11 +18,12 @@ const CHUNK_BYTES: usize = 256 << 10;
 /// Results are taken one at a time, which is about a third of the work, so more would only wait.
 const MAX_THREADS: usize = 4;
 
-/// Calls `work` on each line, with `None` for one that is too long, and `take` on each result.
+/// Calls `work` on each line, with `None` for one that is too long, and `take` on the results of
+/// the lines that arrived together.
 pub(super) fn for_each_line<S: Default, T>(
     stream: impl Read + Send,
     work: impl Fn(&mut S, Option<&[u8]>) -> T + Sync,
-    take: impl FnMut(T) + Send,
+    take: impl FnMut(Vec<T>) + Send,
 ) -> io::Result<()> {
     let source = Mutex::new(Chunks { stream, carry: Vec::new(), chunks: 0, bytes: 0, ended: None });
     let turns = Turns { next: Mutex::new((0, take)), changed: Condvar::new() };
@@ -117,19 +118,19 @@ struct Turns<F> {
 }
 
 /// A chunk's results. They are handed over on drop, so that even a panic passes the turn on.
-struct Turn<'a, T, F: FnMut(T)> {
+struct Turn<'a, T, F: FnMut(Vec<T>)> {
     turns: &'a Turns<F>,
     number: u64,
     results: Vec<T>,
 }
 
-impl<T, F: FnMut(T)> Drop for Turn<'_, T, F> {
+impl<T, F: FnMut(Vec<T>)> Drop for Turn<'_, T, F> {
     fn drop(&mut self) {
         let waited =
             self.turns.changed.wait_while(lock(&self.turns.next), |(next, _)| *next != self.number);
         let (next, take) = &mut *waited.unwrap_or_else(PoisonError::into_inner);
         *next += 1;
         self.turns.changed.notify_all();
-        self.results.drain(..).for_each(take);
+        take(std::mem::take(&mut self.results));
     }
 }

@@ -1,97 +1,55 @@
-//! From one line of a script to a step that is ready to be taken.
+//! The fields of each type of step.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
-use evidence_bundle_format::{Decision, EventKind, Timestamp, Usage};
-use evidence_canonical_json::{Kind, Parser, Value};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use evidence_bundle_format::{Decision, EventKind, JobId, Usage};
+use evidence_canonical_json::{Kind, Value};
 
 use super::BadLine;
-use super::fields::Fields;
+use super::fields::{Fields, Text};
+use super::line::Remark;
 use crate::draft::{Draft, Drafter, EndDraft, StartDraft};
+use crate::files::Timing;
+use crate::intake::{Snapshot, Step};
 use crate::{
-    Approval, ApprovedCall, Audit, JobEnd, JobStart, LoopStop, ModelTurn, Permission, ToolCall,
-    ToolOutcome, ToolResult,
+    Approval, ApprovedCall, Audit, Contents, FileChange, JobEnd, JobStart, LoopStop, ModelTurn,
+    Payload, Permission, ToolCall, ToolOutcome, ToolResult,
 };
-
-/// Scripts that were joined with `cat` have one at the start of each.
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
-pub(super) struct Line {
-    pub(super) step: Result<Step, BadLine>,
-    pub(super) at: Option<Timestamp>,
-    pub(super) mistyped: Option<BadLine>,
-    pub(super) unknown_fields: Vec<String>,
-}
-
-pub(super) enum Step {
-    Blank,
-    Start(Result<Box<StartDraft>, BadLine>),
-    Event(Draft),
-
-    Snapshot(String, Vec<PathBuf>),
-    End(EndDraft),
-}
-
-impl Line {
-    /// `line` is `None` if it was too long to keep.
-    pub(super) fn read(drafter: &Drafter, parser: &mut Parser, line: Option<&[u8]>) -> Self {
-        let (mut at, mut mistyped, mut unknown_fields) = (None, None, Vec::new());
-        let step = line.ok_or(BadLine::TooLong).and_then(|line| {
-            let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
-            if line.trim_ascii().is_empty() {
-                return Ok(Step::Blank);
-            }
-            let mut fields = match parser.parse_bytes(line).map_err(BadLine::Json) {
-                Err(problem) if looks_like_start(line) => return Ok(Step::Start(Err(problem))),
-                parsed => Fields::of(parsed?),
-            };
-            at = fields.optional_as("at", "a time such as 2027-01-02T03:04:05Z", |time| {
-                time.as_str()?.parse().ok().filter(|time: &Timestamp| time.millis() > 0)
-            });
-            let mut reader = StepReader { drafter, fields, nested: None, at };
-            let step = reader.step()?;
-            if matches!(step, Step::Start(Err(_))) {
-                return Ok(step);
-            }
-            let unasked = reader.nested.iter().chain([&reader.fields]).flat_map(Fields::unasked);
-            unknown_fields.extend(unasked.map(|name| drafter.label(&name).text));
-            mistyped = reader.fields.mistyped.or(reader.nested.and_then(|usage| usage.mistyped));
-            Ok(step)
-        });
-        Self { step, at, mistyped, unknown_fields }
-    }
-}
-
-/// Whether the first `type` in a line that is not JSON says `job.start`.
-fn looks_like_start(line: &[u8]) -> bool {
-    const KEY: &[u8] = b"\"type\"";
-    let value = memchr::memmem::find(line, KEY)
-        .and_then(|at| line[at + KEY.len()..].trim_ascii_start().strip_prefix(b":"));
-    value.is_some_and(|value| value.trim_ascii_start().starts_with(b"\"job.start\""))
-}
 
 fn as_path(value: Value<'_>) -> Option<PathBuf> {
     Some(value.as_str()?.into_owned().into())
 }
 
-struct StepReader<'a> {
+pub(super) struct StepReader<'a> {
     drafter: &'a Drafter,
-    fields: Fields<'a>,
+    pub(super) fields: Fields<'a>,
     /// The fields of `usage`.
     nested: Option<Fields<'a>>,
-    at: Option<Timestamp>,
+    remarks: Vec<Remark>,
 }
 
 impl<'a> StepReader<'a> {
-    fn step(&mut self) -> Result<Step, BadLine> {
-        let type_name = self.fields.text("type")?;
-        Ok(match EventKind::named(&type_name) {
-            EventKind::JobStart => Step::Start(self.start()),
+    pub(super) fn new(drafter: &'a Drafter, fields: Fields<'a>) -> Self {
+        Self { drafter, fields, nested: None, remarks: Vec::new() }
+    }
+
+    /// The first optional field of a wrong type, and the words that are not known.
+    pub(super) fn flaws(mut self) -> (Option<BadLine>, Vec<Remark>) {
+        let unasked = self.nested.iter().chain([&self.fields]).flat_map(Fields::unasked);
+        self.remarks.extend(unasked.map(|name| Remark::Field(self.drafter.label(&name).text)));
+        (self.fields.mistyped.or(self.nested.and_then(|usage| usage.mistyped)), self.remarks)
+    }
+
+    pub(super) fn step(&mut self, type_name: &str) -> Result<Step, BadLine> {
+        Ok(match EventKind::named(type_name) {
             EventKind::ModelTurn => Step::Event(self.model_turn()),
             EventKind::UserTurn => Step::Event(self.drafter.user_turn(&self.fields.text("text")?)),
             EventKind::ToolCall => Step::Event(self.tool_call()?),
             EventKind::ToolResult => Step::Event(self.tool_result()?),
             EventKind::Snapshot => self.snapshot()?,
+            EventKind::FileChange => Step::Event(self.file_change()?),
             EventKind::Permission => Step::Event(self.permission()?),
             EventKind::Approval => Step::Event(self.approval()?),
             EventKind::LoopGuard => Step::Event(self.loop_stop()?),
@@ -102,20 +60,19 @@ impl<'a> StepReader<'a> {
             }
             EventKind::JobEnd => Step::End(self.end()?),
             _ => {
-                return Err(BadLine::UnknownType(self.drafter.label(&type_name).text));
+                return Err(BadLine::UnknownType(self.drafter.label(type_name).text));
             }
         })
     }
 
-    fn start(&mut self) -> Result<Box<StartDraft>, BadLine> {
-        let [job_id, session_key, kind, prompt] =
-            self.fields.texts(["jobId", "sessionKey", "kind", "prompt"]);
+    pub(super) fn start(&mut self, job_id: Option<JobId>) -> Result<Box<StartDraft>, BadLine> {
+        let [session_key, kind, prompt] = self.fields.texts(["sessionKey", "kind", "prompt"]);
         let [provider, model, run_id] = self.fields.texts(["provider", "model", "runId"]);
         let [workspace, parent, user] = self.fields.texts(["workspaceDir", "parentJobId", "user"]);
         let [policy, inventory] = self.fields.texts(["policyDigest", "inventoryDigest"]);
         Ok(Box::new(self.drafter.start(JobStart {
             agent: &self.fields.text("agent")?,
-            job_id: job_id.map(|id| id.parse()).transpose()?,
+            job_id,
             session_key: session_key.as_deref(),
             kind: kind.as_deref(),
             prompt: &prompt.unwrap_or_default(),
@@ -128,7 +85,7 @@ impl<'a> StepReader<'a> {
             inventory_digest: inventory.as_deref(),
             user: user.as_deref(),
             source: Some("script"),
-            at: self.at,
+            ..JobStart::default()
         })))
     }
 
@@ -145,7 +102,7 @@ impl<'a> StepReader<'a> {
             summary: summary.as_deref(),
             error: error.as_deref(),
             outputs: outputs.unwrap_or_default(),
-            at: self.at,
+            at: None,
         }))
     }
 
@@ -202,28 +159,60 @@ impl<'a> StepReader<'a> {
         let paths = self.fields.required_as("paths", "a list of strings", |paths| {
             (paths.kind() == Kind::Array).then(|| paths.items().map(as_path).collect())?
         })?;
-        Ok(Step::Snapshot(self.fields.text("tool")?.into_owned(), paths))
+        let tool = self.fields.text("tool")?.into_owned();
+        let call = self.fields.optional::<Text<'_>>("toolCallId").map(Cow::into_owned);
+        Ok(Step::Snapshot(Snapshot { tool, call, paths, timing: Timing::Late }))
     }
 
-    fn permission(&mut self) -> Result<Draft, BadLine> {
-        let decision = self.fields.required_as("decision", "\"allow\" or \"deny\"", |value| {
-            Decision::named(&value.as_str()?)
-        })?;
-        let (tool, texts) =
-            (self.fields.text("tool")?, self.fields.texts(["class", "target", "rule", "reason"]));
-        let [class, target, rule, reason] = texts.each_ref().map(Option::as_deref);
-        Ok(self.drafter.permission(&Permission {
-            tool: &tool,
-            decision,
-            class,
-            target,
-            rule,
-            reason,
+    fn file_change(&mut self) -> Result<Draft, BadLine> {
+        let (path, [call_id]) = (self.fields.text("path")?, self.fields.texts(["toolCallId"]));
+        let names = ["before", "after"];
+        let given = names.map(|name| {
+            self.fields.optional_as(name, "a string, {base64} or null", |side| {
+                match side.as_str() {
+                    Some(text) => Some(text.into_owned().into_bytes()),
+                    None => {
+                        // Tools such as `base64` break their output into lines.
+                        let encoded = side.field("base64").as_str()?.replace(['\r', '\n'], "");
+                        BASE64_STANDARD.decode(encoded).ok()
+                    }
+                }
+            })
+        });
+        let [before, after] = [0, 1].map(|side| match &given[side] {
+            Some(bytes) => Contents::Bytes(bytes),
+            None if self.fields.is_null(names[side]) => Contents::NoFile,
+            None => Contents::Unknown,
+        });
+        Ok(self.drafter.file_change(&FileChange {
+            path: &path,
+            before,
+            after,
+            call_id: call_id.as_deref(),
         }))
     }
 
+    fn decision(&mut self) -> Result<Text<'a>, BadLine> {
+        let word = self.fields.text("decision")?;
+        if Decision::named(&word).is_none() {
+            self.remarks.push(Remark::Decision(self.drafter.label(&word).text));
+        }
+        Ok(word)
+    }
+
+    fn permission(&mut self) -> Result<Draft, BadLine> {
+        let word = self.decision()?;
+        let (tool, texts) =
+            (self.fields.text("tool")?, self.fields.texts(["class", "target", "rule", "reason"]));
+        let [class, target, rule, reason] = texts.each_ref().map(Option::as_deref);
+        // The word overrides the typed decision.
+        let permission =
+            Permission { class, target, rule, reason, ..Permission::new(&tool, Decision::Deny) };
+        Ok(self.drafter.permission(&permission, &word))
+    }
+
     fn approval(&mut self) -> Result<Draft, BadLine> {
-        let (tool, decision) = (self.fields.text("tool")?, self.fields.text("decision")?);
+        let (tool, decision) = (self.fields.text("tool")?, self.decision()?);
         let texts = self.fields.texts(["toolCallId", "ruleId", "approvalId", "approver"]);
         let [id, rule_id, approval_id, approver] = texts.each_ref().map(Option::as_deref);
         let call = match self.fields.any("args") {
@@ -237,6 +226,9 @@ impl<'a> StepReader<'a> {
             rule_id,
             approval_id,
             approver,
+            answer: Some(self.fields.any("answer"))
+                .filter(|it| !it.is_null())
+                .map_or(Payload::None, Into::into),
         })?)
     }
 

@@ -221,7 +221,10 @@ fn an_event_that_could_not_be_written_is_admitted() {
     });
     assert_eq!(run_job(&home, disk).unwrap(), [2, 4, 5]);
     let events = home.events(&"job".parse().unwrap());
-    assert_eq!([&events[1]["data"]["lostBefore"], &events[5]["data"]["lostEvents"]], [1, 1]);
+    assert_eq!(
+        [&events[1]["data"]["lostBefore"], &events.last().unwrap()["data"]["lostEvents"]],
+        [1, 1]
+    );
 
     let (crashed, log) =
         (Home::new(), fs::read_to_string(home.store.find_job("job").unwrap().log_path()).unwrap());

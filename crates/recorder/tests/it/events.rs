@@ -64,7 +64,7 @@ fn a_very_long_list_of_files_is_split() {
 fn the_event_cap_counts_what_it_leaves_out() {
     let call = json!({"type": "tool.call", "toolCallId": "1", "name": "t"});
     let deny = json!({"type": "permission", "tool": "t", "decision": "deny"});
-    let home = Home::with_settings("maxEvents: 3");
+    let home = Home::with_settings("maxEvents: 3, maxLinkedJobs: 0");
     let data = home.data_of(&[call.clone(), call.clone(), call.clone(), deny, call]);
     assert_eq!(data.len(), 5);
     assert_eq!((&data[3]["reason"], &data[3]["events"]), (&json!("max_events"), &json!(3)));
@@ -86,7 +86,8 @@ fn a_job_that_just_fills_its_cap_is_not_truncated() {
 #[test]
 fn the_byte_cap_stops_the_log() {
     let result = json!({"type": "tool.result", "toolCallId": "1", "name": "t", "result": "word ".repeat(400)});
-    let data = Home::with_settings("maxBytesPerJob: 4000").data_of(&vec![result; 5]);
+    let data =
+        Home::with_settings("maxBytesPerJob: 4000, maxLinkedJobs: 0").data_of(&vec![result; 5]);
     assert_eq!(data[3]["reason"], "max_bytes");
     assert_eq!(data[4]["dropped"]["events"], json!({"tool.result": 3}));
 }

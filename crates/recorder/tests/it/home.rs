@@ -32,6 +32,10 @@ impl Home {
         path
     }
 
+    pub(crate) fn path(&self) -> &str {
+        self.folder.path().to_str().unwrap()
+    }
+
     pub(crate) fn recorder(&self) -> Recorder {
         Recorder::builder(self.store.clone())
             .on_problem(|problem| panic!("{problem}"))
@@ -39,12 +43,12 @@ impl Home {
             .unwrap()
     }
 
-    /// The events of a job that passes verification.
+    /// The events of a run that passes verification.
     #[track_caller]
     pub(crate) fn events(&self, id: &JobId) -> Vec<Value> {
         let mut events = Vec::new();
         let folder = self.store.job(id.clone()).folder();
-        let verdict = Verifier::default().verify_with(Source::Path(&folder), |event| {
+        let verdict = Verifier::default().verify_with(Source::StoredJob(&folder), |event| {
             events.push(serde_json::from_str(event.line.source()).unwrap_or_default())
         });
         assert!(verdict.passed(), "{:?}", verdict.findings());
@@ -57,7 +61,7 @@ impl Home {
         let observe = |event| match event {
             ScriptEvent::Finished(manifest) => jobs.push(self.events(&manifest.job_id)),
             ScriptEvent::BadLine(line, problem) => remarks.push(format!("{line}: {problem}")),
-            ScriptEvent::Done(_) => {}
+            ScriptEvent::Done(_) | ScriptEvent::Capped { .. } | ScriptEvent::LeftOut(..) => {}
             other => remarks.push(format!("{other:?}")),
         };
         self.recorder().record_script(script.as_ref(), observe).unwrap();
@@ -91,10 +95,19 @@ impl Home {
     }
 
     pub(crate) fn verdict(&self, id: &JobId) -> Verdict {
-        Verifier::default().verify(Source::Path(&self.store.job(id.clone()).folder()))
+        Verifier::default().verify(Source::StoredJob(&self.store.job(id.clone()).folder()))
     }
 
     pub(crate) fn audit_text(&self) -> String {
         String::from_utf8(self.store.audit().tail(usize::MAX).unwrap().join(&b'\n')).unwrap()
     }
+}
+
+pub(crate) fn script(steps: &[Value]) -> String {
+    steps.iter().map(|step| format!("{step}\n")).collect()
+}
+
+/// The `data` of the events of one type.
+pub(crate) fn of_type<'a>(events: &'a [Value], kind: &str) -> Vec<&'a Value> {
+    events.iter().filter(|event| event["type"] == kind).map(|event| &event["data"]).collect()
 }

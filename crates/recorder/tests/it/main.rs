@@ -3,9 +3,13 @@
 
 mod crashes;
 mod events;
+mod files;
 mod gaps;
 mod home;
+mod intake;
+mod linked;
 mod memory;
+mod outcomes;
 mod privacy;
 mod retention;
 mod schema;

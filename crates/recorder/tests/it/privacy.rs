@@ -16,15 +16,16 @@ fn no_field_lets_a_secret_through() {
     let fields_by_type = [
         (
             "job.start",
-            "agent sessionKey kind prompt provider model runId workspaceDir parentJobId policyDigest inventoryDigest",
+            "agent sessionKey kind prompt provider model runId workspaceDir parentJobId policyDigest inventoryDigest user",
         ),
         ("model.turn", "text reasoning provider model profileId stopReason error"),
         ("user.turn", "text"),
         ("tool.call", "toolCallId name args meta"),
         ("tool.result", "toolCallId name result error"),
-        ("snapshot", "tool"),
+        ("snapshot", "tool toolCallId"),
+        ("file.change", "path toolCallId"),
         ("permission", "tool class target rule reason"),
-        ("approval", "tool decision toolCallId ruleId approvalId approver"),
+        ("approval", "tool decision toolCallId ruleId approvalId approver answer stepId"),
         ("loop_guard", "reason summary limits"),
         ("audit", "action outcome detail"),
         ("job.end", "status summary error"),
@@ -39,12 +40,17 @@ fn no_field_lets_a_secret_through() {
         };
         step["type"] = json!(kind);
         for field in fields.split(' ') {
-            let is_free_form = ["args", "meta", "result", "limits", "detail"].contains(&field);
-            step[field] = if is_free_form { json!({token(): [token()]}) } else { json!(token()) };
+            let is_free_form =
+                ["args", "meta", "result", "limits", "detail", "answer"].contains(&field);
+            step[field] = if is_free_form {
+                json!({token(): [token()], "text": token()})
+            } else {
+                json!(token())
+            };
         }
         script += &format!("{step}\n");
     }
-    assert_eq!(home.play(script).1, [""; 0]);
+    assert_eq!(home.play(script).1, [r#"UnknownDecision(9, "[redacted:github]")"#]);
     let folder = home.store.jobs().unwrap()[0].folder();
     let stored = ["events.jsonl", "manifest.json"]
         .map(|name| fs::read_to_string(folder.join(name)).unwrap());

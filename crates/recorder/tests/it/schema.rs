@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use evidence_recorder::{
-    Approval, ApprovedCall, Decision, Document, JobId, JobStart, Recorder, ToolCall, ToolOutcome,
-    ToolResult,
+    Approval, ApprovedCall, Decision, Document, JobEnd, JobId, JobStart, ModelTurn, Recorder,
+    ToolCall, ToolOutcome, ToolResult,
 };
 use evidence_store::{Disk, DiskOperation};
 use evidence_verify::schema::Content;
@@ -25,7 +25,7 @@ fn content(name: &str, content: Content<'_>) -> Value {
 
 /// An event's `data`, put together from its typed view alone.
 fn read_back(event: &Event<'_>) -> Vec<Value> {
-    let common = json!({"lostBefore": event.common().lost_before(), "at": event.common().at()});
+    let common = json!({"lostBefore": event.common().lost_before(), "at": event.common().at(), "stepDigest": event.common().step_digest()});
     let mut parts = match event.body() {
         Body::JobStart(it) => vec![
             content("prompt", it.prompt()),
@@ -33,7 +33,7 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
                 "agent": it.agent(), "sessionKey": it.session_key(), "kind": it.kind(),
                 "startedAt": it.started_at(), "runId": it.run_id(), "provider": it.provider(),
                 "model": it.model(), "workspaceDir": it.workspace_dir(),
-                "user": it.user(), "source": it.source(),
+                "user": it.user(), "server": it.server(), "firstJobId": it.first_job_id(), "source": it.source(),
                 "parentJobId": it.parent_job_id(), "policyDigest": it.policy_digest(),
                 "inventoryDigest": it.inventory_digest(), "includePrompts": it.include_prompts(),
                 "owner": it.owner().map(|it| json!({
@@ -67,6 +67,7 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
         ],
         Body::ToolResult(it) => vec![
             content("result", it.result()),
+            content("rest", it.rest()),
             json!({
                 "toolCallId": it.tool_call_id(), "name": it.name(), "isError": it.is_error(),
                 "outcome": it.outcome(), "error": it.error(), "durationMs": it.duration_ms(),
@@ -74,6 +75,7 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
         ],
         Body::Snapshot(it) => vec![json!({
             "snapshotId": it.snapshot_id(), "tool": it.tool(), "files": it.files(),
+            "toolCallId": it.tool_call_id(), "readLate": it.read_late(),
         })],
         Body::FileChange(it) => vec![json!({
             "toolCallId": it.tool_call_id(), "tool": it.tool(), "before": it.before(),
@@ -81,13 +83,16 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
         })],
         Body::Permission(it) => vec![json!({
             "tool": it.tool(), "decision": it.decision(), "class": it.class(), "target": it.target(),
-            "rule": it.rule(), "reason": it.reason(), "auditSeq": it.audit_seq(),
+            "rule": it.rule(), "reason": it.reason(), "auditSeq": it.audit_seq(), "word": it.word(),
         })],
-        Body::Approval(it) => vec![json!({
-            "tool": it.tool(), "decision": it.decision(), "toolCallId": it.tool_call_id(),
-            "argsDigest": it.args_digest(), "digestMasked": it.digest_masked(),
-            "ruleId": it.rule_id(), "approvalId": it.approval_id(), "approver": it.approver(),
-        })],
+        Body::Approval(it) => vec![
+            content("answer", it.answer()),
+            json!({
+                "tool": it.tool(), "decision": it.decision(), "toolCallId": it.tool_call_id(),
+                "argsDigest": it.args_digest(), "digestMasked": it.digest_masked(),
+                "ruleId": it.rule_id(), "approvalId": it.approval_id(), "approver": it.approver(),
+            }),
+        ],
         Body::Redaction(it) => vec![json!({
             "tool": it.tool(), "counts": it.counts(), "restored": it.restored(),
         })],
@@ -101,11 +106,13 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
         Body::Gap(it) => vec![json!({"count": it.count(), "reason": it.reason()})],
         Body::Truncated(it) => vec![json!({
             "reason": it.reason(), "events": it.events(), "bytes": it.bytes(),
+            "continuedIn": it.continued_in(),
         })],
         Body::JobEnd(it) => vec![json!({
             "status": it.status(), "endedAt": it.ended_at(), "durationMs": it.duration_ms(),
             "steps": it.steps(), "toolCalls": it.tool_calls(), "summary": it.summary(),
             "error": it.error(), "interrupted": it.interrupted(), "lastEventAt": it.last_event_at(),
+            "linked": Vec::from_iter(it.linked().into_iter().map(|it| json!({"jobId": it.job_id(), "root": it.root()}))),
             "lostEvents": it.lost_events(), "badLines": it.bad_lines(),
             "missed": it.missed().map(|it| json!({"steps": it.steps(), "uncountedGaps": it.uncounted_gaps()})),
             "torn": it.torn().map(|it| json!({"size": it.size(), "sha256": it.sha256()})),
@@ -117,13 +124,15 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
             })),
             "cost": it.cost().map(|it| json!({
                 "totals": BTreeMap::from_iter(it.totals()), "unpriced": it.unpriced(),
-                "source": it.source(),
+                "source": it.source(), "complete": it.complete(),
                 "lines": Vec::from_iter(it.lines().into_iter().map(|it| json!({
                     "provider": it.provider(), "model": it.model(), "input": it.input(),
-                    "output": it.output(), "amount": it.amount(),
+                    "output": it.output(), "amount": it.amount(), "total": it.total(),
+                    "cacheRead": it.cache_read(), "cacheWrite": it.cache_write(),
+                    "unmeteredTurns": it.unmetered_turns(),
                     "price": it.price().map(|it| json!({
                         "input": it.input(), "output": it.output(), "currency": it.currency(),
-                        "asOf": it.as_of(),
+                        "asOf": it.as_of(), "cacheRead": it.cache_read(), "cacheWrite": it.cache_write(),
                     })),
                 }))),
             })),
@@ -183,7 +192,7 @@ impl Coverage {
         };
         // These are fields of every type, so one type may stand for all.
         let is_common = |path: &str| {
-            (path.ends_with(".lostBefore") || path.ends_with(".at"))
+            [".lostBefore", ".at", ".stepDigest"].iter().any(|name| path.ends_with(name))
                 && !path.starts_with("user.turn.")
         };
         self.0.keys().map(String::as_str).filter(|path| !is_set(path) && !is_common(path)).collect()
@@ -191,7 +200,7 @@ impl Coverage {
 }
 
 fn script_of_every_field(home: &Home) -> String {
-    let price = json!({"input": 2, "output": 10, "currency": "EUR", "asOf": "2027-01-01"});
+    let price = json!({"input": 2, "output": 10, "cacheRead": 1, "cacheWrite": 3, "currency": "EUR", "asOf": "2027-01-01"});
     let models = json!([{"provider": "p", "model": "m", "price": price}]);
     home.write("home/prices.json", json!({"version": 1, "models": models}).to_string());
     let workspace = home.write("a.txt", "before").parent().unwrap().to_owned();
@@ -207,13 +216,15 @@ fn script_of_every_field(home: &Home) -> String {
         [
             start(text),
             json!({"type": "model.turn", "text": text, "reasoning": text, "provider": "p", "model": "m", "profileId": "work", "stopReason": "tool", "error": "slow", "usage": usage}),
-            json!({"type": "user.turn", "text": text, "at": "2027-01-02T03:04:05Z"}),
+            json!({"type": "user.turn", "text": text, "at": "2027-01-02T03:04:05Z", "stepId": 1}),
             json!({"type": "gap", "count": 2, "reason": "a full queue"}),
             json!({"type": "tool.call", "toolCallId": "1", "name": "edit", "args": {"text": text}, "meta": "a.txt"}),
-            json!({"type": "approval", "tool": "edit", "decision": "allow", "toolCallId": "1", "ruleId": "ask", "approvalId": "7", "approver": "owner"}),
-            json!({"type": "snapshot", "tool": "edit", "paths": ["a.txt", "home"]}),
-            json!({"type": "tool.result", "toolCallId": "1", "name": "edit", "result": text, "error": "full", "durationMs": 1.5}),
-            json!({"type": "permission", "tool": "exec", "decision": "deny", "class": "run", "target": "rm x", "rule": "no-rm", "reason": "unsafe"}),
+            json!({"type": "approval", "tool": "edit", "decision": "allow", "toolCallId": "1", "ruleId": "ask", "approvalId": "7", "approver": "owner", "answer": {"note": text}}),
+            json!({"type": "snapshot", "tool": "edit", "paths": ["a.txt", "home"], "toolCallId": "1"}),
+            json!({"type": "file.change", "path": "b.txt", "before": "one", "toolCallId": "1"}),
+            json!({"type": "file.change", "path": "c.txt", "after": "two"}),
+            json!({"type": "tool.result", "toolCallId": "1", "name": "edit", "result": {"text": text, "more": text}, "error": "full", "durationMs": 1.5}),
+            json!({"type": "permission", "tool": "exec", "decision": "denied", "class": "run", "target": "rm x", "rule": "no-rm", "reason": "unsafe"}),
             json!({"type": "loop_guard", "reason": "identical_calls", "summary": "stuck", "steps": 2, "limits": {"maxSteps": 9}}),
             json!({"type": "not a step"}),
             json!({"type": "job.end", "status": "failed", "summary": "done", "error": "late", "outputs": {"kept": "a.txt"}}),
@@ -232,9 +243,15 @@ fn record_mishaps(home: &Home) {
         if fails { Err(std::io::ErrorKind::StorageFull.into()) } else { Ok(()) }
     });
     let mut settings = home.store.settings().unwrap();
-    settings.max_events = 3;
+    (settings.max_events, settings.max_linked_jobs) = (3, 1);
     let recorder = Recorder::builder(home.store.clone().with_disk(disk)).settings(settings);
     let recorder = recorder.open().unwrap();
+    let watching = recorder.start(JobStart { server: Some("s"), ..JobStart::new("a") }).unwrap();
+    watching.snapshot("t", &["absent"]).unwrap();
+    watching.finish(JobEnd::new("succeeded")).unwrap();
+    let unmetered = recorder.start(JobStart::new("a")).unwrap();
+    unmetered.model_turn(ModelTurn::default()).unwrap();
+    unmetered.finish(JobEnd::new("succeeded")).unwrap();
     let job = recorder.start(JobStart::new("a")).unwrap();
     // Dropping the recorder waits for its sweep, which would otherwise meet the full disk.
     drop(recorder);
@@ -242,7 +259,7 @@ fn record_mishaps(home: &Home) {
     job.tool_result(unknown).unwrap();
     is_full.store(true, Ordering::Relaxed);
     job.tool_call(ToolCall::new("2", "t", "")).unwrap_err();
-    job.user_turn("again").unwrap();
+    (0..3).for_each(|_| _ = job.user_turn("again").unwrap());
     job.approval(Approval::new("t", Decision::Deny, ApprovedCall::Unknown)).unwrap();
     let first_line = std::fs::read_to_string(home.store.job(job.id().clone()).log_path()).unwrap();
     let id: JobId = job.id().clone();
@@ -271,8 +288,12 @@ fn every_field_of_every_event_reads_back_through_its_view() {
     let of_a_gateway = json!({"seq": 2, "ts": "", "type": "redaction", "jobId": "j", "data": data, "prev": zeros, "hash": zeros});
     coverage.check(&Event::read(Document::of(&of_a_gateway).unwrap().root()).unwrap());
 
-    assert_eq!(coverage.never_set(), ["tool.call.argsChars"], "arguments have no length");
-    for kind in EventKind::ALL.iter().filter(|kind| **kind != EventKind::FileChange) {
+    assert_eq!(
+        coverage.never_set(),
+        ["approval.answerChars", "tool.call.argsChars", "tool.result.restChars"],
+        "JSON has no length"
+    );
+    for kind in EventKind::ALL {
         assert!(coverage.0.contains_key(&format!("{}.lostBefore", kind.name())), "{kind:?}");
     }
 }

@@ -1,6 +1,8 @@
 //! Checks 1 and 2: the log's chain, its shape as one whole job, and the manifest's account of it.
 
-use evidence_bundle_format::{Event, EventKind, Line, LogFault, LogFollower, Manifest, layout};
+use evidence_bundle_format::{
+    Event, EventKind, JobId, Line, LogFault, LogFollower, Manifest, layout,
+};
 use evidence_canonical_json::{Parser, Text};
 
 use super::lines;
@@ -18,11 +20,17 @@ pub(crate) struct LogCheck {
     pub(crate) first_break: Option<u64>,
     /// Which of [`IDENTITY`] `job.start` has, if only as null.
     identity_stated: [bool; 4],
+    /// Its name in the bundle, if it is a linked job's.
+    linked_file: Option<String>,
 }
 
 impl LogCheck {
     pub(super) fn of_job(job_id: &str) -> Self {
         Self { follower: LogFollower::of_job(job_id), ..Self::default() }
+    }
+
+    pub(super) fn of_linked_job(job_id: &JobId, file: &str) -> Self {
+        Self { linked_file: Some(file.to_owned()), ..Self::of_job(job_id.as_str()) }
     }
 
     /// Checks the next line, and gives its event if it is one at all.
@@ -37,7 +45,11 @@ impl LogCheck {
             if !matches!(finding.defect, Defect::WrongJobId | Defect::MisplacedEvent) {
                 self.first_break.get_or_insert(before);
             }
-            report.add(finding.in_file(layout::EVENTS).at_line(before + 1));
+            report.add(
+                finding
+                    .in_file(self.linked_file.as_deref().unwrap_or(layout::EVENTS))
+                    .at_line(before + 1),
+            );
         };
         let Ok(event) = read_event(parser, line).map_err(&mut add) else {
             self.follower.skip_line();

@@ -9,7 +9,7 @@ mod proof;
 mod signatures;
 mod snapshots;
 
-use evidence_bundle_format::{Event, layout};
+use evidence_bundle_format::layout;
 
 use self::audit::AuditSlice;
 use self::files::Files;
@@ -17,10 +17,9 @@ pub(crate) use self::log::LogCheck;
 use self::snapshots::SnapshotIndex;
 use crate::container::Bundle;
 use crate::finding::{Report, quote};
+use crate::run::{Run, Visitor};
 use crate::stream::{self, Reader};
 use crate::{Check, Defect, Limits, Note, Verdict, Verifier};
-
-type Visitor<'a> = dyn FnMut(&Event<'_>) + 'a;
 
 /// Runs every check on a bundle whose container has been accepted.
 pub(crate) fn bundle(
@@ -49,12 +48,29 @@ pub(crate) fn bundle(
     if !manifest.files.contains_key(layout::EVENTS) {
         report.add(Defect::NoLog.in_file(layout::MANIFEST));
     }
+    let mut run = Run::new(verifier.follows_links, visit);
     let whole = files.read_lines(layout::EVENTS, report, &mut |line, report| {
         if let Some(event) = log.follow(&mut parser, line, report) {
             slice.follow(&event, line.number, report);
-            index.follow(&event, line.number, report);
-            visit(&event);
+            index.follow(&event, line.number, &manifest.files, report);
+            run.observe(&event);
         }
+    });
+    verdict.linked = run.finish(log.follower.facts().gaps, report, |id, report, visit| {
+        let name = layout::linked_log(id);
+        manifest.files.get(&name)?;
+        let mut log = LogCheck::of_linked_job(id, &name);
+        let whole = files.read_lines(&name, report, &mut |line, report| {
+            if let Some(event) = log.follow(&mut parser, line, report) {
+                slice.follow(&event, line.number, report);
+                index.note_objects(&event, &manifest.files);
+                visit(&event);
+            }
+        });
+        if whole && !log.follower.has_ended() {
+            report.add(Defect::NoJobEnd.in_file(&name));
+        }
+        Some(log.follower.facts().clone())
     });
     if whole {
         slice.finish(report);

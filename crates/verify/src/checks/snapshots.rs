@@ -18,7 +18,7 @@ pub(super) struct SnapshotIndex {
     /// Whether this is an export without an index, and that has not been reported yet.
     is_lacking: bool,
     included: BTreeSet<Digest>,
-    left_out: u64,
+    left_out: BTreeSet<Digest>,
 }
 
 impl SnapshotIndex {
@@ -41,8 +41,16 @@ impl SnapshotIndex {
     }
 
     /// Holds a snapshot on this line of the log against the index's next entry.
-    pub(super) fn follow(&mut self, event: &Event<'_>, line: u64, report: &mut Report) {
-        let Body::Snapshot(snapshot) = event.body() else { return };
+    pub(super) fn follow(
+        &mut self,
+        event: &Event<'_>,
+        line: u64,
+        listed: &format::Files,
+        report: &mut Report,
+    ) {
+        let Body::Snapshot(snapshot) = event.body() else {
+            return self.note_objects(event, listed);
+        };
         if std::mem::take(&mut self.is_lacking) {
             report.add(Defect::NoSnapshotIndex.in_file(layout::EVENTS).at_line(line));
         }
@@ -63,7 +71,17 @@ impl SnapshotIndex {
             match (file.included, file.file.hash) {
                 (true, Some(hash)) => _ = self.included.insert(hash),
                 (true, None) => report.add(disagrees("`included`").comparing(false, true)),
-                (false, hash) => self.left_out += u64::from(hash.is_some()),
+                (false, hash) => self.left_out.extend(hash),
+            }
+        }
+    }
+
+    /// Takes in an event that the index does not cover. Its contents are found by digest alone.
+    pub(super) fn note_objects(&mut self, event: &Event<'_>, listed: &format::Files) {
+        for hash in event.body().objects().into_iter().filter_map(|file| file.hash) {
+            match listed.contains_key(&layout::snapshot_object(&hash)) {
+                true => _ = self.included.insert(hash),
+                false => _ = self.left_out.insert(hash),
             }
         }
     }
@@ -80,7 +98,8 @@ impl SnapshotIndex {
         }
         let spare = objects(listed).filter(|(.., entry)| !self.included.contains(&entry.sha256));
         let spare = spare.count() as u64;
-        report.notes.extend((self.left_out > 0).then_some(Note::ContentsLeftOut(self.left_out)));
+        let left_out = self.left_out.len() as u64;
+        report.notes.extend((left_out > 0).then_some(Note::ContentsLeftOut(left_out)));
         report.notes.extend((spare > 0).then_some(Note::SpareObjects(spare)));
         report.finish(Check::Snapshots);
     }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::io::{self, Read};
 
-use evidence_bundle_format::{ResultText, result_text};
+use evidence_bundle_format::{ResultText, rest_of_result, result_text};
 use evidence_canonical_json::{Document, Kind, UNHASHED_KEY, Value, utf16_len};
 use evidence_hash_chain::{Digest, Hasher};
 
@@ -45,6 +45,7 @@ struct Json {
     document: Document<'static>,
     as_value: (Digest, Likeness),
     as_result: (Digest, Likeness),
+    as_rest: Option<(Digest, Likeness)>,
 }
 
 impl Exhibit {
@@ -130,7 +131,10 @@ impl Text {
         let (digest, likeness) = match recorded.subject {
             Subject::Reasoning => (self.trimmed, Likeness::Partial),
             Subject::Result => self.json.as_ref()?.as_result,
-            Subject::PreEditFile | Subject::Output => return None,
+            Subject::RestOfResult => self.json.as_ref()?.as_rest?,
+            Subject::PreEditFile | Subject::EditedFile | Subject::LateReading | Subject::Output => {
+                return None;
+            }
             _ => self.json.as_ref()?.as_value,
         };
         (digest == recorded.digest).then_some(likeness)
@@ -190,7 +194,9 @@ impl Json {
         let is_part = matches!(result, ResultText::Text(_)) && value.kind() == Kind::Object;
         let as_result =
             (Digest::of(result.as_str()), if is_part { Likeness::Partial } else { whole });
-        Self { as_value: (Digest::of_value(value), whole), as_result, document }
+        let rest = rest_of_result(value).and_then(|rest| Document::parse(rest).ok());
+        let as_rest = rest.map(|rest| (Digest::of_value(rest.root()), Likeness::Partial));
+        Self { as_value: (Digest::of_value(value), whole), as_result, as_rest, document }
     }
 }
 

@@ -31,6 +31,9 @@ pub enum Subject {
     /// The arguments that a person allowed or refused.
     #[display("the arguments put up for approval")]
     ApprovedArguments,
+    /// What a person answered.
+    #[display("a person's answer")]
+    Answer,
     /// A tool's result.
     #[display("a tool's result")]
     Result,
@@ -72,9 +75,16 @@ pub(super) struct LoggedDigest<'a> {
 }
 
 impl LoggedDigest<'_> {
-    pub(super) fn matched(&self, likeness: Likeness) -> Match {
+    pub(super) fn matched(&self, linked_job: Option<&str>, likeness: Likeness) -> Match {
         let name = self.name.as_deref().map(String::from);
-        Match { seq: self.seq, subject: self.subject, name, digest: self.digest, likeness }
+        Match {
+            linked_job: linked_job.map(String::from),
+            seq: self.seq,
+            subject: self.subject,
+            name,
+            digest: self.digest,
+            likeness,
+        }
     }
 
     /// Whether the digest is of the stored value itself, which is then whole.
@@ -122,7 +132,10 @@ pub(super) fn in_event<'a>(event: &Event<'a>) -> Vec<LoggedDigest<'a>> {
         ],
         Approval(approval) => {
             let args = bare(Subject::ApprovedArguments, approval.tool(), approval.args_digest());
-            vec![args.map(|args| LoggedDigest { is_masked: approval.digest_masked(), ..args })]
+            vec![
+                args.map(|args| LoggedDigest { is_masked: approval.digest_masked(), ..args }),
+                content(Subject::Answer, approval.tool(), approval.answer()),
+            ]
         }
         Snapshot(snapshot) => {
             let subject =

@@ -37,7 +37,10 @@ pub enum Likeness {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Match {
-    /// The event's number.
+    /// The linked job that has the event, if it is not the bundle's own.
+    #[serde(rename = "jobId", skip_serializing_if = "Option::is_none")]
+    pub linked_job: Option<String>,
+    /// The event's number in its job.
     pub seq: u64,
     /// What the event recorded.
     pub subject: Subject,
@@ -73,14 +76,19 @@ impl Verifier {
         let mut matches = vec![Vec::new(); exhibits.len()];
         // An approval stores no arguments, and may come before the call that does.
         let mut masked_approvals = Vec::new();
+        let mut own_id = None;
         let verdict = self.verify_with(source, |event| {
+            let is_linked = *own_id.get_or_insert_with(|| event.job_id.to_string()) != event.job_id;
+            let linked_job = is_linked.then_some(&*event.job_id);
             for recorded in logged::in_event(event) {
                 if recorded.is_masked && recorded.subject == Subject::ApprovedArguments {
-                    masked_approvals.push(recorded.matched(Likeness::Masked));
+                    masked_approvals.push(recorded.matched(linked_job, Likeness::Masked));
                     continue;
                 }
                 for (exhibit, matches) in exhibits.iter_mut().zip(&mut matches) {
-                    matches.extend(exhibit.likeness(&recorded).map(|how| recorded.matched(how)));
+                    matches.extend(
+                        exhibit.likeness(&recorded).map(|how| recorded.matched(linked_job, how)),
+                    );
                 }
             }
         });
@@ -88,7 +96,8 @@ impl Verifier {
             let digests: HashSet<_> = matches.iter().map(|found| found.digest).collect();
             let approved = masked_approvals.iter().filter(|found| digests.contains(&found.digest));
             matches.extend(approved.cloned());
-            matches.sort_by_key(|found| found.seq);
+            let place = |job: &str| verdict.linked_jobs().iter().position(|id| id.as_str() == job);
+            matches.sort_by_key(|found| (found.linked_job.as_deref().and_then(place), found.seq));
             matches.retain(|_| verdict.passed());
         }
         Confirmation { verdict, matches }
@@ -97,7 +106,11 @@ impl Verifier {
 
 impl fmt::Display for Match {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "event {}, {}", self.seq, self.subject)?;
+        write!(f, "event {}", self.seq)?;
+        if let Some(job) = &self.linked_job {
+            write!(f, " of linked job {}", printable(job))?;
+        }
+        write!(f, ", {}", self.subject)?;
         if let Some(name) = &self.name {
             write!(f, " ({})", printable(name))?;
         }
@@ -105,7 +118,8 @@ impl fmt::Display for Match {
             Likeness::Exact => f.write_str(": byte for byte"),
             Likeness::SameJson => f.write_str(": the same JSON value"),
             Likeness::Partial => f.write_str(match self.subject {
-                Subject::Result => ": its text matches, and the digest covers nothing else",
+                Subject::Result => ": its text matches, and this digest covers nothing else",
+                Subject::RestOfResult => ": they match, and this digest does not cover the text",
                 Subject::Reasoning => ": the same but for space around it",
                 _ => ": the digest does not cover `__proto__` or the last digits of a long number",
             }),

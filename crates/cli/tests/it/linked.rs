@@ -1,0 +1,45 @@
+//! A run that went on in linked jobs, through the commands.
+
+use serde_json::json;
+
+use crate::sandbox::Sandbox;
+
+/// Records the run `long`, whose last steps deploy and change a file.
+fn long_run() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("home/kolo.json", "{evidence: {maxEvents: 4}}");
+    let turn = json!({"type": "model.turn", "usage": {"input": 10, "output": 1}});
+    let mut steps = vec![json!({"type": "job.start", "agent": "atlas", "jobId": "long"})];
+    steps.extend(vec![turn; 6]);
+    steps.extend([
+        json!({"type": "tool.call", "toolCallId": "1", "name": "deploy", "args": {"to": "production"}}),
+        json!({"type": "file.change", "path": "a.txt", "before": "one\n", "after": "two\n"}),
+        json!({"type": "job.end", "status": "succeeded"}),
+    ]);
+    let script: String = steps.iter().map(|step| format!("{step}\n")).collect();
+    let recorded =
+        sandbox.run_with_input(&["evidence", "record", "--json"], script).exits(0).json();
+    assert_eq!(recorded["linked"].as_array().unwrap().len(), 2);
+    sandbox
+}
+
+#[test]
+fn the_job_and_its_bundle_hold_the_whole_run() {
+    let sandbox = long_run();
+    sandbox.run(&["evidence", "export", "long", "--out", "long.zip"]).exits(0);
+    sandbox.write("after.txt", "two\n");
+    for target in ["long", "long.zip"] {
+        let verdict = sandbox.run(&["evidence", "verify", target, "--json"]).exits(0).json();
+        assert_eq!((&verdict["completeness"], &verdict["notes"]), (&json!("complete"), &json!([])));
+        let summary = &verdict["summary"];
+        assert_eq!(
+            (&summary["usage"]["input"], &summary["tools"]),
+            (&json!(60), &json!({"deploy": 1}))
+        );
+        let found = sandbox.run(&["evidence", "confirm", target, "after.txt"]).exits(0).stdout;
+        assert!(found.contains("of linked job") && found.contains("after an edit"), "{found}");
+    }
+    let listed = sandbox.run(&["evidence", "list", "--tool", "deploy", "--json"]).exits(0).json();
+    assert!(listed["jobs"].as_array().unwrap().iter().any(|job| job["jobId"] == "long"));
+    sandbox.run(&["evidence", "verify", "--all"]).exits(0);
+}

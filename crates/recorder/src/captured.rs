@@ -1,0 +1,100 @@
+//! Which contents of a snapshot's files are stored.
+
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use evidence_bundle_format::lock;
+
+use crate::reading::Object;
+use crate::{Error, JobHandle, Recorded};
+
+/// Files that a snapshot has read and whose digests are in the log, but whose contents are not
+/// stored. What they become by the end of their call waits here too. Dropping this forgets both.
+#[must_use = "the contents are stored only by `keep`"]
+pub struct Captured {
+    pub(crate) job: JobHandle,
+    pub(crate) recorded: Recorded,
+    pub(crate) keeper: Arc<Keeper>,
+}
+
+/// What is done with the contents that are read for one snapshot.
+pub(crate) struct Keeper(Mutex<Keeping>);
+
+enum Keeping {
+    All,
+    /// Every reading of each path, in order. `None` is one without contents.
+    Undecided(HashMap<PathBuf, Vec<Option<Object>>>),
+    Only(HashSet<PathBuf>),
+}
+
+impl Keeper {
+    pub(crate) fn of_all() -> Arc<Self> {
+        Arc::new(Self(Mutex::new(Keeping::All)))
+    }
+
+    pub(crate) fn undecided() -> Arc<Self> {
+        Arc::new(Self(Mutex::new(Keeping::Undecided(HashMap::new()))))
+    }
+
+    pub(crate) fn take(
+        &self,
+        job: &JobHandle,
+        path: &Path,
+        contents: Option<Object>,
+    ) -> Result<(), Error> {
+        match &mut *lock(&self.0) {
+            Keeping::Undecided(readings) => {
+                readings.entry(path.to_owned()).or_default().push(contents)
+            }
+            Keeping::Only(paths) if !paths.contains(path) => {}
+            _ => contents.iter().try_for_each(|(hash, bytes)| job.keep(hash, bytes))?,
+        }
+        Ok(())
+    }
+}
+
+impl Captured {
+    /// What became of the `snapshot` event.
+    pub fn recorded(&self) -> Recorded {
+        self.recorded
+    }
+
+    /// How many bytes of contents it holds.
+    pub fn size(&self) -> u64 {
+        let Keeping::Undecided(readings) = &*lock(&self.keeper.0) else { return 0 };
+        readings.values().flatten().flatten().map(|(_, bytes)| bytes.len() as u64).sum()
+    }
+
+    /// Stores the contents with the job, which must not have ended.
+    pub fn keep(self) -> Result<(), Error> {
+        self.keep_if(|_, _| true)
+    }
+
+    /// Like [`keep`](Self::keep), for the files that `wanted` picks by path, as it was given, and
+    /// by earlier contents. Those are empty for a file that was not there, or was not read.
+    pub fn keep_if(self, mut wanted: impl FnMut(&Path, &[u8]) -> bool) -> Result<(), Error> {
+        let mut keeping = lock(&self.keeper.0);
+        let Keeping::Undecided(readings) = &mut *keeping else { return Ok(()) };
+        let mut readings = std::mem::take(readings);
+        readings.retain(|path, readings| {
+            let earlier = readings.first().and_then(Option::as_ref);
+            wanted(path, earlier.map_or(&[], |(_, bytes)| bytes))
+        });
+        *keeping = Keeping::Only(readings.keys().cloned().collect());
+        readings
+            .values()
+            .flatten()
+            .flatten()
+            .try_for_each(|(hash, bytes)| self.job.keep(hash, bytes))
+    }
+}
+
+impl Drop for Captured {
+    fn drop(&mut self) {
+        let mut keeping = lock(&self.keeper.0);
+        if matches!(*keeping, Keeping::Undecided(_)) {
+            *keeping = Keeping::Only(HashSet::new());
+        }
+    }
+}
