@@ -260,6 +260,7 @@ impl Drafter {
             .text(text)
             .excerpt(excerpt)
             .reasoning(IfSome(reasoning))
+            .prompt(IfSome(turn.prompt.map(|prompt| self.prompt(prompt, &mut clues))))
             .usage(turn.usage)
             .provider(spend.provider.clone())
             .model(spend.model.clone())

@@ -96,6 +96,8 @@ pub struct ModelTurn<'a> {
     pub text: &'a str,
     /// Its reasoning, which is recorded only with `includeReasoning`.
     pub reasoning: &'a str,
+    /// What it was asked, if that is not the job's conversation, as when a tool's server asks.
+    pub prompt: Option<&'a str>,
     /// Its provider.
     pub provider: Option<&'a str>,
     /// The model.

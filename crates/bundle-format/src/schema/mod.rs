@@ -56,6 +56,7 @@ declare! {
             text: Content<'a> = "text", "What it said. This is stored only along with prompts.";
             excerpt: Content<'a> = "excerpt", "The start of the text, where that is not stored.";
             reasoning: Content<'a> = "reasoning", "Its reasoning, trimmed.";
+            prompt: Content<'a> = "prompt", "What it was asked, if not the job's conversation.";
         }
         /// A later message from the user.
         UserTurn = "user.turn" {

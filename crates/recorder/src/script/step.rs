@@ -110,13 +110,14 @@ impl<'a> StepReader<'a> {
         let texts = self.fields.texts([
             "text",
             "reasoning",
+            "prompt",
             "provider",
             "model",
             "profileId",
             "stopReason",
             "error",
         ]);
-        let [text, reasoning, provider, model, profile_id, stop_reason, error] =
+        let [text, reasoning, prompt, provider, model, profile_id, stop_reason, error] =
             texts.each_ref().map(Option::as_deref);
         let object = |usage: Value<'a>| (usage.kind() == Kind::Object).then(|| Fields::of(usage));
         self.nested = self.fields.optional_as("usage", "an object", object);
@@ -125,6 +126,7 @@ impl<'a> StepReader<'a> {
         self.drafter.model_turn(&ModelTurn {
             text,
             reasoning,
+            prompt,
             provider,
             model,
             profile_id,

@@ -48,6 +48,7 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
         Body::ModelTurn(it) => vec![
             content("text", it.text()),
             content("reasoning", it.reasoning()),
+            content("prompt", it.prompt()),
             json!({
                 "index": it.index(), "provider": it.provider(), "model": it.model(),
                 "profileId": it.profile_id(), "stopReason": it.stop_reason(), "error": it.error(),
@@ -215,7 +216,7 @@ fn script_of_every_field(home: &Home) -> String {
     let steps = |text: &str| {
         [
             start(text),
-            json!({"type": "model.turn", "text": text, "reasoning": text, "provider": "p", "model": "m", "profileId": "work", "stopReason": "tool", "error": "slow", "usage": usage}),
+            json!({"type": "model.turn", "text": text, "reasoning": text, "prompt": text, "provider": "p", "model": "m", "profileId": "work", "stopReason": "tool", "error": "slow", "usage": usage}),
             json!({"type": "user.turn", "text": text, "at": "2027-01-02T03:04:05Z", "stepId": 1}),
             json!({"type": "gap", "count": 2, "reason": "a full queue"}),
             json!({"type": "tool.call", "toolCallId": "1", "name": "edit", "args": {"text": text}, "meta": "a.txt"}),

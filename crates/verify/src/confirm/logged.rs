@@ -16,6 +16,9 @@ pub enum Subject {
     /// The prompt that started the job.
     #[display("the prompt")]
     Prompt,
+    /// The prompt of one turn, which is outside the job's conversation.
+    #[display("the prompt of one turn")]
+    TurnPrompt,
     /// A later message from the user.
     #[display("a message from the user")]
     UserMessage,
@@ -123,6 +126,7 @@ pub(super) fn in_event<'a>(event: &Event<'a>) -> Vec<LoggedDigest<'a>> {
             content(Subject::Reply, None, turn.text())
                 .map(|it| LoggedDigest { stored: turn.reply().stored(), ..it }),
             content(Subject::Reasoning, None, turn.reasoning()),
+            content(Subject::TurnPrompt, None, turn.prompt()),
         ],
         UserTurn(turn) => vec![content(Subject::UserMessage, None, turn.text())],
         ToolCall(call) => vec![content(Subject::Arguments, call.name(), call.args())],
