@@ -19,6 +19,8 @@ const WRITTEN: WordList =
     WordList::new("content contents text file_text data new_str new_string old_str old_string");
 /// Strings longer than this are not names, flags or programs.
 const MAX_NAME_BYTES: usize = 256;
+/// A form's question can be a paragraph.
+const MAX_LABEL_BYTES: usize = 4096;
 /// A table's later columns are not told apart.
 const MAX_COLUMNS: usize = 256;
 
@@ -104,12 +106,16 @@ impl<'a> Siblings<'a> {
             {
                 headings = Some(value);
             }
-            let (Some(key), Some(text)) = (short_text(key), short_text(value)) else { continue };
+            let Some(key) = short_text(key) else { continue };
+            if is_password_field(&key, value) {
+                labelled = Some(Role::Named(Hint::Sure));
+            }
+            let Some(text) = short_text(value) else { continue };
             match &*key {
                 "kty" => is_jwk = true,
                 "kind" => is_manifest = text == "Secret",
                 "command" | "program" => program = Some(value),
-                key if is_password_field(key, value) => labelled = Some(Role::Named(Hint::Sure)),
+
                 key if labelled.is_none()
                     && [&nested::LABELS, &FIELDS]
                         .iter()
@@ -244,7 +250,8 @@ pub(crate) fn selects_password(args: Value<'_>) -> bool {
 
 fn is_password_field(key: &str, value: Value<'_>) -> bool {
     FIELDS.has_last_word_of(key.as_bytes())
-        && short_text(value).is_some_and(|text| names::asks_for_secret(text.as_bytes()))
+        && value.source().len() <= MAX_LABEL_BYTES
+        && value.as_str().is_some_and(|text| names::asks_for_secret(text.as_bytes()))
 }
 
 pub(crate) fn short_text(value: Value<'_>) -> Option<std::borrow::Cow<'_, str>> {

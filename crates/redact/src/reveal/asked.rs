@@ -55,6 +55,7 @@ pub(crate) fn by_arguments(tool: &str, args: Value<'_>, place: Place<'_>) -> Opt
     for (key, value) in args.members().take(MAX_WORDS) {
         match &*key.as_str().unwrap_or_default() {
             "name" | "key" | "variable" => name = short_text(value),
+            "uri" if path.is_none() => path = short_text(value),
             key if path.is_none() && PathArgument::named(key).is_some() => path = short_text(value),
             _ => {}
         }
