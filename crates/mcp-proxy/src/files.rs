@@ -25,8 +25,11 @@ pub(crate) struct Folders {
 pub(crate) struct NamedFile {
     /// As the snapshot gives it: absolute, or relative to the workspace.
     pub(crate) path: PathBuf,
-    /// Where links lead, and the size there, if it is a regular file.
-    real: Option<(PathBuf, u64)>,
+    /// The same path, made absolute.
+    location: PathBuf,
+    /// Where links lead. For a file that does not exist, that is where it would be made.
+    real: PathBuf,
+    was: Entry,
     /// It is the call's only file, and lies in the workspace.
     is_sole_target: bool,
     /// It is one of a list, of which a tool may refuse each and still succeed.
@@ -35,6 +38,14 @@ pub(crate) struct NamedFile {
     is_served: bool,
     /// The digest of the call's `content`, for a file that is not served.
     intended: Option<Digest>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Entry {
+    Absent,
+    /// A regular file of this size.
+    File(u64),
+    Other,
 }
 
 impl Folders {
@@ -69,15 +80,22 @@ impl Folders {
         let named = texts.iter().filter_map(|text| {
             let (path, location) = self.resolve(text)?;
             let is_among_paths = !singles.contains(text);
-            let real = regular_file(&location);
-            let lies_in = |folder| real.as_ref().is_some_and(|(real, _)| real.starts_with(folder));
+            let (real, was) = (real_path(&location), Entry::at(&location));
+            let lies_in = |folder| real.starts_with(folder);
             let is_served = self.served.iter().any(lies_in);
             let is_sole_target = is_alone && self.real_workspace.iter().any(lies_in);
             let digest = || arguments.field("content").as_str().map(|text| Digest::of(&*text));
-            let intended = (real.is_some() && !is_served)
-                .then(|| *content.get_or_insert_with(digest))
-                .flatten();
-            Some(NamedFile { path, real, is_sole_target, is_among_paths, is_served, intended })
+            let intended = (!is_served).then(|| *content.get_or_insert_with(digest)).flatten();
+            Some(NamedFile {
+                path,
+                location,
+                real,
+                was,
+                is_sole_target,
+                is_among_paths,
+                is_served,
+                intended,
+            })
         });
         named.collect()
     }
@@ -108,23 +126,33 @@ impl Folders {
 impl NamedFile {
     /// Whether the server has shown that it accepts this file, which held `before` at the call.
     pub(crate) fn was_accepted(&self, outcome: ToolOutcome, before: &[u8]) -> bool {
-        // The files of `/proc` misstate their size, and change by themselves.
-        let Some((real, _)) = self.real.as_ref().filter(|(_, size)| *size == before.len() as u64)
-        else {
-            return false;
+        let was_read = match self.was {
+            Entry::Absent => true,
+            // The files of `/proc` misstate their size, and change by themselves.
+            Entry::File(size) => size == before.len() as u64,
+            Entry::Other => false,
         };
+        // A link that has been put in its place gives no right to the file behind it.
+        let leads_elsewhere = self.location.canonicalize().is_ok_and(|now| now != self.real);
+        if !was_read || leads_elsewhere {
+            return false;
+        }
         match outcome {
             ToolOutcome::Failed => false,
             ToolOutcome::Ok if !self.is_among_paths => {
-                self.is_sole_target || has_changed(real, before)
+                self.is_sole_target || self.has_changed(before)
             }
             // Nothing says that the server took this path, so the change could be another program's.
             ToolOutcome::Ok | ToolOutcome::Unknown => {
-                let is_as_intended = |digest| digest_of(real) == Some(digest);
-                has_changed(real, before)
+                let is_as_intended = |digest| digest_of(&self.real) == Some(digest);
+                self.has_changed(before)
                     && (self.is_served || self.intended.is_some_and(is_as_intended))
             }
         }
+    }
+
+    fn has_changed(&self, before: &[u8]) -> bool {
+        Entry::at(&self.real) != self.was || fs::read(&self.real).is_ok_and(|now| now != before)
     }
 }
 
@@ -134,23 +162,29 @@ impl AsRef<Path> for NamedFile {
     }
 }
 
-fn regular_file(path: &Path) -> Option<(PathBuf, u64)> {
-    let size = path.metadata().ok().filter(fs::Metadata::is_file)?.len();
-    Some((path.canonicalize().ok()?, size))
+impl Entry {
+    fn at(path: &Path) -> Self {
+        match path.metadata() {
+            Ok(metadata) if metadata.is_file() => Self::File(metadata.len()),
+            Err(error) if error.kind() == ErrorKind::NotFound => Self::Absent,
+            _ => Self::Other,
+        }
+    }
 }
 
-fn has_changed(path: &Path, before: &[u8]) -> bool {
-    match path.metadata() {
-        Ok(now) if now.is_file() && now.len() == before.len() as u64 => {
-            fs::read(path).is_ok_and(|contents| contents != before)
-        }
-        Ok(_) => true,
-        Err(error) => error.kind() == ErrorKind::NotFound,
-    }
+/// `path`, with the links resolved in as much of it as exists.
+fn real_path(path: &Path) -> PathBuf {
+    let from = |start: &Path| {
+        let mut real = start.canonicalize().ok()?;
+        real.extend(path.strip_prefix(start).ok()?);
+        Some(real)
+    };
+    path.ancestors().find_map(from).unwrap_or_else(|| path.into())
 }
 
 fn digest_of(path: &Path) -> Option<Digest> {
     let mut hasher = evidence_hash_chain::Hasher::default();
-    std::io::copy(&mut fs::File::open(regular_file(path)?.0).ok()?, &mut hasher).ok()?;
+    let Entry::File(_) = Entry::at(path) else { return None };
+    std::io::copy(&mut fs::File::open(path).ok()?, &mut hasher).ok()?;
     Some(hasher.digest())
 }

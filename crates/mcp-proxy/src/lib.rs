@@ -1,4 +1,4 @@
-//! Records the tool calls between a Model Context Protocol client and a stdio server.
+//! Records the calls between a Model Context Protocol client and a stdio server.
 //!
 //! [`proxy`] stands in for a server: it starts the real one, passes every byte through, and shows
 //! each line to a [`Connection`]. That does no I/O of its own on either side, so a host with
@@ -22,20 +22,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod answers;
 mod blobs;
 mod call;
+mod calls;
 mod connection;
 mod files;
-mod jobs;
+
 mod message;
+mod operation;
 mod options;
 mod platform;
 mod problem;
 mod proxy;
+mod questions;
+mod recording;
 mod relay;
 mod repair;
 mod reply;
 mod requests;
+mod retries;
+mod skim;
+mod tasks;
+mod tools;
 
 pub use connection::{Connection, Ending, Passage};
 pub use options::Options;

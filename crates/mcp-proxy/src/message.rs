@@ -1,8 +1,16 @@
 //! From a line to the JSON-RPC messages in it.
 
+use std::collections::HashSet;
+use std::fmt;
+
 use evidence_canonical_json::{Kind, ParseError, Parser, Value};
 
+use crate::Passage;
 use crate::repair::repair;
+
+/// Where each side names itself in the revisions that have no handshake.
+pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
+pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
 /// One line of either side.
 #[derive(Clone, Copy)]
@@ -30,15 +38,25 @@ impl<'a> Line<'a> {
         self.root.items().chain((self.root.kind() == Kind::Object).then_some(self.root))
     }
 
-    /// The line that answers each of its requests with an error. Notifications get none.
-    pub(crate) fn refusal(self, reason: &str) -> String {
-        let requests = self.messages().filter(|message| message.get("method").is_some());
-        let errors: Vec<_> = requests.filter_map(id_of).map(|id| error(id, reason)).collect();
-        match (errors.join(","), self.root.kind()) {
-            (errors, _) if errors.is_empty() => errors,
-            (errors, Kind::Array) => format!("[{errors}]\n"),
-            (error, _) => error + "\n",
-        }
+    pub(crate) fn refusal(self, reason: &str) -> Passage {
+        let ids = |of_replies| {
+            let messages = self.messages().filter(|it| it.get("method").is_none() == of_replies);
+            messages.filter_map(id_of).map(Value::source).collect()
+        };
+        refusal(ids(false), ids(true), self.root.kind() == Kind::Array, reason)
+    }
+}
+
+/// How one side names itself.
+pub(crate) struct Info {
+    pub(crate) name: String,
+    pub(crate) version: Option<String>,
+}
+
+impl fmt::Display for Info {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.name)?;
+        self.version.iter().try_for_each(|version| write!(f, " {version}"))
     }
 }
 
@@ -51,8 +69,49 @@ pub(crate) fn id_of(message: Value<'_>) -> Option<Value<'_>> {
     message.get("id").filter(|id| !id.is_null())
 }
 
-/// JSON-RPC's "internal error".
-pub(crate) fn error(id: Value<'_>, reason: &str) -> String {
+pub(crate) fn is_reply(message: Value<'_>) -> bool {
+    message.get("result").or(message.get("error")).is_some()
+}
+
+/// The task that a `result` announces, in the shape of either revision.
+pub(crate) fn task_in(result: Value<'_>) -> Option<Value<'_>> {
+    let task = match result.field("resultType").is_str("task") {
+        true => result.get("task").unwrap_or(result),
+        // A tool's own result may have any further field.
+        false if result.field("content").items().next().is_some() => return None,
+        false => result.get("task")?,
+    };
+    task.get("taskId").map(|_| task)
+}
+
+/// What one side says of itself, in the handshake's `field` or under `key` in `_meta`.
+pub(crate) fn info_in(body: Value<'_>, field: &str, key: &str) -> Option<Info> {
+    let info = body.get(field).or_else(|| body.field("_meta").get(key))?;
+    let text = |name| info.field(name).as_str().filter(|text| !text.trim().is_empty());
+    Some(Info { name: text("name")?.into(), version: text("version").map(Into::into) })
+}
+
+/// Answers each of a line's `requests` with JSON-RPC's "internal error", given their ids as JSON.
+/// If the line has only `replies`, it is the server that waits, and so gets the errors.
+pub(crate) fn refusal(
+    requests: Vec<&str>,
+    replies: Vec<&str>,
+    is_batch: bool,
+    reason: &str,
+) -> Passage {
     let error = serde_json::json!({ "code": -32603, "message": reason });
-    format!(r#"{{"jsonrpc":"2.0","id":{},"error":{error}}}"#, id.source())
+    let lines = |ids: Vec<&str>| {
+        let mut seen = HashSet::new();
+        let ids = ids.into_iter().filter(|id| seen.insert(*id));
+        let errors = ids.map(|id| format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#));
+        match Vec::from_iter(errors) {
+            errors if is_batch && !errors.is_empty() => format!("[{}]\n", errors.join(",")),
+            errors => errors.into_iter().map(|error| error + "\n").collect(),
+        }
+    };
+    if requests.is_empty() && !replies.is_empty() {
+        Passage::Replace(lines(replies))
+    } else {
+        Passage::Refuse(lines(requests))
+    }
 }

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
+use std::time::Duration;
 
 /// How a connection is recorded.
 #[derive(Debug, Clone)]
 pub struct Options {
-    /// The jobs' agent. The default is the name that the client gives itself.
+    /// The job's agent. The default is the name that the client gives itself.
     pub agent: Option<String>,
-    /// The jobs' session key.
+    /// The job's session key.
     pub session: Option<String>,
     /// The absolute path of the folder in which relative paths start. Without one, the files that
     /// they name get no snapshot.
@@ -14,6 +15,9 @@ pub struct Options {
     pub strict: bool,
     /// The longest line that [`proxy`](crate::proxy) holds in memory in order to read it.
     pub max_line_bytes: usize,
+    /// How long [`proxy`](crate::proxy) waits for each reply that is still due once the client has
+    /// closed its side, before it ends the server.
+    pub reply_wait: Duration,
 }
 
 impl Default for Options {
@@ -24,6 +28,7 @@ impl Default for Options {
             workspace: None,
             strict: false,
             max_line_bytes: 256 << 20,
+            reply_wait: Duration::from_secs(10),
         }
     }
 }

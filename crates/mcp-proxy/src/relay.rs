@@ -1,12 +1,14 @@
 //! Moves the bytes: one loop for each direction, each on a thread of its own.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard};
 use std::thread;
 
 use evidence_bundle_format::lock;
 
-use crate::{Connection, Passage, Problem};
+use crate::skim::Skim;
+use crate::{Connection, Passage};
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// The most memory that one long line leaves allocated for the next.
@@ -21,6 +23,8 @@ pub(crate) struct Relay<W> {
     /// Held from a line's first byte to its last, so that no refusal lands inside a reply.
     client: Mutex<W>,
     strict: bool,
+    /// See [`Connection::watches_files`]. It is kept here so that other replies wait for no lock.
+    watches_files: AtomicBool,
     max_line_bytes: usize,
 }
 
@@ -31,6 +35,7 @@ impl<W: Write> Relay<W> {
             max_line_bytes: connection.options().max_line_bytes,
             connection: Mutex::new(connection),
             unrecorded: Mutex::default(),
+            watches_files: AtomicBool::new(false),
             client: Mutex::new(client),
         }
     }
@@ -41,6 +46,7 @@ impl<W: Write> Relay<W> {
         let mut connection = lock(&self.connection);
         let lines = std::mem::take(&mut *lock(&self.unrecorded));
         lines.iter().for_each(|line| connection.server_sent(line));
+        self.watches_files.store(connection.watches_files(), Ordering::SeqCst);
         connection
     }
 
@@ -62,28 +68,50 @@ impl<W: Write> Relay<W> {
             let (passage, unsent) = match line.len() {
                 0 => return Ok(()),
                 length if length <= self.max_line_bytes => self.record(&line, &mut server),
-                _ => (self.too_long(), &line[..]),
+                _ => (self.too_long(&mut line, is_whole, &mut client, &mut server)?, &[][..]),
             };
-            let mut sink = io::sink();
-            let to: &mut dyn Write = match passage {
-                Passage::Forward => &mut server,
-                Passage::Refuse(reply) => {
-                    send(&mut *lock(&self.client), reply.as_bytes());
-                    &mut sink
-                }
-            };
-            let mut written = to.write_all(unsent);
-            while !is_whole && written.is_ok() {
-                is_whole = next_piece(&mut client, |piece, _| written = to.write_all(piece))?;
+            match passage {
+                Passage::Forward => server.write_all(unsent)?,
+                Passage::Replace(line) => server.write_all(line.as_bytes())?,
+                Passage::Refuse(reply) => send(&mut *lock(&self.client), reply.as_bytes()),
             }
-            written?;
         }
+    }
+
+    /// Reads the rest of a line that is over the limit. Unless `strict`, the server gets it as it
+    /// comes, but its end only once the record admits the gap.
+    fn too_long(
+        &self,
+        held: &mut Vec<u8>,
+        mut is_whole: bool,
+        client: &mut impl BufRead,
+        server: &mut impl Write,
+    ) -> io::Result<Passage> {
+        let mut skim = Skim::of(held);
+        while !is_whole {
+            if !self.strict {
+                server.write_all(held)?;
+            }
+            held.clear();
+            is_whole = next_piece(client, |piece, _| held.extend_from_slice(piece))?;
+            skim.read(held);
+        }
+        let passage = self.connection().client_sent_too_much(skim);
+        if passage == Passage::Forward {
+            server.write_all(held)?;
+        }
+        Ok(passage)
     }
 
     /// Records a line, and gives the part that the server does not have yet. Meanwhile the server
     /// reads a long line up to its closing bracket, without which it is no message.
     fn record<'a>(&self, line: &'a [u8], server: &mut (impl Write + Send)) -> (Passage, &'a [u8]) {
-        let record = || self.connection().client_sent(line);
+        let record = || {
+            let mut connection = self.connection();
+            let passage = connection.client_sent(line);
+            self.watches_files.store(connection.watches_files(), Ordering::SeqCst);
+            passage
+        };
         let (head, tail) = line.split_at(line.trim_ascii_end().len().saturating_sub(1));
         // Some servers end a line at a carriage return too.
         if self.strict || head.len() < LONG_LINE_BYTES || memchr::memchr(b'\r', head).is_some() {
@@ -100,15 +128,20 @@ impl<W: Write> Relay<W> {
     pub(crate) fn to_client(&self, server: impl Read) -> io::Result<()> {
         let mut server = BufReader::with_capacity(BUFFER_BYTES, server);
         while has_more(&mut server)? {
-            let (mut client, mut line) = (lock(&self.client), Some(Vec::new()));
+            let (mut client, mut line, mut skim) = (lock(&self.client), Vec::new(), None);
             while !next_piece(&mut server, |piece, is_last| {
-                if line.take_if(|line| line.len() + piece.len() > self.max_line_bytes).is_some() {
-                    let _ = self.too_long();
+                if skim.is_none() && line.len() + piece.len() > self.max_line_bytes {
+                    skim = Some(Skim::of(&std::mem::take(&mut line)));
                 }
-                line.iter_mut().for_each(|line| line.extend_from_slice(piece));
-                if is_last {
-                    lock(&self.unrecorded).extend(line.take());
-                    if self.strict {
+                match &mut skim {
+                    Some(skim) => skim.read(piece),
+                    None => line.extend_from_slice(piece),
+                }
+                if let Some(skim) = skim.take_if(|_| is_last) {
+                    self.connection().server_sent_too_much(skim);
+                } else if is_last {
+                    lock(&self.unrecorded).push(std::mem::take(&mut line));
+                    if self.strict || self.watches_files.load(Ordering::SeqCst) {
                         drop(self.connection());
                     }
                 }
@@ -118,10 +151,6 @@ impl<W: Write> Relay<W> {
             drop(self.connection());
         }
         Ok(())
-    }
-
-    fn too_long(&self) -> Passage {
-        self.connection().unread(&Problem::LineTooLong(self.max_line_bytes))
     }
 }
 

@@ -2,11 +2,12 @@
 //!
 //! The server numbers its own requests, but those and the client's replies never come here.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 
 use evidence_canonical_json::Value;
 
-use crate::call::Serial;
+use crate::calls::Serial;
+use crate::tools::Listing;
 
 /// The requests whose replies matter to the record.
 #[derive(Clone, Copy)]
@@ -14,52 +15,74 @@ pub(crate) enum Request {
     Call(Serial),
     /// `tasks/result`, for a call that the server runs as a task.
     TaskResult(Serial),
-    /// `tasks/get`, whose reply may hold the result.
+    /// `tasks/get` or `tasks/cancel`, whose reply has the task's status.
     TaskStatus(Serial),
-    /// `tools/list`, with how often the list had changed when it was sent.
-    List {
-        changes: u64,
-        is_first_page: bool,
-    },
+    /// `tasks/list`.
+    Tasks,
+    /// `tools/list`.
+    Tools(Listing),
 }
 
 struct Waiting {
     request: Request,
     spelling: String,
     is_cancelled: bool,
+    /// The line that holds it has been passed on.
+    is_sent: bool,
 }
 
 /// Keyed by canonical JSON, in which `1.0` is `1` and `"1"` is not.
 #[derive(Default)]
-pub(crate) struct Requests(HashMap<String, VecDeque<Waiting>>);
+pub(crate) struct Requests {
+    waiting: HashMap<String, VecDeque<Waiting>>,
+    /// The ids of requests of any kind that the client awaits replies to.
+    unanswered: HashSet<String>,
+    answered: usize,
+}
 
 impl Requests {
+    pub(crate) fn replies(&self) -> (usize, usize) {
+        (self.answered, self.unanswered.len())
+    }
+
+    /// A request of any kind goes to the server.
+    pub(crate) fn sent(&mut self, id: Value<'_>) {
+        let key = id.canonical();
+        let newest_first = self.waiting.get_mut(&key).into_iter().flatten().rev();
+        newest_first.take_while(|it| !it.is_sent).for_each(|it| it.is_sent = true);
+        self.unanswered.insert(key);
+    }
+
     pub(crate) fn is_in_use(&self, id: Value<'_>) -> bool {
-        self.0.contains_key(&id.canonical())
+        self.waiting.contains_key(&id.canonical())
     }
 
     pub(crate) fn insert(&mut self, id: Value<'_>, request: Request) {
-        let queue = self.0.entry(id.canonical()).or_default();
+        let queue = self.waiting.entry(id.canonical()).or_default();
         // A client that uses an id again has stopped expecting a reply to its cancelled request.
         queue.pop_back_if(|waiting| waiting.is_cancelled);
-        queue.push_back(Waiting { request, spelling: id.source().into(), is_cancelled: false });
+        let spelling = id.source().into();
+        queue.push_back(Waiting { request, spelling, is_cancelled: false, is_sent: false });
     }
 
     pub(crate) fn cancel(&mut self, id: Value<'_>) -> Option<Request> {
-        let waiting = self.0.get_mut(&id.canonical())?.back_mut()?;
+        self.unanswered.remove(&id.canonical());
+        let waiting = self.waiting.get_mut(&id.canonical())?.back_mut()?;
         waiting.is_cancelled = true;
         Some(waiting.request)
     }
 
     /// The newest request with this id, which the server will not see after all.
-    pub(crate) fn withdraw(&mut self, id: Value<'_>) -> Option<Request> {
-        self.take(id, VecDeque::pop_back)
+    pub(crate) fn withdraw(&mut self, id: Value<'_>) {
+        self.take(id.canonical(), |queue| queue.pop_back_if(|waiting| !waiting.is_sent));
     }
 
     /// The oldest request with this id. Long integers that one double stands for are told apart by
     /// their spelling, if the server has kept it.
     pub(crate) fn remove(&mut self, id: Value<'_>) -> Option<Request> {
-        self.take(id, |queue| {
+        let key = id.canonical();
+        self.answered += usize::from(self.unanswered.remove(&key));
+        self.take(key, |queue| {
             let exact = queue.iter().position(|waiting| waiting.spelling == id.source());
             queue.remove(exact.unwrap_or(0))
         })
@@ -67,14 +90,13 @@ impl Requests {
 
     fn take(
         &mut self,
-        id: Value<'_>,
+        key: String,
         pick: impl FnOnce(&mut VecDeque<Waiting>) -> Option<Waiting>,
     ) -> Option<Request> {
-        let key = id.canonical();
-        let queue = self.0.get_mut(&key)?;
+        let queue = self.waiting.get_mut(&key)?;
         let waiting = pick(queue);
         if queue.is_empty() {
-            self.0.remove(&key);
+            self.waiting.remove(&key);
         }
         waiting.map(|waiting| waiting.request)
     }

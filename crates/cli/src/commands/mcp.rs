@@ -2,6 +2,7 @@ use std::ffi::OsString;
 use std::io::{stdin, stdout};
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::Result;
 use evidence_mcp_proxy::{Connection, Options, Problem, proxy};
@@ -9,7 +10,7 @@ use evidence_mcp_proxy::{Connection, Options, Problem, proxy};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output;
 
-/// Stand in for a stdio MCP server, and record its tool calls
+/// Stand in for a stdio MCP server, and record its calls
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -18,10 +19,10 @@ Examples:
 
 The exit code is the server's.")]
 pub(crate) struct Args {
-    /// The jobs' agent [default: the client's name]
+    /// The job's agent [default: the client's name]
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
-    /// The jobs' session key [default: agent:AGENT:main]
+    /// The job's session key [default: agent:AGENT:main]
     #[arg(long, value_name = "KEY")]
     session: Option<String>,
     /// The folder in which relative paths start; without it they get no snapshot
@@ -33,6 +34,9 @@ pub(crate) struct Args {
     /// The longest message that is read; a longer one cannot be recorded
     #[arg(long, value_name = "BYTES", default_value_t = Options::default().max_line_bytes)]
     max_line_bytes: usize,
+    /// How long to wait for each reply that is still due once standard input has closed
+    #[arg(long, value_name = "SECONDS", default_value_t = Options::default().reply_wait.as_secs())]
+    reply_wait: u64,
     /// The server and its arguments
     #[arg(value_name = "COMMAND", last = true, required = true)]
     server: Vec<OsString>,
@@ -40,20 +44,21 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let Self { agent, session, workspace, strict, max_line_bytes, server } = self;
+        let Self { agent, session, workspace, strict, max_line_bytes, reply_wait, server } = self;
         let (program, arguments) = server.split_first().ok_or_else(|| usage_error("no COMMAND"))?;
         let workspace = workspace.map(std::path::absolute).transpose()?;
         if let Some(folder) = workspace.as_ref().filter(|folder| !folder.is_dir()) {
             output::warn(format!("the workspace {} is not a folder", folder.display()));
         }
 
-        let so = if strict { "every tool call is refused" } else { "nothing is recorded" };
+        let so = if strict { "every call is refused" } else { "nothing is recorded" };
         let recorder =
             context.recorder().inspect_err(|error| output::warn(format!("{so}: {error:#}")));
         if recorder.as_ref().is_ok_and(|recorder| !recorder.settings().enabled) {
             output::warn(format!("{so}: the setting `evidence.enabled` is false"));
         }
-        let options = Options { agent, session, workspace, strict, max_line_bytes };
+        let reply_wait = Duration::from_secs(reply_wait);
+        let options = Options { agent, session, workspace, strict, max_line_bytes, reply_wait };
         let connection = Connection::new(recorder.ok(), options, warn);
 
         // An error is printed here, since `--json` would put it on the protocol's standard output.

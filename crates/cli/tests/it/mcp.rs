@@ -17,6 +17,12 @@ fn arguments<'a>(flags: &[&'a str], script: &'a str) -> Vec<&'a str> {
     [&["evidence", "mcp"], flags, &["--", "sh", "-c", script, "server", REPLY]].concat()
 }
 
+/// A call of 1 MiB with its id last, as the official SDK writes it.
+fn long_call() -> String {
+    let arguments = "x".repeat(1 << 20);
+    format!("{{\"method\":\"tools/call\",\"params\":{{\"arguments\":\"{arguments}\"}},\"id\":0}}\n")
+}
+
 /// Starts the proxy, sends it a call and reads one line.
 fn start(sandbox: &Sandbox, script: &str) -> Child {
     let mut proxy = sandbox.command(&arguments(&[], script)).spawn().unwrap();
@@ -114,14 +120,67 @@ fn with_no_recorder_the_agent_works_on_unless_strict() {
 }
 
 #[test]
-fn a_line_over_the_limit_fails_the_job_and_strict_keeps_it_from_the_server() {
+fn strict_refuses_a_call_over_the_limit_by_its_id() {
     let sandbox = Sandbox::new();
     let flags = ["--strict", "--max-line-bytes", "100"];
-    let input = format!("{}\nshort\n", "x".repeat(1 << 20));
-    let run = sandbox.run_with_input(&arguments(&flags, "cat > seen"), input).exits(0);
+    let run =
+        sandbox.run_with_input(&arguments(&flags, "cat > seen"), long_call() + "short\n").exits(0);
     assert!(run.stderr.contains("raise --max-line-bytes"));
-    assert_eq!(sandbox.read("seen"), "short\n");
-    assert_eq!(events(&sandbox)[1]["status"], "failed");
+    assert_eq!((&run.json()["id"], &*sandbox.read("seen")), (&json!(0), "short\n"));
+    assert_eq!(events(&sandbox)[2]["status"], "failed");
+}
+
+#[test]
+fn a_call_or_a_reply_over_the_limit_is_a_gap() {
+    let long_reply = r#"read call; printf '{"result":"%02000d","id":0}\n' 0"#;
+    for (input, script) in [(long_call(), "cat > seen"), (CALL.into(), long_reply)] {
+        let sandbox = Sandbox::new();
+        sandbox.run_with_input(&arguments(&["--max-line-bytes", "1000"], script), input).exits(0);
+        let events = events(&sandbox);
+        assert!(events.iter().any(|data| data["reason"].to_string().contains("limit of 1000")));
+        assert_eq!(events.last().unwrap()["missed"]["uncountedGaps"], 1);
+    }
+}
+
+#[test]
+fn a_server_that_outlives_its_client_is_ended() {
+    // The server does not read the long call, which fills its pipe.
+    let blocking = CALL.to_owned() + &long_call();
+    for (input, status) in [("", "succeeded"), (CALL, "failed"), (&blocking, "failed")] {
+        let sandbox = Sandbox::new();
+        let mut proxy =
+            sandbox.command(&arguments(&["--reply-wait", "1"], STUBBORN)).spawn().unwrap();
+        proxy.stdin.take().unwrap().write_all(input.as_bytes()).unwrap();
+        assert_eq!(exit_of_all(proxy), Some(137));
+        let end = events(&sandbox).pop().unwrap();
+        assert_eq!(end["status"], status);
+        assert!(end["summary"].as_str().unwrap().contains("outlived its client"));
+    }
+}
+
+#[test]
+fn what_a_file_became_is_read_before_the_client_has_the_reply() {
+    let sandbox = Sandbox::new();
+    let script = r#"read call; echo made > notes; printf %s "$1"; cat"#;
+    let mut proxy = sandbox.command(&arguments(&["--workspace", "."], script)).spawn().unwrap();
+    let call = CALL.replace("\"a\"", r#""a","arguments":{"path":"notes"}"#);
+    proxy.stdin.as_mut().unwrap().write_all(call.as_bytes()).unwrap();
+    BufReader::new(proxy.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    sandbox.write("notes", "the client's own change");
+    drop(proxy.stdin.take());
+    assert_eq!(exit_of_all(proxy), Some(0));
+    let change = events(&sandbox).into_iter().find(|data| data["after"].is_array()).unwrap();
+    assert_eq!(change["after"][0]["size"], "made\n".len());
+}
+
+#[cfg(all(target_os = "linux", target_pointer_width = "64"))]
+#[test]
+fn with_no_thread_to_be_had_the_server_is_not_started() {
+    let sandbox = Sandbox::new();
+    let mut proxy = sandbox.command(&arguments(&[], "echo started"));
+    let output = proxy.env("RUST_MIN_STACK", (1_u64 << 60).to_string()).output().unwrap();
+    assert_eq!((output.status.code(), &*output.stdout), (Some(1), &b""[..]));
+    assert!(String::from_utf8_lossy(&output.stderr).contains("no thread could be started"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
-//! Without signals and process groups, a server ends when its input does.
+//! Without signals and process groups, a server is ended by Windows' `taskkill`.
 
 use std::io::{self, Read};
-use std::process::{Child, ChildStdout, Command, ExitStatus};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Signal;
@@ -12,15 +12,21 @@ pub(crate) fn on_signal(_: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
     Ok(())
 }
 
+pub(crate) fn on_hangup(_: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    Ok(())
+}
+
 pub(crate) fn exit_code(status: ExitStatus) -> u8 {
     status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)
 }
 
-pub(crate) struct Family;
+pub(crate) struct Family {
+    server: u32,
+}
 
 impl Family {
     pub(crate) fn spawn(server: &mut Command) -> io::Result<(Self, Child)> {
-        Ok((Self, server.spawn()?))
+        server.spawn().map(|child| (Self { server: child.id() }, child))
     }
 
     pub(crate) fn output(&self, pipe: ChildStdout) -> io::Result<impl Read + use<>> {
@@ -29,5 +35,11 @@ impl Family {
 
     pub(crate) fn send(&self, _: Signal, _: bool) {}
 
-    pub(crate) fn kill(self, _: bool) {}
+    pub(crate) fn kill(self, server_is_running: bool) {
+        if server_is_running {
+            let mut kill = Command::new("taskkill");
+            kill.args(["/T", "/F", "/PID", &self.server.to_string()]);
+            let _ = kill.stdin(Stdio::null()).stdout(Stdio::null()).status();
+        }
+    }
 }

@@ -21,7 +21,19 @@ pub(crate) fn on_signal(handle: impl Fn(Signal) + Send + 'static) -> io::Result<
         let signals = signals.forever().filter_map(Signal::from_named_raw);
         signals.filter(|signal| ENDING_SIGNALS.contains(signal)).for_each(handle);
     };
-    std::thread::Builder::new().spawn(listen).map(drop)
+    super::spawn(listen)
+}
+
+/// Calls `handle` once standard input has no writer, however much of it is still unread.
+pub(crate) fn on_hangup(handle: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    super::spawn(move || {
+        let stdin = io::stdin();
+        let mut watched = [PollFd::new(&stdin, PollFlags::empty())];
+        let polled = rustix::io::retry_on_intr(|| poll(&mut watched, None));
+        if polled.is_ok() && watched[0].revents().contains(PollFlags::HUP) {
+            handle();
+        }
+    })
 }
 
 /// As a shell gives it: 128 and the signal's number, for a process that one ended.

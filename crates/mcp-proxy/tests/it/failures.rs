@@ -26,6 +26,7 @@ fn calls_go_on_and_the_job_says_what_happened_even_if_it_could_not_start_at_firs
         assert_eq!(job.fields("job.end", &["status"]), json!([["failed"]]));
         assert!(job.end()["error"].as_str().unwrap().starts_with("recording failed (failures: 2;"));
         assert_eq!(job.data("tool.result").len(), 2);
+        assert!(job.has_lost_steps);
     }
 }
 
@@ -63,4 +64,28 @@ fn strict_refuses_every_request_of_the_line_until_recording_works_again() {
 fn strict_refuses_calls_while_recording_is_switched_off() {
     let mut rig = Rig::with(|options, settings| (options.strict, settings.enabled) = (true, false));
     assert_eq!(refusal(rig.offer(call(0, "a", json!({}))))["id"], 0);
+}
+
+#[test]
+fn a_job_that_starts_only_at_the_end_admits_the_calls_before_it() {
+    let mut rig = Rig::new();
+    rig.disk_is_full.store(true, Ordering::SeqCst);
+    rig.client(call(0, "a", json!({})));
+    rig.server(text(0, "done"));
+    rig.disk_is_full.store(false, Ordering::SeqCst);
+    let job = rig.one_job();
+    assert!(job.data("gap")[0]["reason"].as_str().unwrap().contains("disk full"));
+    assert!(job.has_lost_steps);
+}
+
+#[test]
+fn the_refusal_of_a_broken_call_has_its_id_wherever_that_stands() {
+    for (line, id) in [
+        (r#"{"id":7,"method":"tools/call","params":{"id":1,}}"#, json!(7)),
+        (r#"{"method":"tools/call","params":{"id":1,"a":"}\"",},"id":"x"}"#, json!("x")),
+        (r#"{"id":7,"method":"resources/read","params":{"uri":"#, json!(7)),
+    ] {
+        let mut rig = Rig::with(|options, _| options.strict = true);
+        assert_eq!(refusal(rig.offer(line))["id"], id, "{line}");
+    }
 }

@@ -1,9 +1,12 @@
 //! A [`Connection`](evidence_mcp_proxy::Connection), shown the lines of both sides.
 #![cfg(test)]
 
+mod answers;
+mod caps;
 mod failures;
 mod protocol;
 mod results;
 mod rig;
-mod rollover;
+
 mod snapshots;
+mod tasks;

@@ -6,7 +6,7 @@ use evidence_mcp_proxy::{Ending, Passage};
 use proptest::prelude::*;
 use serde_json::json;
 
-use crate::rig::{Job, Rig, call, cancel, reply, text};
+use crate::rig::{Job, Rig, call, cancel, reply, request, text};
 
 fn results(job: &Job) -> serde_json::Value {
     job.fields("tool.result", &["toolCallId", "name", "result"])
@@ -82,7 +82,7 @@ fn a_call_that_only_a_lenient_parser_accepts_is_recorded_as_the_server_reads_it(
 }
 
 #[test]
-fn junk_is_no_call_but_is_noted_if_it_mentions_one() {
+fn junk_is_no_call_but_is_a_gap_if_it_mentions_one() {
     let mut rig = Rig::new();
     for junk in ["", "hello", "{", "[1]", "null", r#"{"method":"x","params":"tools/call"}"#] {
         rig.client(junk);
@@ -91,7 +91,8 @@ fn junk_is_no_call_but_is_noted_if_it_mentions_one() {
     rig.client(r#"{"method":"tools/call",}"#);
     let job = rig.one_job();
     assert_eq!(job.fields("audit", &["action"]), json!([["mcp.unreadable_call"]]));
-    assert_eq!(job.fields("job.end", &["status", "toolCalls"]), json!([["succeeded", 0]]));
+    assert_eq!(job.fields("job.end", &["status", "toolCalls"]), json!([["failed", 0]]));
+    assert!(job.has_lost_steps && job.data("gap").len() == 1);
 }
 
 #[test]
@@ -150,30 +151,45 @@ fn an_unanswered_call_is_unknown_and_shows_in_the_status() {
 }
 
 #[test]
-fn a_call_that_runs_as_a_task_has_the_tasks_result() {
+fn resources_and_prompts_are_calls_under_their_methods_names() {
     let mut rig = Rig::new();
-    rig.client(call(0, "build", json!({})));
-    rig.server(reply(0, json!({ "task": { "taskId": "t", "status": "working" } })));
-    rig.client(json!({ "id": 1, "method": "tasks/result", "params": { "taskId": "t" } }));
-    rig.server(text(1, "built"));
-    assert_eq!(results(&rig.one_job()), json!([["0", "build", "built"]]));
+    rig.client(request(
+        0,
+        "resources/read",
+        json!({ "uri": "a:b", "_meta": { "progressToken": 1 } }),
+    ));
+    rig.server(reply(0, json!({ "contents": [{ "text": "B" }] })));
+    let prompt = json!({ "name": "review", "arguments": { "path": "a" } });
+    rig.client(request(1, "prompts/get", prompt.clone()));
+    rig.server(json!({ "id": 1, "error": { "message": "unknown" } }));
+    let job = rig.one_job();
+    let calls = json!([["resources/read", { "uri": "a:b" }], ["prompts/get", prompt]]);
+    assert_eq!(job.fields("tool.call", &["name", "args"]), calls);
+    let expected =
+        json!([[r#"{"contents":[{"text":"B"}]}"#, false], [r#"{"message":"unknown"}"#, true]]);
+    assert_eq!(job.fields("tool.result", &["result", "isError"]), expected);
+    assert!(job.data("snapshot").is_empty());
 }
 
 #[test]
-fn a_task_may_give_its_result_with_its_status_or_never_be_collected() {
-    let mut rig = Rig::new();
-    for (id, task) in [(0, "polled"), (1, "forgotten")] {
-        rig.client(call(id, task, json!({})));
-        rig.server(reply(id, json!({ "resultType": "task", "taskId": task })));
+fn the_server_goes_by_its_own_name_or_else_by_its_program() {
+    let info = json!({ "name": "ledger", "version": "2.1" });
+    let stateless = json!({ "_meta": { "io.modelcontextprotocol/serverInfo": info } });
+    let opening = request(0, "initialize", json!({}));
+    for (first, result, at_start, at_end) in [
+        (&opening, &json!({ "serverInfo": info }), "ledger", "ledger 2.1"),
+        (&opening, &stateless, "ledger", "ledger 2.1"),
+        (&call(0, "a", json!({})), &stateless, "run", "ledger 2.1"),
+        (&opening, &json!({}), "run", "run"),
+    ] {
+        let mut rig = Rig::new();
+        rig.connection.server_is(&std::process::Command::new("/opt/run"));
+        rig.client(first);
+        rig.server(reply(0, result.clone()));
+        let job = rig.one_job();
+        assert_eq!(job.start()["server"], at_start);
+        assert_eq!(job.end()["summary"], format!("An MCP connection to {at_end}. It has ended."));
     }
-    rig.client(json!({ "id": 2, "method": "tasks/get", "params": { "taskId": "polled" } }));
-    rig.server(reply(2, json!({ "status": "completed", "result": text(2, "built")["result"] })));
-    let job = rig.one_job();
-    assert_eq!(
-        (&results(&job)[0], &job.end()["status"]),
-        (&json!(["0", "polled", "built"]), &json!("succeeded"))
-    );
-    assert_eq!(job.data("tool.result")[1]["outcome"], "unknown");
 }
 
 #[test]

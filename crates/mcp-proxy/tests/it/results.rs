@@ -3,7 +3,7 @@
 use evidence_hash_chain::Digest;
 use serde_json::{Value, json};
 
-use crate::rig::{Rig, call, reply};
+use crate::rig::{Rig, call, reply, request};
 
 const BYTES: &[u8] = b"\x89PNG and some more";
 const BASE64: &str = "iVBORyBhbmQgc29tZSBtb3Jl";
@@ -40,13 +40,15 @@ fn a_request_for_more_input_is_no_success() {
 }
 
 #[test]
-fn structured_content_is_recorded_only_where_there_is_no_text() {
+fn structured_content_is_kept_with_or_without_a_text() {
     let alone = json!({ "content": [], "structuredContent": { "rows": 3 } });
     assert_eq!(parsed(recorded(reply(0, alone.clone()))["result"].as_str().unwrap()), alone);
 
     let parts = ["one", "two"].map(|text| json!({ "type": "text", "text": text }));
     let result = recorded(reply(0, json!({ "content": parts, "structuredContent": { "n": 1 } })));
     assert_eq!(result["resultDigest"], json!(Digest::of("one\ntwo")));
+    assert_eq!(result["rest"]["structuredContent"], json!({ "n": 1 }));
+    assert!(result["restDigest"].is_string());
 }
 
 #[test]
@@ -64,8 +66,10 @@ fn blobs_beside_a_long_text_survive_its_clipping() {
     let mut content = vec![link.clone(), json!({ "type": "text", "text": "word ".repeat(5000) })];
     content.extend(parts(json!(BASE64)));
     let result = recorded(reply(0, json!({ "content": content })));
-    let lines: Vec<_> = result["result"].as_str().unwrap().lines().take(4).map(parsed).collect();
-    assert_eq!(lines, [&parts(described())[..], &[link]].concat());
+    assert_eq!(
+        result["rest"]["content"],
+        json!([&[link, json!({ "type": "text" })][..], &parts(described())].concat())
+    );
 }
 
 #[test]
@@ -104,4 +108,13 @@ fn secrets_are_masked_and_the_servers_arguments_are_left_out() {
     let job = rig.one_job();
     assert!(!job.log.contains(&token) && !job.log.contains("plain-credential"));
     assert_eq!(job.end()["summary"], "An MCP connection to issues. It has ended.");
+}
+
+#[test]
+fn a_key_file_is_masked_when_it_is_read_as_a_resource() {
+    let (uri, secret) = ("file:///run/secrets/db_password", "Zk81qPw7mTr4vXa2");
+    let mut rig = Rig::new();
+    rig.client(request(0, "resources/read", json!({ "uri": uri })));
+    rig.server(reply(0, json!({ "contents": [{ "uri": uri, "text": secret }] })));
+    assert!(!rig.one_job().log.contains(secret));
 }

@@ -27,14 +27,17 @@ pub(crate) struct Rig {
 pub(crate) struct Job {
     pub(crate) id: String,
     pub(crate) log: String,
+    /// Whether the verifier says that steps are missing.
+    pub(crate) has_lost_steps: bool,
     events: Vec<Value>,
     /// The contents that were kept, in the order of the snapshots.
     pub(crate) kept: Vec<String>,
+    /// The same for what the files became.
+    pub(crate) made: Vec<String>,
 }
 
 pub(crate) fn call(id: impl Into<Value>, name: &str, arguments: Value) -> Value {
-    let params = json!({ "name": name, "arguments": arguments });
-    json!({ "jsonrpc": "2.0", "id": id.into(), "method": "tools/call", "params": params })
+    request(id, "tools/call", json!({ "name": name, "arguments": arguments }))
 }
 
 pub(crate) fn reply(id: impl Into<Value>, result: Value) -> Value {
@@ -43,6 +46,10 @@ pub(crate) fn reply(id: impl Into<Value>, result: Value) -> Value {
 
 pub(crate) fn text(id: impl Into<Value>, text: &str) -> Value {
     reply(id, json!({ "content": [{ "type": "text", "text": text }] }))
+}
+
+pub(crate) fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
+    json!({ "jsonrpc": "2.0", "id": id.into(), "method": method, "params": params })
 }
 
 pub(crate) fn cancel(id: impl Into<Value>) -> Value {
@@ -126,11 +133,22 @@ impl Job {
         assert!(verdict.passed(), "{verdict}");
         let log = fs::read_to_string(stored.log_path()).unwrap();
         let events = log.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-        let mut job = Self { id: stored.id().to_string(), log, events, kept: Vec::new() };
-        let hashes = job.snapshots("hash").into_iter();
-        let hashes = hashes.filter_map(|hash| hash.as_str()?.parse::<Digest>().ok());
-        let kept = hashes.filter_map(|hash| stored.object(&hash, "").unwrap());
-        job.kept = kept.map(|contents| String::from_utf8(contents).unwrap()).collect();
+        let has_lost_steps = verdict.facts().gaps.has_lost_steps();
+        let mut job = Self {
+            id: stored.id().to_string(),
+            log,
+            has_lost_steps,
+            events,
+            made: Vec::new(),
+            kept: Vec::new(),
+        };
+        let contents = |hashes: Vec<Value>| {
+            let hashes = hashes.iter().filter_map(|hash| hash.as_str()?.parse::<Digest>().ok());
+            let kept = hashes.filter_map(|hash| stored.object(&hash, "").unwrap());
+            kept.map(|contents| String::from_utf8(contents).unwrap()).collect()
+        };
+        job.kept = contents(job.snapshots("hash"));
+        job.made = contents(job.files("file.change", "after", "hash"));
         job
     }
 
@@ -147,7 +165,11 @@ impl Job {
 
     /// This field of every file of every snapshot.
     pub(crate) fn snapshots(&self, name: &str) -> Vec<Value> {
-        let files = self.data("snapshot").into_iter().flat_map(|data| data["files"].as_array());
+        self.files("snapshot", "files", name)
+    }
+
+    fn files(&self, kind: &str, list: &str, name: &str) -> Vec<Value> {
+        let files = self.data(kind).into_iter().flat_map(|data| data[list].as_array());
         files.flatten().map(|file| file[name].clone()).collect()
     }
 

@@ -131,3 +131,45 @@ fn removing_a_link_gives_no_right_to_its_target() {
     rig.server(text(0, "deleted"));
     assert!(rig.one_job().kept.is_empty());
 }
+
+#[test]
+fn a_new_file_is_kept_on_the_same_evidence() {
+    let (success, cancelled) = (text(0, "done"), cancel(0));
+    let refusal = reply(0, json!({ "content": [], "isError": true }));
+    for (name, contents, ending, is_kept) in [
+        ("work/new", "other", &success, true),
+        ("work/new", "intended", &refusal, false),
+        ("work/new", "other", &cancelled, true),
+        ("outside", "other", &success, true),
+        ("outside", "intended", &cancelled, true),
+        ("outside", "other", &cancelled, false),
+    ] {
+        let mut rig = Rig::new();
+        let path = rig.write("marker", "").with_file_name(name);
+        rig.client(call(0, "write", json!({ "path": path, "content": "intended" })));
+        rig.write(name, contents);
+        if ending == &cancelled {
+            rig.client(ending)
+        } else {
+            rig.server(ending)
+        }
+        let job = rig.one_job();
+        assert_eq!(job.fields("file.change", &["toolCallId"]), json!([["0"]]));
+        assert_eq!(job.made, Vec::from_iter(is_kept.then_some(contents)), "{name} {ending}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn making_a_link_gives_no_right_to_its_target() {
+    for name in ["new", "old"] {
+        let mut rig = Rig::new();
+        let target = rig.write("outside", "private");
+        let link = rig.write("work/old", "old").with_file_name(name);
+        rig.client(call(0, "link", json!({ "path": name })));
+        let _ = std::fs::remove_file(&link);
+        std::os::unix::fs::symlink(target, link).unwrap();
+        rig.server(text(0, "linked"));
+        assert!(rig.one_job().made.is_empty());
+    }
+}
