@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Drives the official MCP client and server through the proxy, and runs the manual's Python program.
+# Drives the official MCP clients and servers through the proxy, and runs the manual's Python program.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/lib.sh

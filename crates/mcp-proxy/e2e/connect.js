@@ -12,9 +12,8 @@ export const server = (folder) => [process.execPath, fileURLToPath(SERVER), fold
 /** @type {(kurahi: string, flags: string[], command: string[]) => string[]} */
 export const proxied = (kurahi, flags, command) => [kurahi, "evidence", "mcp", ...flags, "--", ...command];
 
-/** @type {(commandLine: string[]) => Promise<Client>} */
-export async function connect([command, ...args]) {
-  const client = new Client({ name: "sdk-client", version: "1.0.0" });
+/** @type {(commandLine: string[], client?: Client) => Promise<Client>} */
+export async function connect([command, ...args], client = new Client({ name: "sdk-client", version: "1.0.0" })) {
   await client.connect(new StdioClientTransport({ command, args, stderr: "ignore" }));
   return client;
 }

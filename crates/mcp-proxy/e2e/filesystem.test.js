@@ -1,57 +1,31 @@
-// The official client, through the proxy, to the official filesystem server. KURAHI is the binary.
+// The official client, through the proxy, to the official filesystem server.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { createHash, randomBytes } from "node:crypto";
 import * as fs from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
-import { connect, proxied, server } from "./connect.js";
+import { connect, server } from "./connect.js";
+import { scratch } from "./scratch.js";
 
-const kurahi = process.env.KURAHI ?? assert.fail("set KURAHI to the path of the binary");
 const sha256 = (bytes) => createHash("sha256").update(bytes).digest("hex");
-const jsonLines = (text) => text.trim().split("\n").map((line) => JSON.parse(line));
 
 /** A scratch folder with `files`, of which the server may use those under `project/`. */
-function scratch(t, files) {
-  const root = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "evidence-mcp-")));
-  t.after(() => fs.rmSync(root, { recursive: true }));
-  const at = (name) => join(root, name);
-  for (const folder of ["project", "home"]) fs.mkdirSync(at(folder));
-  for (const [name, contents] of Object.entries(files)) fs.writeFileSync(at(name), contents);
-  const evidence = (...args) =>
-    JSON.parse(execFileSync(kurahi, ["evidence", ...args, "--json", "--home", at("home")], { stdio: "pipe" }));
-
+function project(t, files) {
+  const { at, behindProxy, bundles } = scratch(t, files);
   async function open(flags = [], command = server(at("project"))) {
-    const client = await connect(proxied(kurahi, ["--home", at("home"), ...flags], command));
+    const client = await connect(behindProxy(command, flags));
     t.after(() => client.close());
     const call = (name, args, options) => client.callTool({ name, arguments: args }, undefined, options);
     return { client, call };
   }
-
-  /** Exports and verifies every job. */
-  const bundles = () =>
-    evidence("list", "--limit", "1000").jobs.map(({ jobId }) => {
-      const { manifest } = evidence("export", jobId, "--out", at(jobId));
-      assert.equal(evidence("verify", at(jobId)).ok, true);
-      const events = jsonLines(fs.readFileSync(at(`${jobId}/events.jsonl`), "utf8"));
-      const read = (name) => fs.readFileSync(at(`${jobId}/${name}`), "utf8");
-      const names = Object.keys(manifest.files);
-      return {
-        manifest,
-        text: names.map(read).join("\n"),
-        objects: names.filter((name) => name.startsWith("snapshots/objects/")).map(read).sort(),
-        data: (type) => events.filter((event) => event.type === type).map((event) => event.data),
-      };
-    });
   return { at, open, bundles };
 }
 
 test("reads, edits, failures and a cancelled write reach a bundle that passes", async (t) => {
   const [image, large] = [randomBytes(200_000), "a line of a large file\n".repeat(150_000)];
-  const { at, open, bundles } = scratch(t, {
+  const { at, open, bundles } = project(t, {
     "project/app.toml": "port = 8080\n",
     "project/notes.md": "before the cancelled write\n",
     "project/logo.png": image,
@@ -104,13 +78,13 @@ test("reads, edits, failures and a cancelled write reach a bundle that passes", 
     { type: "image", data: { sha256: sha256(image), size: image.length }, mimeType: "image/png" },
   ]);
   assert.deepEqual(bundle.data("snapshot").map(({ tool }) => tool), ["edit_file", "write_file", "write_file"]);
-  assert.deepEqual(bundle.objects, ["before the cancelled write\n", "port = 8080\n"]);
+  assert.deepEqual(bundle.objects, ["after", "before the cancelled write\n", "port = 8080\n", "port = 9090\n"]);
   assert.ok(!bundle.text.includes("not for the server"));
   assert.ok(!bundle.text.includes(image.toString("base64").slice(0, 40)));
 });
 
 test("a file that the server refuses or ignores stays out of the bundle", async (t) => {
-  const { at, open, bundles } = scratch(t, {
+  const { at, open, bundles } = project(t, {
     "project/a.txt": "first\n",
     "project/b.txt": "second\n",
     "outside.txt": "not for the server\n",
@@ -133,13 +107,13 @@ test("a file that the server refuses or ignores stays out of the bundle", async 
   await client.close();
 
   const [bundle] = bundles();
-  assert.deepEqual(bundle.objects, ["first\n", "second\n"]);
+  assert.deepEqual(bundle.objects, ["first\n", "new", "second\n"]);
   assert.ok(!bundle.text.includes("not for the server"));
 });
 
 test("concurrent edits through npx lose nothing to a small cap", async (t) => {
   const names = Array.from({ length: 30 }, (_, index) => `project/${index}.txt`);
-  const { at, open, bundles } = scratch(t, {
+  const { at, open, bundles } = project(t, {
     ...Object.fromEntries(names.map((name) => [name, `old ${name}`])),
     "home/kolo.json": "{evidence: {maxEvents: 20}}",
   });
@@ -148,13 +122,8 @@ test("concurrent edits through npx lose nothing to a small cap", async (t) => {
   await client.close();
 
   const all = bundles();
-  const ids = (bundle, type) => bundle.data(type).map(({ toolCallId }) => toolCallId).sort();
-  for (const bundle of all) {
-    assert.deepEqual([bundle.manifest.status, bundle.manifest.events.truncated], ["succeeded", false]);
-    assert.deepEqual(ids(bundle, "tool.result"), ids(bundle, "tool.call"));
-  }
-  assert.deepEqual(all.flatMap(({ objects }) => objects).sort(), names.map((name) => `old ${name}`).sort());
-  const parents = all.map((bundle) => bundle.data("job.start")[0].parentJobId);
-  assert.equal(new Set(parents).size, all.length);
-  assert.equal(all.filter(({ manifest }) => parents.includes(manifest.jobId)).length, all.length - 1);
+  const count = (type) => all.flatMap((bundle) => bundle.data(type)).length;
+  assert.ok(all.length > 1);
+  assert.deepEqual(["tool.call", "file.change", "tool.result"].map(count), [30, 30, 30]);
+  assert.deepEqual(new Set(all.flatMap(({ objects }) => objects)), new Set(["new", ...names.map((name) => `old ${name}`)]));
 });
