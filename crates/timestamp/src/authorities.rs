@@ -9,11 +9,13 @@ use der::oid::db::rfc5280;
 use evidence_bundle_format::Timestamp;
 use evidence_verify::TimestampCheck;
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, UnixTime};
-use webpki::{ALL_VERIFICATION_ALGS, EndEntityCert, KeyUsage, anchor_from_trusted_cert};
+use rustls::pki_types::{CertificateDer, SignatureVerificationAlgorithm, UnixTime};
+use webpki::{EndEntityCert, KeyUsage, anchor_from_trusted_cert};
 use x509_cert::ext::pkix::BasicConstraints;
 use x509_cert::{Certificate, Version};
 
+use crate::algorithms::{self, name_encoded};
+use crate::policies::{OnOriginals, Originals};
 use crate::token::{Token, TokenError, is_valid_at};
 
 static TIME_STAMPING: ObjectIdentifier = rfc5280::ID_KP_TIME_STAMPING;
@@ -52,7 +54,7 @@ impl Authorities {
     pub fn verify(&self, data: &[u8], response: &[u8]) -> Result<Timestamp, TokenError> {
         let token = Token::check(data, response, &self.0)?;
         if !self.0.contains(&token.signer) {
-            self.check_chain(&token).map_err(TokenError::Untrusted)?;
+            self.check_chain(&token).map_err(|error| explain(error, &token))?;
         }
         Ok(token.existed_by)
     }
@@ -61,10 +63,17 @@ impl Authorities {
         let issuers = self.0.iter().filter(|der| could_issue_at(der, token.time));
         let anchors = issuers.map(anchor_from_trusted_cert).collect::<Result<Vec<_>, _>>()?;
         let since_epoch = Duration::from_millis(token.time.millis().unsigned_abs());
-        EndEntityCert::try_from(&token.signer)?.verify_for_usage(
-            ALL_VERIFICATION_ALGS,
+        let mut originals = Originals::default();
+        let signer = originals.readable(&token.signer);
+        let others: Vec<_> = token.certificates.iter().map(|der| originals.readable(der)).collect();
+        let schemes: Vec<_> =
+            algorithms::for_certificates().map(|scheme| OnOriginals(scheme, &originals)).collect();
+        let schemes: Vec<_> =
+            schemes.iter().map(|it| it as &dyn SignatureVerificationAlgorithm).collect();
+        EndEntityCert::try_from(&signer)?.verify_for_usage(
+            &schemes,
             &anchors,
-            &token.certificates,
+            &others,
             UnixTime::since_unix_epoch(since_epoch),
             // This is asked of the issuers too. The signer's own usage has been checked strictly.
             KeyUsage::required_if_present(TIME_STAMPING.as_bytes()),
@@ -79,6 +88,30 @@ impl TimestampCheck for Authorities {
     fn existed_by(&self, data: &[u8], response: &[u8]) -> Result<Timestamp, Box<dyn Error>> {
         Ok(self.verify(data, response)?)
     }
+}
+
+/// Names the algorithm, where that is why a chain was refused.
+fn explain(error: webpki::Error, token: &Token) -> TokenError {
+    let refused = match &error {
+        webpki::Error::UnsupportedSignatureAlgorithmContext(it) => {
+            Some(name_encoded(&it.signature_algorithm_id))
+        }
+        webpki::Error::UnsupportedSignatureAlgorithmForPublicKeyContext(_)
+        | webpki::Error::InvalidSignatureForPublicKey => refused_issuer_key(token),
+        _ => None,
+    };
+    refused.map_or(TokenError::Untrusted(error), TokenError::CertificateAlgorithm)
+}
+
+/// Follows the issuers' names up from the signer, to the first whose key is of a refused kind.
+fn refused_issuer_key(token: &Token) -> Option<String> {
+    let fields = |der: &CertificateDer<'_>| Some(Certificate::from_der(der).ok()?.tbs_certificate);
+    let known: Vec<_> = token.certificates.iter().filter_map(fields).collect();
+    let signer = fields(&token.signer);
+    let chain = std::iter::successors(signer.as_ref(), |last| {
+        known.iter().find(|it| it.subject == last.issuer)
+    });
+    chain.take(known.len()).find_map(|it| algorithms::refused_key(&it.subject_public_key_info))
 }
 
 /// `webpki` takes any anchor as an issuer for all time.

@@ -12,9 +12,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod algorithms;
 mod asn1;
 mod authorities;
 mod client;
+mod policies;
 mod token;
 
 pub use authorities::{Authorities, CertificateError};

@@ -6,12 +6,14 @@ use der::oid::db::{rfc5280, rfc5911, rfc5912};
 use der::{Any, Decode, Encode, Tag, Tagged};
 use evidence_bundle_format::Timestamp;
 use ring::digest::{self, Algorithm, digest};
-use rustls::pki_types::{CertificateDer, SignatureVerificationAlgorithm};
-use webpki::{EndEntityCert, ring as algorithms};
+use rustls::pki_types::CertificateDer;
+use webpki::EndEntityCert;
 use x509_cert::Certificate;
 use x509_cert::ext::pkix::ExtendedKeyUsage;
 
+use crate::algorithms;
 use crate::asn1::{self, Accuracy, SignedData, SigningCertificate, TimeStampResp, TstInfo};
+use crate::policies::Originals;
 
 /// Far above any real token, and low enough that decoding one is quick.
 pub(crate) const MAX_BYTES: u64 = 64 * 1024;
@@ -30,14 +32,20 @@ pub enum TokenError {
     #[error("the authority refused, with status {0}: {1}")]
     Refused(u8, String),
     /// It uses this hash function.
-    #[error("the hash function {0} is not SHA-256, SHA-384 or SHA-512")]
+    #[error("the hash function {} is not SHA-256, SHA-384 or SHA-512", algorithms::name(.0))]
     Hash(ObjectIdentifier),
     /// It stamps other bytes.
     #[error("the token is for other data")]
     Imprint,
-    /// Its content or its signature was changed, or the algorithm is unknown.
-    #[error("the token's signature is wrong, or of a kind other than RSA, P-256 and P-384")]
+    /// Its content or its signature was changed.
+    #[error("the token's signature is wrong")]
     Signature,
+    /// It is signed with this algorithm.
+    #[error("the token is signed with {0}, which is not supported")]
+    Algorithm(String),
+    /// A certificate on the way to a supplied one is signed with this algorithm.
+    #[error("a certificate of the authority is signed with {0}, which is not supported")]
+    CertificateAlgorithm(String),
     /// The certificate that it names is neither in it nor among those supplied.
     #[error("the certificate that signed the token is neither in it nor supplied")]
     NoCertificate,
@@ -129,31 +137,6 @@ fn hash_function(id: ObjectIdentifier) -> Result<&'static Algorithm, TokenError>
     }
 }
 
-/// The signatures that go with a hash function. A certificate's key fits only some of them.
-fn signature_algorithms(
-    hash: ObjectIdentifier,
-) -> Vec<&'static dyn SignatureVerificationAlgorithm> {
-    match hash {
-        rfc5912::ID_SHA_256 => vec![
-            algorithms::RSA_PKCS1_2048_8192_SHA256,
-            algorithms::RSA_PSS_2048_8192_SHA256_LEGACY_KEY,
-            algorithms::ECDSA_P256_SHA256,
-            algorithms::ECDSA_P384_SHA256,
-        ],
-        rfc5912::ID_SHA_384 => vec![
-            algorithms::RSA_PKCS1_2048_8192_SHA384,
-            algorithms::RSA_PSS_2048_8192_SHA384_LEGACY_KEY,
-            algorithms::ECDSA_P256_SHA384,
-            algorithms::ECDSA_P384_SHA384,
-        ],
-        rfc5912::ID_SHA_512 => vec![
-            algorithms::RSA_PKCS1_2048_8192_SHA512,
-            algorithms::RSA_PSS_2048_8192_SHA512_LEGACY_KEY,
-        ],
-        _ => Vec::new(),
-    }
-}
-
 /// The value of a signed attribute, if there is exactly one.
 fn attribute(signer: &SignerInfo, id: ObjectIdentifier) -> Option<&Any> {
     let named = signer.signed_attrs.as_ref()?.iter().filter(|attribute| attribute.oid == id);
@@ -191,11 +174,18 @@ fn check_signature(
     let has = |id, value: Any| attribute(signer, id) == Some(&value);
     let bound = has(rfc5911::ID_CONTENT_TYPE, asn1::TST_INFO.into())
         && has(rfc5911::ID_MESSAGE_DIGEST, Any::new(Tag::OctetString, hash.as_ref())?);
-    let certificate = EndEntityCert::try_from(certificate).map_err(TokenError::Untrusted)?;
+    let key = Certificate::from_der(certificate)?.tbs_certificate.subject_public_key_info;
+    let certificate = Originals::default().readable(certificate);
+    let certificate = EndEntityCert::try_from(&certificate).map_err(TokenError::Untrusted)?;
     let (message, signature) = (signer.signed_attrs.to_der()?, signer.signature.as_bytes());
     let verifies = |algorithm| certificate.verify_signature(algorithm, &message, signature).is_ok();
-    let signed = signature_algorithms(signer.digest_alg.oid).into_iter().any(verifies);
-    (bound && signed).then_some(()).ok_or(TokenError::Signature)
+    let signed = algorithms::for_tokens(signer.digest_alg.oid).into_iter().any(verifies);
+    (bound && signed).then_some(()).ok_or_else(|| {
+        let salt = || algorithms::refused_salt(&signer.signature_algorithm, hash.as_ref().len());
+        algorithms::refused_key(&key)
+            .or_else(salt)
+            .map_or(TokenError::Signature, TokenError::Algorithm)
+    })
 }
 
 /// RFC 3161, section 2.3: timestamping is the key's one purpose, and is marked critical.

@@ -83,3 +83,43 @@ fn the_stated_accuracy_is_added_to_the_stamped_time() {
     // `openssl ts -reply -text` reads 12:46:11.155, give or take 1.005 s.
     assert_eq!(verify("p256", "root").unwrap().to_string(), "2027-01-02T12:46:12.160Z");
 }
+
+#[test]
+fn every_curve_goes_with_every_hash_and_policies_may_be_critical() {
+    let authorities = trusting(&fixture("wide-root.pem")).unwrap();
+    for curve in ["p256", "p384", "p521"] {
+        for hash in ["sha256", "sha384", "sha512"] {
+            let name = format!("{curve}-{hash}");
+            assert_eq!(verify(&name, "wide-root").err(), None, "{name}");
+            assert!(matches!(verify(&name, "root"), Err(TokenError::Untrusted(_))), "{name}");
+            let mut token = fixture(&format!("{name}.tsr"));
+            *token.last_mut().unwrap() ^= 1;
+            assert_eq!(authorities.verify(DATA, &token), Err(TokenError::Signature), "{name}");
+        }
+    }
+}
+
+#[test]
+fn an_issuer_with_a_critical_policy_cannot_be_changed() {
+    let mut token = fixture("p384-sha512.tsr");
+    let policy = b"\x30\x07\x30\x05\x06\x03\x2a\x03\x04";
+    let at = token.windows(policy.len()).rposition(|bytes| bytes == policy).unwrap();
+    token[at + policy.len() - 1] ^= 1;
+    let result = trusting(&fixture("wide-root.pem")).unwrap().verify(DATA, &token);
+    assert!(matches!(result, Err(TokenError::Untrusted(_))), "{result:?}");
+}
+
+#[test]
+fn a_refusal_names_the_algorithm() {
+    for (token, named) in [
+        ("sha1", "sha1"),
+        ("k256", "1.3.132.0.10"),
+        ("rsa1024", "RSA of 1024 bits"),
+        ("by-sha1", "1.2.840.10045.4.1"),
+        ("by-k256", "1.3.132.0.10"),
+        ("unknown", "UnsupportedCriticalExtension"),
+    ] {
+        let refusal = verify(token, "wide-root").unwrap_err().to_string();
+        assert!(refusal.contains(named), "{token}: {refusal}");
+    }
+}

@@ -7,15 +7,18 @@ trap 'rm -r "$PWD"' EXIT
 
 p256=(ec -pkeyopt ec_paramgen_curve:P-256)
 p384=(ec -pkeyopt ec_paramgen_curve:P-384)
+p521=(ec -pkeyopt ec_paramgen_curve:P-521)
+k256=(ec -pkeyopt ec_paramgen_curve:secp256k1)
+policy=$'\ncertificatePolicies=critical,1.2.3.4'
 stamping=extendedKeyUsage=critical,timeStamping
 issuing=basicConstraints=critical,CA:TRUE
 
-# certificate NAME ISSUER DAYS EXTENSION KEY...
+# [digest=HASH] certificate NAME ISSUER DAYS EXTENSION KEY...
 certificate() {
   local name=$1 issuer=(-CA "$2.pem" -CAkey "$2.key")
   [ "$1" != "$2" ] || issuer=(-key "$name.key")
   openssl req -new -newkey "${@:5}" -nodes -keyout "$name.key" -subj "/CN=$name" 2>/dev/null |
-    openssl x509 -req "${issuer[@]}" -days "$3" -extfile <(echo "$4") -out "$name.pem"
+    openssl x509 -req "${issuer[@]}" "-${digest:-sha256}" -days "$3" -extfile <(echo "$4") -out "$name.pem"
 }
 
 # token NAME SIGNER SETTING...
@@ -63,3 +66,22 @@ forced future p256
 printf 'what happened' | openssl ts -query -sha256 -out query
 token bare p256
 cp root.pem brief-root.pem p256.pem alone.pem "$out"
+
+# Every pair of curve and hash, under issuers that sign with SHA-512 and have critical policies.
+printf 'what happened' | openssl ts -query -sha256 -cert -out query
+digest=sha512 certificate wide-root wide-root 36500 "$issuing$policy" "${p521[@]}"
+digest=sha512 certificate wide wide-root 36500 "$issuing$policy" "${p384[@]}"
+for bits in 256 384 521; do
+  digest=sha512 certificate signer wide 36500 "$stamping$policy" ec -pkeyopt ec_paramgen_curve:P-$bits
+  for hash in sha256 sha384 sha512; do token p$bits-$hash signer signer_digest=$hash certs=wide.pem; done
+done
+
+# What is still refused.
+certificate k256 wide-root 36500 $stamping "${k256[@]}"
+certificate rsa1024 wide-root 36500 $stamping rsa:1024
+digest=sha1 certificate by-sha1 wide-root 36500 $stamping "${p256[@]}"
+certificate k256-issuer wide-root 36500 $issuing "${k256[@]}"
+certificate by-k256 k256-issuer 36500 $stamping "${p256[@]}"
+certificate unknown wide-root 36500 "$stamping$policy"$'\n1.2.3.5=critical,ASN1:NULL' "${p256[@]}"
+for signer in k256 rsa1024 by-sha1 by-k256 unknown; do token $signer $signer certs=k256-issuer.pem; done
+cp wide-root.pem "$out"
