@@ -47,8 +47,12 @@ pub enum TrustError {
 impl Trust {
     /// Reads a trust file.
     pub fn from_file(path: &Path) -> Result<Self, TrustError> {
-        let bytes = fs::read(path)?;
-        let text = str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
+        Self::from_bytes(&fs::read(path)?)
+    }
+
+    /// Reads the contents of a trust file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, TrustError> {
+        let text = str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'));
         text.ok_or(TrustError::NotUtf8)?.parse()
     }
 

@@ -130,7 +130,7 @@ test("the offline page gives the native verdict on the whole conformance suite",
       assert.ok(cases.length > 0);
       for (const [name, { verdict: expected, trust = [] }] of cases) {
         const native = evidence("verify", join(suite, name), ...trust.flatMap((key) => ["--trust-key", key]));
-        await page.fill("#keys", trust.join(", "));
+        await page.fill("#keys", trust.join("\n"));
         await page.setInputFiles("#zip", join(suite, name));
         assert.equal(await verdict(page), native.verdict, name);
         assert.ok(native.verdict.startsWith(expected), name);
@@ -155,8 +155,68 @@ test("the offline page takes a dropped zip, and withdraws its verdict for a mist
 
     const key = await page.textContent("#verdict code");
     await page.fill("#keys", key.slice(1));
-    await page.getByText("Not verified. A key id is 64 hex digits").waitFor();
+    await page.getByText("line 1: expected one key id of 64 hex digits").waitFor();
     assert.equal(await page.locator("#verdict").count(), 0);
     await page.fill("#keys", ` ${key.toUpperCase()} `);
     assert.match(await verdict(page), /^PASS.*every signer is trusted/);
+  }));
+
+test("the offline page reads a trust file as the command does, chosen or pasted", () =>
+  withPage(verifier, async (page) => {
+    const { keyId, publicKey } = evidence("key", "show");
+    const other = "ab".repeat(32);
+    const cases = [
+      [`${other}\n# ${keyId}\n`, "FAIL"],
+      [`${other} #${keyId}`, "FAIL"],
+      [`\ufeff# Production\r\n\r\n${keyId} key=${publicKey} # gateway, one\r\n`, "PASS"],
+      [`${keyId} ends=2020-01-01`, "FAIL"],
+      [`# ${keyId}`, "it names no key"],
+      [`\n${other}, ${keyId}`, "line 2: expected one key id"],
+      [`${keyId} ends=soon`, "line 1: `ends=`"],
+      [Buffer.from(`\ufeff${keyId}`, "utf16le"), "it is not UTF-8"],
+      [Buffer.alloc(0), "it names no key"],
+    ];
+    await page.setInputFiles("#zip", example);
+    for (const [index, [contents, expected]] of cases.entries()) {
+      const file = join(home, `keys-${index}.txt`);
+      writeFileSync(file, contents);
+      const native = spawnSync(binary, ["evidence", "verify", example, "--trust-file", file, "--json"], options);
+      const agrees = async () => {
+        if (native.stdout.includes('"verdict"')) {
+          assert.equal(await verdict(page), JSON.parse(native.stdout).verdict);
+          assert.ok((await verdict(page)).startsWith(expected), file);
+        } else {
+          assert.ok(native.stderr.includes(expected), native.stderr);
+          await page.locator("#status", { hasText: expected }).waitFor();
+          assert.equal(await page.locator("#verdict").count(), 0);
+        }
+      };
+      await page.setInputFiles("#trust-file", file);
+      await agrees();
+      if (typeof contents !== "string") continue;
+      await page.fill("#keys", contents);
+      await agrees();
+    }
+  }));
+
+test("the offline page gives each of many files a verdict, and passes them only if all pass", () =>
+  withPage(verifier, async (page) => {
+    const buffer = readFileSync(example);
+    const file = (name, buffer) => ({ name, buffer, mimeType: "application/zip" });
+    const sound = Array.from({ length: 29 }, (_, index) => file(`${index}.zip`, buffer));
+    await page.setInputFiles("#zip", sound);
+    assert.match(await page.textContent("#overall"), /^PASS: all 29 bundles passed; origin not checked/);
+
+    const name = "<img src=x>.zip";
+    await page.setInputFiles("#zip", [...sound, file(name, buffer.subarray(0, 999))]);
+    assert.equal(await page.textContent("#overall"), "FAIL: 1 of 30 bundles failed");
+    assert.deepEqual(await page.locator("#overview .tag").allTextContents(), ["FAIL", ...sound.map(() => "PASS")]);
+    await page.getByRole("button", { name }).click();
+    assert.match(await verdict(page), /^FAIL/);
+
+    await page.fill("#keys", "ab".repeat(32));
+    assert.equal(await page.textContent("#overall"), "FAIL: 30 of 30 bundles failed");
+    await page.fill("#keys", "mistake");
+    await page.getByText("Not verified.").waitFor();
+    assert.equal(await page.locator("#overall, #verdict").count(), 0);
   }));
