@@ -124,14 +124,16 @@ impl Ledger {
         let sizes = held.iter().chain(own).map(|checkpoint| checkpoint.size);
         let mut rebuilt = Rebuilt { tree: LogTree::for_sizes(sizes), ..Rebuilt::default() };
         let (chain, read) = std::thread::scope(|scope| {
-            let chain = scope.spawn(|| self.store.audit().verify());
+            let verify = || self.store.audit().verify();
+            let thread = std::thread::Builder::new().spawn_scoped(scope, verify);
             let stored = head.as_ref().zip(hashes.as_ref());
             let read = if held.is_empty() && own.is_none() {
                 Ok(())
             } else {
                 self.rebuild(&mut rebuilt, stored, &starts)
             };
-            (chain.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
+            let joined = thread.map_or_else(|_| Ok(verify()), |thread| thread.join());
+            (joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
         });
         let chain = read.and(Ok(chain?))?;
 

@@ -6,7 +6,7 @@ const BACKLOG: usize = 64;
 
 /// Runs `verify` on many bundles at once, on every core, and hands `done` each result in the order
 /// of `bundles` as soon as it is there, which also tells the progress. An error from `done` stops
-/// the work.
+/// the work. The calling thread does the share of any thread that the system refuses.
 ///
 /// ```
 /// use evidence_verify::{Source, Verifier, in_parallel};
@@ -44,11 +44,15 @@ pub fn in_parallel_on<T: Sync, R: Send, E>(
         let spawn = |first| {
             let (sender, results) = mpsc::sync_channel(BACKLOG);
             let mut share = bundles.iter().skip(first).step_by(threads);
-            scope.spawn(move || share.try_for_each(|bundle| sender.send(verify(bundle))).is_ok());
-            results
+            let work = move || share.try_for_each(|bundle| sender.send(verify(bundle))).is_ok();
+            thread::Builder::new().spawn_scoped(scope, work).ok().map(|_| results)
         };
         let queues: Vec<_> = (0..threads).map(spawn).collect();
-        let results = queues.iter().cycle().map_while(|results| results.recv().ok());
+        let results =
+            bundles.iter().zip(queues.iter().cycle()).map_while(|(bundle, queue)| match queue {
+                Some(results) => results.recv().ok(),
+                None => Some(verify(bundle)),
+            });
         bundles.iter().zip(results).try_for_each(|(bundle, result)| done(bundle, result))
     })
 }

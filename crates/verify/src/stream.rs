@@ -28,8 +28,11 @@ pub(crate) fn digest(
     size: Option<u64>,
     consume: &mut Consumer<'_>,
 ) -> io::Result<Option<FileEntry>> {
-    if size >= Some(WORTH_A_THREAD) && cores() > 1 {
-        return digest_on_two_threads(reader, consume);
+    if size >= Some(WORTH_A_THREAD)
+        && cores() > 1
+        && let Some(digested) = digest_on_two_threads(reader, consume)
+    {
+        return digested;
     }
     let size = size.and_then(|size| usize::try_from(size).ok());
     let capacity = size.map_or(CHUNK, |size| size.clamp(512, CHUNK));
@@ -74,35 +77,38 @@ impl Backlog {
 }
 
 /// Inflating is the greater work for some bundles and parsing for others. Sharing out the digest
-/// keeps both threads busy either way.
+/// keeps both threads busy either way. Gives `None`, with nothing read, if there is no second thread.
 fn digest_on_two_threads(
     reader: &mut Reader<'_>,
     consume: &mut Consumer<'_>,
-) -> io::Result<Option<FileEntry>> {
+) -> Option<io::Result<Option<FileEntry>>> {
     let backlog = &Backlog::default();
     thread::scope(|scope| {
         let (send, chunks) = mpsc::sync_channel(AHEAD);
-        let producer = thread::Builder::new().spawn_scoped(scope, move || {
-            loop {
-                let mut chunk = vec![0; CHUNK];
-                let end = match reader.read(&mut chunk) {
-                    Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                    end => end?,
-                };
-                chunk.truncate(end);
-                let chunk = Arc::new(chunk);
-                lock(&backlog.chunks).push_back(Arc::clone(&chunk));
-                if end == 0 || send.send(chunk).is_err() {
-                    return Ok(());
+        let producer = thread::Builder::new()
+            .spawn_scoped(scope, move || {
+                loop {
+                    let mut chunk = vec![0; CHUNK];
+                    let end = match reader.read(&mut chunk) {
+                        Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                        end => end?,
+                    };
+                    chunk.truncate(end);
+                    let chunk = Arc::new(chunk);
+                    lock(&backlog.chunks).push_back(Arc::clone(&chunk));
+                    if end == 0 || send.send(chunk).is_err() {
+                        return Ok(());
+                    }
+                    while backlog.digest_one(AHEAD) {}
                 }
-                while backlog.digest_one(AHEAD) {}
-            }
-        })?;
+            })
+            .ok()?;
         let mut file =
             Received { chunks, backlog, producer: Some(producer), chunk: Arc::default(), at: 0 };
-        let is_whole = consume(&mut file)?;
-        while is_whole && backlog.digest_one(0) {}
-        Ok(is_whole.then(|| FileEntry::from(&*lock(&backlog.hasher))))
+        Some(consume(&mut file).map(|is_whole| {
+            while is_whole && backlog.digest_one(0) {}
+            is_whole.then(|| FileEntry::from(&*lock(&backlog.hasher)))
+        }))
     })
 }
 
