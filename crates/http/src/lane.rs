@@ -1,10 +1,16 @@
 //! All file work runs on blocking threads, a bounded amount at a time.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use tokio::sync::Semaphore;
 
 use crate::reply::Rejection;
+
+thread_local! {
+    /// Whether this thread is the only one that the server has, and so must do the work itself.
+    pub(crate) static IS_ALONE: Cell<bool> = const { Cell::new(false) };
+}
 
 /// Work of one kind. Callers beyond its width wait their turn, without holding a thread.
 pub(crate) struct Lane(Arc<Semaphore>);
@@ -36,6 +42,9 @@ impl Lane {
         work: impl FnOnce() -> Result<T, Rejection> + Send + 'static,
     ) -> Result<T, Rejection> {
         let turn = self.0.clone().acquire_owned().await.map_err(Rejection::internal)?;
+        if IS_ALONE.get() {
+            return work();
+        }
         // The work holds the turn, because it goes on if its client hangs up.
         let done = tokio::task::spawn_blocking(move || {
             let _turn = turn;

@@ -37,7 +37,7 @@ mod server;
 pub use access::{Access, Scope, UnknownScope};
 pub use api::Api;
 #[cfg(feature = "server")]
-pub use server::{Grant, NewToken, Token, TokenError, Tokens, serve, stop_signal};
+pub use server::{Grant, NewToken, Token, TokenError, Tokens, block_on, serve, stop_signal};
 
 /// The OpenAPI 3.1 description of every route, as JSON.
 pub const OPENAPI: &str = include_str!("../openapi.json");

@@ -1,5 +1,6 @@
 //! Asking an authority, over HTTP or HTTPS.
 
+use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,9 +9,12 @@ use der::asn1::{Null, OctetString};
 use der::oid::db::rfc5912;
 use ring::digest::{SHA256, digest};
 use ureq::Agent;
+use ureq::config::Config;
 use ureq::http::Uri;
 use ureq::http::uri::Scheme;
 use ureq::tls::{Certificate, TlsConfig};
+use ureq::unversioned::resolver::{DefaultResolver, ResolvedSocketAddrs, Resolver};
+use ureq::unversioned::transport::{DefaultConnector, NextTimeout, time};
 use x509_cert::spki::AlgorithmIdentifierOwned;
 
 use crate::asn1::{MessageImprint, TimeStampReq};
@@ -82,10 +86,34 @@ fn post(url: Uri, query: &[u8]) -> Result<Vec<u8>, ureq::Error> {
         .tls_config(tls.build())
         .timeout_global(Some(TIMEOUT))
         .max_redirects(0);
-    let request = config.build().new_agent().post(url).content_type("application/timestamp-query");
+    let agent = Agent::with_parts(config.build(), DefaultConnector::default(), AnyThread);
+    let request = agent.post(url).content_type("application/timestamp-query");
     let mut response = request.send(query)?;
     if !response.status().is_success() {
         return Err(ureq::Error::StatusCode(response.status().as_u16()));
     }
     response.body_mut().with_config().limit(MAX_BYTES).read_to_vec()
+}
+
+/// Bounding a name's look-up takes a thread. Where there is none, the system's own bound must do.
+#[derive(Debug)]
+struct AnyThread;
+
+impl Resolver for AnyThread {
+    fn resolve(
+        &self,
+        url: &Uri,
+        config: &Config,
+        timeout: NextTimeout,
+    ) -> Result<ResolvedSocketAddrs, ureq::Error> {
+        let resolve = |timeout| DefaultResolver::default().resolve(url, config, timeout);
+        match resolve(timeout) {
+            Err(ureq::Error::Io(error))
+                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::OutOfMemory) =>
+            {
+                resolve(NextTimeout { after: time::Duration::NotHappening, ..timeout })
+            }
+            other => other,
+        }
+    }
 }

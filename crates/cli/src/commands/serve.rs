@@ -42,7 +42,7 @@ impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
         let (store, listen) = (context.store()?, self.listen);
         let site = Api::new(store.clone()).verifier(self.options.verifier()?).standalone();
-        tokio::runtime::Runtime::new()?.block_on(async {
+        evidence_http::block_on(async {
             // Before the URL is printed, so that whoever has read it can stop the server cleanly.
             let stop = evidence_http::stop_signal()?;
             let listener = TcpListener::bind(listen)
@@ -63,7 +63,7 @@ impl Args {
             }
             evidence_http::serve(listener, site, stop).await;
             Ok(Outcome::Success)
-        })
+        })?
     }
 }
 

@@ -1,12 +1,11 @@
 //! The readings of the jobs that were last asked for, in bounded memory.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use evidence_bundle_format::JobId;
 use evidence_store::{Store, StoreError, StoredJob};
 use evidence_verify::Verifier;
 use lru::LruCache;
-use tokio::sync::Mutex;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{Cached, Reading, Stamps, Watched};
@@ -53,6 +52,10 @@ impl<T> Default for JobCache<T> {
     }
 }
 
+fn lock<T>(places: &Mutex<T>) -> MutexGuard<'_, T> {
+    places.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 impl<T> Places<T> {
     /// The job's place, which now counts for `bytes`, or for as much as before.
     fn touch(&mut self, id: &JobId, bytes: Option<usize>) -> Cached<T> {
@@ -75,13 +78,13 @@ impl<T: Reading<Watched = Job>> JobCache<T> {
         found: &Stamps,
     ) -> Result<Arc<T>, Rejection> {
         let (places, id) = (self.0.clone(), job.stored.id().clone());
-        let place = places.lock().await.touch(&id, None);
-        let count = move |new: &T| _ = places.blocking_lock().touch(&id, Some(new.bytes()));
+        let place = lock(&places).touch(&id, None);
+        let count = move |new: &T| _ = lock(&places).touch(&id, Some(new.bytes()));
         place.get(lane, job.clone(), found, count).await
     }
 
     pub(crate) async fn forget(&self, job: &Job) {
-        let place = self.0.lock().await.touch(job.stored.id(), None);
+        let place = lock(&self.0).touch(job.stored.id(), None);
         place.forget().await;
     }
 }
@@ -93,7 +96,7 @@ mod tests {
     #[test]
     fn the_job_that_was_idle_longest_makes_room() {
         let cache = JobCache::<()>::default();
-        let mut places = cache.0.blocking_lock();
+        let mut places = cache.0.lock().unwrap();
         let mut touch = |id: &str, bytes| {
             places.touch(&id.parse().unwrap(), bytes);
             places.jobs.iter().map(|(id, _)| id.as_str()).collect::<String>()

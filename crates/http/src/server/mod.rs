@@ -3,6 +3,7 @@
 mod gate;
 mod listen;
 mod pages;
+mod runtime;
 mod sign_in;
 mod tokens;
 
@@ -13,6 +14,7 @@ use axum::{Router, middleware};
 
 use self::gate::Gate;
 pub use self::listen::{serve, stop_signal};
+pub use self::runtime::block_on;
 pub use self::tokens::{Grant, NewToken, Token, TokenError, Tokens};
 use crate::reply::{self, Rejection};
 use crate::{Api, OPENAPI};
