@@ -6,6 +6,7 @@ use std::path::Path;
 use evidence_bundle_format::Timestamp;
 use evidence_store::Disk;
 use evidence_store::platform::private_file;
+use evidence_verify::Limits;
 use flate2::write::DeflateEncoder;
 use flate2::{Compression, Crc};
 use rawzip::time::UtcDateTime;
@@ -43,6 +44,7 @@ impl Format {
 pub(crate) struct Piece {
     pub(crate) bytes: Vec<u8>,
     deflated: Vec<u8>,
+    is_last: bool,
 }
 
 pub(crate) type PieceSink<'a> = &'a mut dyn FnMut(&Piece) -> Result<(), ExportError>;
@@ -61,6 +63,8 @@ pub(crate) trait Container {
 pub(crate) struct Zip<W> {
     archive: ZipArchiveWriter<W>,
     modified: UtcDateTime,
+    /// How many more bytes the contents may inflate to, before a verifier takes them for a bomb.
+    room: u64,
 }
 
 impl<W: Write> Zip<W> {
@@ -68,6 +72,7 @@ impl<W: Write> Zip<W> {
         Self {
             archive: ZipArchiveWriter::new(out),
             modified: UtcDateTime::from_unix(now.millis() / 1000),
+            room: Limits::default().total_bytes / 2,
         }
     }
 
@@ -76,13 +81,16 @@ impl<W: Write> Zip<W> {
     }
 }
 
+/// A flushed deflate stream ends on a byte boundary, so pieces made apart join into one stream.
+fn deflate(bytes: &[u8], level: Compression, is_last: bool) -> io::Result<Vec<u8>> {
+    let mut encoder = DeflateEncoder::new(Vec::with_capacity(bytes.len() / 3), level);
+    encoder.write_all(bytes)?;
+    if is_last { encoder.finish() } else { encoder.flush_finish() }
+}
+
 impl<W: Write> Container for Zip<W> {
-    /// A flushed deflate stream ends on a byte boundary, so pieces made apart join into one stream.
     fn piece(bytes: Vec<u8>, is_last: bool) -> io::Result<Piece> {
-        let mut encoder = DeflateEncoder::new(Vec::with_capacity(bytes.len() / 3), LEVEL);
-        encoder.write_all(&bytes)?;
-        let deflated = if is_last { encoder.finish() } else { encoder.flush_finish() }?;
-        Ok(Piece { bytes, deflated })
+        Ok(Piece { deflated: deflate(&bytes, LEVEL, is_last)?, bytes, is_last })
     }
 
     fn add(
@@ -97,7 +105,16 @@ impl<W: Write> Container for Zip<W> {
         fill(&mut |piece| {
             crc.update(&piece.bytes);
             size += piece.bytes.len() as u64;
-            Ok(entry.write_all(&piece.deflated)?)
+            let room_after = |written: &[u8]| {
+                (self.room + written.len() as u64 * Limits::EXPANSION)
+                    .checked_sub(piece.bytes.len() as u64)
+            };
+            let written = match room_after(&piece.deflated) {
+                Some(_) => &piece.deflated,
+                None => &deflate(&piece.bytes, Compression::none(), piece.is_last)?,
+            };
+            self.room = room_after(written).unwrap_or(0);
+            Ok(entry.write_all(written)?)
         })?;
         entry.finish(DataDescriptorOutput::new(crc.sum(), size)).map_err(io::Error::other)?;
         Ok(())
@@ -110,8 +127,8 @@ pub(crate) struct Folder<'a> {
 }
 
 impl Container for Folder<'_> {
-    fn piece(bytes: Vec<u8>, _: bool) -> io::Result<Piece> {
-        Ok(Piece { bytes, deflated: Vec::new() })
+    fn piece(bytes: Vec<u8>, is_last: bool) -> io::Result<Piece> {
+        Ok(Piece { bytes, deflated: Vec::new(), is_last })
     }
 
     fn add(

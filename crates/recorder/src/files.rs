@@ -22,6 +22,10 @@ use crate::{Captured, Error, FileChange, JobHandle, Recorded};
 const MAX_PATH_BYTES: usize = 4096;
 /// A longer list of files goes on in another event, so that no line is beyond a verifier's limits.
 const MAX_LISTED_BYTES: usize = 2 << 20;
+/// The outputs must fit in the one line of `job.end`. Any beyond this are admitted as a gap.
+const MAX_OUTPUTS_BYTES: usize = 48 << 20;
+/// What an output takes beside its name and its path.
+const OUTPUT_BYTES: usize = 120;
 
 /// Whether a snapshot's sender waits for it before it lets the tool run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -190,12 +194,22 @@ impl JobHandle {
         let names = self.drafter().redactor.json(names.root(), usize::MAX);
         let names = parsed(&names)?;
         let names = Vec::from_iter(names.root().members().filter_map(|(name, _)| name.as_str()));
-        let described = outputs.values().map(|path| {
+        let (mut described, mut bytes) = (BTreeMap::new(), 0);
+        for (name, path) in names.iter().zip(outputs.values()) {
+            let stored = self.drafter().path(path);
+            bytes += OUTPUT_BYTES + serde_json::to_string(&(name, &stored.text))?.len();
+            if bytes > MAX_OUTPUTS_BYTES {
+                let left_out = (outputs.len() - described.len()) as u64;
+                // The job remembers a gap that it could not write.
+                let _ = self.gap(Some(left_out), "more outputs than one job can list");
+                break;
+            }
             let entry = digest_file(&self.located(path)).ok();
             let (sha256, size) = entry.map(|entry| (entry.sha256, entry.size)).unzip();
-            build::Output::default().path(self.drafter().path(path)).sha256(sha256).size(size)
-        });
-        Ok(end.outputs(BTreeMap::from_iter(names.iter().map(|name| &**name).zip(described))))
+            let output = build::Output::default().path(stored).sha256(sha256).size(size);
+            described.insert(&**name, output);
+        }
+        Ok(end.outputs(described))
     }
 }
 

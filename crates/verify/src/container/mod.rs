@@ -9,6 +9,8 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Cursor};
 use std::path::Path;
 
+use evidence_bundle_format::layout;
+
 use crate::finding::Report;
 use crate::stream::Reader;
 use crate::{Defect, Finding, Limits};
@@ -62,10 +64,10 @@ impl<'a> Bundle<'a> {
     pub(crate) fn at(path: &Path, limits: &Limits, report: &mut Report) -> Result<Self, Finding> {
         let metadata = fs::metadata(path)?;
         if metadata.is_dir() {
-            Self::new(folder::list(path, limits)?, limits, report)
+            Self::new(folder::list(path, limits)?, None, limits, report)
         } else if metadata.is_file() {
             let file = BufReader::with_capacity(ZIP_BUFFER, File::open(path)?);
-            Self::new(zip::list(file, limits)?, limits, report)
+            Self::new(zip::list(file, limits)?, Some(metadata.len()), limits, report)
         } else {
             Err(Defect::NotAZip.because("it is a pipe or a device"))
         }
@@ -76,7 +78,7 @@ impl<'a> Bundle<'a> {
         limits: &Limits,
         report: &mut Report,
     ) -> Result<Self, Finding> {
-        Self::new(zip::list(Cursor::new(bytes), limits)?, limits, report)
+        Self::new(zip::list(Cursor::new(bytes), limits)?, Some(bytes.len() as u64), limits, report)
     }
 
     pub(crate) fn of_files(
@@ -90,19 +92,23 @@ impl<'a> Bundle<'a> {
             kind: EntryKind::File,
             size: bytes.len() as u64,
         };
-        Self::new((files, files.iter().map(entry).collect()), limits, report)
+        Self::new((files, files.iter().map(entry).collect()), None, limits, report)
     }
 
     fn new(
         (container, entries): (impl Container + 'a, Vec<Entry>),
+        zip_bytes: Option<u64>,
         limits: &Limits,
         report: &mut Report,
     ) -> Result<Self, Finding> {
         let total = entries.iter().fold(0, |total, entry| entry.size.saturating_add(total));
-        if total > limits.total_bytes {
+        let (files, outside) = names::rooted(names::files(entries, report))?;
+        let snapshots = files.iter().filter(|(name, _)| name.starts_with(layout::SNAPSHOT_OBJECTS));
+        let spared: u64 = snapshots.map(|(_, member)| limits.spared(member.size)).sum();
+        let room = zip_bytes.map_or(u64::MAX, |bytes| bytes.saturating_mul(Limits::EXPANSION));
+        if total.saturating_sub(spared.min(room)) > limits.total_bytes {
             return Err(Finding::over_limit("total bytes", limits.total_bytes, total));
         }
-        let (files, outside) = names::rooted(names::files(entries, report))?;
         Ok(Self { container: Box::new(container), files, outside })
     }
 

@@ -71,3 +71,29 @@ fn a_finding_quotes_little_and_nothing_that_a_terminal_would_obey() {
         assert!(text.len() < 500 && text.contains(r"\u{1b}[2J\u{202e}xx"), "{text}");
     }
 }
+
+#[test]
+fn snapshots_beyond_the_default_total_must_be_backed_by_the_zips_own_bytes() {
+    let (zeros, names) =
+        (vec![0; 2 << 20], Vec::from_iter((0..600).map(|n| format!("snapshots/objects/{n}"))));
+    let is_refused = |verifier: &Verifier, names: &[String]| {
+        let mut files = Vec::from_iter(names.iter().map(|name| (&**name, &*zeros)));
+        files.push(("manifest.json", b"{}"));
+        defects(&verifier.verify(Source::Files(&files))) == [Defect::OverLimit]
+    };
+    let others = Vec::from_iter(names.iter().map(|name| name.replace("objects", "other")));
+    assert!(!is_refused(&Verifier::default(), &names));
+    assert!(is_refused(&Verifier::default(), &others));
+    assert!(is_refused(&within(|limits| limits.total_bytes += 1), &names));
+
+    // Small entries that each claim to inflate to 2 MiB.
+    let small = "x".repeat(0x1234);
+    let mut zip =
+        names.iter().fold(Files::honest(), |files, name| files.with(name, &*small)).deflated();
+    for at in 0..zip.len() - 4 {
+        if zip[at..at + 4] == 0x1234_u32.to_le_bytes() {
+            zip[at..at + 4].copy_from_slice(&(2_u32 << 20).to_le_bytes());
+        }
+    }
+    assert_eq!(defects(&Verifier::default().verify(Source::Zip(&zip))), [Defect::OverLimit]);
+}
