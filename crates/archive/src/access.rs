@@ -1,21 +1,20 @@
 //! How an S3 server is reached, and how its credentials are kept out of messages.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use object_store::aws::{AmazonS3, AmazonS3Builder, AmazonS3ConfigKey, Checksum};
-use object_store::{ClientOptions, HeaderMap, RetryConfig};
+use object_store::{ClientOptions, RetryConfig};
 use url::{Host, Url};
 
 use crate::ArchiveError;
+use crate::transport::{Connector, Resolver, code_in};
 
 const KEY_ID: &str = "AWS_ACCESS_KEY_ID";
 const SECRET_KEY: &str = "AWS_SECRET_ACCESS_KEY";
 /// A server that stays silent for this long counts as dead. `AWS_READ_TIMEOUT` overrides it.
 const READ_TIMEOUT: Duration = Duration::from_secs(30);
-/// With the library's backoff, these ride out a hiccup of a few seconds.
-const RETRIES: usize = 6;
-const RETRY_TIME: Duration = Duration::from_secs(10);
 
 /// The server and the credentials for `s3://` URLs, as the usual `AWS_*` variables give them.
 #[derive(Clone, Default, derive_more::Debug)]
@@ -55,8 +54,10 @@ impl Access {
         self.variables.contains_key(name)
     }
 
+    /// By the words that the library takes for true.
     fn is_true(&self, name: &str) -> bool {
-        self.variables.get(name).is_some_and(|value| value.eq_ignore_ascii_case("true"))
+        let value = self.variables.get(name).map(|value| value.to_ascii_lowercase());
+        matches!(value.as_deref(), Some("true" | "1" | "on" | "yes" | "y"))
     }
 
     /// Refuses, before anything is contacted, what could not work or would not be safe.
@@ -69,10 +70,11 @@ impl Access {
             }
         }
         let web_identity = self.has("AWS_WEB_IDENTITY_TOKEN_FILE") && self.has("AWS_ROLE_ARN");
+        let needs_none = self.is_true("AWS_SKIP_SIGNATURE");
         match (self.has(KEY_ID), self.has(SECRET_KEY)) {
             (true, false) => fault(SECRET_KEY, "is not set, though AWS_ACCESS_KEY_ID is"),
             (false, true) => fault(KEY_ID, "is not set, though AWS_SECRET_ACCESS_KEY is"),
-            (false, false) if !web_identity && !self.instance_credentials => {
+            (false, false) if !needs_none && !web_identity && !self.instance_credentials => {
                 Err(ArchiveError::NoCredentials)
             }
             _ => self.is_plain_http().map(drop),
@@ -101,12 +103,8 @@ impl Access {
         }
     }
 
-    /// A client that adds `headers` to its requests. [`check`](Self::check) comes first.
-    pub(crate) fn client(
-        &self,
-        bucket: &str,
-        headers: HeaderMap,
-    ) -> object_store::Result<AmazonS3> {
+    /// The client of a bucket. [`check`](Self::check) comes first.
+    pub(crate) fn client(&self, bucket: &str) -> object_store::Result<AmazonS3> {
         // This fails only if the program has chosen a provider already, which serves as well.
         #[allow(
             deprecated,
@@ -117,13 +115,12 @@ impl Access {
             .with_allow_http(self.is_plain_http().unwrap_or(false))
             .with_timeout_disabled()
             .with_read_timeout(READ_TIMEOUT)
-            .with_default_headers(headers);
-        let retry =
-            RetryConfig { max_retries: RETRIES, retry_timeout: RETRY_TIME, ..Default::default() };
+            .with_dns_resolver(Arc::new(Resolver));
         // The server checks each upload against its checksum, and object lock demands one.
         let mut builder = AmazonS3Builder::new()
             .with_client_options(options)
-            .with_retry(retry)
+            .with_http_connector(Connector)
+            .with_retry(RetryConfig { max_retries: 0, ..RetryConfig::default() })
             .with_checksum_algorithm(Checksum::SHA256);
         for (name, value) in &self.variables {
             if let Some(key) = setting(name) {
@@ -141,9 +138,11 @@ impl Access {
         let mut text = match cause.split_once("status code: ") {
             Some((_, reply)) => {
                 let status = reply.split(':').next().unwrap_or_default();
-                format!("the server answered {status}{}", code_in(reply))
+                format!("the server answered {status}{}", quoted_code(reply))
             }
-            None => format!("{}{}", cause.split('<').next().unwrap_or_default(), code_in(&cause)),
+            None => {
+                format!("{}{}", cause.split('<').next().unwrap_or_default(), quoted_code(&cause))
+            }
         };
         for (name, secret) in self.variables.iter().filter(|(name, _)| is_secret(name)) {
             text = text.replace(secret, &format!("${name}"));
@@ -152,9 +151,8 @@ impl Access {
     }
 }
 
-fn code_in(reply: &str) -> String {
-    let code = reply.split_once("<Code>").and_then(|(_, rest)| rest.split('<').next());
-    code.map(|code| format!(" ({code:.64})")).unwrap_or_default()
+fn quoted_code(reply: &str) -> String {
+    code_in(reply).map(|code| format!(" ({code:.64})")).unwrap_or_default()
 }
 
 fn setting(variable: &str) -> Option<AmazonS3ConfigKey> {

@@ -1,7 +1,6 @@
-//! The three things that are asked of an object store: list, read and create. Nothing here can
-//! replace or delete an archived object.
+//! Listing and reading an object store. Nothing in this crate can replace or delete an archived object.
 
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 
 use evidence_bundle_format::JobId;
@@ -10,18 +9,20 @@ use evidence_verify::{Limits, Source};
 use futures_util::{StreamExt, TryStreamExt};
 use object_store::aws::AmazonS3;
 use object_store::local::LocalFileSystem;
-use object_store::multipart::MultipartStore;
-use object_store::path::Path as Key;
-use object_store::{Error, HeaderMap, HeaderValue, ObjectStore, ObjectStoreExt, PutMode};
+use object_store::path::{Error as KeyError, Path as Key};
+use object_store::{Error, GetOptions, GetRange, ObjectMeta, ObjectStore, ObjectStoreExt};
 use tempfile::NamedTempFile;
 use tokio::runtime::Runtime;
 
-use crate::{Access, ArchiveError, ArchiveUrl};
+use crate::transport::code_in;
+use crate::{Access, ArchiveError, ArchiveUrl, keys};
 
 /// The most of one object that is held in memory. It is S3's smallest part.
 pub(crate) const PART_BYTES: usize = 5 << 20;
 /// How many objects are in flight at once. Most of their time is spent waiting.
 pub(crate) const WORKERS: usize = 8;
+/// How often a whole transfer is begun before it is given up.
+pub(crate) const ATTEMPTS: usize = 4;
 
 /// An object store, at one URL.
 ///
@@ -31,20 +32,15 @@ pub(crate) const WORKERS: usize = 8;
 pub struct Archive {
     url: ArchiveUrl,
     access: Access,
-    objects: Arc<dyn ObjectStore>,
-    s3: Option<AmazonS3>,
+    pub(crate) objects: Arc<dyn ObjectStore>,
+    pub(crate) s3: Option<AmazonS3>,
     runtime: Runtime,
     pub(crate) despite_secret: Vec<JobId>,
 }
 
-fn object(key: impl Into<String>, size: u64, tag: Option<String>) -> Object {
+pub(crate) fn object(key: impl Into<String>, size: u64, tag: Option<String>) -> Object {
     let version = format!("{size}:{}", tag.unwrap_or_default().trim_matches('"'));
     Object { key: key.into(), size, version }
-}
-
-/// Our keys come from URLs, listings and the layout, so they parse and need no escaping.
-fn path(key: &str) -> Key {
-    Key::parse(key).unwrap_or_else(|_| key.into())
 }
 
 /// A bundle that has been fetched. A large one is in a temporary file, which goes with this value.
@@ -76,7 +72,7 @@ impl Archive {
     pub fn open(url: ArchiveUrl, access: Access) -> Result<Self, ArchiveError> {
         let connect = |bucket| {
             access.check()?;
-            access.client(bucket, HeaderMap::new()).map_err(|error| ArchiveError::Request {
+            access.client(bucket).map_err(|error| ArchiveError::Request {
                 url: url.clone(),
                 problem: access.describe(&error),
             })
@@ -86,7 +82,7 @@ impl Archive {
             Some(s3) => Arc::new(s3.clone()),
             None => Arc::new(LocalFileSystem::new().with_fsync(true)),
         };
-        let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         Ok(Self { url, access, objects, s3, runtime, despite_secret: Vec::new() })
     }
 
@@ -115,7 +111,7 @@ impl Archive {
         limits: &Limits,
     ) -> Result<Download, ArchiveError> {
         // A zip's own headers are smaller than the manifest that lists its files twice over.
-        let most = limits.total_bytes.saturating_add(limits.manifest_bytes.saturating_mul(2));
+        let most = limits.most_bytes().saturating_add(limits.manifest_bytes.saturating_mul(2));
         let mut download = Download { bytes: Vec::new(), file: None };
         self.fetch(key, most, |bytes| download.add(bytes)).map(|()| download)
     }
@@ -132,130 +128,93 @@ impl Archive {
         most: u64,
         mut take: impl FnMut(&[u8]) -> io::Result<()>,
     ) -> Result<(), ArchiveError> {
-        let reply = self.runtime.block_on(self.objects.get(&path(key)));
-        let reply = reply.map_err(|error| self.read_error(key, &error))?;
-        if reply.meta.size > most {
-            let problem = format!("its {} bytes are past the limit of {most}", reply.meta.size);
-            return Err(ArchiveError::Unreadable { url: self.url.with_key(key), problem });
+        let (path, mut options) = (self.path(key)?, GetOptions::default());
+        let (mut taken, mut stalls) = (0, 0);
+        loop {
+            let reply = self.wait(self.objects.get_opts(&path, options));
+            let reply = reply.map_err(|error| self.read_error(key, &error))?;
+            let (size, if_match, before) = (reply.meta.size, reply.meta.e_tag.clone(), taken);
+            if size > most {
+                let problem = format!("its {size} bytes are past the limit of {most}");
+                return Err(ArchiveError::Unreadable { url: self.url.with_key(key), problem });
+            }
+            let mut pieces = reply.into_stream();
+            let error = loop {
+                match self.wait(pieces.next()) {
+                    None => return Ok(()),
+                    Some(Err(error)) => break error,
+                    Some(Ok(piece)) => taken += take(&piece).map(|()| piece.len() as u64)?,
+                }
+            };
+            stalls = if taken > before { 0 } else { stalls + 1 };
+            if stalls == ATTEMPTS {
+                return Err(self.read_error(key, &error));
+            }
+            // The connection broke, so the rest of the same object is asked for.
+            let range = (taken > 0).then_some(GetRange::Offset(taken));
+            options = GetOptions { range, if_match, ..GetOptions::default() };
         }
-        let mut pieces = reply.into_stream();
-        while let Some(piece) = self.runtime.block_on(pieces.next()) {
-            take(&piece.map_err(|error| self.read_error(key, &error))?)?;
-        }
-        Ok(())
+    }
+
+    /// Needs no other thread. Within a runtime, the library would hand each file operation to one.
+    pub(crate) fn wait<T>(&self, work: impl Future<Output = T>) -> T {
+        if self.s3.is_some() { self.runtime.block_on(work) } else { pollster::block_on(work) }
+    }
+
+    pub(crate) fn path(&self, key: &str) -> Result<Key, ArchiveError> {
+        let reason = "its name has an empty part, a `.`, a `..` or a control character; copy it to a plain name";
+        keys::exact(key)
+            .ok_or_else(|| ArchiveError::NotChecked { url: self.url.with_key(key), reason })
     }
 
     /// Tells one lost or damaged object, which stops no other, from a server that is gone.
     fn read_error(&self, key: &str, error: &Error) -> ArchiveError {
-        let problem = match error {
-            Error::NotFound { .. } => "there is no such object".to_owned(),
-            Error::PermissionDenied { .. } => self.access.describe(error),
-            _ if self.s3.is_none()
-                || self.runtime.block_on(self.objects.head(&path(key))).is_ok() =>
-            {
-                self.access.describe(error)
+        let (url, problem) = (self.url.with_key(key), self.access.describe(error));
+        let is_there = |path| self.wait(self.objects.head(&path)).is_ok();
+        match error {
+            Error::NotFound { .. } => {
+                ArchiveError::Unreadable { url, problem: "there is no such object".to_owned() }
             }
-            _ => return self.request_error(key, error),
-        };
-        ArchiveError::Unreadable { url: self.url.with_key(key), problem }
+            _ if code_in(&error.to_string()) == Some("InvalidObjectState") => {
+                ArchiveError::NotChecked { url, reason: "it is in cold storage; restore it first" }
+            }
+            Error::PermissionDenied { .. } => ArchiveError::Unreadable { url, problem },
+            _ if self.s3.is_none() || keys::exact(key).is_some_and(is_there) => {
+                ArchiveError::Unreadable { url, problem }
+            }
+            _ => ArchiveError::Request { url, problem },
+        }
     }
 
-    fn request_error(&self, key: &str, error: &Error) -> ArchiveError {
+    pub(crate) fn request_error(&self, key: &str, error: &Error) -> ArchiveError {
         ArchiveError::Request { url: self.url.with_key(key), problem: self.access.describe(error) }
     }
 
     pub(crate) fn look_up(&self, key: &str) -> Result<Object, ArchiveError> {
-        let meta = self.runtime.block_on(self.objects.head(&path(key)));
+        let meta = self.wait(self.objects.head(&self.path(key)?));
         meta.map(|it| object(key, it.size, it.e_tag)).map_err(|error| self.read_error(key, &error))
     }
 
     /// Every object under `prefix`, in order of key.
     pub(crate) fn list_under(&self, prefix: &str) -> Result<Vec<Object>, ArchiveError> {
-        let objects = self
-            .objects
-            .list(Some(&path(prefix)))
-            .map_ok(|it| object(it.location, it.size, it.e_tag));
-        let objects = self.runtime.block_on(objects.try_collect::<Vec<_>>());
+        let objects = self.objects.list(Some(&self.path(prefix)?)).map(|it| self.listed(it));
+        let objects = self.wait(objects.try_collect::<Vec<_>>());
         let mut objects = objects.map_err(|error| self.request_error(prefix, &error))?;
         objects.sort_unstable_by(|one, other| one.key.cmp(&other.key));
         Ok(objects)
     }
 
-    /// Creates an object, whole or not at all. Gives `None` if its name is taken.
-    pub(crate) fn create(
-        &self,
-        key: &str,
-        mut contents: impl Read + Seek,
-    ) -> Result<Option<Object>, ArchiveError> {
-        let size = contents.seek(io::SeekFrom::End(0))?;
-        contents.rewind()?;
-        let mut parts = (0..size.div_ceil(PART_BYTES as u64)).map(|_| {
-            let mut part =
-                Vec::with_capacity(PART_BYTES.min(size.try_into().unwrap_or(PART_BYTES)));
-            let read = contents.by_ref().take(PART_BYTES as u64).read_to_end(&mut part);
-            read.map(|_| part).map_err(|e| Error::Generic { store: "spool", source: e.into() })
-        });
-        let created = self.runtime.block_on(async {
-            let key = &path(key);
-            match (&self.s3, size <= PART_BYTES as u64) {
-                (_, true) => {
-                    let whole = parts.next().transpose()?.unwrap_or_default();
-                    Ok(self
-                        .objects
-                        .put_opts(key, whole.into(), PutMode::Create.into())
-                        .await?
-                        .e_tag)
-                }
-                (Some(s3), false) => self.create_in_parts(s3, key, parts).await,
-                (None, false) => self.create_large_file(key, parts).await,
+    fn listed(&self, found: Result<ObjectMeta, Error>) -> Result<Object, Error> {
+        match found {
+            Ok(it) if self.s3.is_some() => {
+                Ok(object(keys::reveal(&it.location), it.size, it.e_tag))
             }
-        });
-        match created {
-            Ok(tag) => Ok(Some(object(key, size, tag))),
-            Err(Error::AlreadyExists { .. } | Error::Precondition { .. }) => Ok(None),
-            Err(error) => Err(self.request_error(key, &error)),
+            Ok(it) => Ok(object(it.location, it.size, it.e_tag)),
+            // A file with an odd name stops no listing either.
+            Err(Error::InvalidPath {
+                source: KeyError::BadSegment { path, .. } | KeyError::NonUnicode { path, .. },
+            }) => Ok(object(path.trim_start_matches('/'), 0, None)),
+            Err(error) => Err(error),
         }
-    }
-
-    async fn create_in_parts(
-        &self,
-        s3: &AmazonS3,
-        key: &Key,
-        parts: impl Iterator<Item = object_store::Result<Vec<u8>>>,
-    ) -> object_store::Result<Option<String>> {
-        // The library has no conditional form of the last step, so a second client adds the header.
-        let condition = (reqwest::header::IF_NONE_MATCH, HeaderValue::from_static("*"));
-        let bucket = self.url.bucket.as_deref().unwrap_or_default();
-        let unless_taken = self.access.client(bucket, HeaderMap::from_iter([condition]))?;
-        let upload = s3.create_multipart(key).await?;
-        let send = async {
-            let mut sent = Vec::new();
-            for (index, part) in parts.enumerate() {
-                sent.push(s3.put_part(key, &upload, index, part?.into()).await?);
-            }
-            unless_taken.complete_multipart(key, &upload, sent).await
-        };
-        let created = send.await;
-        if created.is_err() {
-            // Parts that stay behind cost only space.
-            let _ = s3.abort_multipart(key, &upload).await;
-        }
-        Ok(created?.e_tag)
-    }
-
-    async fn create_large_file(
-        &self,
-        key: &Key,
-        parts: impl Iterator<Item = object_store::Result<Vec<u8>>>,
-    ) -> object_store::Result<Option<String>> {
-        let draft = Key::parse(format!("{key}.partial"))?;
-        let mut upload = self.objects.put_multipart(&draft).await?;
-        for part in parts {
-            upload.put_part(part?.into()).await?;
-        }
-        let created = upload.complete().await?;
-        let linked = self.objects.copy_if_not_exists(&draft, key).await;
-        self.objects.delete(&draft).await?;
-        linked.map(|()| created.e_tag)
     }
 }

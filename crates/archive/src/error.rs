@@ -15,7 +15,7 @@ pub enum ArchiveError {
     Url(&'static str),
     /// The environment names no credentials.
     #[error(
-        "no credentials for S3: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or pass --instance-credentials to ask this machine's metadata service"
+        "no credentials for S3: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_SKIP_SIGNATURE=true for a public bucket, or pass --instance-credentials to ask this machine's metadata service"
     )]
     NoCredentials,
     /// An environment variable is unusable.
@@ -41,6 +41,14 @@ pub enum ArchiveError {
         url: ArchiveUrl,
         /// Why not.
         problem: String,
+    },
+    /// One object is there, and nothing says that it is damaged, but it cannot be read as it is.
+    #[error("{url} is not checked: {reason}")]
+    NotChecked {
+        /// The object.
+        url: ArchiveUrl,
+        /// Why not.
+        reason: &'static str,
     },
     /// A write that had to fail succeeded.
     #[error(

@@ -46,6 +46,11 @@ impl Objects for Archive {
         })
     }
 
+    fn not_checked(error: &ArchiveError) -> Option<String> {
+        let ArchiveError::NotChecked { reason, .. } = error else { return None };
+        Some((*reason).to_owned())
+    }
+
     fn url_of(&self, key: &str) -> String {
         self.url().with_key(key).to_string()
     }

@@ -23,12 +23,15 @@
 
 mod access;
 mod archive;
+mod create;
 mod error;
 mod fleet;
+mod keys;
+mod transport;
 mod upload;
 mod url;
 
-pub use evidence_verify::fleet::{Fault, FleetReport, GatewayReport, Problem};
+pub use evidence_verify::fleet::{Fault, FleetReport, GatewayReport, Problem, Unchecked};
 
 pub use crate::access::Access;
 pub use crate::archive::{Archive, Download};

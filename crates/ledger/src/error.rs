@@ -6,6 +6,9 @@ use evidence_store::StoreError;
 
 use crate::LogId;
 
+pub(crate) const AFTER_A_RESTORE: &str =
+    "if the store was restored from a backup, run `kurahi audit recover`";
+
 /// A checkpoint, a proof or a timestamp could not be made.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -30,7 +33,7 @@ pub enum LedgerError {
     Empty,
     /// The audit log no longer ends as it did at the last checkpoint.
     #[error(
-        "the audit log contradicts the checkpoint of its first {size} entries, so no other is signed; see `kurahi audit verify`"
+        "the audit log contradicts the checkpoint of its first {size} entries, so no other is signed; see `kurahi audit verify`; {AFTER_A_RESTORE}"
     )]
     Contradiction {
         /// The size of the last checkpoint.
@@ -42,8 +45,14 @@ pub enum LedgerError {
     )]
     BrokenChain(String),
     /// One of the ledger's own files has been changed.
-    #[error("{} is damaged; restore its folder from a backup", .0.display())]
+    #[error("{} is damaged; restore its folder from a backup; {AFTER_A_RESTORE}", .0.display())]
     DamagedTree(PathBuf),
+    /// A recovery was asked for, but the log and the tree agree.
+    #[error("the audit log and its tree have all that was signed, so there is nothing to recover")]
+    NothingLost,
+    /// A backup was not made, for this reason.
+    #[error("no backup was made: {0}")]
+    NoBackup(String),
     /// A proof was asked for beyond the last checkpoint.
     #[error("no checkpoint has {asked} entries; the last has {size}")]
     BeyondTree {

@@ -4,14 +4,16 @@ use std::collections::BTreeMap;
 use std::iter::Peekable;
 use std::ops::ControlFlow::Continue;
 
-use evidence_bundle_format::audit::{Divergence, LogTree};
+use evidence_bundle_format::audit::{AuditChain, Divergence, LogTree, Loss};
 use evidence_hash_chain::Digest;
 use evidence_signing::PublicKey;
 use evidence_store::{AuditReport, LineFile, file_name};
 use evidence_tlog::{SignedCheckpoint, leaf_hash};
-use evidence_verify::Trust;
+use evidence_verify::{Anchors, Trust};
+use memchr::memmem::Finder;
 use serde::Serialize;
 
+use crate::error::AFTER_A_RESTORE;
 use crate::hashes::HashFile;
 use crate::head::TreeHead;
 use crate::placement::Placement;
@@ -30,6 +32,8 @@ pub struct History {
     pub tree: Option<TreeSummary>,
     /// The verdict on each checkpoint that was given, in order.
     pub checkpoints: Vec<HeldVerdict>,
+    /// The losses that the log admits. They fail only a checkpoint that covers what was lost.
+    pub losses: Vec<Loss>,
     /// Everything that is wrong.
     pub problems: Vec<String>,
 }
@@ -70,6 +74,7 @@ struct Rebuilt {
     changed: Option<String>,
     /// Whether any stored hash differs from the rebuilt one, or is absent.
     differs: bool,
+    losses: Vec<Loss>,
 }
 
 impl Rebuilt {
@@ -103,6 +108,7 @@ impl Ledger {
     /// Checks the audit chain, and that the log extends the store's last checkpoint and each of
     /// those `held`. These must be signed by a key in `trust`, or without that by one of the
     /// store's. A key's end does not count here: the holder knows since when they have had each.
+    /// Every entry under them must still be there.
     ///
     /// This reads the whole log, and writes nothing.
     pub fn check_history(
@@ -110,7 +116,18 @@ impl Ledger {
         held: &[SignedCheckpoint],
         trust: Option<&Trust>,
     ) -> Result<History, LedgerError> {
-        let mut problems = Vec::new();
+        let anchors = Anchors { checkpoints: held.to_vec(), ..Anchors::default() };
+        self.check_history_against(&anchors, trust)
+    }
+
+    /// Like [`check_history`](Self::check_history), for an auditor who may expect that old months
+    /// [have been removed](Anchors::removed_before).
+    pub fn check_history_against(
+        &self,
+        anchors: &Anchors,
+        trust: Option<&Trust>,
+    ) -> Result<History, LedgerError> {
+        let (held, mut problems) = (&anchors.checkpoints, Vec::new());
         let (mut head, mut starts) = (None, BTreeMap::new());
         let read = self.heads().for_each(|mut next| {
             starts.append(&mut next.new_files);
@@ -127,11 +144,7 @@ impl Ledger {
             let verify = || self.store.audit().verify();
             let thread = std::thread::Builder::new().spawn_scoped(scope, verify);
             let stored = head.as_ref().zip(hashes.as_ref());
-            let read = if held.is_empty() && own.is_none() {
-                Ok(())
-            } else {
-                self.rebuild(&mut rebuilt, stored, &starts)
-            };
+            let read = self.rebuild(&mut rebuilt, stored, &starts);
             let joined = thread.map_or_else(|_| Ok(verify()), |thread| thread.join());
             (joined.unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
         });
@@ -140,9 +153,12 @@ impl Ledger {
         problems.extend(chain.first_break.iter().map(ToString::to_string));
         let hashes_agree = hashes.is_some() && !rebuilt.differs;
         if let Some(own) = own {
-            let contradiction = rebuilt
-                .contradiction(own)
-                .map(|why| format!("the store's own checkpoint of {} entries: {why}", own.size));
+            let contradiction = rebuilt.contradiction(own).map(|why| {
+                format!(
+                    "the store's own checkpoint of {} entries: {why}; {AFTER_A_RESTORE}",
+                    own.size
+                )
+            });
             let damage = hashes.filter(|_| rebuilt.differs).map(|file| file.damaged().to_string());
             problems.extend(contradiction.or(damage));
         }
@@ -154,7 +170,13 @@ impl Ledger {
             keys.retain(|key| trust.contains(&key.id()));
             keys.extend(trust.public_keys());
         }
-        let checkpoints: Vec<_> = held.iter().map(|held| verdict(held, &keys, &rebuilt)).collect();
+        let mut checkpoints: Vec<_> = held.iter().map(|it| verdict(it, &keys, &rebuilt)).collect();
+        let Placement { removed, oldest, .. } = rebuilt.placement;
+        let oldest = oldest.filter(|_| checkpoints.iter().any(|it| it.ok && it.size > removed));
+        for held in checkpoints.iter_mut().filter(|held| held.ok) {
+            held.problem = anchors.refuse_removal(removed.min(held.size), oldest);
+            held.ok = held.problem.is_none();
+        }
         problems.extend(checkpoints.iter().filter_map(|HeldVerdict { size, problem, .. }| {
             Some(format!("the given checkpoint of {size} entries: {}", problem.as_ref()?))
         }));
@@ -163,7 +185,14 @@ impl Ledger {
             size: own.size,
             removed: rebuilt.placement.removed,
         });
-        Ok(History { ok: problems.is_empty(), chain, tree, checkpoints, problems })
+        Ok(History {
+            ok: problems.is_empty(),
+            chain,
+            tree,
+            checkpoints,
+            losses: rebuilt.losses,
+            problems,
+        })
     }
 
     /// `starts` has the index of each month file's first leaf.
@@ -182,12 +211,18 @@ impl Ledger {
         while rebuilt.tree.size() < rebuilt.placement.removed && !rebuilt.differs {
             rebuilt.push(None, &mut stored);
         }
+        let admission = Finder::new(Loss::ACTION);
         for path in &files[rebuilt.placement.earlier_files..] {
             LineFile::open(path)?.lines_from(0, |line| {
                 if !rebuilt.push(Some(leaf_hash(line.bytes)), &mut stored)
                     && rebuilt.changed.is_none()
                 {
                     rebuilt.changed = Some(format!("{}, line {}", file_name(path), line.number));
+                }
+                if admission.find(line.bytes).is_some()
+                    && let Ok(entry) = AuditChain::default().follow(line.bytes)
+                {
+                    rebuilt.losses.extend(Loss::read(&entry));
                 }
                 Continue::<()>(())
             })?;

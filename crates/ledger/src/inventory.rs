@@ -69,8 +69,8 @@ impl Ledger {
         mut each: impl FnMut(CheckedJob<S>, usize) -> Result<(), E>,
     ) -> Result<StoreReport, E> {
         // A stored job has no proof of its own. It is tied to a checkpoint through the audit log.
-        let held = std::mem::take(&mut verifier.anchors.checkpoints);
-        let history = self.check_history(&held, verifier.trust.as_ref())?;
+        let history = self.check_history_against(&verifier.anchors, verifier.trust.as_ref())?;
+        verifier.anchors.checkpoints.clear();
         let mut report =
             StoreReport { standings: BTreeMap::new(), failed: 0, has_undated_key: false, history };
         let jobs = self.inventory()?;

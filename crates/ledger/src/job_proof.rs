@@ -68,12 +68,21 @@ impl Ledger {
         found: LogId,
         signer: &dyn Signer,
     ) -> Result<JobProof, LedgerError> {
-        let head = self.head_covering(seq, signer)?;
-        let end = self.job_ends().first(|end| end.seq >= seq)?;
+        let mut head = self.head_covering(seq, signer)?;
+        let mut parser = Parser::default();
+        let mut log_in = |end: &EndCopy| ended_log(&mut parser, end.entry.as_bytes(), job);
+        let mut end = self.job_ends().first(|end| end.seq >= seq)?;
+        // A recovery notes a lost end again, under another number than the job remembers.
+        if end.as_ref().and_then(&mut log_in).is_none() && self.old_trees().exists() {
+            (head, end) = (self.head_covering(u64::MAX, signer)?, None);
+            self.job_ends().for_each(|next| {
+                if end.is_none() && next.entry.contains(job.as_str()) && log_in(&next).is_some() {
+                    end = Some(next);
+                }
+            })?;
+        }
         let end = end.filter(|end| end.index < head.checkpoint.size);
-        let ended = end
-            .as_ref()
-            .and_then(|end| ended_log(&mut Parser::default(), end.entry.as_bytes(), job));
+        let ended = end.as_ref().and_then(log_in);
         let (Some(end), Some(ended)) = (end, ended) else {
             return Err(LedgerError::EntryGone(seq));
         };

@@ -99,6 +99,13 @@ impl<T: Serialize + DeserializeOwned> Journal<T> {
         Ok(appender.commit().map(drop)?)
     }
 
+    /// Replaces the file with these records, in one step. The caller must be the only writer.
+    pub(crate) fn replace(&self, disk: &Disk, records: &[T]) -> Result<(), StoreError> {
+        let lines = records.iter().map(|record| Ok(serde_json::to_string(record)? + "\n"));
+        disk.replace(&self.path, lines.collect::<Result<String, StoreError>>()?.as_bytes())?;
+        self.path.parent().map_or(Ok(()), |folder| disk.sync_folder(folder))
+    }
+
     pub(crate) fn last(&self) -> Result<Option<T>, LedgerError> {
         let Some(mut file) = self.open()? else { return Ok(None) };
         file.end(1)?.0.pop().map(|line| self.read(&line)).transpose()

@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod backup;
 mod error;
 mod growth;
 mod hashes;
@@ -34,15 +35,18 @@ mod journal;
 mod keys;
 mod ledger;
 mod placement;
+mod recovery;
 mod stamps;
 mod trust_file;
 
+pub use backup::Backup;
 pub use error::LedgerError;
-pub use evidence_bundle_format::audit::{AuditedJob, LogId, Standing};
+pub use evidence_bundle_format::audit::{AuditedJob, LogId, Loss, Standing};
 pub use held::{read_checkpoint, read_consistency_proof};
 pub use history::{HeldVerdict, History, TreeSummary};
 pub use inventory::{CheckedJob, StoreReport};
 pub use job_proof::JobProof;
 pub use keys::{RetiredKey, Rotation};
 pub use ledger::{Checkpointed, Ledger};
+pub use recovery::Recovery;
 pub use trust_file::TrustFile;

@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 use std::ops::ControlFlow::Break;
 use std::path::PathBuf;
 
+use evidence_bundle_format::Timestamp;
+use evidence_bundle_format::audit::AuditChain;
 use evidence_hash_chain::Digest;
 use evidence_store::{LineFile, StoreError, file_name};
 
@@ -18,6 +20,8 @@ pub(crate) struct Placement {
     pub(crate) earlier_files: usize,
     /// How many leaves precede the first line of the other files.
     pub(crate) removed: u64,
+    /// The time that this first line gives.
+    pub(crate) oldest: Option<Timestamp>,
     /// Why the lines cannot be in this place.
     pub(crate) misfit: Option<&'static str>,
 }
@@ -51,7 +55,8 @@ impl Placement {
             } else {
                 None
             };
-            return Ok(Self { earlier_files, removed, misfit });
+            let oldest = AuditChain::default().follow(&line).ok().and_then(|it| it.ts.parse().ok());
+            return Ok(Self { earlier_files, removed, oldest, misfit });
         }
         // Gateways remove old months, never all.
         Ok(Self::default())

@@ -36,7 +36,7 @@ fn from_base64<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u8>, D::Error> 
 }
 
 impl Ledger {
-    fn stamps(&self) -> Journal<StampedCheckpoint> {
+    pub(crate) fn stamps(&self) -> Journal<StampedCheckpoint> {
         Journal::at(self.path("timestamps.jsonl"))
     }
 

@@ -18,6 +18,27 @@ pub struct Anchors {
     pub consistency_proofs: Vec<ConsistencyProof>,
     /// Checks the bundle's timestamp. `evidence_timestamp::Authorities` does.
     pub timestamps: Option<Arc<dyn TimestampCheck>>,
+    /// Audit entries from before this time may have been removed. Without it, a store or an archive
+    /// must still have every entry under the checkpoints.
+    pub removed_before: Option<Timestamp>,
+}
+
+impl Anchors {
+    /// Why it fails a log that the first `gone` entries under a checkpoint are lacking, if it does.
+    ///
+    /// Nothing is left to date them but the `oldest` entry that remains. Give its time only if one
+    /// of the checkpoints covers it, since the key's holder can write any later entry anew.
+    pub fn refuse_removal(&self, gone: u64, oldest: Option<Timestamp>) -> Option<String> {
+        let advice = match oldest {
+            _ if gone == 0 => return None,
+            Some(oldest) if Some(oldest) <= self.removed_before => return None,
+            Some(oldest) => format!(
+                "and may date from as late as {oldest}; if you expect that, give --removed-before with that time or a later one"
+            ),
+            None => "and nothing shows how old they were; give a checkpoint as well that covers an entry which is left".to_owned(),
+        };
+        Some(format!("the first {gone} of its entries are gone, {advice}"))
+    }
 }
 
 /// Checks RFC 3161 timestamps. This crate leaves that to another, in order to stay small.

@@ -74,6 +74,10 @@ impl Run<'_> {
             match outcome {
                 Ok(confirmed) => batch.push((job.clone(), confirmed)),
                 Err(error) if error.ends_the_run() => return Err(error),
+                Err(cold @ ArchiveError::NotChecked { .. }) => {
+                    report.not_checked.push(job.id().clone());
+                    report.warnings.push(format!("job {}: {cold}", job.id()));
+                }
                 Err(error) => {
                     let waits = matches!(error, ArchiveError::Unstamped(_));
                     none_waits &= !waits;

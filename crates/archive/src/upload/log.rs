@@ -67,24 +67,56 @@ impl Run<'_> {
 
     /// Refuses a log that is not the sequel of the archived one. Each line holds the hash of the
     /// one before, so the newest segment speaks for them all.
-    pub(super) fn check_log_continues(&self) -> Result<(), ArchiveError> {
+    pub(super) fn check_log_continues(
+        &self,
+        report: &mut UploadReport,
+    ) -> Result<(), ArchiveError> {
         let Some(((name, offset), newest)) = self.listing.segments.last_key_value() else {
             return Ok(());
         };
-        let archived = self.archive.read(&newest.key, MAX_SEGMENT_BYTES)?;
-        let continues = match self.months()?.iter().find(|month| month.name == *name) {
-            Some(month) => {
-                let range = *offset..offset.saturating_add(archived.len() as u64);
-                !archived.is_empty() && lines_of(&month.path, range, u64::MAX)? == archived
+        let range = *offset..offset.saturating_add(newest.size.min(MAX_SEGMENT_BYTES));
+        // There is none if the gateway has removed that month since.
+        let month = self.months()?.into_iter().find(|month| month.name == *name);
+        let ours = month.map(|month| lines_of(&month.path, range, u64::MAX)).transpose()?;
+        let precedes_ours = |last: Option<u64>| {
+            let oldest = self.store.audit().lines_from(0, |line| Break(seq_of(line)))?;
+            Ok::<_, StoreError>(last.zip(oldest.flatten()).is_some_and(|(last, next)| last < next))
+        };
+        let continues = match (self.archive.read(&newest.key, MAX_SEGMENT_BYTES), ours) {
+            (Ok(archived), Some(ours)) => !archived.is_empty() && ours == archived,
+            (Ok(archived), None) => {
+                precedes_ours(lines_in(&archived).next_back().and_then(seq_of))?
             }
-            // The gateway has removed that month since.
-            None => {
-                let last = archived.trim_ascii_end().rsplit(|&byte| byte == b'\n').next();
-                let oldest = self.store.audit().lines_from(0, |line| Break(seq_of(line)))?;
-                last.and_then(seq_of).zip(oldest.flatten()).is_some_and(|(last, next)| last < next)
+            (Err(cold @ ArchiveError::NotChecked { .. }), ours) => {
+                let last_signed = self.listing.checkpoints.keys().next_back().copied();
+                match ours {
+                    Some(ours) if ours.len() as u64 != newest.size => {
+                        return Err(self.differs(newest));
+                    }
+                    Some(ours) if self.is_from_own_run(&ours) => {}
+                    None if precedes_ours(last_signed)? => {}
+                    _ => return Err(cold),
+                }
+                report.warnings.push(cold.to_string());
+                true
             }
+            (Err(error), _) => return Err(error),
         };
         if continues { Ok(()) } else { Err(self.differs(newest)) }
+    }
+
+    /// Whether these are whole lines that note a run to this folder, as a newest segment does. A
+    /// state folder from before that run has other lines in this place.
+    fn is_from_own_run(&self, lines: &[u8]) -> bool {
+        let notes_run = |line| {
+            let mut chain = AuditChain::default();
+            matches!(
+                chain.follow(line).ok().and_then(|entry| StoreEntry::read(entry.line)),
+                Some(StoreEntry::RunStarted { archive, .. } | StoreEntry::RunFinished { archive, .. })
+                    if archive == self.folder
+            )
+        };
+        lines.ends_with(b"\n") && lines_in(lines).rev().any(notes_run)
     }
 
     fn differs(&self, archived: &Object) -> ArchiveError {
@@ -168,4 +200,8 @@ fn lines_of(path: &Path, range: Range<u64>, enough: u64) -> Result<Vec<u8>, Stor
 
 fn seq_of(line: &[u8]) -> Option<u64> {
     AuditChain::default().follow(line).ok().map(|entry| entry.seq)
+}
+
+fn lines_in(segment: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    segment.trim_ascii_end().split(|&byte| byte == b'\n')
 }

@@ -38,6 +38,8 @@ pub struct UploadReport {
     pub unfinished: usize,
     /// The finished jobs that are not in the archive.
     pub failed: Vec<FailedJob>,
+    /// The jobs whose bundles are in cold storage and unconfirmed. Retention leaves them alone.
+    pub not_checked: Vec<JobId>,
     /// Why the audit log was not archived.
     pub audit_problem: Option<String>,
     /// The newest checkpoint that this run put there.
@@ -122,7 +124,8 @@ impl Run<'_> {
         // A job has its manifest before its end is noted, so the plan misses none that ended by now.
         let through = self.store.audit().head().ok().flatten().map_or(0, |head| head.seq);
         let plan = self.plan(&mut report)?;
-        self.go_on_after(self.check_log_continues(), &mut report)?;
+        let continues = self.check_log_continues(&mut report);
+        self.go_on_after(continues, &mut report)?;
         self.diverged = report.audit_problem.is_some();
         if !self.diverged && (!plan.is_empty() || !self.log_is_current(through)?) {
             // Bundles in a folder that we make are as private as the state folder.

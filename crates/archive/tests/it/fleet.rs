@@ -9,7 +9,7 @@ use evidence_store::NewEntry;
 use evidence_verify::fleet::{Object, Objects};
 use evidence_verify::{Source, Trust, Verdict, Verifier};
 
-use crate::site::{Site, faults, flip_a_byte, record};
+use crate::site::{Site, faults, flip_a_byte, on_day, record};
 
 fn trusting(keys: &[&dyn Signer]) -> Verifier {
     let trust = Trust::from_iter(keys.iter().map(|key| key.public_key().id()));
@@ -117,6 +117,21 @@ fn a_held_checkpoint_shows_an_archive_that_was_rolled_back() {
     assert_eq!(faults(&site.check_with("archive", &verifier)), [(Fault::Checkpoint, "")]);
     assert!(site.upload().ok);
     assert_eq!(faults(&site.check_with("archive", &verifier)), []);
+}
+
+#[test]
+fn entries_under_a_held_checkpoint_may_be_gone_only_as_far_as_expected() {
+    let (site, mut verifier) = (Site::with_jobs(&["a"]), Verifier::default());
+    Ledger::new(site.store.clone()).checkpoint(&site.store.key().unwrap()).unwrap();
+    let later = on_day(&site.store, "2030-02-15");
+    record(&later, &["b"]);
+    fs::remove_file(site.path("home/audit/audit-2030-01.jsonl")).unwrap();
+    verifier.anchors.checkpoints.extend(site.upload_from(&later, "archive").checkpoint);
+    let refused = vec![(Fault::Checkpoint, "")];
+    for (day, expected) in [("", refused.clone()), ("02-01", refused), ("02-16", vec![])] {
+        verifier.anchors.removed_before = format!("2030-{day}T00:00:00Z").parse().ok();
+        assert_eq!(faults(&site.check_with("archive", &verifier)), expected, "{day}");
+    }
 }
 
 #[test]

@@ -2,6 +2,8 @@
 //! of the command line.
 #![cfg(test)]
 
+mod bucket;
+mod bucket_faults;
 mod fleet;
 mod host_signer;
 mod servers;

@@ -6,10 +6,8 @@ use std::net::{TcpListener, TcpStream};
 use std::sync::Mutex;
 
 use evidence_archive::{Access, Archive, ArchiveError};
-use evidence_hash_chain::Digest;
-use evidence_recorder::JobEnd;
 
-use crate::site::{Site, start};
+use crate::site::Site;
 
 const NO_OBJECTS: &str = "<ListBucketResult></ListBucketResult>";
 
@@ -77,16 +75,7 @@ fn a_bundle_in_parts_is_also_created_only_if_absent() {
         Some((status, body.into()))
     });
     let site = Site::with_jobs(&[]);
-    let noise =
-        |file: u32| (0..50_000).flat_map(move |n| *Digest::of(format!("{file} {n}")).as_bytes());
-    let paths = [0, 1, 2, 3].map(|file| {
-        let path = site.path(&format!("{file}.bin"));
-        std::fs::write(&path, Vec::from_iter(noise(file))).unwrap();
-        path
-    });
-    let job = start(&site.store, "large");
-    job.snapshot("edit", &paths).unwrap();
-    job.finish(JobEnd::new("succeeded")).unwrap();
+    site.record_large("large");
     assert_eq!(archive.upload(&site.store, |_, _| {}).unwrap().failed.len(), 1);
     assert_eq!(*COMPLETED.lock().unwrap(), [true]);
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use evidence_archive::{Access, Archive, Fault, FleetReport, UploadReport};
 use evidence_export::{Exporter, Format};
+use evidence_hash_chain::Digest;
 use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Store, Timestamp};
 use evidence_store::Prune;
 use evidence_verify::Verifier;
@@ -64,6 +65,21 @@ impl Site {
         let site = Self::with_jobs(ids);
         assert!(site.upload().ok);
         site
+    }
+
+    /// Records a job whose bundle goes up in two parts.
+    pub(crate) fn record_large(&self, id: &str) {
+        let noise = |file: u32| {
+            (0..50_000).flat_map(move |n| *Digest::of(format!("{file} {n}")).as_bytes())
+        };
+        let paths = [0, 1, 2, 3].map(|file| {
+            let path = self.path(&format!("{file}.bin"));
+            fs::write(&path, Vec::from_iter(noise(file))).unwrap();
+            path
+        });
+        let job = start(&self.store, id);
+        job.snapshot("edit", &paths).unwrap();
+        job.finish(JobEnd::new("succeeded")).unwrap();
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -7,9 +7,11 @@
 mod entries;
 mod jobs;
 mod line;
+mod loss;
 mod tree;
 
 pub use entries::{ArchiveId, EndEntry, JobAction, JobEntry, LogId, STORE_SOURCE, StoreEntry};
 pub use jobs::{AuditedJob, AuditedJobs, Found, Standing};
 pub use line::{AuditChain, AuditEntry, LineFault, audit_line};
+pub use loss::Loss;
 pub use tree::{Divergence, LogTree, origin_of};

@@ -55,6 +55,7 @@ fn describe(report: &UploadReport) -> String {
     let others = [
         (report.present, "already there"),
         (report.unfinished, "not ended"),
+        (report.not_checked.len(), "not checked"),
         (report.failed.len(), "failed"),
     ];
     let others = others.into_iter().filter(|(jobs, _)| *jobs > 0);

@@ -12,7 +12,7 @@ use evidence_verify::compare_checkpoints;
 use serde_json::json;
 
 use super::verdicts::{pass_or_fail, report};
-use super::verifier_options::{TrustOptions, read_all};
+use super::verifier_options::{CheckpointOptions, TrustOptions};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output;
 
@@ -20,6 +20,7 @@ subcommands!(Audit {
     Tail(Tail),
     Verify(Verify),
     Checkpoint(Checkpoint),
+    Recover(super::recover::Args),
     Prove(Prove),
     Compare(Compare),
 });
@@ -72,17 +73,16 @@ Examples:
   kurahi audit verify
   kurahi audit verify --checkpoint january.txt --trust-file keys.txt")]
 pub(crate) struct Verify {
-    /// A checkpoint kept from before; may be repeated
-    #[arg(long, value_name = "FILE")]
-    checkpoint: Vec<PathBuf>,
+    #[command(flatten)]
+    held: CheckpointOptions,
     #[command(flatten)]
     trust: TrustOptions,
 }
 
 impl Verify {
     fn run(self, context: &Context) -> Result<Outcome> {
-        let (held, trust) = (read_all(&self.checkpoint, read_checkpoint)?, self.trust.read()?);
-        let history = context.ledger()?.check_history(&held, trust.as_ref())?;
+        let (held, trust) = (self.held.read()?, self.trust.read()?);
+        let history = context.ledger()?.check_history_against(&held, trust.as_ref())?;
         context.print(&history, || describe(&history))?;
         Ok(Outcome::success_if(history.ok))
     }
@@ -94,7 +94,7 @@ pub(super) fn removed_note(TreeSummary { removed, .. }: &TreeSummary) -> Option<
     (*removed > 0).then(|| format!("{note}: {}", number(*removed)))
 }
 
-fn describe(History { ok, chain, tree, checkpoints, problems, .. }: &History) -> String {
+fn describe(History { ok, chain, tree, checkpoints, problems, losses, .. }: &History) -> String {
     let mut rows = vec![(
         "Entries",
         match chain.first_seq.zip(chain.last_seq) {
@@ -106,6 +106,7 @@ fn describe(History { ok, chain, tree, checkpoints, problems, .. }: &History) ->
         rows.push(("Tree", format!("{}, of size {}", tree.origin, tree.size)));
         rows.extend(removed_note(tree).map(|note| ("Note", note)));
     }
+    rows.extend(losses.iter().map(|loss| ("Loss", loss.to_string())));
     let extended = checkpoints.iter().filter(|held| held.ok);
     rows.extend(
         extended.map(|held| ("Checkpoint", format!("size {}: the log extends it", held.size))),
@@ -116,7 +117,8 @@ fn describe(History { ok, chain, tree, checkpoints, problems, .. }: &History) ->
         0 => "the audit chain holds; no checkpoint was given to show that it was never rebuilt",
         _ => "the audit chain holds, and extends each checkpoint given",
     };
-    report(&rows, pass_or_fail(*ok, verdict))
+    let admits = if losses.is_empty() { "" } else { "; it admits lost entries" };
+    report(&rows, pass_or_fail(*ok, &format!("{verdict}{admits}")))
 }
 
 /// Sign a checkpoint of the audit log, to hand to auditors or to publish

@@ -6,6 +6,7 @@ mod subcommands;
 #[cfg(feature = "archive")]
 mod archive;
 mod audit;
+mod backup;
 mod confirm;
 mod export;
 mod hold;
@@ -14,6 +15,7 @@ mod list;
 mod mcp;
 mod prune;
 mod record;
+mod recover;
 #[cfg(feature = "archive")]
 mod remote;
 mod replay;
@@ -79,6 +81,7 @@ subcommands!(Evidence {
     Replay(replay::Args),
     View(view::Args),
     Archive(archive::Args) if "archive",
+    Backup(backup::Args),
     Seal(seal::Args),
     Prune(prune::Args),
     /// Put a job under a legal hold, which retention respects

@@ -79,14 +79,22 @@ pub(super) fn verify_fleet(
 
     let problems: Vec<_> = report.problems.iter().map(ToString::to_string).collect();
     let verdict = conclusion(&report, verifier);
+    let word = match (report.ok, problems.is_empty()) {
+        (true, _) => "PASS",
+        (false, true) => "INCOMPLETE",
+        (false, false) => "FAIL",
+    };
+    let line = format!("{word}: {verdict}");
     if context.json {
-        let line = format!("{}: {verdict}", if report.ok { "PASS" } else { "FAIL" });
         output::json(&FleetRow { bundle: url, report: &report, problems, verdict: line })?;
     } else {
-        let problems = problems.iter().map(|text| format!("{BAD}FAIL{BAD:#} {}", printable(text)));
-        let mut lines = report.gateways.iter().map(describe).chain(problems);
+        let failed = problems.iter().map(|text| format!("{BAD}FAIL{BAD:#} {}", printable(text)));
+        let unchecked = report.not_checked.iter();
+        let unchecked = unchecked.map(|it| format!("NOT CHECKED {}", printable(&it.to_string())));
+        let mut lines = report.gateways.iter().map(describe).chain(unchecked).chain(failed);
         lines.try_for_each(output::line)?;
-        output::line(pass_or_fail(report.ok, &verdict))?;
+        let is_decided = report.ok || !problems.is_empty();
+        output::line(if is_decided { pass_or_fail(report.ok, &verdict) } else { line })?;
     }
     Ok(Outcome::success_if(report.ok))
 }
@@ -108,7 +116,8 @@ fn describe(gateway: &GatewayReport) -> String {
     let signed = gateway.signed_until.as_ref().map(|time| format!(", signed up to {time}"));
     let bundles = count(gateway.bundles as u64, "bundle");
     let line = format!("{}: {bundles}{}", gateway.url, signed.unwrap_or_default());
-    printable(&line).into_owned() + &indented(&Vec::from_iter(notes.into_iter().flatten()))
+    let notes = notes.into_iter().flatten().chain(gateway.losses.iter().map(ToString::to_string));
+    printable(&line).into_owned() + &indented(&Vec::from_iter(notes))
 }
 
 fn conclusion(report: &FleetReport, verifier: &Verifier) -> String {
@@ -117,7 +126,12 @@ fn conclusion(report: &FleetReport, verifier: &Verifier) -> String {
         text += &format!(" of {}", count(report.gateways.len() as u64, "gateway"));
     }
     if !report.ok {
-        return format!("{} among {text}", count(report.problems.len() as u64, "problem"));
+        let unchecked = count(report.not_checked.len() as u64, "object");
+        let problems = count(report.problems.len() as u64, "problem");
+        return match report.not_checked.len() {
+            0 => format!("{problems} among {text}"),
+            _ => format!("{problems} among {text}; {unchecked} not checked"),
+        };
     }
     text += &match report.loose_bundles as u64 {
         0 => "; no job that is due is missing".to_owned(),

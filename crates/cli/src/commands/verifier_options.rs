@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context as _, Result};
+use evidence_bundle_format::Timestamp;
 use evidence_ledger::{read_checkpoint, read_consistency_proof};
 use evidence_timestamp::Authorities;
 use evidence_verify::{Anchors, KeyId, Limits, PublicKey, Trust, TrustedKey, Verifier};
@@ -38,7 +39,7 @@ struct LimitOptions {
     /// The number of files and folders in a bundle
     #[arg(long, value_name = "N", default_value_t = Limits::default().entries)]
     max_entries: usize,
-    /// The inflated size of a whole bundle
+    /// The inflated size of a whole bundle; the default alone has more room for snapshots
     #[arg(long, value_name = "N", default_value_t = Limits::default().total_bytes)]
     max_total_bytes: u64,
     /// The number of problems after which a bundle is given up
@@ -98,10 +99,30 @@ impl TrustOptions {
 }
 
 #[derive(Debug, clap::Args)]
-struct AnchorOptions {
-    /// Fail unless the job is in the same audit history as this checkpoint; may be repeated
+pub(crate) struct CheckpointOptions {
+    /// Fail unless the audit history is that of this checkpoint, kept from before; may be repeated
     #[arg(long, value_name = "FILE")]
     checkpoint: Vec<PathBuf>,
+    /// Accept that audit entries under a checkpoint are gone, if the oldest one left is no later than DATE
+    #[arg(long, value_name = "DATE", requires = "checkpoint", value_parser = date)]
+    removed_before: Option<Timestamp>,
+}
+
+fn date(text: &str) -> Result<Timestamp, &'static str> {
+    TrustedKey::parse_end(text).or(Err("expected a day such as 2027-02-01, or an RFC 3339 time"))
+}
+
+impl CheckpointOptions {
+    pub(crate) fn read(self) -> Result<Anchors> {
+        let checkpoints = read_all(&self.checkpoint, read_checkpoint)?;
+        Ok(Anchors { checkpoints, removed_before: self.removed_before, ..Anchors::default() })
+    }
+}
+
+#[derive(Debug, clap::Args)]
+struct AnchorOptions {
+    #[command(flatten)]
+    held: CheckpointOptions,
     /// The operator's `audit prove`, where that checkpoint and the bundle's differ in size
     #[arg(long, value_name = "FILE", requires = "checkpoint")]
     consistency_proof: Vec<PathBuf>,
@@ -111,7 +132,7 @@ struct AnchorOptions {
 }
 
 /// Reads each of several files, up to the first that fails.
-pub(super) fn read_all<T, E>(
+fn read_all<T, E>(
     paths: &[PathBuf],
     read: impl Fn(&std::path::Path) -> Result<T, E>,
 ) -> Result<Vec<T>, E> {
@@ -126,9 +147,9 @@ impl AnchorOptions {
             authorities.add(&fs::read(path).with_context(name)?).with_context(name)?;
         }
         Ok(Anchors {
-            checkpoints: read_all(&self.checkpoint, read_checkpoint)?,
             consistency_proofs: read_all(&self.consistency_proof, read_consistency_proof)?,
             timestamps: (!self.tsa_cert.is_empty()).then(|| Arc::new(authorities) as _),
+            ..self.held.read()?
         })
     }
 }

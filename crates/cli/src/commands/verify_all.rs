@@ -83,10 +83,9 @@ pub(super) fn run(context: &Context, verifier: Verifier) -> Result<Outcome> {
         let text = || format!("{BAD}FAIL{BAD:#} the audit log{}", indented(&problems));
         context.print(&AuditRow { bundle: "audit", history }, text)?;
     }
-    match history.tree.as_ref().and_then(removed_note) {
-        Some(note) if context.json => output::warn(note),
-        Some(note) => output::line(format!("Note: {note}"))?,
-        None => {}
+    let losses = history.losses.iter().map(ToString::to_string);
+    for note in history.tree.iter().filter_map(removed_note).chain(losses) {
+        if context.json { output::warn(note) } else { output::line(format!("Note: {note}"))? }
     }
     if !context.json {
         let mut parts = vec![count(standings.values().sum(), "job")];

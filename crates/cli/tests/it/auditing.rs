@@ -198,3 +198,26 @@ fn verify_all_counts_the_entries_of_removed_months() {
     fs::remove_file(sandbox.path("home/audit/audit-2020-01.jsonl")).unwrap();
     assert!(run(&sandbox, "evidence verify --all").exits(0).stdout.contains("hashes alone: 1"));
 }
+
+#[test]
+fn a_restore_of_an_older_audit_log_is_recovered_from_in_the_open() {
+    let sandbox = Sandbox::new();
+    record(&sandbox, "earlier");
+    run(&sandbox, "evidence backup --to copy").exits(0);
+    run(&sandbox, "evidence verify --all --home copy").exits(0);
+    record(&sandbox, "later");
+    run(&sandbox, "audit checkpoint --out kept.txt").exits(0);
+    fs::remove_dir_all(sandbox.path("home/audit")).unwrap();
+    fs::rename(sandbox.path("copy/audit"), sandbox.path("home/audit")).unwrap();
+
+    assert!(run(&sandbox, "audit verify").exits(1).stdout.contains("audit recover"));
+    run(&sandbox, "audit recover").exits(0);
+    run(&sandbox, "audit checkpoint --out new.txt").exits(0);
+    run(&sandbox, "evidence export later --out later.zip").exits(0);
+    run(&sandbox, "evidence verify later.zip --checkpoint new.txt").exits(0);
+    for check in ["audit verify", "evidence verify --all"] {
+        assert!(run(&sandbox, check).exits(0).stdout.contains("a restore kept only the first"));
+        run(&sandbox, &format!("{check} --checkpoint kept.txt --removed-before 2999-01-01"))
+            .exits(1);
+    }
+}

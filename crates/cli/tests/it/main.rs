@@ -9,6 +9,7 @@ mod auditing;
 mod confirm;
 mod inspect;
 mod killing;
+mod large;
 mod linked;
 mod mcp;
 mod operating;
@@ -18,6 +19,8 @@ mod sandbox;
 mod seaweed;
 mod sending;
 mod serving;
+#[cfg(unix)]
+mod threadless;
 mod timestamping;
 mod usage;
 mod verify;

@@ -15,7 +15,11 @@ struct Server {
 
 impl Server {
     fn start(sandbox: &Sandbox, options: &[&str]) -> Self {
-        let mut process = sandbox.command(&["evidence", "serve"]).args(options).spawn().unwrap();
+        Self::of(sandbox.command(&["evidence", "serve"]).args(options))
+    }
+
+    fn of(command: &mut std::process::Command) -> Self {
+        let mut process = command.spawn().unwrap();
         let first_line = BufReader::new(process.stdout.take().unwrap()).lines().next();
         Self { process, first_line: first_line.unwrap().unwrap() }
     }
@@ -48,6 +52,22 @@ impl Drop for Server {
 
 fn token(sandbox: &Sandbox, arguments: &[&str]) -> crate::sandbox::Run {
     sandbox.run(&[&["evidence", "token"], arguments].concat())
+}
+
+#[cfg(unix)]
+#[test]
+fn a_server_that_gets_no_thread_serves_all_the_same() {
+    let sandbox = Sandbox::new();
+    crate::auditing::record(&sandbox, "job-one");
+    let new = token(&sandbox, &["create", "--scope", "attach", "--json"]).exits(0).json();
+    let mut command = sandbox.command(&["evidence", "serve", "--listen", "127.0.0.1:0"]);
+    let server = Server::of(command.envs([crate::threadless::NO_THREADS]));
+    for path in
+        ["/api/audit/chain", "/api/jobs/job-one/evidence", "/api/jobs/job-one/evidence/events"]
+    {
+        assert_eq!(server.status(new["token"].as_str().unwrap(), path), 200, "{path}");
+    }
+    assert_eq!(server.terminate(), (Some(0), String::new()));
 }
 
 #[test]

@@ -45,14 +45,14 @@ fn the_tree_starts_at_the_oldest_line_present_and_outlasts_removed_months() {
     // The month of the checkpoint's last line goes; later, so does one that no checkpoint saw.
     add_month(3);
     remove(2);
-    assert_eq!(home.problem_with(&first), None);
+    assert!(home.problem_with(&first).unwrap().contains("3 of its entries are gone"));
     let second = home.checkpoint().unwrap();
     (4..=5).for_each(add_month);
     (3..=4).for_each(remove);
     let third = home.checkpoint().unwrap();
 
     assert_eq!([first.size, second.size, third.size], [3, 6, 9]);
-    let history = home.ledger.check_history(&[first, second, third], None).unwrap();
+    let history = home.history(&[first, second, third], "05-15");
     assert_eq!((history.problems, history.tree.unwrap().removed), (vec![], 6));
 }
 

@@ -9,10 +9,11 @@ use evidence_bundle_format::audit::audit_line;
 use evidence_bundle_format::{Events, Timestamp, layout};
 use evidence_canonical_json::Document;
 use evidence_hash_chain::Digest;
-use evidence_ledger::{JobProof, Ledger, LedgerError};
+use evidence_ledger::{History, JobProof, Ledger, LedgerError};
 use evidence_recorder::{JobEnd, JobStart, Recorder};
 use evidence_store::{AuditSlice, NewEntry, Store, StoredJob};
 use evidence_tlog::{InclusionProof, SignedCheckpoint};
+use evidence_verify::Anchors;
 
 pub(crate) struct Home {
     pub(crate) store: Store,
@@ -92,6 +93,13 @@ impl Home {
         let problem = history.checkpoints.remove(0).problem;
         assert!(problem.is_none() || !history.ok);
         problem
+    }
+
+    /// For an auditor who expects that entries from before this day of the year are gone.
+    pub(crate) fn history(&self, held: &[SignedCheckpoint], day: &str) -> History {
+        let removed_before = Some(format!("2027-{day}T00:00:00Z").parse().unwrap());
+        let anchors = Anchors { checkpoints: held.to_vec(), removed_before, ..Anchors::default() };
+        self.ledger.check_history_against(&anchors, None).unwrap()
     }
 
     pub(crate) fn job(&self, id: &str) -> StoredJob {

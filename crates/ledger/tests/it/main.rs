@@ -4,4 +4,5 @@
 mod checkpoints;
 mod home;
 mod jobs;
+mod restoring;
 mod tampering;

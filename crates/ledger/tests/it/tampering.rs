@@ -142,3 +142,26 @@ fn a_month_that_is_put_back_must_lead_into_the_first_leaf() {
     fs::write(home.month_file(1), january.replace("\"ok\"", "\"denied\"")).unwrap();
     assert!(home.problem_with(&held).unwrap().contains("older lines"));
 }
+
+#[test]
+fn the_oldest_entries_cannot_be_passed_off_as_a_removed_month() {
+    let (home, held) = checkpointed();
+    fs::write(home.month_file(1), home.lines()[4..].join("\n") + "\n").unwrap();
+    fs::remove_file(home.store.audit().folder().join("HEAD")).unwrap();
+    home.edit_tree("checkpoints.jsonl", "01.jsonl\":0", "01.jsonl\":4");
+    assert!(home.problem_with(&held).unwrap().contains("first 4 of its entries are gone"));
+    let held = [held];
+    assert!(!home.history(&held, "01-14").ok);
+    assert!(home.history(&held, "01-15").ok);
+}
+
+#[test]
+fn an_entry_under_no_held_checkpoint_dates_no_removal() {
+    let (home, early) = checkpointed();
+    home.go_to_month(2);
+    home.append(1);
+    let late = home.checkpoint().unwrap();
+    fs::remove_file(home.month_file(1)).unwrap();
+    assert!(home.history(std::slice::from_ref(&early), "12-31").problems[0].contains("how old"));
+    assert!(home.history(&[early, late], "02-15").ok);
+}

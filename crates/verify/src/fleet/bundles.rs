@@ -18,7 +18,7 @@ impl<O: Objects> FleetCheck<'_, O> {
         let (objects, verifier, mut days) = (self.objects, self.verifier, BTreeMap::new());
         let verify = |key: &String| objects.verify(key, verifier);
         in_parallel_on(O::READERS, zips, verify, |key, checked| {
-            let (mut verdict, summary) = checked?;
+            let Some((mut verdict, summary)) = self.if_read(key, checked)? else { return Ok(()) };
             let place = bundle_at(key);
             let fault = match (verdict.verified().map(Verified::manifest), &place) {
                 (None, _) => Some((Fault::Failed, verdict.reason())),

@@ -9,10 +9,20 @@ use evidence_tlog::{InclusionProof, SignedCheckpoint};
 
 use super::layout::{CheckpointFile, MAX_SEGMENT_BYTES, Name};
 use super::{Fault, FleetCheck, Listing, Objects};
-use crate::{Verifier, in_parallel_on};
+use crate::{Trust, Verifier, in_parallel_on};
 
-/// Each sound checkpoint's key and the digest of its last line, by that line's `seq`.
-pub(super) type LastLines = BTreeMap<u64, (String, Digest)>;
+const NO_SIGNER: &str = "no key under keys/ signed it: it has been changed, or its key is gone";
+
+/// The end of a sound checkpoint.
+pub(super) struct LastLine {
+    pub(super) key: String,
+    pub(super) digest: Digest,
+    /// The checkpoint's size, if the caller holds it too.
+    pub(super) held_size: Option<u64>,
+}
+
+/// By that line's `seq`.
+pub(super) type LastLines = BTreeMap<u64, LastLine>;
 /// An object's key, and what is wrong with it.
 type Flaw<'a> = (&'a str, String);
 /// The key and the bytes of each of a checkpoint's files.
@@ -35,23 +45,38 @@ impl<O: Objects> FleetCheck<'_, O> {
         gateway: &str,
         listing: &Listing,
     ) -> Result<LastLines, O::Error> {
-        let keys = self.public_keys(gateway, listing)?;
+        let unchecked_before = self.report.not_checked.len();
+        let mut keys = self.public_keys(gateway, listing)?;
         let (objects, verifier) = (self.objects, self.verifier);
+        let lacks_a_key = self.report.not_checked.len() > unchecked_before;
+        keys.extend(verifier.trust.iter().filter(|_| lacks_a_key).flat_map(Trust::public_keys));
         let (mut last_lines, mut newest) = (LastLines::new(), None);
         let listed: Vec<_> = listing.checkpoints.keys().collect();
         let check = |seq: &&u64| {
             let mut files = Files::new();
             for (file, key) in &listing.checkpoints[seq] {
-                files.insert(*file, (key, objects.get(key, MAX_SEGMENT_BYTES)?));
+                let bytes = objects.get(key, MAX_SEGMENT_BYTES).map_err(|error| (key, error))?;
+                files.insert(*file, (key, bytes));
             }
             Ok(check(verifier, files, &keys))
         };
-        in_parallel_on(O::READERS, &listed, check, |seq, checked: Result<_, O::Error>| {
-            let flaws = match checked? {
-                Err(flaw) => vec![flaw],
-                Ok(sound) => {
-                    self.held.retain(|held| **held != *sound.checkpoint);
-                    last_lines.insert(**seq, (sound.key.to_owned(), sound.last_line));
+        in_parallel_on(O::READERS, &listed, check, |seq, checked| {
+            let flaws = match checked {
+                Err((key, error)) => {
+                    newest = None;
+                    return self.if_read::<()>(key, Err(error)).map(drop);
+                }
+                Ok(Err((key, why))) if lacks_a_key && why == NO_SIGNER => {
+                    newest = None;
+                    self.not_checked(key, "the key that signed it could not be read");
+                    return Ok(());
+                }
+                Ok(Err(flaw)) => vec![flaw],
+                Ok(Ok(sound)) => {
+                    let held = self.held.extract_if(.., |held| **held == *sound.checkpoint);
+                    let held_size = held.last().map(|held| held.size);
+                    let (key, digest) = (sound.key.to_owned(), sound.last_line);
+                    last_lines.insert(**seq, LastLine { key, digest, held_size });
                     std::mem::take(&mut newest.insert(sound).flaws)
                 }
             };
@@ -76,7 +101,10 @@ impl<O: Objects> FleetCheck<'_, O> {
     ) -> Result<Vec<PublicKey>, O::Error> {
         let mut keys = Vec::new();
         for key in &listing.public_keys {
-            let bytes = self.objects.get(key, MAX_SEGMENT_BYTES)?.unwrap_or_default();
+            let read = self.objects.get(key, MAX_SEGMENT_BYTES);
+            let Some(bytes) = self.if_read(key, read)?.map(Result::unwrap_or_default) else {
+                continue;
+            };
             let is_right = |signer: &SignerInfo| {
                 *signer == signer.public_key.into()
                     && Name::PublicKey(signer.key_id).under(gateway) == *key
@@ -128,7 +156,7 @@ fn proved<'a>(key: &'a str, proof: &[u8], keys: &[PublicKey]) -> Result<Sound<'a
     let signers: Vec<_> =
         keys.iter().copied().filter(|key| proof.checkpoint.is_signed_by(key)).collect();
     if signers.is_empty() {
-        Err("no key under keys/ signed it: it has been changed, or its key is gone".to_owned())
+        Err(NO_SIGNER.to_owned())
     } else if proof.index.checked_add(1) != Some(proof.checkpoint.size) || !proof.includes(line) {
         Err("it does not prove the last entry of its checkpoint".to_owned())
     } else {

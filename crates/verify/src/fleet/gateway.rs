@@ -21,13 +21,17 @@ impl<O: Objects> FleetCheck<'_, O> {
         for kind in [CHECKPOINTS, KEYS, AUDIT] {
             listing.add(gateway, list(kind)?);
         }
+        let unchecked_before = self.report.not_checked.len();
         let checkpoints = self.checkpoints(gateway, &listing)?;
         let log = self.log(gateway, &listing, checkpoints)?;
-        if log.signed_seq.is_none() && !zips.is_empty() {
+        let is_whole = self.report.not_checked.len() == unchecked_before;
+        self.any_log_unchecked |= !is_whole;
+        if is_whole && log.signed_seq.is_none() && !zips.is_empty() {
             let reason = "it has bundles but no signed audit log, so a deleted job would not show";
             self.problem(Fault::Audit, gateway, reason);
         }
-        self.bundles(zips, |manifest| log.contradiction(manifest).or_else(|| log.cut(manifest)))?;
+        let cut = |manifest: &Manifest| log.cut(manifest).filter(|_| is_whole);
+        self.bundles(zips, |manifest| log.contradiction(manifest).or_else(|| cut(manifest)))?;
 
         // The log may have been added to since the first listing, and call for newer bundles.
         let job_of = |key: &String| bundle_at(key).map(|(.., job)| job);

@@ -10,7 +10,7 @@ pub(crate) const KEYS: &str = "keys";
 
 /// A segment of the audit log ends with the line that takes it past this size.
 pub const SEGMENT_BYTES: u64 = 4 << 20;
-/// That, and the longest line that a verifier reads by default.
+/// That, and far more than the longest audit line that a recorder writes.
 pub const MAX_SEGMENT_BYTES: u64 = SEGMENT_BYTES + (16 << 20);
 
 /// An object's name within its gateway's folder. Numbers are padded, so that names sort by age.
@@ -67,6 +67,12 @@ impl Name {
     /// Splits a key into its gateway's folder and its name, if it is one of ours.
     pub fn of(key: &str) -> Option<(&str, Self)> {
         let parts: Vec<_> = key.split('/').collect();
+        // Such a key can be listed, but no gateway writes one.
+        if parts.iter().any(|part| matches!(*part, "" | "." | ".."))
+            || key.contains(|character: char| character.is_ascii_control())
+        {
+            return None;
+        }
         let name = match parts[..] {
             [.., _, JOBS, day, file] => {
                 Self::Bundle(day.into(), file.strip_suffix(".zip")?.parse().ok()?)

@@ -27,6 +27,13 @@ pub trait Objects: Sync {
         verifier: &Verifier,
     ) -> Result<(Verdict, Self::Summary), Self::Error>;
 
+    /// Why an object is not checked, if this error of [`get`](Self::get) or
+    /// [`verify`](Self::verify) only says that it cannot be read as it is, as in cold storage. The
+    /// check then goes on.
+    fn not_checked(_error: &Self::Error) -> Option<String> {
+        None
+    }
+
     /// What a report calls this key.
     fn url_of(&self, key: &str) -> String;
 }

@@ -1,10 +1,11 @@
 //! Reading a gateway's archived audit log, once and in order.
 
-use evidence_bundle_format::audit::{AuditChain, LineFault, LogTree};
+use evidence_bundle_format::Timestamp;
+use evidence_bundle_format::audit::{AuditChain, LineFault, LogTree, Loss};
 use evidence_hash_chain::Digest;
 use evidence_tlog::leaf_hash;
 
-use super::checkpoints::LastLines;
+use super::checkpoints::{LastLine, LastLines};
 use super::due::DueJobs;
 use super::layout::MAX_SEGMENT_BYTES;
 use super::{Fault, FleetCheck, GatewayReport, Listing, Object, Objects};
@@ -28,6 +29,12 @@ pub(super) struct ArchivedLog {
     held_size: u64,
     /// The month and the offset that the next segment should have, unless it starts a month.
     next: Option<(String, u64)>,
+    /// The time of the oldest entry.
+    oldest: Option<Timestamp>,
+    /// The most entries that are lacking from the start of a checkpoint that the caller holds.
+    gone: u64,
+    /// Whether a segment has been passed over unread.
+    has_skipped: bool,
 }
 
 impl<O: Objects> FleetCheck<'_, O> {
@@ -46,10 +53,17 @@ impl<O: Objects> FleetCheck<'_, O> {
         // A few at a time, or fetching would run ahead of reading and fill the memory.
         for some in segments.chunks(O::READERS.max(1)) {
             in_parallel_on(O::READERS, some, get, |(place, object), bytes| {
-                bytes.map(|bytes| log.segment(object, place, bytes))
+                match self.if_read(&object.key, bytes)? {
+                    Some(bytes) => log.segment(object, place, bytes),
+                    None => log.skip(object, place),
+                }
+                Ok(())
             })?;
         }
         log.end(gateway);
+        if let Some(why) = self.verifier.anchors.refuse_removal(log.gone, log.oldest) {
+            self.problem(Fault::Checkpoint, gateway, format!("your checkpoint: {why}"));
+        }
         self.held.retain(|held| log.tree.extends(held).is_err());
         for (fault, key, reason) in &log.problems {
             self.problem(*fault, key, reason);
@@ -65,6 +79,13 @@ impl ArchivedLog {
         if self.problems.last().is_none_or(|(_, last, _)| last != key) {
             self.problems.push((Fault::Audit, key.to_owned(), reason));
         }
+    }
+
+    /// The entries passed over may say anything of the jobs so far, so the account starts afresh.
+    fn skip(&mut self, object: &Object, (month, offset): &(String, u64)) {
+        (self.chain, self.due, self.has_skipped) =
+            (AuditChain::default(), DueJobs::default(), true);
+        self.next = Some((month.to_owned(), offset.saturating_add(object.size)));
     }
 
     fn segment(
@@ -99,12 +120,18 @@ impl ArchivedLog {
 
     fn line(&mut self, line: &[u8]) -> Result<(), LineFault> {
         let entry = self.chain.follow(line)?;
+        if self.report.audit_entries == 0 {
+            self.oldest = entry.ts.parse().ok();
+        }
         self.report.audit_entries += 1;
+        self.report.losses.extend(Loss::read(&entry));
         self.report.unsigned_entries += 1;
         self.due.observe(&entry);
-        if let Some((key, last_line)) = self.unmet.remove(&entry.seq) {
+        if let Some(LastLine { key, digest, held_size }) = self.unmet.remove(&entry.seq) {
             self.due.reach_upload();
-            if last_line == Digest::of(line) {
+            if digest == Digest::of(line) {
+                let held_size = held_size.filter(|_| !self.has_skipped).unwrap_or(0);
+                self.gone = self.gone.max(held_size.saturating_sub(self.report.audit_entries));
                 self.signed_seq = Some(entry.seq);
                 (self.report.signed_until, self.report.unsigned_entries) =
                     (Some(entry.ts.into()), 0);
@@ -122,7 +149,9 @@ impl ArchivedLog {
 
     fn end(&mut self, gateway: &str) {
         self.due.reach_upload();
-        if let Some((seq, (key, _))) = self.unmet.pop_last() {
+        if let Some((seq, LastLine { key, .. })) = self.unmet.pop_last()
+            && !self.has_skipped
+        {
             let reason =
                 format!("the audit log lacks entry {seq}, with which this checkpoint ends");
             self.problems.push((Fault::Audit, key, reason));

@@ -17,7 +17,7 @@ use evidence_tlog::SignedCheckpoint;
 
 use self::layout::{Name, is_bundle};
 pub use self::listing::{Listing, Object, Objects};
-pub use self::report::{CheckedBundle, Fault, FleetReport, GatewayReport, Problem};
+pub use self::report::{CheckedBundle, Fault, FleetReport, GatewayReport, Problem, Unchecked};
 use crate::Verifier;
 
 struct FleetCheck<'a, O: Objects> {
@@ -26,6 +26,8 @@ struct FleetCheck<'a, O: Objects> {
     each: &'a mut dyn FnMut(CheckedBundle<O::Summary>, usize),
     /// The caller's checkpoints that no gateway's log has been found to extend yet.
     held: Vec<SignedCheckpoint>,
+    /// Whether a part of some log, or one of its checkpoints, could not be checked.
+    any_log_unchecked: bool,
     report: FleetReport,
 }
 
@@ -55,10 +57,18 @@ impl Verifier {
         let report = FleetReport { bundles, loose_bundles: loose.len(), ..FleetReport::default() };
         let mut verifier = self.clone();
         let held = std::mem::take(&mut verifier.anchors.checkpoints);
-        let mut check = FleetCheck { objects, verifier: &verifier, each: &mut each, held, report };
+        let mut check = FleetCheck {
+            objects,
+            verifier: &verifier,
+            each: &mut each,
+            held,
+            any_log_unchecked: false,
+            report,
+        };
         gateways.iter().try_for_each(|(gateway, zips)| check.gateway(gateway, zips))?;
         check.bundles(&loose, |_| None)?;
-        if check.report.bundles == 0 && check.report.problems.is_empty() {
+        let FleetReport { bundles, problems, not_checked, .. } = &check.report;
+        if *bundles == 0 && problems.is_empty() && not_checked.is_empty() {
             return Ok(None);
         }
         for held in std::mem::take(&mut check.held) {
@@ -66,9 +76,14 @@ impl Verifier {
             let reason = format!(
                 "no log here is shown to extend your checkpoint of {origin} at size {size}"
             );
-            check.problem(Fault::Checkpoint, prefix, reason);
+            if check.any_log_unchecked {
+                check.not_checked(prefix, reason);
+            } else {
+                check.problem(Fault::Checkpoint, prefix, reason);
+            }
         }
-        Ok(Some(FleetReport { ok: check.report.problems.is_empty(), ..check.report }))
+        let ok = check.report.problems.is_empty() && check.report.not_checked.is_empty();
+        Ok(Some(FleetReport { ok, ..check.report }))
     }
 }
 
@@ -76,5 +91,18 @@ impl<O: Objects> FleetCheck<'_, O> {
     fn problem(&mut self, fault: Fault, key: &str, reason: impl Into<String>) -> &mut Problem {
         let url = self.objects.url_of(key);
         self.report.problems.push_mut(Problem { fault, url, job_id: None, reason: reason.into() })
+    }
+
+    fn not_checked(&mut self, key: &str, reason: impl Into<String>) {
+        let url = self.objects.url_of(key);
+        self.report.not_checked.push(Unchecked { url, reason: reason.into() });
+    }
+
+    /// What was read of an object, or `None` once it has been noted as not checked.
+    fn if_read<T>(&mut self, key: &str, read: Result<T, O::Error>) -> Result<Option<T>, O::Error> {
+        read.map(Some).or_else(|error| {
+            self.not_checked(key, O::not_checked(&error).ok_or(error)?);
+            Ok(None)
+        })
     }
 }

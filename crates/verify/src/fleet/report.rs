@@ -1,4 +1,5 @@
 use evidence_bundle_format::JobId;
+use evidence_bundle_format::audit::Loss;
 use serde::Serialize;
 
 use crate::Verdict;
@@ -21,9 +22,9 @@ pub struct CheckedBundle<S> {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct FleetReport {
-    /// Whether there is no problem.
+    /// Whether everything was checked, and there is no problem.
     pub ok: bool,
-    /// How many bundles were verified.
+    /// How many bundles were found.
     pub bundles: usize,
     /// How many of them were not held against an audit log, as no whole gateway under the prefix
     /// has them.
@@ -33,6 +34,19 @@ pub struct FleetReport {
     /// Everything that is wrong.
     #[serde(rename = "findings")]
     pub problems: Vec<Problem>,
+    /// The objects that are there but could not be checked.
+    pub not_checked: Vec<Unchecked>,
+}
+
+/// An object that is shown to be neither sound nor damaged, such as one in cold storage.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, derive_more::Display)]
+#[non_exhaustive]
+#[display("{url}: {reason}")]
+pub struct Unchecked {
+    /// Where it is. This is untrusted text.
+    pub url: String,
+    /// Why it was not checked.
+    pub reason: String,
 }
 
 /// What one gateway has archived.
@@ -54,6 +68,8 @@ pub struct GatewayReport {
     pub pending: Vec<JobId>,
     /// Jobs that retention removed before a run came to them.
     pub pruned_unarchived: Vec<JobId>,
+    /// The losses that its audit log admits.
+    pub losses: Vec<Loss>,
 }
 
 /// The kind of a [`Problem`].

@@ -37,7 +37,7 @@ fn holding(log: [Digest; 7], size: u64, signer: u8) -> Anchors {
     let checkpoints: Vec<SignedCheckpoint> = vec![checkpoint.sign(&key(signer)).unwrap()];
     let (old, new) = (size.min(5), size.max(5));
     let proof = ConsistencyProof { old, new, path: log.consistency_path(old, new).unwrap() };
-    Anchors { checkpoints, consistency_proofs: vec![proof], timestamps: None }
+    Anchors { checkpoints, consistency_proofs: vec![proof], ..Anchors::default() }
 }
 
 #[test]
