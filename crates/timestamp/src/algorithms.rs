@@ -13,14 +13,16 @@ use x509_cert::spki::{AlgorithmIdentifierOwned, SubjectPublicKeyInfoOwned};
 
 pub(crate) type Scheme = &'static dyn SignatureVerificationAlgorithm;
 
+/// Takes the key, the message's digest and the signature.
+type Verify = fn(&[u8], &[u8], &[u8]) -> Result<(), p384::ecdsa::Error>;
+
 /// ECDSA with a pair of curve and hash that `ring` lacks.
 #[derive(Debug)]
 struct Ecdsa {
     curve: AlgorithmIdentifier,
     id: AlgorithmIdentifier,
     hash: &'static Algorithm,
-    /// Takes the key, the message's digest and the signature.
-    verify: fn(&[u8], &[u8], &[u8]) -> Result<(), p384::ecdsa::Error>,
+    verify: Verify,
 }
 
 macro_rules! ecdsa {
