@@ -15,6 +15,10 @@ const NODE_USES_KEY: &str = "
     const { sign, verify } = require('node:crypto'), key = require(process.argv[1]), text = Buffer.from('text');
     process.exit(verify(null, text, key.publicKeyPem, sign(null, text, key.privateKeyPem)) ? 0 : 1);";
 
+/// Where the gateway's figure is wrong: the bundle, the field, our value at the job's end, and why.
+/// In a state, `filesChanged` stands for `filesTouched`.
+const DIFFERENCES: &[(&str, &str, &str, &str)] = &[];
+
 /// Check that we and the TypeScript implementation accept each other's work
 #[derive(Debug, clap::Args)]
 pub(crate) struct Args {
@@ -43,6 +47,9 @@ impl Args {
             "{} valid bundles pass, with the same summaries and states",
             interop.valid_bundles()?
         );
+        for (bundle, field, ours, reason) in DIFFERENCES {
+            println!("  but {field} of {bundle} is {ours}: {reason}");
+        }
         println!("{} altered bundles get the right verdict", interop.altered_bundles()?);
         println!("{} runs record, export and pass with both verifiers", interop.runs()?);
         println!(
@@ -53,14 +60,22 @@ impl Args {
     }
 }
 
-/// Whether `ours` has everything that `theirs` has. Further fields are allowed.
-fn covers(ours: Value<'_>, theirs: Value<'_>) -> bool {
-    theirs.kind() == Kind::Object
-        && theirs.members().all(|(name, value)| {
-            name.as_str()
-                .and_then(|name| ours.get(&name))
-                .is_some_and(|ours| ours.canonical() == value.canonical())
-        })
+/// Requires that `ours` has everything that `theirs` has, but for the bundle's listed differences.
+/// Those must have our value if `is_final`. Further fields are allowed.
+fn compare(bundle: &str, ours: Value<'_>, theirs: Value<'_>, is_final: bool) -> Result<()> {
+    ensure!(theirs.kind() == Kind::Object, "{bundle} has nothing to compare with");
+    for (name, value) in theirs.members() {
+        let name = name.as_str().unwrap_or_default();
+        let field = if name == "filesTouched" { "filesChanged" } else { &name };
+        let expected = match DIFFERENCES.iter().find(|it| (it.0, it.1) == (bundle, field)) {
+            Some((_, _, true_value, _)) if is_final => true_value.to_string(),
+            Some(_) => continue,
+            None => value.canonical(),
+        };
+        let found = ours.get(&name).with_context(|| format!("{bundle} lacks {name}"))?.canonical();
+        ensure!(found == expected, "{bundle}: {name} is {found}, and not {expected}");
+    }
+    Ok(())
 }
 
 impl Interop {
@@ -105,15 +120,22 @@ impl Interop {
         for bundle in &bundles {
             let expected =
                 Document::parse(fs::read_to_string(bundle.with_extension("expected.json"))?)?;
+            let name = bundle.file_stem().unwrap_or_default().to_string_lossy();
             for command in ["verify", "show"] {
                 let ours = self.json(&["evidence", command], bundle)?;
-                let agrees = covers(ours.root().field("summary"), expected.root().field("summary"));
-                ensure!(agrees, "{command} gives another summary of {}", bundle.display());
+                compare(
+                    &name,
+                    ours.root().field("summary"),
+                    expected.root().field("summary"),
+                    true,
+                )?;
             }
             for state in expected.root().field("replay").items() {
                 let step = state.field("step").source();
                 let ours = self.json(&["evidence", "replay", "--step", step], bundle)?;
-                ensure!(covers(ours.root(), state), "step {step} of {} differs", bundle.display());
+                let is_final = state.field("total").source() == step;
+                compare(&name, ours.root(), state, is_final)
+                    .with_context(|| format!("step {step}"))?;
             }
         }
         Ok(bundles.len())

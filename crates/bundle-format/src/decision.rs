@@ -1,4 +1,5 @@
 use crate::Body;
+use crate::words::{has, parts};
 
 const ALLOWING: &str = "allow allowed approve approved accept accepted permit permitted grant granted \
     confirm confirmed authorize authorized authorise authorised proceed yes y ok";
@@ -48,17 +49,4 @@ impl Body<'_> {
             _ => None,
         }
     }
-}
-
-fn has(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word)
-}
-
-/// The lower-case parts of `allow-once`, `allowOnce` or `ALLOW_ONCE`.
-fn parts(word: &str) -> Vec<String> {
-    let humps =
-        word.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
-    let parts = humps.flat_map(|hump| hump.split(|byte| b" -_".contains(byte)));
-    let parts = parts.filter(|part| !part.is_empty());
-    parts.map(|part| String::from_utf8_lossy(part).to_ascii_lowercase()).collect()
 }

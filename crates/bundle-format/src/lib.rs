@@ -24,6 +24,7 @@
 pub mod audit;
 mod command_argument;
 mod decision;
+mod edits;
 mod event;
 mod fields;
 mod follower;
@@ -44,9 +45,11 @@ mod snapshot_file;
 mod snapshot_index;
 mod timestamp;
 mod usage;
+mod words;
 
 pub use command_argument::{is_command_argument, runs_commands};
 pub use decision::Decision;
+pub use edits::{FileEffect, Reach};
 pub use event::Event;
 pub use fields::{Fields, FromJson, ShapeError};
 pub use follower::{LogFault, LogFollower};
@@ -59,7 +62,7 @@ pub use manifest::{
     Events, FileEntry, Files, JobEndSignature, Manifest, ManifestError, SignerInfo,
 };
 pub use manifest_reader::FieldError;
-pub use path_argument::PathArgument;
+pub use path_argument::{PathArgument, is_absolute_path, is_windows_path, placed_path};
 pub use printable::{printable, printable_lines};
 pub use result_text::{ResultText, flags_error, rest_of_result, result_text};
 pub use schema::{Body, EventKind};

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use evidence_bundle_format::JobId;
 use evidence_store::platform::private_file;
-use evidence_store::{AtPath, Store, StoreError};
+use evidence_store::{AtPath, Store, StoreError, StoredJob};
 use rusqlite::{Connection, TransactionBehavior};
 
 use crate::{Filter, Listing, query, refresh};
@@ -25,11 +26,12 @@ const SCHEMA: &str = "
     -- Kept narrow, because most filters scan it.
     CREATE TABLE IF NOT EXISTS jobs (
         job INTEGER PRIMARY KEY, agent TEXT, session TEXT, status TEXT, first_active INTEGER,
-        last_active INTEGER, denied INTEGER, gap INTEGER, denials_known INTEGER);
-    CREATE INDEX IF NOT EXISTS with_gaps ON jobs (job) WHERE gap;
+        last_active INTEGER, denied INTEGER, gap INTEGER, denials_known INTEGER, parent TEXT, user TEXT);
+    CREATE INDEX IF NOT EXISTS children ON jobs (parent) WHERE parent IS NOT NULL;
     -- A path's `name` is its last part. A tool's is '/', which no path's can be.
     CREATE TABLE IF NOT EXISTS terms (term INTEGER PRIMARY KEY, name TEXT, text TEXT, UNIQUE (name, text));
-    CREATE TABLE IF NOT EXISTS uses (term INTEGER, job INTEGER, PRIMARY KEY (term, job)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS uses (term INTEGER, job INTEGER, changed INTEGER,
+        PRIMARY KEY (term, job)) WITHOUT ROWID;
     CREATE INDEX IF NOT EXISTS uses_of_job ON uses (job);
     PRAGMA user_version = 1;
 ";
@@ -82,6 +84,12 @@ pub fn list(
         .or_else(|_| attempt(discard(store).and_then(|()| open(store))))
         // A store on a full or read-only disk can still be listed.
         .or_else(|_| attempt(Connection::open_in_memory().map_err(Into::into)))
+}
+
+/// The jobs of the same store that this one started, oldest first.
+pub fn children(job: &StoredJob) -> Result<Vec<JobId>, IndexError> {
+    let filter = Filter { parent: Some(job.id().to_string()), ..Filter::default() };
+    Ok(list(job.store(), &filter, |_, _| ())?.jobs.into_iter().rev().map(|it| it.job_id).collect())
 }
 
 /// Brings the index up to date if there is one, so that it holds nothing of removed jobs.

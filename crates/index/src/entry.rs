@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use evidence_bundle_format::{Body, Event, JobFacts, Timestamp, layout};
+use evidence_bundle_format::{Body, Event, FileEffect, Timestamp, layout};
 use evidence_canonical_json::Text;
+use evidence_replay::Summary;
 use evidence_store::platform::ChangeStamp;
 use evidence_store::{JobState, StoredJob};
 use evidence_verify::{Integrity, Source, Verifier};
@@ -18,6 +19,7 @@ const DAMAGED: &str = "damaged";
 #[derive(Clone, Copy)]
 pub(crate) enum Gap {
     None,
+    Changes,
     Paths,
     Events,
 }
@@ -36,24 +38,25 @@ pub(crate) struct LogTerms {
     pub(crate) paths: BTreeSet<String>,
     /// Whether `job.end` says how many denials a cap left out.
     counts_dropped: bool,
-
     paths_clipped: bool,
-    facts: JobFacts,
+    summary: Summary,
     workspace: Option<Text>,
-    denials: u64,
+    dropped_denials: u64,
     last_time: Option<Timestamp>,
 }
 
 impl LogTerms {
     fn observe(&mut self, event: &Event<'_>) {
         use Body::*;
-        let mut named = evidence_replay::touched_paths(event);
+        let mut named = Vec::from_iter(event.body().objects().into_iter().filter_map(|it| it.path));
         let mut tool = None;
         match event.body() {
-            JobStart(start) => self.workspace = start.workspace_dir(),
+            JobStart(start) => self.workspace = self.workspace.take().or(start.workspace_dir()),
             ToolCall(call) => {
                 tool = call.name();
-                named.extend(argument_paths(call.args().stored()));
+                let (name, args) = (tool.as_deref().unwrap_or_default(), call.args());
+                named.extend(FileEffect::of(name, args.stored(), args.is_clipped()).edits);
+                named.extend(argument_paths(args.stored()));
                 self.paths_clipped |= may_have_lost_paths(call.args());
             }
             Permission(permission) => {
@@ -65,7 +68,7 @@ impl LogTerms {
                 named.extend(end.outputs().into_iter().filter_map(|(_, file)| file.path()));
                 let dropped = end.dropped().and_then(|dropped| dropped.denials());
                 self.counts_dropped = dropped.is_some();
-                self.denials += dropped.unwrap_or(0);
+                self.dropped_denials = dropped.unwrap_or(0);
             }
             ModelTurn(_)
             | UserTurn(_)
@@ -80,10 +83,14 @@ impl LogTerms {
             | Unknown(_) => {}
         }
         self.tools.extend(tool.as_deref().map(String::from));
-        self.facts.observe(event);
-        self.denials += u64::from(event.is_denial());
+        self.summary.observe(event);
         self.last_time = self.last_time.max(event.time());
         self.paths.extend(named.iter().filter_map(|path| placed(path, self.workspace.as_deref())));
+    }
+
+    pub(crate) fn changed(&self) -> BTreeSet<String> {
+        let changed = self.summary.files_changed.iter();
+        changed.filter_map(|path| placed(path, self.workspace.as_deref())).collect()
     }
 }
 
@@ -91,7 +98,11 @@ impl LogTerms {
 pub(crate) fn stamp(job: &StoredJob) -> String {
     let folder = job.folder();
     let stamp_of = |name| ChangeStamp::of(&folder.join(name)).map(|stamp| stamp.to_string());
-    let manifest = stamp_of(layout::MANIFEST).unwrap_or_else(|| unfinished_status(job).to_owned());
+    let manifest = stamp_of(layout::MANIFEST).unwrap_or_else(|| {
+        // Past a cap, it is the last linked job's log that grows.
+        let last = job.with_linked_jobs().pop().and_then(|it| ChangeStamp::of(&it.log_path()));
+        format!("{} {}", unfinished_status(job), last.map(|it| it.to_string()).unwrap_or_default())
+    });
     format!("{}, {manifest}", stamp_of(layout::EVENTS).unwrap_or_default())
 }
 
@@ -109,13 +120,17 @@ impl Entry {
             Gap::Events
         } else if self.log.paths_clipped {
             Gap::Paths
+        } else if self.log.summary.tally.may_have_changed_more {
+            Gap::Changes
         } else {
             Gap::None
         }
     }
 
     pub(crate) fn knows_every_denial(&self) -> bool {
-        !self.listed.incomplete && (!self.listed.truncated || self.log.counts_dropped)
+        self.listed.unclear_decisions == 0
+            && !self.listed.incomplete
+            && (!self.listed.truncated || self.log.counts_dropped)
     }
 
     /// `None` if the folder is not a job's.
@@ -133,18 +148,23 @@ impl Entry {
             _ => (DAMAGED.to_owned(), verdict.findings().first().map(ToString::to_string)),
         };
         let has_died = !verdict.passed() && status == INTERRUPTED;
-        let incomplete = log.facts.gaps.has_unknown_steps() || has_died || status == DAMAGED;
+        let incomplete = log.summary.gaps.has_unknown_steps() || has_died || status == DAMAGED;
         let listed = ListedJob {
             job_id: job.id().clone(),
-            agent: owned(&log.facts.agent),
-            session_key: owned(&log.facts.session_key),
-            started_at: owned(&log.facts.started_at),
-            ended_at: owned(&log.facts.ended_at),
+            agent: owned(&log.summary.agent),
+            session_key: owned(&log.summary.session_key),
+            user: owned(&log.summary.user),
+            source: owned(&log.summary.source),
+            parent_job_id: owned(&log.summary.parent_job_id),
+            first_job_id: owned(&log.summary.first_job_id),
+            started_at: owned(&log.summary.started_at),
+            ended_at: owned(&log.summary.ended_at),
             events: verdict.events(),
             signed: verdict.passed(),
             bytes: job.bytes(),
-            denials: log.denials,
-            truncated: log.facts.gaps.is_truncated(),
+            denials: log.summary.tally.decisions().denied.saturating_add(log.dropped_denials),
+            unclear_decisions: log.summary.tally.unclear_decisions,
+            truncated: log.summary.gaps.is_truncated(),
             incomplete,
             status,
             problem,

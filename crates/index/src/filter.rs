@@ -22,6 +22,12 @@ pub struct Filter {
     pub tool: Option<String>,
     /// Jobs that name this file in a snapshot, an output, a permission or a tool's arguments.
     pub file: Option<FilePattern>,
+    /// Jobs whose log shows that they changed this file.
+    pub changed: Option<FilePattern>,
+    /// Jobs that the job of this id started. Its own linked jobs are not among them.
+    pub parent: Option<String>,
+    /// Jobs that ran on behalf of the user of this exact name.
+    pub user: Option<String>,
     /// Jobs in which a permission or an approval was denied.
     pub denied: bool,
     /// At most this many jobs.

@@ -27,7 +27,7 @@ mod paths;
 mod query;
 mod refresh;
 
-pub use database::{IndexError, discard, list, update};
+pub use database::{IndexError, children, discard, list, update};
 pub use filter::{Filter, InvalidMoment, Moment};
 pub use listing::{ListedJob, Listing};
 pub use paths::FilePattern;

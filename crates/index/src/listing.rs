@@ -22,6 +22,14 @@ pub struct ListedJob {
     pub agent: Option<String>,
     /// Its session.
     pub session_key: Option<String>,
+    /// On whose behalf it ran.
+    pub user: Option<String>,
+    /// How it was recorded.
+    pub source: Option<String>,
+    /// The job that started it, or that it continues.
+    pub parent_job_id: Option<String>,
+    /// For a linked job, the first job of its run.
+    pub first_job_id: Option<String>,
     /// How it ended; or `running`, `interrupted` (dead, and not sealed yet) or `damaged`.
     pub status: String,
     /// When it started.
@@ -36,7 +44,9 @@ pub struct ListedJob {
     pub bytes: u64,
     /// How many permissions and approvals were denied, those left out by a cap included.
     pub denials: u64,
-    /// Whether it reached a cap.
+    /// How many decisions have a word that is not known to mean yes or no. They may be denials.
+    pub unclear_decisions: u64,
+    /// Whether events are missing because it reached a cap.
     pub truncated: bool,
     /// Whether it may lack steps for another reason: it was interrupted, has a gap or is damaged.
     pub incomplete: bool,

@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use evidence_bundle_format::PathArgument;
 use evidence_bundle_format::schema::Content;
+use evidence_bundle_format::{PathArgument, placed_path};
 use evidence_canonical_json::{Kind, Text, Value};
 use globset::{GlobBuilder, GlobMatcher};
 
@@ -28,7 +28,7 @@ impl FromStr for FilePattern {
 
     /// What is no valid glob, such as `notes[1.txt`, is still a valid name.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let literal = normalised(text);
+        let literal = normalised(text, None);
         let anywhere = if literal.starts_with('/') { "" } else { "**/" };
         let glob = text.contains(GLOB_CHARACTERS).then(|| {
             Some(
@@ -61,29 +61,17 @@ pub(crate) fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
-/// With forward slashes, and without `.` and `..`.
-fn normalised(path: &str) -> String {
-    let mut parts = Vec::new();
-    for part in path.trim().split(['/', '\\']) {
-        match part {
-            "" | "." => {}
-            ".." => _ = parts.pop(),
-            _ => parts.push(part),
-        }
-    }
-    format!("{}{}", if path.trim().starts_with(['/', '\\']) { "/" } else { "" }, parts.join("/"))
+/// A search is loose about white space and backslashes, and about what lies above the start.
+fn normalised(path: &str, workspace: Option<&str>) -> String {
+    let workspace = workspace.map(|folder| folder.replace('\\', "/"));
+    let plain = placed_path(&path.trim().replace('\\', "/"), workspace.as_deref());
+    plain.trim_start_matches("../").to_owned()
 }
 
 /// A path in its plain form, with a relative one placed in the workspace. `None` if it is no path.
 pub(crate) fn placed(path: &str, workspace: Option<&str>) -> Option<String> {
-    if path.len() > MAX_PATH_BYTES || path.trim().contains('\n') {
-        return None;
-    }
-    let is_absolute = path.trim().starts_with(['/', '\\', '~']) || path.get(1..2) == Some(":");
-    Some(match workspace.filter(|_| !is_absolute) {
-        Some(workspace) => normalised(&format!("{workspace}/{}", path.trim())),
-        None => normalised(path),
-    })
+    let is_path = path.len() <= MAX_PATH_BYTES && !path.trim().contains('\n');
+    is_path.then(|| normalised(path, workspace))
 }
 
 /// Whether clipping a call's arguments may have cut paths. It spares a lone path beside a long text.

@@ -7,7 +7,7 @@ use rusqlite::{Connection, params_from_iter};
 
 use crate::entry::Gap;
 use crate::refresh::{Stamped, stamped};
-use crate::{Filter, IndexError, ListedJob, Listing};
+use crate::{FilePattern, Filter, IndexError, ListedJob, Listing};
 
 #[derive(Default)]
 pub(crate) struct Found {
@@ -43,6 +43,8 @@ fn identity(filter: &Filter, now: Timestamp) -> Conditions {
     let mut all = Conditions::default();
     all.add("agent = ?", filter.agent.clone());
     all.add("session = ? OR session GLOB ?", filter.session.as_ref().map(|key| key.to_lowercase()));
+    all.add("parent IS ?", filter.parent.clone());
+    all.add("user IS ?", filter.user.clone());
     all.add("status = ?", filter.status.clone());
     all.add(
         "last_active IS NULL OR last_active >= ?",
@@ -52,19 +54,29 @@ fn identity(filter: &Filter, now: Timestamp) -> Conditions {
     all
 }
 
+/// Each pattern, with the name of its SQL function and the uses of a path that it looks at.
+fn file_filters(
+    filter: &Filter,
+) -> impl Iterator<Item = (&FilePattern, &'static str, &'static str)> {
+    let all = [(&filter.file, "file_matches", "1"), (&filter.changed, "change_matches", "changed")];
+    all.into_iter()
+        .filter_map(|(pattern, function, uses)| Some((pattern.as_ref()?, function, uses)))
+}
+
 /// What a job did.
-fn actions(filter: &Filter) -> Conditions {
-    let uses = |terms| {
-        format!(
-            "job IN (SELECT job FROM uses WHERE term IN (SELECT term FROM terms WHERE {terms}))"
-        )
-    };
+fn actions_of(filter: &Filter) -> Conditions {
     let mut all = Conditions::default();
-    match filter.file.as_ref().map(|file| file.file_name()) {
-        Some(Some(name)) => {
-            all.add(&uses("name = ? AND file_matches(text)"), Some(name.to_owned()))
+    for (pattern, function, uses) in file_filters(filter) {
+        let uses = |name| {
+            format!(
+                "job IN (SELECT job FROM uses WHERE {uses} AND term IN
+                    (SELECT term FROM terms WHERE {name} AND {function}(text)))"
+            )
+        };
+        match pattern.file_name() {
+            Some(name) => all.add(&uses("name = ?"), Some(name.to_owned())),
+            None => all.add(&uses("name <> '/'"), Some(true)),
         }
-        any => all.add(&uses("name <> '/' AND file_matches(text)"), any.map(|_| true)),
     }
     all.add(
         "EXISTS (SELECT 1 FROM uses WHERE uses.job = jobs.job AND term = (SELECT term FROM terms WHERE name = '/' AND text = ?))",
@@ -79,23 +91,30 @@ pub(crate) fn run(
     filter: &Filter,
     now: Timestamp,
 ) -> Result<Found, IndexError> {
-    let file = std::panic::AssertUnwindSafe(filter.file.clone());
-    index.create_scalar_function(
-        "file_matches",
-        1,
-        FunctionFlags::SQLITE_DETERMINISTIC,
-        move |call| {
-            Ok(file
-                .as_ref()
-                .zip(call.get_raw(0).as_str().ok())
-                .is_some_and(|(file, path)| file.matches(path)))
-        },
-    )?;
-    let (identity, actions) = (identity(filter, now), actions(filter));
+    for (pattern, function, _) in file_filters(filter) {
+        let pattern = std::panic::AssertUnwindSafe(pattern.clone());
+        index.create_scalar_function(
+            function,
+            1,
+            FunctionFlags::SQLITE_DETERMINISTIC,
+            move |call| Ok(call.get_raw(0).as_str().is_ok_and(|path| pattern.matches(path))),
+        )?;
+    }
+    let (identity, actions) = (identity(filter, now), actions_of(filter));
     let matches = identity.clone().with("", &actions, "");
 
-    let mut might = Conditions::default().with(" AND gap AND (1", &identity, ") IS NOT FALSE");
-    might.add("gap >= ?", Some(if filter.file.is_some() { Gap::Paths } else { Gap::Events } as u8));
+    let least_gap = match (&filter.changed, &filter.file) {
+        (Some(_), _) => Gap::Changes,
+        (None, Some(_)) => Gap::Paths,
+        (None, None) => Gap::Events,
+    };
+    let mut might = Conditions::default();
+    let unclear = if filter.denied { " OR NOT denials_known" } else { "" };
+    might.add(&format!("gap >= ?{unclear}"), Some(least_gap as u8));
+    let mut might = might.with(" AND (1", &identity, ") IS NOT FALSE");
+    // A job whose only doubt is an unclear word must match in all else.
+    let others = actions_of(&Filter { denied: false, ..filter.clone() });
+    might = might.with(&format!(" AND (gap >= {} OR (1", least_gap as u8), &others, "))");
     might.add("denied OR NOT denials_known", filter.denied.then_some(true));
     let might = might.with(" AND (1", &matches, ") IS NOT TRUE");
 

@@ -141,7 +141,7 @@ fn put(index: &Connection, id: &str, stamp: &str, entry: Option<Entry>) -> Resul
     let Some(entry) = entry else { return Ok(()) };
     let (gap, denials_known) = (entry.gap(), entry.knows_every_denial());
     let Entry { listed, first_active, last_active, log } = entry;
-    index.prepare_cached("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
+    index.prepare_cached("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
         params![
             job,
             listed.agent,
@@ -152,18 +152,21 @@ fn put(index: &Connection, id: &str, stamp: &str, entry: Option<Entry>) -> Resul
             listed.denials > 0,
             gap as u8,
             denials_known,
+            listed.parent_job_id.filter(|_| listed.first_job_id.is_none()),
+            listed.user,
         ],
     )?;
+    let changed = log.changed();
     let tools = log.tools.iter().map(|tool| ("/", tool));
-    for (name, text) in tools.chain(log.paths.iter().map(|path| (file_name(path), path))) {
+    for (name, text) in tools.chain(log.paths.union(&changed).map(|path| (file_name(path), path))) {
         index
             .prepare_cached("INSERT OR IGNORE INTO terms (name, text) VALUES (?, ?)")?
             .execute([name, text])?;
         index
             .prepare_cached(
-                "INSERT INTO uses SELECT term, ? FROM terms WHERE name = ? AND text = ?",
+                "INSERT INTO uses SELECT term, ?, ? FROM terms WHERE name = ? AND text = ?",
             )?
-            .execute(params![job, name, text])?;
+            .execute(params![job, changed.contains(text), name, text])?;
     }
     Ok(())
 }

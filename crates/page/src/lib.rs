@@ -47,7 +47,7 @@ pub fn body(job: &Inspection) -> String {
             (verdict::banner(job))
             @if replay.total() > 0 {
                 @if !job.is_sound() { p.notice.error { (Inspection::WARNING) } }
-                (overview::heading(account))
+                (overview::heading(job))
                 (timeline::section(replay))
                 (overview::exchange(account))
                 (steps::section(replay))

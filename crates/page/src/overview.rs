@@ -1,19 +1,20 @@
 //! The job at a glance: who ran, how much it did, what was asked and how it ended.
 
 use evidence_replay::words::{count, duration, number};
-use evidence_replay::{Account, Message};
+use evidence_replay::{Account, Inspection, Message};
 use evidence_verify::schema::JobEnd;
 use maud::{Markup, html};
 
 use crate::parts::{code, quote, step_link, table, text};
 
-pub(crate) fn heading(account: &Account) -> Markup {
+pub(crate) fn heading(job: &Inspection) -> Markup {
+    let account = job.replay().account();
     let summary = &account.summary;
     html! {
         header {
             h1 { span { "Job " } (code(summary.job_id.as_deref().unwrap_or_default())) }
             dl.facts {
-                @for (label, value) in account.facts() { div { dt { (label) } dd { (text(&value)) } } }
+                @for (label, value) in job.facts() { div { dt { (label) } dd { (text(&value)) } } }
             }
             @if let Some(gaps) = account.gaps() {
                 p.notice.caution { b { "The record is incomplete. " } (gaps) }
@@ -24,22 +25,23 @@ pub(crate) fn heading(account: &Account) -> Markup {
 }
 
 fn figures(account: &Account) -> Markup {
-    let tally = &account.summary.tally;
-    let tokens = tally.usage.input.unwrap_or(0).saturating_add(tally.usage.output.unwrap_or(0));
-    let tokens = tally.usage.total.or((tokens > 0).then_some(tokens));
-    let alarming = |count: u64, tone| (Some(number(count)), (count > 0).then_some(tone));
+    let (summary, tally) = (&account.summary, &account.summary.tally);
+    let alarming = |count: u64, tone| (Some(tally.figure(count)), (count > 0).then_some(tone));
+    let rare = |count: u64, tone| ((count > 0).then(|| tally.figure(count)), Some(tone));
+    let [turns, calls] = tally.turns_and_calls();
     let figures = [
-        ("Duration", (account.summary.duration_ms.map(duration), None)),
-        ("Model turns", (Some(number(tally.model_turns)), None)),
-        ("Tool calls", (Some(number(tally.tool_calls)), None)),
+        ("Duration", (summary.duration_ms.map(duration), None)),
+        ("Model turns", (Some(turns), None)),
+        ("Failed turns", rare(tally.model_errors, "error")),
+        ("Tool calls", (Some(calls), None)),
         ("Failed calls", alarming(tally.tool_errors, "error")),
-        (
-            "Obscured calls",
-            ((tally.obscured_calls > 0).then(|| number(tally.obscured_calls)), Some("denial")),
-        ),
+        ("Calls without a result", rare(tally.unanswered_calls, "caution")),
+        ("Outcome unknown", rare(tally.tool_outcomes_unknown + tally.unpaired_calls, "caution")),
+        ("Obscured calls", rare(tally.obscured_calls, "denial")),
         ("Denials", alarming(tally.decisions().denied, "denial")),
-        ("Files changed", (Some(number(account.files.len() as u64)), None)),
-        ("Tokens", (tokens.map(number), None)),
+        ("Unclear decisions", rare(tally.unclear_decisions, "caution")),
+        ("Files changed", (Some(summary.files_in_words()), None)),
+        ("Tokens", (tally.total_tokens(), None)),
     ];
     html! {
         dl.card.figures {

@@ -37,7 +37,8 @@ pub(crate) fn section(replay: &Replay) -> Markup {
 }
 
 fn row(replay: &Replay, step: usize, event: &Event<'_>) -> Markup {
-    let (headline, details) = (Headline::of(event), Details::of(event));
+    let (headline, details) =
+        (replay.headline(step).unwrap_or_else(|| Headline::of(event)), Details::of(event));
     let kind = match replay.topic(step) {
         Topic::User => "user",
         Topic::Model => "model",

@@ -7,22 +7,23 @@ use maud::{Markup, html};
 use crate::parts::{code, step_link, table, text};
 
 pub(crate) fn files(account: &Account) -> Markup {
-    let rows = account.files.iter().map(|(path, file)| {
-        let edits = account.edits(file).unwrap_or_default();
-        [step_link(file.step), code(path), text(&edits), text(&file.before())]
+    let rows = account.files().iter().map(|(path, file)| {
+        let [edits, before, after] =
+            [file.edits(), file.before(), file.after()].map(|it| text(&it));
+        [step_link(file.step), code(path), text(file.status().name()), edits, before, after]
     });
     html! {
         section #files {
             h2 { "Files changed" }
             p.aside { (account.files_caveat()) }
-            (table(["Step:", "File", "Edits", "Before"], rows))
+            (table(["Step:", "File", "Changed", "Edits", "Before", "After"], rows))
         }
     }
 }
 
 pub(crate) fn decisions(account: &Account) -> Markup {
     let mut decisions: Vec<_> = account.decisions.iter().collect();
-    decisions.sort_by_key(|decision| !decision.refused);
+    decisions.sort_by_key(|decision| !decision.is_notable());
     let rows = decisions.iter().map(|it| {
         let answer = html! { span.tag.denial[it.refused] { (it.answer) } };
         [step_link(it.step), answer, text(it.source), code(&it.subject), text(&it.grounds)]
@@ -47,6 +48,7 @@ pub(crate) fn tools(account: &Account) -> Markup {
         @if !tools.is_empty() {
             section #tools {
                 h2 { "Tools run" }
+                @if account.summary.tally.counts_incomplete { p.aside { "Only the calls that the log has are counted here." } }
                 (table(["Tool", "Calls:", "Failed:", "Unknown:", "Time:"], rows))
             }
         }
@@ -54,9 +56,8 @@ pub(crate) fn tools(account: &Account) -> Markup {
 }
 
 pub(crate) fn cost(account: &Account) -> Markup {
-    let rows = account.cost_rows();
-    let rows = rows.map(|[model, input, output, cost]| {
-        [code(&model), text(&input), text(&output), text(&cost)]
+    let rows = account.summary.cost.rows().map(|[model, input, output, read, write, cost]| {
+        [code(&model), text(&input), text(&output), text(&read), text(&write), text(&cost)]
     });
     html! {
         section #cost {
@@ -66,9 +67,9 @@ pub(crate) fn cost(account: &Account) -> Markup {
                     Some(tokens) => { "Tokens: " (tokens) "." },
                     None => "No token counts were recorded.",
                 }
-                @if let Some(cost) = account.cost() { " Cost: " b { (text(&cost)) } "." }
+                " Cost: " b { (text(&account.summary.cost_in_words())) } "."
             }
-            (table(["Model", "Input:", "Output:", "Cost:"], rows))
+            (table(["Model", "Input:", "Output:", "Cache read:", "Cache write:", "Cost:"], rows))
         }
     }
 }

@@ -136,7 +136,7 @@ fn draw(replay: &Replay, scale: Scale, tone: Tone, mark: Mark) -> Markup {
     html! {
         // The list of steps has the same links in a form that a keyboard can use.
         a.(tone_class(tone)) href={ "#step-" (mark.shown) } tabindex="-1" {
-            @if let Some(Headline { label, name, text, .. }) = replay.read(mark.shown, Headline::of) {
+            @if let Some(Headline { label, name, text, .. }) = replay.headline(mark.shown) {
                 title { "Step " (mark.shown) ", " (label) ": " (name) " " (text) }
             }
             rect x=(scale.percent(left)) width=(scale.percent(width)) y=(top) height=(height) {}

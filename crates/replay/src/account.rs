@@ -1,11 +1,14 @@
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::BTreeMap;
 
-use evidence_bundle_format::schema::{Content, JobEnd};
-use evidence_bundle_format::{Body, Event, JobFacts, SnapshotFile};
+use evidence_bundle_format::schema::{Content, JobEnd, ToolResult};
+use evidence_bundle_format::{Body, Event};
 use evidence_canonical_json::{Document, Text};
 
+use crate::approvals::Approvals;
 use crate::ending::{Ending, gaps_in_words};
-use crate::{Call, Ruling, Summary, touched_paths, words};
+use crate::pairing::Answer;
+use crate::summary::Bearing;
+use crate::{Call, Outcome, Ruling, Summary, TouchedFile, words};
 
 /// What a job did, without the bulk of its log: the prompt, each call, decision and file, the end.
 ///
@@ -27,14 +30,10 @@ pub struct Account {
     pub calls: Vec<Call>,
     /// Every permission, approval and loop stop.
     pub decisions: Vec<Ruling>,
-    /// Every file touched.
-    pub files: BTreeMap<Text, TouchedFile>,
     ending: Ending,
-    job: JobFacts,
+    approvals: Approvals,
     steps: usize,
-    /// The calls that await a result, as places in `calls`.
-    pub(crate) open_calls: BTreeSet<usize>,
-    open_by_id: HashMap<Option<Text>, usize>,
+    last_cap: Option<usize>,
 }
 
 /// Something that the user or the model said.
@@ -49,28 +48,15 @@ pub struct Message {
     pub clipped: bool,
 }
 
-/// A file that was snapshotted, or that an editing tool was called on.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TouchedFile {
-    /// The first step that names it.
-    pub step: usize,
-    /// Its first snapshot.
-    pub snapshot: Option<SnapshotFile>,
-    /// The editing calls that name it, as places in [`Account::calls`].
-    calls: Vec<usize>,
-}
-
 impl Account {
     /// Takes in the log's next event.
     pub fn observe(&mut self, event: &Event<'_>) {
         use Body::*;
-        self.summary.observe(event);
-        self.job.observe(event);
+        let bearing = self.summary.follow(event);
         self.steps += 1;
         let (step, body) = (self.steps, event.body());
         match body {
-            JobStart(start) => {
+            JobStart(start) if step == 1 => {
                 self.model = words::model_name(start.provider(), start.model());
                 self.prompt = Message::read(step, start.prompt());
             }
@@ -78,59 +64,77 @@ impl Account {
             ModelTurn(turn) => {
                 self.last_reply = Message::read(step, turn.reply()).or(self.last_reply.take());
             }
-            ToolCall(call) => self.open_call(Call::open(step, call), touched_paths(event)),
+            ToolCall(call) => {
+                self.calls.push(Call::open(step, call));
+                self.approvals.call(call, &self.calls, &mut self.decisions);
+            }
             ToolResult(result) => {
-                if let Some(call) = self.close_call(&result.tool_call_id()) {
-                    call.answer(result);
+                if let Bearing::Answers(answer) = bearing {
+                    self.answer(&answer, result);
                 }
             }
-            Snapshot(snapshot) => {
-                for file in snapshot.files() {
-                    if let Some(path) = file.path.clone() {
-                        self.touch(path).snapshot.get_or_insert(file);
-                    }
-                }
+            Permission(_) | LoopGuard(_) => self.decisions.extend(Ruling::read(step, body)),
+            Approval(approval) => {
+                self.decisions.extend(Ruling::read(step, body));
+                let open = if let Bearing::Decides(call) = bearing { Some(call) } else { None };
+                self.approvals.approval(approval, open, &self.calls, &mut self.decisions);
             }
-            Permission(_) | Approval(_) | LoopGuard(_) => {
-                self.decisions.extend(Ruling::read(step, body))
-            }
+            Truncated(_) => self.last_cap = Some(step),
             Body::JobEnd(_) => self.ending.0 = Document::parse(event.data.source().to_owned()).ok(),
-            FileChange(_) | Redaction(_) | Audit(_) | Gap(_) | Truncated(_) | Unknown(_) => {}
+            JobStart(_) | Snapshot(_) | FileChange(_) | Redaction(_) | Audit(_) | Gap(_)
+            | Unknown(_) => {}
         }
     }
 
-    fn open_call(&mut self, call: Call, edited: Vec<Text>) {
-        let place = self.calls.len();
-        self.close_call(&call.id);
-        self.open_by_id.insert(call.id.clone(), place);
-        self.open_calls.insert(place);
-        self.calls.push(call);
-        edited.into_iter().for_each(|path| self.touch(path).calls.push(place));
+    fn answer(&mut self, answer: &Answer, result: ToolResult<'_>) {
+        self.calls[answer.closed].closed_at = Some(self.steps);
+        if answer.is_exact() {
+            self.calls[answer.closed].answer(result);
+        }
+        answer.doubted.iter().for_each(|call| self.calls[*call].outcome = Outcome::Unpaired);
+        if let Some((calls, outcome)) = &answer.settled {
+            calls.iter().for_each(|call| self.calls[*call].outcome = *outcome);
+        }
     }
 
-    fn close_call(&mut self, id: &Option<Text>) -> Option<&mut Call> {
-        let place = self.open_by_id.remove(id)?;
-        self.open_calls.remove(&place);
-        let call = self.calls.get_mut(place)?;
-        call.closed_at = Some(self.steps);
-        Some(call)
+    /// Every file that was read for an edit or named in one, whether or not it changed.
+    pub fn files(&self) -> &BTreeMap<Text, TouchedFile> {
+        &self.summary.files.by_name
     }
 
-    fn touch(&mut self, path: Text) -> &mut TouchedFile {
-        self.files.entry(path).or_insert(TouchedFile { step: self.steps, ..TouchedFile::default() })
+    /// The file that a path names, however it is spelt, and its name in [`files`](Self::files).
+    pub fn file(&self, path: &str) -> Option<(&Text, &TouchedFile)> {
+        self.files().get_key_value(self.summary.files.find(path)?)
+    }
+
+    /// Where the job's relative paths start.
+    pub fn workspace(&self) -> Option<&str> {
+        self.summary.files.workspace.as_deref()
     }
 
     /// Who ran, when and how it ended, each with a label. What the log lacks is left out.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let summary = &self.summary;
         let text = |text: &Option<Text>| text.as_ref().map(Text::to_string);
+        let (source, is_part) = (summary.recorded_by(), summary.first_job_id.is_some());
+        let reported = summary.first_reported_at.zip(summary.last_reported_at);
+        let part =
+            |first| format!("the run of job {first}; the figures here are this part's alone");
         words::present([
+            ("Part of", summary.first_job_id.as_ref().map(part)),
             ("Agent", text(&summary.agent)),
+            ("User", text(&summary.user)),
             ("Session", text(&summary.session_key)),
             ("Model", self.model.clone()),
             ("Status", text(&summary.status)),
             ("Started", text(&summary.started_at)),
             ("Ended", text(&summary.ended_at)),
+            ("Reported times", reported.map(|(first, last)| format!("{first} to {last}"))),
+            (if is_part { "Continues" } else { "Parent" }, text(&summary.parent_job_id)),
+            ("Continued in", words::some_of(summary.continued_in.iter())),
+            ("Recorded by", Some(source.description.to_owned())),
+            ("Server", text(&summary.server)),
+            ("Cannot see", Some(source.cannot_see.to_owned())),
         ])
     }
 
@@ -141,25 +145,31 @@ impl Account {
             ("Duration", summary.duration_ms.map(words::duration)),
             ("Events", Some(words::number(summary.events))),
             ("Activity", Some(summary.tally.activity())),
-            ("Files changed", Some(words::number(self.files.len() as u64))),
-            ("Decisions", summary.tally.decisions().in_words()),
+            ("Files changed", Some(summary.files_in_words())),
+            ("Decisions", summary.tally.decisions_in_words()),
             ("Tokens", summary.tally.tokens()),
         ])
     }
 
     /// What the log itself says that it lacks, in sentences that hold no recorded text.
     pub fn gaps(&self) -> Option<String> {
-        gaps_in_words(self.job.gaps, self.end())
+        let gaps = self.summary.gaps;
+        gaps_in_words(gaps, gaps.truncated_at.and(self.last_cap), self.end())
     }
 
     /// What [`files`](Self::files) does and does not show.
     pub fn files_caveat(&self) -> &'static str {
-        if self.files.is_empty() {
-            "No snapshot was taken, and no call of write, edit or apply_patch names a file. \
-             Other tools, such as a shell, may still have changed files."
-        } else {
-            "These files were snapshotted, or named in a call of write, edit or apply_patch. \
-             Other tools, such as a shell, may have changed more."
+        match (self.files().is_empty(), self.summary.tally.may_have_changed_more) {
+            (true, false) => "No recorded call edits a file.",
+            (false, false) => "No recorded call could have changed a file that is not listed.",
+            (true, true) => {
+                "No edit names a file, but files may have changed: a call such as a shell's was \
+                 not observed, or steps are missing."
+            }
+            (false, true) => {
+                "More files may have changed: a call such as a shell's was not observed, or steps \
+                 are missing."
+            }
         }
     }
 
@@ -167,44 +177,11 @@ impl Account {
     pub fn end(&self) -> Option<JobEnd<'_>> {
         self.ending.view()
     }
-
-    /// For each model, in words: its name, its input and output tokens, and their cost.
-    pub fn cost_rows(&self) -> impl Iterator<Item = [String; 4]> {
-        self.ending.cost_rows()
-    }
-
-    /// The job's cost in words, if it has ended and any of its models had a price.
-    pub fn cost(&self) -> Option<String> {
-        self.ending.cost()
-    }
-
-    /// How the editing calls on a file turned out: `2 ok, 1 failed`. `None` if no call names it.
-    pub fn edits(&self, file: &TouchedFile) -> Option<String> {
-        let mut outcomes = BTreeMap::new();
-        for call in file.calls.iter().filter_map(|place| self.calls.get(*place)) {
-            *outcomes.entry(call.outcome).or_default() += 1;
-        }
-        words::nonzero(outcomes.into_iter().map(|(outcome, count)| (count, outcome.name())))
-    }
 }
 
 impl Message {
     fn read(step: usize, said: Content<'_>) -> Option<Self> {
         let text = said.stored().as_text().filter(|text| !text.is_empty())?;
         Some(Self { step, text, clipped: said.is_clipped() })
-    }
-}
-
-impl TouchedFile {
-    /// What the file was before the job touched it, in words that hold no recorded text.
-    pub fn before(&self) -> String {
-        let Some(file) = &self.snapshot else { return "no snapshot".to_owned() };
-        let size = words::count(file.size.unwrap_or(0), "byte");
-        match (file.hash, file.skipped.as_deref()) {
-            (Some(hash), _) => format!("{size}, SHA-256 {:.12}…", hash.to_string()),
-            (None, Some("too-large")) => format!("{size}, too large to keep"),
-            (None, None) if !file.existed => "did not exist".to_owned(),
-            (None, _) => "could not be read".to_owned(),
-        }
     }
 }

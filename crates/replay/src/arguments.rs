@@ -1,52 +1,15 @@
 //! What a tool call's arguments say it is about.
 
+use evidence_bundle_format::PathArgument;
 use evidence_bundle_format::schema::ToolCall;
-use evidence_bundle_format::{Body, Event, PathArgument};
-use evidence_canonical_json::{Text, Value, trim};
+use evidence_canonical_json::Value;
 
 use crate::words;
 
-const EDITING_TOOLS: [&str; 3] = ["write", "edit", "apply_patch"];
-
 const TELLING_ARGUMENTS: [&str; 3] = ["command", "query", "url"];
-const PATCH_ARGUMENTS: [&str; 2] = ["input", "patch"];
-const PATCH_HEADERS: [&str; 3] = ["*** Add File: ", "*** Update File: ", "*** Delete File: "];
-
-/// The files that an event touches: those of a snapshot, or of a call to an editing tool.
-pub fn touched_paths(event: &Event<'_>) -> Vec<Text> {
-    match event.body() {
-        Body::Snapshot(snapshot) => {
-            snapshot.files().into_iter().filter_map(|file| file.path).collect()
-        }
-        Body::ToolCall(call) if call.name().is_some_and(|name| EDITING_TOOLS.contains(&&*name)) => {
-            edited_paths(call.args().stored())
-        }
-        _ => Vec::new(),
-    }
-}
 
 fn names_the_file(name: Value<'_>) -> bool {
     name.as_str().and_then(|name| PathArgument::named(&name)) == Some(PathArgument::File)
-}
-
-fn edited_paths(args: Value<'_>) -> Vec<Text> {
-    let mut files = args.members().filter(|(name, _)| names_the_file(*name));
-    if let Some(path) = files.find_map(|(_, path)| trimmed(path.as_text()?)) {
-        return vec![path];
-    }
-    let patch = PATCH_ARGUMENTS.iter().find_map(|name| args.field(name).as_str());
-    let named = |line: &str| {
-        trimmed(PATCH_HEADERS.iter().find_map(|header| line.strip_prefix(header))?.into())
-    };
-    patch.unwrap_or_default().lines().filter_map(named).collect()
-}
-
-fn trimmed(path: Text) -> Option<Text> {
-    match trim(&path) {
-        "" => None,
-        whole if whole.len() == path.len() => Some(path),
-        part => Some(part.into()),
-    }
 }
 
 /// An object's members, so ordered that a path is not pushed out of sight by a file's contents.
@@ -61,6 +24,15 @@ pub(crate) fn telling_first(args: Value<'_>) -> Vec<(Value<'_>, Value<'_>)> {
 
 /// A call's arguments on one short line: the values themselves, else the caller's own label.
 pub(crate) fn gist(call: ToolCall<'_>) -> String {
+    let note = match (call.args().is_clipped(), call.is_obscured()) {
+        (true, _) => "(clipped) ",
+        (false, true) => "(obscured) ",
+        (false, false) => "",
+    };
+    format!("{note}{}", values(call))
+}
+
+fn values(call: ToolCall<'_>) -> String {
     let args = call.args().stored();
     let mut members = telling_first(args);
     members.retain(|(_, value)| !value.is_null());

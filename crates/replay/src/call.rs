@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
+use evidence_bundle_format::flags_error;
 use evidence_bundle_format::schema::{ToolCall, ToolResult};
-use evidence_canonical_json::Text;
+use evidence_canonical_json::{Document, Text};
 
 use crate::{arguments, words};
 
@@ -23,7 +24,7 @@ pub struct Call {
     pub error: Option<String>,
     /// How long it took.
     pub duration_ms: Option<u64>,
-    /// The step of its result, or of a later call that took over its id.
+    /// The step from which it no longer counts as open.
     pub(crate) closed_at: Option<usize>,
 }
 
@@ -38,6 +39,8 @@ pub enum Outcome {
     Unknown,
     /// The log has no result for it. It may have taken effect.
     Unanswered,
+    /// It shares its id with another call, and it cannot be told which result is whose.
+    Unpaired,
 }
 
 /// All the calls of one tool.
@@ -76,7 +79,6 @@ impl Call {
     }
 
     pub(crate) fn answer(&mut self, result: ToolResult<'_>) {
-        self.outcome = Outcome::of_result(result);
         self.error = result.error().as_str().map(|error| words::brief(&error));
         self.duration_ms = words::whole_millis(result.duration_ms());
     }
@@ -86,7 +88,7 @@ impl Outcome {
     pub(crate) fn of_result(result: ToolResult<'_>) -> Self {
         if result.outcome().as_deref() == Some("unknown") {
             Self::Unknown
-        } else if result.is_error() {
+        } else if result.is_error() || holds_error_flag(result) {
             Self::Failed
         } else {
             Self::Succeeded
@@ -100,8 +102,17 @@ impl Outcome {
             Self::Failed => "failed",
             Self::Unknown => "outcome unknown",
             Self::Unanswered => "no result recorded",
+            Self::Unpaired => "result not known: another call has its id",
         }
     }
+}
+
+/// Gateways and the first release stored a structured result as compact JSON, and missed its flag.
+fn holds_error_flag(result: ToolResult<'_>) -> bool {
+    let stored = result.result().stored();
+    let is_object = stored.source().starts_with(r#""{\""#) && stored.source().ends_with(r#"}""#);
+    let json = is_object.then(|| Document::parse(stored.as_str()?).ok()).flatten();
+    flags_error(json.as_ref().map_or(stored, Document::root))
 }
 
 impl<'a> ToolTotals<'a> {
@@ -114,7 +125,7 @@ impl<'a> ToolTotals<'a> {
             tool.calls += 1;
             tool.failed += u64::from(call.outcome == Outcome::Failed);
             tool.unknown +=
-                u64::from(matches!(call.outcome, Outcome::Unknown | Outcome::Unanswered));
+                u64::from(!matches!(call.outcome, Outcome::Succeeded | Outcome::Failed));
             if let Some(millis) = call.duration_ms {
                 tool.duration_ms = Some(tool.duration_ms.unwrap_or(0).saturating_add(millis));
             }

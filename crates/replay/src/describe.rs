@@ -2,21 +2,23 @@
 
 use std::borrow::Cow;
 
-use evidence_bundle_format::schema::Content;
-use evidence_bundle_format::{Body, Event, printable, printable_lines};
+use evidence_bundle_format::schema::{self, Content};
+use evidence_bundle_format::{Body, Event, SnapshotFile, printable, printable_lines};
 use evidence_canonical_json::{Kind, Text, Value};
 
 use crate::words::{self, brief, count, model_name, plain, tool_name};
-use crate::{Outcome, Ruling, arguments, touched_paths};
+use crate::{Outcome, Ruling, arguments};
 
 /// The fields that hold what was said or done. The others are bookkeeping.
-const CONTENT_FIELDS: [&str; 10] = [
+const CONTENT_FIELDS: [&str; 12] = [
     "prompt",
     "reasoning",
     "text",
     "excerpt",
     "args",
     "result",
+    "rest",
+    "answer",
     "target",
     "reason",
     "summary",
@@ -79,18 +81,29 @@ pub struct Details {
     pub bookkeeping: Vec<(String, String)>,
 }
 
+pub(crate) fn turn_failed(turn: schema::ModelTurn<'_>) -> bool {
+    let error = turn.error();
+    !(error.is_null() || error.is_str("")) || turn.stop_reason().as_deref() == Some("error")
+}
+
 /// What an event is about, and whether it calls for attention.
 pub(crate) fn classify(event: &Event<'_>) -> (Topic, Tone) {
     use Body::*;
     let tone_if = |holds, tone| if holds { tone } else { Tone::Routine };
     match event.body() {
+        JobStart(start) if start.first_job_id().is_some() => (Topic::Other, Tone::Routine),
         JobStart(_) | UserTurn(_) => (Topic::User, Tone::Routine),
-        ModelTurn(turn) => (Topic::Model, tone_if(!turn.error().is_null(), Tone::Error)),
+        ModelTurn(turn) => (Topic::Model, tone_if(turn_failed(turn), Tone::Error)),
         ToolCall(_) => (Topic::Call, Tone::Routine),
         ToolResult(result) => (Topic::Result, Outcome::of_result(result).into()),
+        body @ (Permission(_) | Approval(_)) if body.decision().is_none() => {
+            (Topic::Policy, Tone::Caution)
+        }
         Permission(_) | Approval(_) => (Topic::Policy, tone_if(event.is_denial(), Tone::Denial)),
         LoopGuard(_) => (Topic::Policy, Tone::Denial),
         Gap(_) => (Topic::Other, Tone::Caution),
+        Snapshot(snapshot) if snapshot.read_late() => (Topic::Other, Tone::Caution),
+        Truncated(cap) if cap.continued_in().is_some() => (Topic::Other, Tone::Routine),
         Truncated(_) => (Topic::End, Tone::Caution),
         JobEnd(end) => {
             let failed = !end.error().is_null() || end.status().as_deref() == Some("failed");
@@ -107,7 +120,7 @@ impl From<Outcome> for Tone {
         match outcome {
             Outcome::Succeeded => Self::Routine,
             Outcome::Failed => Self::Error,
-            Outcome::Unknown | Outcome::Unanswered => Self::Caution,
+            Outcome::Unknown | Outcome::Unanswered | Outcome::Unpaired => Self::Caution,
         }
     }
 }
@@ -133,7 +146,10 @@ fn headline(event: &Event<'_>) -> (&'static str, String, String) {
         start_of(content.stored()).or_else(|| length.map(digest_only)).unwrap_or_default()
     };
     match event.body() {
-        JobStart(start) => ("start", short(start.agent()), said(start.prompt())),
+        JobStart(start) => match start.first_job_id() {
+            Some(first) => ("linked", brief(&event.job_id), format!("It continues job {first}.")),
+            None => ("start", short(start.agent()), said(start.prompt())),
+        },
         UserTurn(turn) => ("user", String::new(), said(turn.text())),
         ModelTurn(turn) => {
             let model = || model_name(turn.provider(), turn.model()).unwrap_or("it".into());
@@ -145,26 +161,27 @@ fn headline(event: &Event<'_>) -> (&'static str, String, String) {
             let label = match Outcome::of_result(result) {
                 Outcome::Succeeded => "result",
                 Outcome::Failed => "failed",
-                Outcome::Unknown | Outcome::Unanswered => "unknown",
+                Outcome::Unknown | Outcome::Unanswered | Outcome::Unpaired => "unknown",
             };
             let text = start_of(result.error()).or_else(|| start_of(result.result().stored()));
             (label, tool_name(result.name()), text.unwrap_or_default())
         }
         Snapshot(snapshot) => {
-            let paths: Vec<_> = touched_paths(event).iter().map(ToString::to_string).collect();
-            ("snapshot", short(snapshot.tool()), brief(&paths.join(", ")))
+            let late =
+                if snapshot.read_late() { "(read late, perhaps after the edit) " } else { "" };
+            ("snapshot", short(snapshot.tool()), format!("{late}{}", paths(snapshot.files())))
         }
         FileChange(change) => {
-            let paths = change.after().into_iter().filter_map(|file| Some(file.path?.to_string()));
-            ("files", short(change.tool()), brief(&Vec::from_iter(paths).join(", ")))
+            let is_same = |(before, after): (SnapshotFile, SnapshotFile)| {
+                before == after && after.skipped.is_none()
+            };
+            let same = change.before().into_iter().zip(change.after()).all(is_same);
+            let note = if same { "(unchanged) " } else { "" };
+            ("files", short(change.tool()), format!("{note}{}", paths(change.after())))
         }
         body @ (Permission(_) | Approval(_) | LoopGuard(_)) => {
             let Some(ruling) = Ruling::read(0, body) else { return Default::default() };
-            let grounds = match ruling.grounds.as_str() {
-                "" => String::new(),
-                grounds => format!(" ({grounds})"),
-            };
-            (ruling.answer, ruling.source.into(), brief(&(ruling.subject + &grounds)))
+            (ruling.answer, ruling.source.into(), ruling.on_one_line())
         }
         Redaction(masks) => {
             ("masked", short(masks.tool()), start_of(masks.counts()).unwrap_or_default())
@@ -177,13 +194,20 @@ fn headline(event: &Event<'_>) -> (&'static str, String, String) {
             let steps = gap.count().map(|steps| count(steps, "step"));
             ("gap", steps.unwrap_or_default(), short(gap.reason()))
         }
-        Truncated(cap) => ("cap", short(cap.reason()), "Later events are not recorded.".into()),
+        Truncated(cap) => {
+            let next = cap.continued_in().map(|job| format!("The run goes on in job {job}."));
+            ("cap", short(cap.reason()), next.unwrap_or("Later events are not recorded.".into()))
+        }
         JobEnd(end) => {
             let text = start_of(end.error()).unwrap_or_else(|| short(end.summary()));
             ("end", short(end.status()), text)
         }
         Unknown(data) => ("other", brief(&event.type_name), brief(data.source())),
     }
+}
+
+fn paths(files: Vec<SnapshotFile>) -> String {
+    brief(&Vec::from_iter(files.iter().filter_map(|file| file.path.as_deref())).join(", "))
 }
 
 impl Details {
@@ -195,16 +219,27 @@ impl Details {
         }
         for (name, value) in event.data.members().filter(|(_, value)| !value.is_null()) {
             let name = plain(name);
+            let is_clipped = || event.data.field(&format!("{name}Clipped")).is_true();
             if !CONTENT_FIELDS.contains(&&*name) {
                 details.add_bookkeeping(&name, &plain(value));
             } else if value.members().next().is_some() {
                 for (member, value) in arguments::telling_first(value) {
                     details.add_content(plain(member), value);
                 }
+                if is_clipped() {
+                    details.content.push((
+                        format!("{name} (clipped)"),
+                        "Parts were cut to fit the log.".into(),
+                    ));
+                }
             } else if !value.is_str("") {
-                let clipped = event.data.field(&format!("{name}Clipped")).is_true();
-                details.add_content(if clipped { name + " (clipped)" } else { name }, value);
+                let note = if is_clipped() { " (clipped)" } else { "" };
+                details.add_content(format!("{name}{note}").into(), value);
             }
+        }
+        if matches!(event.body(), Body::Snapshot(snapshot) if snapshot.read_late()) {
+            let warning = "The sender did not wait, so these may not be the earlier contents.";
+            details.content.push(("read late".into(), warning.into()));
         }
         details.add_bookkeeping("recorded", &format!("{} at {}", event.type_name, event.ts));
         details.add_bookkeeping("hash", &event.hash.to_string());

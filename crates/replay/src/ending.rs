@@ -1,8 +1,8 @@
-use evidence_bundle_format::schema::{Cost, CostLine, Dropped, JobEnd};
+use evidence_bundle_format::schema::{Dropped, JobEnd};
 use evidence_bundle_format::{EventKind, FromJson, Gaps};
 use evidence_canonical_json::Document;
 
-use crate::words::{self, count, number};
+use crate::words::{self, count};
 
 /// The data of `job.end`, kept after its line has gone.
 #[derive(Debug, Clone, Default)]
@@ -12,43 +12,20 @@ impl Ending {
     pub(crate) fn view(&self) -> Option<JobEnd<'_>> {
         JobEnd::from_json(self.0.as_ref()?.root())
     }
-
-    /// The cost of each model that has tokens or a price.
-    fn cost_lines(&self) -> impl Iterator<Item = CostLine<'_>> {
-        let lines = self.view().and_then(JobEnd::cost).into_iter().flat_map(Cost::lines);
-        lines.filter(|line| line.input().max(line.output()) > Some(0) || line.amount().is_some())
-    }
-
-    pub(crate) fn cost_rows(&self) -> impl Iterator<Item = [String; 4]> {
-        self.cost_lines().map(|line| {
-            let model = words::model_name(line.provider(), line.model());
-            let currency = line.price().and_then(|price| price.currency()).unwrap_or_default();
-            let cost = line.amount().map_or("no price".into(), |sum| words::money(sum, &currency));
-            let [input, output] = [line.input(), line.output()].map(|it| number(it.unwrap_or(0)));
-            [model.unwrap_or("unknown".into()), input, output, cost]
-        })
-    }
-
-    /// The total in words, `0.25 USD, and 1 model without a price`, if any model had a price.
-    pub(crate) fn cost(&self) -> Option<String> {
-        let totals = self.view()?.cost()?.totals().into_iter();
-        let totals = totals.map(|(currency, sum)| words::money(sum, &currency));
-        let total = totals.reduce(|all, next| format!("{all} + {next}"))?;
-        Some(match self.cost_lines().filter(|line| line.amount().is_none()).count() as u64 {
-            0 => total,
-            unpriced => format!("{total}, and {} without a price", count(unpriced, "model")),
-        })
-    }
 }
 
 /// What a log admits that it lacks. No recorded text goes into these sentences.
-pub(crate) fn gaps_in_words(gaps: Gaps, end: Option<JobEnd<'_>>) -> Option<String> {
+pub(crate) fn gaps_in_words(
+    gaps: Gaps,
+    capped_at: Option<usize>,
+    end: Option<JobEnd<'_>>,
+) -> Option<String> {
     let counted = |lost, noun| (lost > 0).then(|| count(lost, noun));
     let interrupted = "The job was interrupted and closed afterwards, so its last steps may be \
                        missing and its end time is that of the closing.";
     let sentences = [
-        gaps.truncated_at.map(|step| {
-            format!("The log reached its size cap at step {step}. What the job did after that is not recorded.")
+        capped_at.map(|step| {
+            format!("The log reached its size cap at step {step}. What the job did after that is not in this record.")
         }),
         end.and_then(|end| Some(format!("Left out after the cap: {}.", dropped(end.dropped()?)?))),
         gaps.interrupted.then(|| interrupted.to_owned()),

@@ -1,4 +1,4 @@
-use evidence_verify::{Event, KeyId, Source, Verdict, Verifier};
+use evidence_verify::{Event, JobId, KeyId, Source, Verdict, Verifier};
 
 use crate::{Replay, Summary, words};
 
@@ -31,6 +31,7 @@ fn concluded(summary: Summary, verdict: &Verdict) -> Summary {
 pub struct Inspection {
     verdict: Verdict,
     replay: Replay,
+    children: Vec<JobId>,
 }
 
 impl Inspection {
@@ -42,7 +43,25 @@ impl Inspection {
     pub fn of(verifier: &Verifier, source: Source<'_>) -> Self {
         let mut replay = Replay::default();
         let verdict = verifier.verify_with(source, |event| replay.observe(event));
-        Self { verdict, replay }
+        Self { verdict, replay, children: Vec::new() }
+    }
+
+    /// Adds the jobs that name this one as their parent, which only a store can tell.
+    #[must_use]
+    pub fn with_children(self, children: Vec<JobId>) -> Self {
+        Self { children, ..self }
+    }
+
+    /// Those jobs, as far as they were added.
+    pub fn children(&self) -> &[JobId] {
+        &self.children
+    }
+
+    /// The [facts](crate::Account::facts) of the job's account, and its children.
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        let mut facts = self.replay.account().facts();
+        facts.extend(words::present([("Children", words::some_of(self.children.iter()))]));
+        facts
     }
 
     /// The verdict.
@@ -69,8 +88,8 @@ impl Inspection {
     pub fn overview(&self) -> Vec<(&'static str, String)> {
         let account = self.replay.account();
         let mut rows = words::present([("Job", account.summary.job_id.as_deref().map(Into::into))]);
-        rows.extend(account.facts().into_iter().chain(account.figures()));
-        rows.extend(words::present([("Cost", account.cost())]));
+        rows.extend(self.facts().into_iter().chain(account.figures()));
+        rows.extend(words::present([("Cost", Some(account.summary.cost_in_words()))]));
         rows.extend(self.signers().into_iter().map(|(label, key)| (label, key.to_string())));
         rows
     }

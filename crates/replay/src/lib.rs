@@ -22,34 +22,41 @@
 //! let mut replay = Replay::default();
 //! replay.observe(&Event::read(line.root())?);
 //! assert_eq!(replay.state(0).tally.tool_calls, 0);
-//! assert_eq!(replay.state(1).files_touched[0].as_str(), "a.txt");
+//! assert_eq!(replay.state(1).open_tools[0].name, "edit");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod account;
+mod approvals;
 mod arguments;
 mod call;
+mod cost;
 mod describe;
 mod ending;
+mod files;
 mod inspection;
 mod markdown;
 mod moves;
+mod pairing;
 mod replay;
 mod report;
 mod ruling;
+mod source;
 mod summary;
 mod tally;
+mod touched_file;
 pub mod words;
 
-pub use account::{Account, Message, TouchedFile};
-pub use arguments::touched_paths;
+pub use account::{Account, Message};
 pub use call::{Call, Outcome, ToolTotals};
+pub use cost::Cost;
 pub use describe::{Details, Headline, Tone, Topic};
-
 pub use inspection::{Inspection, summarise};
 pub use moves::{Move, MoveError};
 pub use replay::{OpenTool, Replay, State};
 pub use report::ExportFacts;
 pub use ruling::Ruling;
+pub use source::RecordedBy;
 pub use summary::Summary;
 pub use tally::{Decisions, Tally};
+pub use touched_file::{Change, FileStatus, Reading, TouchedFile, Witness};

@@ -1,11 +1,11 @@
-use evidence_bundle_format::{Event, EventKind, Timestamp};
+use evidence_bundle_format::{Event, EventKind, Timestamp, printable};
 use evidence_canonical_json::{Parser, Text};
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::describe::classify;
 use crate::summary::RUNNING;
-use crate::{Account, Tally, Tone, Topic, words};
+use crate::{Account, Headline, Tally, Tone, Topic, words};
 
 /// A whole log, with the [`State`] after any step.
 ///
@@ -15,6 +15,8 @@ use crate::{Account, Tally, Tone, Topic, words};
 pub struct Replay {
     account: Account,
     started: Option<Timestamp>,
+    /// When the source says that the job started. If it does, time goes by its clock.
+    reported_start: Option<Timestamp>,
     steps: Vec<Step>,
     /// For each call, the newest one that was open when it was made.
     open_before: Vec<Option<usize>>,
@@ -59,7 +61,7 @@ pub struct State<'a> {
     pub tally: Tally,
     /// The calls that await a result, oldest first.
     pub open_tools: Vec<OpenTool<'a>>,
-    /// The files touched so far, in UTF-16 order.
+    /// The files changed so far, in UTF-16 order.
     pub files_touched: Vec<&'a Text>,
     /// The audit entries linked so far.
     pub audit_seqs: &'a [u64],
@@ -84,8 +86,10 @@ impl Replay {
         let (step, account) = (self.steps.len() + 1, &self.account);
         if step == 1 {
             self.started = account.summary.started_at.as_ref().and_then(|time| time.parse().ok());
+            self.reported_start = account.summary.first_reported_at;
         }
-        let mut open = account.open_calls.iter().rev().copied();
+        let open_calls = &account.summary.pairing.open;
+        let mut open = open_calls.keys().rev().copied();
         let newest_open_call = open.next();
         match event.kind {
             EventKind::ToolCall => self.open_before.push(open.next()),
@@ -97,17 +101,20 @@ impl Replay {
             _ => {}
         }
         let (topic, tone) = classify(event);
+        let reported = || event.common().at().and_then(|at| at.parse().ok());
+        let span = match self.reported_start {
+            Some(start) => Some(start).zip(reported().or(account.summary.last_reported_at)),
+            None => self.started.zip(event.time()),
+        };
         self.steps.push(Step {
             line: event.line.source().into(),
-            elapsed_ms: self
-                .started
-                .zip(event.time())
+            elapsed_ms: span
                 .map(|(started, now)| (now.millis() - started.millis()).try_into().unwrap_or(0)),
             topic,
             tone,
             tally: account.summary.tally,
             audit_links: account.summary.audit_seqs.len(),
-            open_calls: account.open_calls.len(),
+            open_calls: open_calls.len(),
             newest_open_call,
         });
     }
@@ -127,7 +134,8 @@ impl Replay {
         let step = step.min(self.total());
         let at = self.step(step);
         let unfinished = || if step == 0 { "not started" } else { RUNNING }.into();
-        let files = self.account.files.iter().filter(|(_, file)| file.step <= step);
+        let files = self.account.files().iter();
+        let files = files.filter(|(_, file)| file.turns.partition_point(|at| *at <= step) % 2 == 1);
         State {
             step,
             total: self.total(),
@@ -157,7 +165,16 @@ impl Replay {
         self.step(step).map_or(Tone::Routine, |at| at.tone)
     }
 
-    /// What `read` makes of a step's event, such as [`Headline::of`](crate::Headline::of).
+    /// A step on one line. Unlike [`Headline::of`], it says what an approval was about.
+    pub fn headline(&self, step: usize) -> Option<Headline> {
+        let (mut headline, rulings) = (self.read(step, Headline::of)?, &self.account.decisions);
+        if let Ok(place) = rulings.binary_search_by_key(&step, |ruling| ruling.step) {
+            headline.text = printable(&rulings[place].on_one_line()).into();
+        }
+        Some(headline)
+    }
+
+    /// What `read` makes of a step's event, such as [`Details::of`](crate::Details::of).
     pub fn read<T>(&self, step: usize, read: impl FnOnce(&Event<'_>) -> T) -> Option<T> {
         // The line has passed the verifier's limit on nesting, whatever that was.
         let mut parser = Parser::with_max_depth(usize::MAX);
@@ -186,17 +203,24 @@ impl State<'_> {
     /// The state in printable words, each part with a label. What is empty is left out.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
         let audit_seqs = self.audit_seqs.iter().map(u64::to_string);
+        let files =
+            match (words::some_of(self.files_touched.iter()), self.tally.may_have_changed_more) {
+                (Some(files), true) => Some(format!("{files} (and perhaps more)")),
+                (None, true) => Some("not known".to_owned()),
+                (files, false) => files,
+            };
+        let is_incomplete = self.tally.counts_incomplete;
         words::present([
             ("Status", Some(self.status.to_string())),
             ("Elapsed", self.elapsed_ms.map(words::duration)),
             ("So far", Some(self.tally.activity())),
             ("Awaiting", words::some_of(self.open_tools.iter().map(|tool| tool.name))),
-            ("Files", words::some_of(self.files_touched.iter())),
-            ("Decisions", self.tally.decisions().in_words()),
+            ("Files changed", files),
+            ("Decisions", self.tally.decisions_in_words()),
             ("Loop guard", words::nonzero([(self.tally.loop_stops, "stopped")])),
             ("Audit entries", words::some_of(audit_seqs)),
             ("Tokens", self.tally.tokens()),
-            ("Truncated", self.tally.truncated.then(|| "later events are missing".to_owned())),
+            ("Incomplete", is_incomplete.then(|| "some steps are not in this log".to_owned())),
             ("Last said", self.last_text.map(|text| words::brief(text))),
         ])
     }

@@ -7,7 +7,7 @@ use evidence_verify::{Digest, KeyId};
 
 use crate::markdown::{Markdown, cell, code};
 use crate::words::{count, duration, number};
-use crate::{Account, Call, Message, Outcome, ToolTotals};
+use crate::{Account, Call, Message, Outcome, Reading, Ruling, ToolTotals};
 
 /// Past this many, routine rows (calls that succeeded, things allowed) are counted and not listed.
 const MOST_ROUTINE_ROWS: usize = 100;
@@ -96,7 +96,7 @@ impl Report<'_> {
     fn done(&mut self) {
         let (Account { summary, last_reply, .. }, end) = (self.account, self.account.end());
         self.page.block("## What was done");
-        self.page.block(format!("The log records {}.", summary.tally.activity()));
+        self.page.block(format!("The job had {}.", summary.tally.activity()));
         for (title, text) in [
             ("The job ended with this error:", summary.error.clone()),
             (
@@ -128,15 +128,25 @@ impl Report<'_> {
         let withheld = export.objects_withheld.iter().map(|hash| (hash, " (**withheld**)"));
         let missing = export.objects_missing.iter().map(|hash| (hash, " (**missing**)"));
         let absent: BTreeMap<_, _> = missing.chain(withheld).collect();
-        let rows = account.files.iter().map(|(path, file)| {
-            let hash = file.snapshot.as_ref().and_then(|snapshot| snapshot.hash);
-            let note = hash.and_then(|hash| absent.get(&hash).copied()).unwrap_or_default();
-            let edits = account.edits(file).unwrap_or_default();
-            [cell(path), file.step.to_string(), edits, file.before() + note]
+        let note = |reading: Option<&Reading>| {
+            let hash = reading.and_then(|reading| reading.file.hash);
+            hash.and_then(|hash| absent.get(&hash).copied()).unwrap_or_default()
+        };
+        let rows = account.files().iter().map(|(path, file)| {
+            let (before, after) =
+                (file.before() + note(file.earlier()), file.after() + note(file.later()));
+            [
+                cell(path),
+                file.step.to_string(),
+                file.status().name().into(),
+                file.edits(),
+                before,
+                after,
+            ]
         });
-        self.page.table(["File", "First step:", "Edits", "Before"], rows);
+        self.page.table(["File", "First step:", "Changed", "Edits", "Before", "After"], rows);
         if export.objects_included > 0 {
-            let objects = count(export.objects_included as u64, "pre-edit snapshot");
+            let objects = count(export.objects_included as u64, "snapshot");
             self.page.block(format!("This bundle has {objects} under `snapshots/objects/`."));
         }
         for (objects, why) in [
@@ -188,9 +198,9 @@ impl Report<'_> {
             self.page.block("No permission, approval or loop stop was recorded.");
         }
         let rows =
-            self.listed(decisions, |it| it.refused, "decision", "refused nothing").map(|it| {
+            self.listed(decisions, Ruling::is_notable, "decision", "allowed something").map(|it| {
                 let answer =
-                    if it.refused { format!("**{}**", it.answer) } else { it.answer.into() };
+                    if it.is_notable() { format!("**{}**", it.answer) } else { it.answer.into() };
                 [
                     it.step.to_string(),
                     it.source.into(),
@@ -228,18 +238,19 @@ impl Report<'_> {
     }
 
     fn cost(&mut self) {
-        let Some(tokens) = self.account.summary.tally.tokens() else { return };
+        let summary = &self.account.summary;
+        let Some(tokens) = summary.tally.tokens() else { return };
         self.page.block("## Tokens and cost");
         self.page.block(format!("Tokens: {tokens}."));
-        let rows = self.account.cost_rows();
-        let rows =
-            rows.map(|[model, input, output, cost]| [cell(&model), input, output, cell(&cost)]);
-        self.page.table(["Model", "Input:", "Output:", "Cost:"], rows);
-        if let Some(cost) = self.account.cost() {
-            let source = self.account.end().and_then(|end| end.cost()?.source());
-            let source = source.map(|name| format!(" from {}", code(&name))).unwrap_or_default();
-            self.page.block(format!("Cost, at the prices of the day{source}: {}.", code(&cost)));
-        }
+        let rows = summary.cost.rows().map(|[model, input, output, read, write, cost]| {
+            [cell(&model), input, output, read, write, cell(&cost)]
+        });
+        self.page
+            .table(["Model", "Input:", "Output:", "Cache read:", "Cache write:", "Cost:"], rows);
+        let source = self.account.end().and_then(|end| end.cost()?.source());
+        let source = source.map(|name| format!(" from {}", code(&name))).unwrap_or_default();
+        let cost = code(&summary.cost_in_words());
+        self.page.block(format!("Cost, at the prices of the day{source}: {cost}."));
     }
 
     fn how_to_verify(&mut self) {

@@ -21,6 +21,11 @@ pub fn count(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
 }
 
+/// `at least 12`, if the figure is only a lower bound.
+pub(crate) fn at_least(is_lower_bound: bool, figure: String) -> String {
+    if is_lower_bound { format!("at least {figure}") } else { figure }
+}
+
 /// `829 ms`, `7.0 s`, `3 min 5 s`, `2 h 10 min`.
 pub fn duration(millis: u64) -> String {
     let seconds = millis / 1000;

@@ -60,7 +60,7 @@ fn draw_timeline(frame: &mut Frame<'_>, area: Rect, replay: &Replay, chosen: usi
     let digits = replay.total().to_string().len();
     let lines = in_sight(chosen, replay.total() + 1, block.inner(area)).map(|step| {
         let mut line = Line::from(format!("{step:>digits$} ").dim());
-        match replay.read(step, Headline::of) {
+        match replay.headline(step) {
             Some(Headline { label, name, text, tone, .. }) => {
                 let name = if name.is_empty() { name } else { name + " " };
                 line.extend([

@@ -34,6 +34,15 @@ pub(crate) struct Args {
     /// Jobs that name this file: whole trailing parts of a path, or a glob
     #[arg(long, value_name = "PATH")]
     file: Option<FilePattern>,
+    /// Jobs whose log shows that they changed this file, given as for --file
+    #[arg(long, value_name = "PATH")]
+    changed: Option<FilePattern>,
+    /// Jobs that this job started
+    #[arg(long, value_name = "JOB")]
+    parent: Option<String>,
+    /// Jobs that ran on this user's behalf
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
     /// Jobs in which a permission or an approval was denied
     #[arg(long)]
     denied: bool,
@@ -47,9 +56,35 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let Self { agent, session, status, since, until, tool, file, denied, limit, reindex } =
-            self;
-        let filter = Filter { agent, session, status, since, until, tool, file, denied, limit };
+        let Self {
+            agent,
+            session,
+            status,
+            since,
+            until,
+            tool,
+            file,
+            changed,
+            parent,
+            user,
+            denied,
+            limit,
+            reindex,
+        } = self;
+        let filter = Filter {
+            agent,
+            session,
+            status,
+            since,
+            until,
+            tool,
+            file,
+            changed,
+            parent,
+            user,
+            denied,
+            limit,
+        };
         let store = context.store_or_warn()?;
         if reindex {
             evidence_index::discard(&store)?;
@@ -63,7 +98,8 @@ impl Args {
 fn describe(Listing { jobs, may_hide_a_match, .. }: &Listing) -> String {
     let mut text = if jobs.is_empty() { "No jobs.".to_owned() } else { table(jobs) };
     if !may_hide_a_match.is_empty() {
-        text += "\n\nThese jobs have incomplete or damaged logs, so they may hide a match:\n";
+        text +=
+            "\n\nThese jobs have incomplete, unclear or damaged logs, so they may hide a match:\n";
         text += &table(may_hide_a_match);
     }
     text
@@ -73,6 +109,8 @@ fn table(jobs: &[ListedJob]) -> String {
     let row = |job: &ListedJob| {
         let notes = [
             (job.denials > 0).then(|| format!("{} denied", job.denials)),
+            (job.unclear_decisions > 0).then(|| format!("{} unclear", job.unclear_decisions)),
+            job.first_job_id.as_ref().map(|first| format!("part of {first}")),
             job.truncated.then(|| "truncated".to_owned()),
             job.incomplete.then(|| "incomplete".to_owned()),
             job.problem.clone(),

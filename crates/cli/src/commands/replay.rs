@@ -98,15 +98,15 @@ impl Stepper<'_> {
         let replay = self.job.replay();
         let state = replay.state(step);
         self.context.print(&WithVerdict::new(self.job, &state), || {
-            let event = replay.read(step, |event| {
-                let Headline { label, name, tone, text, .. } = Headline::of(event);
+            let event = replay.headline(step).zip(replay.read(step, Details::of));
+            let event = event.map(|(Headline { label, name, tone, text, .. }, details)| {
                 let style = match tone {
                     Tone::Routine => anstyle::Style::new().bold(),
                     Tone::Caution => CAUTION,
                     Tone::Error | Tone::Denial => BAD,
                 };
                 let title = format!("{label} {name}");
-                format!(": {style}{}{style:#}{}", title.trim(), in_full(&Details::of(event), &text))
+                format!(": {style}{}{style:#}{}", title.trim(), in_full(&details, &text))
             });
             let (event, facts) = (event.unwrap_or_default(), labelled(&state.facts()));
             format!("\nStep {step}/{}{event}\n{facts}", state.total)

@@ -1,5 +1,5 @@
 use anyhow::Result;
-use evidence_bundle_format::Manifest;
+use evidence_bundle_format::{JobId, Manifest};
 use evidence_replay::words::{duration, number};
 use evidence_replay::{Account, Inspection, Summary, ToolTotals};
 use serde::Serialize;
@@ -9,7 +9,7 @@ use super::verdicts::{WithVerdict, heading, labelled};
 use crate::context::{Context, Outcome};
 use crate::output::{CAUTION, table};
 
-/// Past this many decisions, only those that refused something are listed.
+/// Past this many decisions, those that allowed something are not listed.
 const MOST_DECISIONS: usize = 20;
 
 /// Verify a job, and print its counts, files, policy decisions and signing key
@@ -27,13 +27,15 @@ pub(crate) struct Args {
 struct Shown<'a> {
     summary: Option<Summary>,
     manifest: Option<&'a Manifest>,
+    /// Known for a job of the store alone.
+    children: &'a [JobId],
 }
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let job = self.target.inspect(context)?;
+        let job = self.target.inspect_in_full(context)?;
         let summary = (job.replay().total() > 0).then(|| job.summary());
-        let shown = Shown { summary, manifest: job.verdict().manifest() };
+        let shown = Shown { summary, manifest: job.verdict().manifest(), children: job.children() };
         context.print(&WithVerdict::new(&job, shown), || describe(&job))?;
         Ok(Outcome::success_if(job.is_sound()))
     }
@@ -57,24 +59,35 @@ fn tools(account: &Account) -> Option<String> {
         let time = tool.duration_ms.map(duration).unwrap_or_default();
         [tool.name.to_owned(), calls, failed, unknown, time]
     });
-    (rows.len() > 0).then(|| table(&["TOOL", "CALLS", "FAILED", "UNKNOWN", "TIME"], rows))
+    let calls = if account.summary.tally.counts_incomplete { "CALLS IN LOG" } else { "CALLS" };
+    (rows.len() > 0).then(|| table(&["TOOL", calls, "FAILED", "UNKNOWN", "TIME"], rows))
 }
 
 fn files(account: &Account) -> Option<String> {
-    let rows = account.files.iter().map(|(path, file)| {
-        let edits = account.edits(file).unwrap_or_default();
-        [file.step.to_string(), path.to_string(), edits, file.before()]
+    let rows = account.files().iter().map(|(path, file)| {
+        let changed = file.status().name().to_owned();
+        [
+            file.step.to_string(),
+            path.to_string(),
+            changed,
+            file.edits(),
+            file.before(),
+            file.after(),
+        ]
     });
-    (rows.len() > 0).then(|| table(&["STEP", "FILE", "EDITS", "BEFORE"], rows))
+    let header = ["STEP", "FILE", "CHANGED", "EDITS", "BEFORE", "AFTER"];
+    let files = (rows.len() > 0).then(|| table(&header, rows));
+    let caveat = account.summary.tally.may_have_changed_more.then(|| account.files_caveat().into());
+    files.into_iter().chain(caveat).reduce(|files, caveat| format!("{files}\n{caveat}"))
 }
 
 fn decisions(account: &Account) -> Option<String> {
     let all = account.decisions.len() <= MOST_DECISIONS;
-    let listed: Vec<_> = account.decisions.iter().filter(|it| all || it.refused).collect();
+    let listed: Vec<_> = account.decisions.iter().filter(|it| all || it.is_notable()).collect();
     let rows = listed.iter().map(|it| {
         let decision = format!("{} ({})", it.answer, it.source);
         [it.step.to_string(), decision, it.subject.clone(), it.grounds.clone()]
     });
-    let what = if all { "DECISION" } else { "REFUSAL" };
+    let what = if all { "DECISION" } else { "NOT ALLOWED" };
     (rows.len() > 0).then(|| table(&["STEP", what, "ABOUT", "GROUNDS"], rows))
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use evidence_replay::Inspection;
-use evidence_store::StoreError;
+use evidence_store::{StoreError, StoredJob};
 use evidence_verify::{Source, Verifier};
 
 use super::verifier_options::VerifierOptions;
@@ -24,6 +24,11 @@ impl TargetArgs {
         let verifier = self.options.verifier()?;
         Ok(Inspection::of(&verifier, Target::open(context, &verifier, &self.target)?.source()))
     }
+
+    pub(crate) fn inspect_in_full(self, context: &Context) -> Result<Inspection> {
+        let verifier = self.options.verifier()?;
+        Target::open(context, &verifier, &self.target)?.inspect_in_full(&verifier)
+    }
 }
 
 /// What a TARGET names.
@@ -36,6 +41,7 @@ pub(crate) struct Target {
 enum Place {
     Path,
     Store {
+        job: StoredJob,
         is_finished: bool,
     },
     #[cfg(feature = "archive")]
@@ -60,7 +66,14 @@ impl Target {
             }
             job => job?,
         };
-        Ok(Self { name: job.folder(), place: Place::Store { is_finished: job.is_finished() } })
+        Ok(Self { name: job.folder(), place: Place::Store { is_finished: job.is_finished(), job } })
+    }
+
+    /// The job, with what only its store knows.
+    pub(crate) fn inspect_in_full(&self, verifier: &Verifier) -> Result<Inspection> {
+        let inspection = Inspection::of(verifier, self.source());
+        let Place::Store { job, .. } = &self.place else { return Ok(inspection) };
+        Ok(inspection.with_children(evidence_index::children(job)?))
     }
 
     /// Its bundle, or the log so far of a job that has not ended.
@@ -76,7 +89,7 @@ impl Target {
     /// Its bundle alone, so a job that has not ended fails for want of a manifest.
     pub(crate) fn bundle(&self) -> Source<'_> {
         match self.place {
-            Place::Store { is_finished: false } => Source::Path(&self.name),
+            Place::Store { is_finished: false, .. } => Source::Path(&self.name),
             _ => self.source(),
         }
     }

@@ -59,6 +59,6 @@ impl Jobs for Targets<'_> {
 
     fn open(&self, name: &str) -> Result<Inspection, HostError> {
         let target = Target::open(self.context, &self.verifier, name.as_ref())?;
-        Ok(Inspection::of(&self.verifier, target.source()))
+        Ok(target.inspect_in_full(&self.verifier)?)
     }
 }

@@ -51,7 +51,7 @@ fn a_bundle_and_its_stored_job_have_one_summary() {
     let [zip, stored] = ["demo.zip", "demo"]
         .map(|target| sandbox.run(&["evidence", "info", target, "--json"]).exits(0).json());
     assert_eq!(zip["summary"], stored["summary"]);
-    assert_eq!(zip["summary"]["filesChanged"][0], "app.toml");
+    assert_eq!(zip["summary"]["filesChanged"], serde_json::json!([]));
     assert_eq!(zip["manifest"]["jobId"], "demo");
     assert_eq!(zip["verified"], true);
 }

@@ -15,6 +15,8 @@ use crate::reply::Verification;
 
 /// A page ends early rather than hold more. 500 events within the default caps take half of it.
 const PAGE_BYTES: u64 = 16 << 20;
+/// About what a summary keeps of a file, besides the copies of its name.
+const FILE_BYTES: usize = 1 << 10;
 const BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
@@ -103,7 +105,7 @@ impl Reading for JobLog {
     }
 
     fn bytes(&self) -> usize {
-        let paths = self.summary.files_changed.iter().map(|path| size_of_val(path) + path.len());
+        let paths = self.summary.files_changed.iter().map(|path| FILE_BYTES + 4 * path.len());
         self.lines.capacity() * size_of::<Line>() + paths.sum::<usize>()
     }
 }

@@ -95,6 +95,7 @@ fn a_lone_surrogate_is_served_as_recorded() {
     let job = site.start("job", "agent:atlas:main");
     let args = Document::parse(r#"{"path":"cut \ud83d"}"#).unwrap();
     job.tool_call(ToolCall::new("call", "write", args.root())).unwrap();
+    job.tool_result(evidence_recorder::ToolResult::new("call", "write", "ok")).unwrap();
     job.finish(JobEnd::new("succeeded")).unwrap();
     for (method, path) in job_routes("job") {
         let answer = site.send_unchecked(method, &path, &[("authorization", &site.admin)], b"");

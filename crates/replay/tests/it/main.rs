@@ -1,6 +1,8 @@
 //! The folds, fed with logs that are made up on the spot.
 #![cfg(test)]
 
+mod figures;
+mod files;
 mod report;
 mod states;
 
@@ -20,6 +22,10 @@ fn replay(steps: &[Step]) -> Replay {
         observe(&mut replay, &ts, kind, &data.to_string());
     }
     replay
+}
+
+fn summary(steps: &[Step]) -> Value {
+    serde_json::to_value(&replay(steps).account().summary).unwrap()
 }
 
 fn observe(replay: &mut Replay, ts: &str, kind: &str, data: &str) {

@@ -37,7 +37,7 @@ fn job(text: &str) -> Vec<Step> {
         call(1, text, json!({"command": text})),
         ("permission", json!({"tool": text, "decision": "deny", "target": text, "reason": text})),
         result(1, json!({"isError": true, "error": text, "durationMs": 1499.6})),
-        call(2, "edit", json!({"path": format!("./{text}")})),
+        call(2, "edit", json!({"path": format!("/srv/{text}")})),
         ("snapshot", json!({"files": [file("~.env", b"secret"), file("~old", b"gone")]})),
         result(2, json!({"outcome": "unknown"})),
         ("truncated", json!({})),

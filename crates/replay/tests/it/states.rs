@@ -29,11 +29,15 @@ proptest! {
         for (step, (kind, data)) in (1..).zip(&steps) {
             let mut expected = state(&replay(&steps[..step]), step);
             expected["total"] = steps.len().into();
-            open.retain(|call: &Value| call["toolCallId"] != data["toolCallId"]);
+            let is_answered = |(id, _): &(Value, _)| *kind == "tool.result" && *id == data["toolCallId"];
+            // The oldest of the newest turn's calls is the one that a result closes.
+            let turn = open.iter().filter(|call| is_answered(call)).map(|(_, turn)| *turn).max();
+            let closed = open.iter().position(|call| is_answered(call) && Some(call.1) == turn);
+            closed.map(|place| open.remove(place));
             if *kind == "tool.call" {
-                open.push(json!({"toolCallId": data["toolCallId"], "name": "edit"}));
+                open.push((data["toolCallId"].clone(), expected["modelTurns"].as_u64()));
             }
-            expected["openTools"] = open.clone().into();
+            expected["openTools"] = open.iter().map(|(id, _)| json!({"toolCallId": id, "name": "edit"})).collect();
             prop_assert_eq!(state(&whole, step), expected);
         }
     }
@@ -47,22 +51,6 @@ fn the_last_text_outlasts_a_silent_turn_and_the_summary_does_not() {
     assert_eq!(state(&log, 2)["status"], "running");
     assert_eq!(state(&log, 2)["lastText"], "Hello");
     assert_eq!(log.account().summary.final_text_excerpt.as_deref(), Some(""));
-}
-
-#[test]
-fn files_come_from_snapshots_and_editing_calls_in_utf16_order() {
-    let patch = "*** Add File: new \r\n*** Move to: no\n+*** Add File: no\n*** Delete File: old";
-    let log = replay(&[
-        call(1, "write", json!({"file_path": " \u{ff5e}\n"})),
-        call(2, "edit", json!({"path": " ", "filePath": "😀"})),
-        call(3, "apply_patch", json!({"patch": patch})),
-        call(4, "read", json!({"path": "only-read"})),
-        call(5, "write", json!("clipped into a string")),
-        ("snapshot", json!({"files": [{"path": " kept "}, {"path": "old"}, {}]})),
-    ]);
-    let files = json!([" kept ", "new", "old", "😀", "\u{ff5e}"]);
-    assert_eq!(state(&log, 6)["filesTouched"], files);
-    assert_eq!(serde_json::to_value(&log.account().summary).unwrap()["filesChanged"], files);
 }
 
 #[test]
@@ -89,7 +77,10 @@ fn an_unknown_outcome_is_neither_a_failure_nor_a_success() {
     ]);
     let outcomes: Vec<_> = log.account().calls.iter().map(|call| call.outcome).collect();
     assert_eq!(outcomes, [Outcome::Unknown, Outcome::Unanswered]);
-    assert_eq!(log.state(3).tally.activity(), "0 model turns, 2 tool calls (1 outcome unknown)");
+    assert_eq!(
+        log.state(3).tally.activity(),
+        "0 model turns, 2 tool calls (1 outcome unknown, 1 without a result)"
+    );
     let headline = log.read(2, Headline::of).unwrap();
     assert_eq!((headline.label, headline.tone), ("unknown", Tone::Caution));
 }

@@ -1,0 +1,183 @@
+//! What a tool call does to files, going by the tool's name and the shape of its arguments.
+
+mod cut_json;
+mod patch;
+mod words;
+
+use evidence_canonical_json::{Kind, Text, Value};
+
+use self::words::*;
+use crate::{PathArgument, is_command_argument, runs_commands};
+
+/// What a call does to files if it succeeds. The default is nothing.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct FileEffect {
+    /// The files that it writes, deletes or moves, as it spells them.
+    pub edits: Vec<Text>,
+    /// What else it may change.
+    pub reach: Reach,
+}
+
+/// What a call may change beyond the files that it names.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Reach {
+    /// Nothing that its name or arguments suggest.
+    #[default]
+    Named,
+    /// Nothing at all: it reads, or it is a dry run.
+    ReadOnly,
+    /// Files that cannot be told from its arguments, unless it fails.
+    Unnamed,
+    /// Anything, even if it fails: it runs a program or another agent.
+    Anything,
+}
+
+impl FileEffect {
+    /// The effect of calling `tool`. The arguments may be an object, that object's JSON or the
+    /// start of it in a string, or a bare patch. `is_clipped` says that parts of them are missing.
+    pub fn of(tool: &str, args: Value<'_>, is_clipped: bool) -> Self {
+        let unpacked = args.as_str().and_then(|text| cut_json::parse(&text));
+        let args = unpacked.as_ref().map_or(args, |json| json.root());
+        let name = Name::of(tool);
+        let action = argument(args, ACTION_KEYS).and_then(Value::as_str);
+        let action = action.filter(|word| word.len() <= 24 && !word.contains(' '));
+        let action = action.as_deref().map(Name::of).unwrap_or_default();
+
+        let verb = name.edit_verb().filter(|_| !name.has(RUNNING_VERBS));
+        if verb.is_none() && name.runs_programs(args) {
+            return Self { edits: patched_by_shell(args, is_clipped), reach: Reach::Anything };
+        }
+        let is_dry = members(args, DRY_RUN_KEYS).any(|on| on.is_true() || on.is_str("true"));
+        if is_dry || action.reads() || (name.reads() && action.edit_verb().is_none()) {
+            return Self { edits: Vec::new(), reach: Reach::ReadOnly };
+        }
+        let verb = action.edit_verb().filter(|_| verb.is_some() || name.has(FILE_NOUNS)).or(verb);
+        let mut edits = edited(args, verb, name.has(FILE_NOUNS));
+        let is_one_file = !edits.is_empty() && !has_list(args);
+        if edits.is_empty() && !name.has(SENDING_VERBS) {
+            let texts = texts(args).filter_map(Value::as_str);
+            let patches = texts.filter(|text| verb.is_some() || patch::is_envelope(text));
+            edits.extend(patches.flat_map(|text| patch::files(&text, is_clipped)));
+        }
+        if argument(args, ELSEWHERE_KEYS).is_some() && verb.is_none_or(|_| !edits.is_empty()) {
+            return Self::default();
+        }
+        let is_unnamed = match edits.is_empty() {
+            true if verb.is_some() => name.is_only_about_files(),
+            true => named(args, PathArgument::File).next().is_some() && !name.has(FOLDER_NOUNS),
+            false => is_clipped && !is_one_file,
+        };
+        Self { edits, reach: if is_unnamed { Reach::Unnamed } else { Reach::Named } }
+    }
+
+    /// Whether this is an edit of whichever file the agent has open, as SWE-agent's are. Its result
+    /// then [names the file](Self::file_in_window).
+    pub fn edits_open_file(tool: &str, args: Value<'_>) -> bool {
+        let command = args.field("command").as_str().filter(|_| runs_commands(tool));
+        let word = command.as_deref().map_or(Some(tool), |line| line.split_whitespace().next());
+        matches!(word, Some("edit" | "insert" | "create"))
+            && named(args, PathArgument::File).next().is_none()
+    }
+
+    /// The file that such an edit's result shows, unless it says that the edit was refused.
+    pub fn file_in_window(result: &str) -> Option<Text> {
+        let shown = result.lines().take(8).find_map(|line| line.strip_prefix("[File: "))?;
+        let (path, _) = shown.strip_suffix(" lines total)]")?.rsplit_once(" (")?;
+        (!Self::sounds_refused(result)).then(|| path.into())
+    }
+
+    /// Whether the result of an edit reads as a refusal. Some hosts flag none as an error.
+    pub fn sounds_refused(result: &str) -> bool {
+        let start = result.trim_start().as_bytes();
+        REFUSALS.iter().any(|refusal| {
+            start.get(..refusal.len()).is_some_and(|it| it.eq_ignore_ascii_case(refusal.as_bytes()))
+        })
+    }
+}
+
+/// The files that the arguments name as the ones to change.
+fn edited(args: Value<'_>, verb: Option<&str>, is_about_files: bool) -> Vec<Text> {
+    let files = |object| {
+        let files = named(object, PathArgument::File).chain(named(object, PathArgument::Files));
+        files.chain(members(object, FILE_KEYS)).flat_map(paths)
+    };
+    let ends = |kind, keys| {
+        // Without a word about files, `from` and `to` may be anything.
+        let loose = members(args, keys).flat_map(paths);
+        let loose = loose.filter(move |path| is_about_files || path.contains(['/', '\\', '.']));
+        named(args, kind).flat_map(paths).chain(loose)
+    };
+    let destinations = ends(PathArgument::Destination, DESTINATION_KEYS);
+    match verb {
+        Some(verb) if has(COPYING_VERBS, verb) => destinations.collect(),
+        Some(verb) if has(MOVING_VERBS, verb) => {
+            files(args).chain(ends(PathArgument::Source, SOURCE_KEYS)).chain(destinations).collect()
+        }
+        _ => {
+            let is_edit = |object| verb.is_some() || argument(object, CHANGE_KEYS).is_some();
+            let inner = members(args, LIST_KEYS).flat_map(|list| list.items().chain([list]));
+            [args].into_iter().chain(inner).filter(|it| is_edit(*it)).flat_map(files).collect()
+        }
+    }
+}
+
+/// The files of a patch that a shell command hands to `apply_patch`, as Codex does.
+fn patched_by_shell(args: Value<'_>, is_clipped: bool) -> Vec<Text> {
+    let parts: Vec<_> = texts(args).filter_map(Value::as_str).collect();
+    let applies = parts.iter().any(|part| part.trim_start().starts_with("apply_patch"));
+    let patches = parts.iter().filter(|part| applies && part.contains(patch::BEGIN));
+    let folder = argument(args, FOLDER_KEYS).and_then(Value::as_str);
+    let files = patches.flat_map(|text| patch::files(text, is_clipped));
+    files.map(|path| crate::placed_path(&path, folder.as_deref()).into()).collect()
+}
+
+impl Name {
+    fn runs_programs(&self, args: Value<'_>) -> bool {
+        let is_command = |(key, _): (Value<'_>, _)| {
+            key.as_str().is_some_and(|key| is_command_argument(&key) && !has(QUERY_KEYS, &key))
+        };
+        let by_shape = || {
+            let has_file = named(args, PathArgument::File).next().is_some();
+            let is_about_files = has_file || named(args, PathArgument::Source).next().is_some();
+            args.members().any(is_command) && !is_about_files && !self.reads()
+        };
+        let only_queries = || self.has(QUERY_KEYS) || self.starts_with(READING_VERBS);
+        ((runs_commands(&self.spaced()) || self.has(RUNNING_VERBS)) && !only_queries())
+            || self.is(DELEGATING_TOOLS)
+            || by_shape()
+    }
+}
+
+fn members<'a>(object: Value<'a>, keys: &'static str) -> impl Iterator<Item = Value<'a>> {
+    let is_wanted =
+        move |key: Value<'_>| key.as_str().is_some_and(|key| has(keys, &squeezed(&key)));
+    object.members().filter(move |(key, it)| !it.is_null() && is_wanted(*key)).map(|(_, it)| it)
+}
+
+fn argument<'a>(object: Value<'a>, keys: &'static str) -> Option<Value<'a>> {
+    members(object, keys).next()
+}
+
+fn named(object: Value<'_>, kind: PathArgument) -> impl Iterator<Item = Value<'_>> {
+    let kind_of = |key: Value<'_>| PathArgument::named(&key.as_str()?);
+    object.members().filter(move |(key, _)| kind_of(*key) == Some(kind)).map(|(_, value)| value)
+}
+
+fn paths(value: Value<'_>) -> impl Iterator<Item = Text> {
+    let texts = value.items().chain([value]).filter_map(Value::as_text);
+    texts.filter(|path| !path.trim().is_empty() && !path.contains("://"))
+}
+
+/// The arguments themselves, each member, and each item of a member.
+fn texts(args: Value<'_>) -> impl Iterator<Item = Value<'_>> {
+    let members = args.members().map(|(_, value)| value);
+    [args].into_iter().chain(members).flat_map(|value| value.items().chain([value]))
+}
+
+/// Whether files may be named in a list, of which clipping can drop items.
+fn has_list(args: Value<'_>) -> bool {
+    let is_list = |(_, value): (_, Value<'_>)| value.kind() == Kind::Array;
+    !named(args, PathArgument::File).any(|path| path.kind() == Kind::String)
+        && args.members().any(is_list)
+}

@@ -1,0 +1,20 @@
+//! Names as hosts spell them: in any letter case, and joined in any way.
+
+/// Whether a list with spaces between its words has this one.
+pub(crate) fn has(list: &str, word: &str) -> bool {
+    list.as_bytes().split(|byte| *byte == b' ').any(|known| known == word.as_bytes())
+}
+
+/// The lower-case parts of `allow-once`, `allowOnce` or `ALLOW_ONCE`.
+pub(crate) fn parts(word: &str) -> Vec<String> {
+    let humps =
+        word.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
+    let parts = humps.flat_map(|hump| hump.split(|byte| b" -_.".contains(byte)));
+    let parts = parts.filter(|part| !part.is_empty());
+    parts.map(|part| String::from_utf8_lossy(part).to_ascii_lowercase()).collect()
+}
+
+/// `filepath`, for `file_path`, `filePath` or `File-Path`.
+pub(crate) fn squeezed(name: &str) -> String {
+    name.chars().filter(|it| !matches!(it, '_' | '-')).map(|it| it.to_ascii_lowercase()).collect()
+}
