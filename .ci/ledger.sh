@@ -18,6 +18,7 @@ go build -o "$scratch/sumdb" .ci/sumdb/main.go
 PATH=$(cargo metadata --no-deps --format-version 1 | jq -r .target_directory)/debug:$PATH
 cd "$scratch"
 
+mkdir "$KOLO_HOME"
 key=$(kurahi evidence key show --json | jq -r .publicKey)
 for job in {1..9}; do
   printf '{"type":"job.start","agent":"a","jobId":"%s"}\n{"type":"job.end","status":"succeeded"}\n' "$job" |

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use evidence_ledger::Ledger;
 use evidence_recorder::Recorder;
 use evidence_replay::{Summary, summarise};
@@ -52,11 +52,20 @@ impl Context {
     /// A mistyped folder must not pass as a store in which nothing is wrong.
     pub(crate) fn existing_store(&self) -> Result<Store> {
         let store = self.store()?;
-        anyhow::ensure!(
-            store.home().is_dir(),
-            "there is no state folder at {}",
-            store.home().display()
-        );
+        anyhow::ensure!(store.exists(), "there is no state folder at {}", store.home().display());
+        Ok(store)
+    }
+
+    /// The store, for a command that makes the first key. Only the default place cannot be mistyped.
+    pub(crate) fn store_with_key(&self) -> Result<Store> {
+        let is_named = self.home.is_some() || std::env::var_os("KOLO_HOME").is_some();
+        let store = if is_named { self.existing_store() } else { self.store() };
+        let store = store.map_err(|error| {
+            anyhow!("{error}; to start one with a new key, make an empty folder there first")
+        })?;
+        if store.existing_keys()?.is_empty() {
+            output::warn(format!("{} had no key, so one is made", store.home().display()));
+        }
         Ok(store)
     }
 

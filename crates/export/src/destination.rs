@@ -4,9 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use evidence_bundle_format::Manifest;
-use evidence_store::{AtPath, Disk, Store};
+use evidence_store::{AtPath, Disk, Staging, Store};
 use evidence_verify::Source;
-use tempfile::TempDir;
 
 use crate::verified::verifier;
 use crate::{ExportError, Format};
@@ -17,8 +16,7 @@ pub(crate) struct Destination {
     format: Format,
     /// Whether an earlier export, or an empty folder, is to be replaced.
     replaces: bool,
-    /// Beside `path`, so that a rename reaches it. Whatever is left in it goes with it.
-    staging: TempDir,
+    staging: Staging,
 }
 
 impl Destination {
@@ -53,13 +51,13 @@ impl Destination {
             return Err(ExportError::Occupied(given.to_owned()));
         }
         store.disk().make_folder(&folder)?;
-        let staging = TempDir::with_prefix_in(".exporting-", &folder).at(&folder)?;
+        let staging = store.stage(&path)?;
         Ok(Self { path, folder, format, replaces: existing.is_some(), staging })
     }
 
     /// Where the bundle is written first.
     pub(crate) fn draft(&self) -> PathBuf {
-        self.staging.path().join("new")
+        self.staging.draft()
     }
 
     pub(crate) fn publish(self, disk: &Disk) -> Result<(), ExportError> {
@@ -71,10 +69,8 @@ impl Destination {
             (Format::Zip, false) => {}
             // A folder cannot be renamed over one that has files, so the old one steps aside.
             (Format::Dir, true) => {
-                let old = self.staging.path().join("old");
-                disk.rename(path, &old)?;
-                disk.rename(&draft, path)
-                    .or_else(|error| fs::rename(&old, path).at(path).and(Err(error)))?;
+                disk.rename(path, &self.staging.displaced())?;
+                disk.rename(&draft, path)?;
             }
             _ => disk.rename(&draft, path)?,
         }

@@ -87,6 +87,7 @@ impl Exporter {
         path: &Path,
         format: Format,
     ) -> Result<Exported, ExportError> {
+        job.store().audit().write_waiting()?;
         let verified = VerifiedJob::read(job, &self.redactor)?;
         let destination = Destination::prepare(job.store(), path, format, &verified.manifest)?;
         let (disk, draft) = (job.store().disk(), destination.draft());
@@ -106,7 +107,7 @@ impl Exporter {
             }
         };
         let entry = job.entry(JobAction::Exported, Some(contents.manifest.events));
-        job.store().audit().append_own(self.identity.as_deref(), [entry])?;
+        job.store().audit().append_own_or_defer(self.identity.as_deref(), &entry)?;
         destination.publish(disk)?;
         Ok(Exported { path: path.to_owned(), format, bytes, contents })
     }

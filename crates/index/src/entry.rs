@@ -109,7 +109,7 @@ pub(crate) fn stamp(job: &StoredJob) -> String {
 fn unfinished_status(job: &StoredJob) -> &'static str {
     match job.state() {
         Ok(JobState::Dead) => INTERRUPTED,
-        Ok(JobState::Unstarted) | Err(_) => DAMAGED,
+        Ok(JobState::Unstarted | JobState::LostManifest) | Err(_) => DAMAGED,
         Ok(_) => "running",
     }
 }
@@ -143,7 +143,10 @@ impl Entry {
             .then(|| Verifier::default().verify_with(source, |event| log.observe(event)))?;
         let owned = |text: &Option<Text>| text.as_deref().map(String::from);
         let (status, problem) = match (verdict.integrity(), verdict.manifest()) {
-            (Integrity::Unsigned, _) => (unfinished_status(job).to_owned(), None),
+            (Integrity::Unsigned, _) => {
+                let alarm = job.state().ok().and_then(|state| state.alarm());
+                (unfinished_status(job).to_owned(), alarm.map(Into::into))
+            }
             (Integrity::Intact, Some(manifest)) => (manifest.status.to_string(), None),
             _ => (DAMAGED.to_owned(), verdict.findings().first().map(ToString::to_string)),
         };

@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{Break, Continue};
 
-use evidence_bundle_format::JobId;
 use evidence_bundle_format::audit::{AuditedJobs, Found, StoreEntry};
+use evidence_bundle_format::{JobId, printable};
 use evidence_canonical_json::Parser;
-use evidence_store::{StoreError, StoredJob};
+use evidence_store::{ObjectCheck, StoreError, StoredJob};
 use evidence_verify::fleet::CheckedBundle;
 use evidence_verify::{Defect, Source, Verdict, Verifier, in_parallel};
 
@@ -23,8 +23,10 @@ pub struct CheckedJob<S> {
     pub standing: Standing,
     /// Its verdict, which any alarm has made a FAIL. `None` if the job is gone.
     pub bundle: Option<CheckedBundle<S>>,
-    /// Why its standing fails it, if it does.
+    /// Why its standing or its snapshots fail it, if they do.
     pub alarm: Option<String>,
+    /// How many contents its log names that are absent, and may never have been kept.
+    pub absent_objects: usize,
 }
 
 /// The verdict on a whole store.
@@ -77,14 +79,25 @@ impl Ledger {
         let check = |known: &KnownJob| {
             let (job, folder) = (known.job.clone(), known.job.folder());
             let found = job.exists().then(|| verify(&verifier, Source::StoredJob(&folder)));
+            // Before the standing, which then tells if retention was removing them.
+            let objects = found.as_ref().map(|_| job.check_objects());
             let standing = self.standing(known, found.as_ref().map(|(verdict, _)| verdict))?;
+            let (objects_alarm, absent_objects) = match objects {
+                _ if standing == Standing::Pruned => (None, 0),
+                Some(Ok(objects)) => (alarm_of(&objects), objects.absent.len()),
+                // A log that cannot be read has failed its verdict.
+                Some(Err(_)) | None => (None, 0),
+            };
             let alarm = known.audited.problem(standing).map(|why| format!("{standing}: {why}"));
+            let alarm = alarm
+                .or_else(|| Some(job.state().ok()?.alarm().filter(|_| job.exists())?.to_owned()));
+            let alarm = alarm.or(objects_alarm);
             let bundle =
                 found.filter(|_| standing != Standing::Pruned).map(|(mut verdict, summary)| {
                     alarm.iter().for_each(|alarm| verdict.raise_alarm(alarm));
                     CheckedBundle { url: folder.display().to_string(), verdict, summary }
                 });
-            Ok::<_, LedgerError>(CheckedJob { job, standing, bundle, alarm })
+            Ok::<_, LedgerError>(CheckedJob { job, standing, bundle, alarm, absent_objects })
         };
         in_parallel(&jobs, check, |_, checked| {
             let checked = checked?;
@@ -175,6 +188,17 @@ impl Ledger {
         self.read_entries(*read_to, &mut later, |id| id == job.id())?;
         Ok(if later.values().any(|job| job.pruned) { Standing::Pruned } else { standing })
     }
+}
+
+fn alarm_of(objects: &ObjectCheck) -> Option<String> {
+    let faults = [(&objects.altered, "altered"), (&objects.removed, "removed")];
+    let sentences = faults.into_iter().filter_map(|(paths, fault)| {
+        let (first, others) = paths.split_first()?;
+        let others =
+            if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        Some(format!("the stored snapshot of {}{others} has been {fault}", printable(first)))
+    });
+    sentences.reduce(|first, second| format!("{first}; {second}"))
 }
 
 /// Takes in an audit line, if it is about a job that is `wanted`.

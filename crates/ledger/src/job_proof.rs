@@ -45,7 +45,12 @@ impl Ledger {
         let in_slice = lines.find(|line| ended_log(&mut parser, line, job.id()).is_some());
         // The first job-end entry counts: anyone with the key can append a second.
         let places = [in_slice.and_then(link_of).map(|(seq, _)| seq), job.audit_span().ended];
-        let Some(seq) = places.into_iter().flatten().min() else { return Ok(JobProof::default()) };
+        let Some(seq) = places.into_iter().flatten().min() else {
+            let warning = (job.is_open() || job.awaits_end_entry()?).then(|| {
+                "the bundle has no proof of the job's end, which is not in the audit log yet; export it again later".to_owned()
+            });
+            return Ok(JobProof { files: Vec::new(), warning });
+        };
         match self.prove_entry(seq, job.id(), events.into(), signer) {
             Err(
                 cause @ (LedgerError::Empty

@@ -253,7 +253,7 @@ impl JobHandle {
             Draft::Permission(data, Some(denial)) => {
                 // The denial is recorded even if the audit log refuses its entry.
                 let written = self.write_audit(denial);
-                let seq = written.as_ref().ok().map(|(seq, _)| *seq);
+                let seq = written.as_ref().ok().and_then(|(seq, _)| *seq);
                 // The step counts as stored only once the denial itself is.
                 let unnamed = self.sent(Sent { step: None, ..self.sent });
                 let linked = written.and_then(|(_, link)| unnamed.append(link, false));
@@ -285,7 +285,7 @@ impl JobHandle {
     }
 
     /// Writes an audit entry, outside the job's lock. Gives its `seq` and the event that links it.
-    fn write_audit(&self, audit: AuditDraft) -> Result<(u64, EventData), Error> {
+    fn write_audit(&self, audit: AuditDraft) -> Result<(Option<u64>, EventData), Error> {
         let detail = match &audit.detail {
             AuditDetail::OfEvent(data) => {
                 let mut fields: BTreeMap<&str, serde_json::Value> =
@@ -303,14 +303,12 @@ impl JobHandle {
             detail: detail.root(),
             ..NewEntry::new(&audit.action.text, &audit.outcome.text)
         };
-        let written = self
-            .running
-            .stored
-            .store()
-            .audit()
-            .append(&entry)
-            .inspect_err(|_| self.count_lost())?;
+        let written = self.running.stored.store().audit().append_or_defer(&entry);
         let link = build::Audit::default().action(audit.action).outcome(audit.outcome);
-        Ok((written.seq, link.seq(written.seq).hash(written.hash).ts(written.ts).into()))
+        // An entry that had to be put off has no number yet.
+        Ok(match written.inspect_err(|_| self.count_lost())? {
+            Some(it) => (Some(it.seq), link.seq(it.seq).hash(it.hash).ts(it.ts).into()),
+            None => (None, link.into()),
+        })
     }
 }

@@ -22,7 +22,7 @@ use crate::{Error, Job, JobHandle, JobStart, SealReport};
 /// Starts jobs. Open one for the life of the process, and clone it into any thread.
 ///
 /// Its first job sets off a sweep, on a thread of its own, that seals dead jobs and applies
-/// retention. Dropping the last clone waits for a sweep that is under way.
+/// any retention that the settings give. Dropping the last clone waits for a sweep that is under way.
 #[derive(Clone, derive_more::Debug)]
 #[debug("Recorder({:?})", self.store())]
 pub struct Recorder {

@@ -65,6 +65,7 @@ impl Shared {
             JobState::Running => return Err(Unsealable::Running),
             JobState::InDoubt(owner) if !assume_dead => return Err(Unsealable::InDoubt(owner)),
             JobState::Unstarted => return Err(read_log(job).err().unwrap_or(Unsealable::Running)),
+            JobState::LostManifest => return Err(Unsealable::LostManifest),
             JobState::Finished if !job.is_open() => return Ok(false),
             JobState::Finished => {}
             // Or cutting a log and deleting its manifest would get the shorter story signed.

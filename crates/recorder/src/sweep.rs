@@ -3,16 +3,18 @@
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use evidence_bundle_format::Timestamp;
-use evidence_store::{Prune, StoredJob};
+use evidence_store::{Settings, StoredJob};
 
 use crate::Error;
 use crate::shared::Shared;
 
 /// The whole store is read at most this often, however many processes start.
 const FULL_SWEEP_INTERVAL: Duration = Duration::from_hours(1);
+/// How often an idle recorder tries the audit entries that had to be put off.
+const RETRY_INTERVAL: Duration = Duration::from_secs(2);
 
 pub(crate) struct Sweep {
     stay: Option<Sender<()>>,
@@ -22,7 +24,7 @@ pub(crate) struct Sweep {
 impl Sweep {
     pub(crate) fn start(shared: Arc<Shared>) -> std::io::Result<Self> {
         let (stay, leave) = mpsc::channel();
-        let sweep = move || _ = shared.report(shared.sweep(&leave));
+        let sweep = move || shared.keep_house(&leave);
         let thread = thread::Builder::new().name("evidence-sweep".to_owned()).spawn(sweep)?;
         Ok(Self { stay: Some(stay), thread: Some(thread) })
     }
@@ -39,20 +41,36 @@ impl Drop for Sweep {
 }
 
 impl Shared {
-    fn sweep(&self, leave: &Receiver<()>) -> Result<(), Error> {
-        // Our own dead jobs are found without reading the store, so every process seals them.
-        self.seal_and_report(self.store.open_jobs()?);
-        // After a recent sweep, a process that is gone before the next is due skips its own.
-        while let Some(wait) = self.time_to_next_sweep() {
-            if leave.recv_timeout(wait) != Err(RecvTimeoutError::Timeout) {
-                return Ok(());
+    fn keep_house(&self, leave: &Receiver<()>) {
+        // What our own dead processes left is found without reading the store, so each looks for it.
+        self.report(self.store.clear_up());
+        self.seal_and_report(self.report(self.store.open_jobs()).unwrap_or_default());
+        let mut due = Instant::now();
+        loop {
+            // After a recent sweep, a process that is gone before the next is due skips its own.
+            if Instant::now() >= due {
+                let wait = self.time_to_next_sweep().unwrap_or_else(|| {
+                    self.report(self.sweep());
+                    FULL_SWEEP_INTERVAL
+                });
+                due = Instant::now() + wait;
+            }
+            let wait = RETRY_INTERVAL.min(due.saturating_duration_since(Instant::now()));
+            let is_leaving = leave.recv_timeout(wait) != Err(RecvTimeoutError::Timeout);
+            // After a failure they go on waiting, and the next append reports its cause.
+            let _ = self.store.audit().write_waiting();
+            if is_leaving {
+                return;
             }
         }
+    }
+
+    fn sweep(&self) -> Result<(), Error> {
         let note = format!("{}{}", self.sweep_terms(), self.store.now());
-        self.store.disk().create(&self.store.state_path("swept"), note.as_bytes())?;
+        // A full disk must not stop retention.
+        let _ = self.store.disk().create(&self.store.state_path("swept"), note.as_bytes());
         self.seal_and_report(self.store.jobs()?);
-        self.store.prune(Prune::from(&self.drafter.settings))?;
-        Ok(())
+        Ok(self.store.prune_in_background()?)
     }
 
     fn seal_and_report(&self, jobs: Vec<StoredJob>) {
@@ -68,7 +86,8 @@ impl Shared {
 
     /// A sweep under another retention period does not count.
     fn sweep_terms(&self) -> String {
-        format!("{} days, at ", self.drafter.settings.retention_days)
+        let settings = self.store.settings().ok().filter(Settings::prunes_in_background);
+        settings.map_or("no retention, at ".into(), |it| format!("{} days, at ", it.retention_days))
     }
 
     fn time_to_next_sweep(&self) -> Option<Duration> {

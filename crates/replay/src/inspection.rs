@@ -64,6 +64,17 @@ impl Inspection {
         facts
     }
 
+    /// Adds what a store knows of a job that has no manifest: whether its recorder `is_gone`, and
+    /// any `alarm` that makes it a FAIL.
+    #[must_use]
+    pub fn in_store(mut self, is_gone: bool, alarm: Option<&str>) -> Self {
+        alarm.iter().for_each(|alarm| self.verdict.raise_alarm(alarm));
+        if is_gone {
+            self.replay.abandon();
+        }
+        self
+    }
+
     /// The verdict.
     pub fn verdict(&self) -> &Verdict {
         &self.verdict

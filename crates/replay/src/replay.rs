@@ -124,6 +124,10 @@ impl Replay {
         self.steps.len()
     }
 
+    pub(crate) fn abandon(&mut self) {
+        self.account.summary = std::mem::take(&mut self.account.summary).abandoned();
+    }
+
     /// What the whole job did.
     pub fn account(&self) -> &Account {
         &self.account
@@ -133,7 +137,10 @@ impl Replay {
     pub fn state(&self, step: usize) -> State<'_> {
         let step = step.min(self.total());
         let at = self.step(step);
-        let unfinished = || if step == 0 { "not started" } else { RUNNING }.into();
+        let unfinished = || match &self.account.summary.status {
+            Some(status) if step == self.total() => status.clone(),
+            _ => if step == 0 { "not started" } else { RUNNING }.into(),
+        };
         let files = self.account.files().iter();
         let files = files.filter(|(_, file)| file.turns.partition_point(|at| *at <= step) % 2 == 1);
         State {

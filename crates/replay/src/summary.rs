@@ -289,6 +289,13 @@ impl Summary {
         }
     }
 
+    /// The same summary, of a job whose recorder is known to be gone. The log cannot tell that.
+    #[must_use]
+    pub fn abandoned(self) -> Self {
+        let status = self.status.map(|it| if &*it == RUNNING { "interrupted".into() } else { it });
+        Self { status, ..self }
+    }
+
     /// The same summary, with [`signed`](Self::signed) set.
     #[must_use]
     pub fn signed(self, signed: bool) -> Self {

@@ -1,7 +1,8 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
+use std::time::UNIX_EPOCH;
 
 use tempfile::TempPath;
 
@@ -25,6 +26,8 @@ type Faults = dyn Fn(DiskOperation, &Path) -> io::Result<()> + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Disk {
     faults: Option<Arc<Faults>>,
+    /// The state folder. What root makes in it goes to its owner.
+    home: Option<Arc<Path>>,
 }
 
 impl Disk {
@@ -32,7 +35,15 @@ impl Disk {
     pub fn with_faults(
         faults: impl Fn(DiskOperation, &Path) -> io::Result<()> + Send + Sync + 'static,
     ) -> Self {
-        Self { faults: Some(Arc::new(faults)) }
+        Self { faults: Some(Arc::new(faults)), home: None }
+    }
+
+    pub(crate) fn of_home(self, home: Arc<Path>) -> Self {
+        Self { home: Some(home), ..self }
+    }
+
+    fn is_in_home(&self, path: &Path) -> bool {
+        self.home.as_ref().is_some_and(|home| parent(path).starts_with(home))
     }
 
     fn allow(&self, operation: DiskOperation, path: &Path) -> io::Result<()> {
@@ -45,23 +56,32 @@ impl Disk {
             return Ok(());
         }
         self.make_folder(parent(path))?;
-        private_folder().recursive(true).create(path).at(path)?;
-        self.sync_folder(parent(path))
+        match self.make_new_folder(path) {
+            Err(error) if !path.is_dir() => Err(error),
+            _ => self.sync_folder(parent(path)),
+        }
+    }
+
+    /// Makes a folder that must not exist, without syncing it.
+    pub(crate) fn make_new_folder(&self, path: &Path) -> Result<(), StoreError> {
+        private_folder().create(path).at(path)?;
+        if self.is_in_home(path)
+            && let Ok(folder) = File::open(path)
+        {
+            platform::hand_over(&folder, path);
+        }
+        Ok(())
     }
 
     /// Opens a file, making its folder first if that is missing.
     pub fn open(&self, path: &Path, options: &OpenOptions) -> Result<File, StoreError> {
-        if let Some(file) = options.open(path).if_present(path)? {
-            return Ok(file);
+        let file = match options.open(path).if_present(path)? {
+            Some(file) => file,
+            None => self.make_folder(parent(path)).and_then(|()| options.open(path).at(path))?,
+        };
+        if self.is_in_home(path) {
+            platform::hand_over(&file, path);
         }
-        self.make_folder(parent(path))?;
-        options.open(path).at(path)
-    }
-
-    /// Waits for the lock that the file at `path` stands for. It is held until the file is dropped.
-    pub fn lock(&self, path: &Path) -> Result<File, StoreError> {
-        let file = self.open(path, private_file().create(true))?;
-        file.lock().at(path)?;
         Ok(file)
     }
 
@@ -76,12 +96,24 @@ impl Disk {
 
     /// Makes the contents of `file`, which is at `path`, durable.
     pub fn sync(&self, file: &File, path: &Path) -> Result<(), StoreError> {
-        self.allow(DiskOperation::Sync, path).and_then(|()| file.sync_data()).at(path)
+        self.sync_by(path, || platform::sync(file, File::sync_data))
     }
 
     /// Makes a folder's entries durable.
     pub fn sync_folder(&self, path: &Path) -> Result<(), StoreError> {
-        self.allow(DiskOperation::Sync, path).and_then(|()| platform::sync_folder(path)).at(path)
+        self.sync_by(path, || platform::sync_folder(path))
+    }
+
+    /// Some network file systems cannot sync. They can still hold evidence.
+    fn sync_by(
+        &self,
+        path: &Path,
+        sync: impl FnOnce() -> io::Result<()>,
+    ) -> Result<(), StoreError> {
+        match self.allow(DiskOperation::Sync, path).and_then(|()| sync()) {
+            Err(error) if platform::is_unsupported(&error) => Ok(()),
+            other => other.at(path),
+        }
     }
 
     /// Renames a file or a folder, replacing a file at `to`.
@@ -99,10 +131,15 @@ impl Disk {
         }
     }
 
-    /// Writes a whole file, without syncing it.
+    /// Writes a whole file, without syncing it. In the state folder, a failure leaves no part of it.
     pub fn create(&self, path: &Path, bytes: &[u8]) -> Result<File, StoreError> {
-        let file = self.open(path, private_file().create(true).truncate(true))?;
-        self.write(&file, path, bytes)?;
+        let open = || self.open(path, private_file().create(true).truncate(true));
+        let file = open().or_else(|error| {
+            // Root may have been killed before it could hand the file over.
+            let is_roots = error.is(io::ErrorKind::PermissionDenied) && self.is_in_home(path);
+            if is_roots && fs::remove_file(path).is_ok() { open() } else { Err(error) }
+        })?;
+        self.write(&file, path, bytes).inspect_err(|_| self.discard(path))?;
         Ok(file)
     }
 
@@ -118,9 +155,24 @@ impl Disk {
         path: &Path,
         bytes: &[u8],
     ) -> Result<(), StoreError> {
-        self.sync(&self.create(draft, bytes)?, draft)?;
-        self.rename(draft, path)
+        let synced = self.sync(&self.create(draft, bytes)?, draft);
+        synced.and_then(|()| self.rename(draft, path)).inspect_err(|_| self.discard(draft))
     }
+
+    fn discard(&self, path: &Path) {
+        if self.is_in_home(path) {
+            // The error that led here is the one to report.
+            let _ = fs::remove_file(path);
+        }
+    }
+}
+
+/// A file name that no other process makes. Those of one process sort in the order of their making.
+pub(crate) fn unique_name() -> String {
+    static LAST: Mutex<u128> = Mutex::new(0);
+    let mut last = evidence_bundle_format::lock(&LAST);
+    *last = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos().max(*last + 1);
+    format!("{:020}-{}", *last, std::process::id())
 }
 
 pub(crate) fn parent(path: &Path) -> &Path {

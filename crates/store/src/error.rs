@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 use evidence_bundle_format::{JobId, ManifestError};
 use evidence_signing::KeyError;
 
+use crate::Fate;
+
 /// Something in the state folder could not be read or written.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -65,6 +67,20 @@ pub enum StoreError {
     /// No job has this id or prefix.
     #[error("there is no job `{0}`")]
     NoSuchJob(String),
+    /// A job had this id, and is no longer in the store.
+    #[error("job {job} {fate}")]
+    Gone {
+        /// The job.
+        job: JobId,
+        /// What became of it.
+        fate: Fate,
+    },
+    /// Another process has kept this lock for too long.
+    #[error("another process holds {}; if it is stopped, continue it or end it", .0.display())]
+    Busy(PathBuf),
+    /// The settings are no longer those that a prune began with.
+    #[error("the settings changed while pruning, so no more was removed; run `prune` again")]
+    SettingsChanged,
     /// Several jobs have this prefix.
     #[error("`{prefix}` starts the ids of {count} jobs; give more of the id")]
     AmbiguousPrefix {
@@ -89,6 +105,16 @@ pub enum StoreError {
     Json(#[from] serde_json::Error),
 }
 
+impl StoreError {
+    pub(crate) fn is(&self, kind: io::ErrorKind) -> bool {
+        matches!(self, Self::Io { cause, .. } if cause.kind() == kind)
+    }
+
+    pub(crate) fn is_for_want_of_space(&self) -> bool {
+        self.is(io::ErrorKind::StorageFull) || self.is(io::ErrorKind::QuotaExceeded)
+    }
+}
+
 /// Says which file an I/O error is about.
 pub trait AtPath<T>: Sized {
     /// Adds the path to the error.
@@ -97,9 +123,7 @@ pub trait AtPath<T>: Sized {
     /// Like [`at`](Self::at), but a file that is not there is `None`.
     fn if_present(self, path: &Path) -> Result<Option<T>, StoreError> {
         match self.at(path) {
-            Err(StoreError::Io { cause, .. }) if cause.kind() == io::ErrorKind::NotFound => {
-                Ok(None)
-            }
+            Err(error) if error.is(io::ErrorKind::NotFound) => Ok(None),
             other => other.map(Some),
         }
     }

@@ -1,5 +1,7 @@
+use std::fmt::Display;
 use std::fs;
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use evidence_bundle_format::{JobId, Manifest, layout};
 
@@ -24,8 +26,24 @@ pub enum JobState {
     Dead,
     /// Another program records it, and may still be running.
     InDoubt(Owner),
+    /// It had ended, but its manifest is gone, and perhaps the end of its log too.
+    LostManifest,
     /// It has no log with a readable first line.
     Unstarted,
+}
+
+impl JobState {
+    /// Whether the job has no manifest, and certainly no recorder either.
+    pub fn is_abandoned(&self) -> bool {
+        matches!(self, Self::Dead | Self::LostManifest)
+    }
+
+    /// Why the job fails although its folder may look like that of a running job.
+    pub fn alarm(&self) -> Option<&'static str> {
+        let why =
+            "this job had ended, but its manifest is gone, so its log may have been cut short";
+        (*self == Self::LostManifest).then_some(why)
+    }
 }
 
 /// Our notes on a job. Each is a file named after the job, kept out of the job's own folder, which
@@ -49,6 +67,17 @@ impl Mark {
             Self::Archived => "archived",
         })
     }
+}
+
+/// A line for a job's open mark. One that a crash tears lacks its `;`, and is ignored.
+pub(crate) fn note(name: &str, value: impl Display) -> String {
+    format!("\n{name} {value};")
+}
+
+/// The values that a mark's text has under this name.
+pub(crate) fn noted<T: FromStr>(notes: &str, name: &str) -> impl Iterator<Item = T> {
+    let value = move |line: &str| line.strip_prefix(name)?.strip_suffix(';')?.trim().parse().ok();
+    notes.lines().filter_map(value)
 }
 
 impl StoredJob {
@@ -82,6 +111,16 @@ impl StoredJob {
 
     pub(crate) fn mark(&self, mark: Mark) -> PathBuf {
         mark.folder(&self.store).join(self.id.as_str())
+    }
+
+    pub(crate) fn unmark(&self, mark: Mark) -> Result<(), StoreError> {
+        let path = self.mark(mark);
+        fs::remove_file(&path).if_present(&path).map(drop)
+    }
+
+    /// The text of a closed job's mark.
+    pub(crate) fn notes(&self) -> String {
+        fs::read_to_string(self.mark(Mark::Ended)).unwrap_or_default()
     }
 
     /// A path beside the job's folder that no program takes for a job.

@@ -1,14 +1,15 @@
 //! Writing the audit entries that account for each job, and finding them again.
 
-use std::fs;
 use std::ops::ControlFlow::{Break, Continue};
+use std::time::Duration;
 
 use evidence_bundle_format::Events;
 use evidence_bundle_format::audit::{EndEntry, JobAction, JobEntry, STORE_SOURCE, StoreEntry};
 use evidence_canonical_json::{Document, Parser};
 use memchr::memmem::Finder;
 
-use crate::job::Mark;
+use crate::job::{Mark, note, noted};
+use crate::locks::{OPERATOR_PATIENCE, notes_file};
 use crate::{AuditLink, AuditLog, NewEntry, StoreError, StoredJob};
 
 /// Where a job's start and end are in the audit log. It is a hint, which a crash can lose.
@@ -28,20 +29,42 @@ impl AuditLog {
         identity: Option<&str>,
         entries: impl IntoIterator<Item = StoreEntry>,
     ) -> Result<Option<AuditLink>, StoreError> {
-        let parts = entries.into_iter().map(|entry| {
-            let (action, outcome, detail) = entry.parts();
-            Ok((NewEntry::new(action, outcome), Document::of(&detail)?))
-        });
-        let parts = parts.collect::<Result<Vec<_>, StoreError>>()?;
-        let source = Some(STORE_SOURCE);
-        let entries = parts.iter().map(|(entry, detail)| NewEntry {
-            identity,
-            source,
-            detail: detail.root(),
-            ..*entry
-        });
-        let entries = Vec::from_iter(entries);
-        entries.split_last().map(|(last, earlier)| self.append_after(earlier, last)).transpose()
+        self.append_own_within(identity, entries, OPERATOR_PATIENCE)
+    }
+
+    pub(crate) fn append_own_within(
+        &self,
+        identity: Option<&str>,
+        entries: impl IntoIterator<Item = StoreEntry>,
+        patience: Duration,
+    ) -> Result<Option<AuditLink>, StoreError> {
+        let entries = entries.into_iter().map(|entry| OwnEntry::of(&entry));
+        let entries = entries.collect::<Result<Vec<_>, _>>()?;
+        let entries = Vec::from_iter(entries.iter().map(|entry| entry.by(identity)));
+        let append = |(last, earlier)| self.append_all(earlier, last, patience);
+        entries.split_last().map(append).transpose()
+    }
+
+    /// Appends one of the store's own entries as [`append_or_defer`](Self::append_or_defer) does.
+    pub fn append_own_or_defer(
+        &self,
+        identity: Option<&str>,
+        entry: &StoreEntry,
+    ) -> Result<Option<AuditLink>, StoreError> {
+        self.append_or_defer(&OwnEntry::of(entry)?.by(identity))
+    }
+}
+
+struct OwnEntry(NewEntry<'static>, Document<'static>);
+
+impl OwnEntry {
+    fn of(entry: &StoreEntry) -> Result<Self, StoreError> {
+        let (action, outcome, detail) = entry.parts();
+        Ok(Self(NewEntry::new(action, outcome), Document::of(&detail)?))
+    }
+
+    fn by<'a>(&'a self, identity: Option<&'a str>) -> NewEntry<'a> {
+        NewEntry { identity, source: Some(STORE_SOURCE), detail: self.1.root(), ..self.0 }
     }
 }
 
@@ -59,6 +82,9 @@ impl StoredJob {
         if is_noted || self.is_open() {
             return Ok(is_noted);
         }
+        if self.awaits_end_entry()? {
+            return Ok(true);
+        }
         let (id, mut parser) = (Finder::new(self.id().as_str()), Parser::default());
         let found = self.store().audit().lines_from(0, |line| {
             let entry = id.find(line).and_then(|_| parser.parse_bytes(line).ok());
@@ -68,19 +94,27 @@ impl StoredJob {
         Ok(found?.is_some())
     }
 
+    /// Whether the job has ended, and the audit entry of that is still to be written.
+    pub fn awaits_end_entry(&self) -> Result<bool, StoreError> {
+        Ok(self.store().audit().waiting_ends()?.contains(self.id()))
+    }
+
     /// Where this job's start and end are in the audit log.
     pub fn audit_span(&self) -> AuditSpan {
-        let notes = fs::read_to_string(self.mark(Mark::Ended)).unwrap_or_default();
-        let seq_of = |action: JobAction| {
-            notes.lines().find_map(|line| {
-                line.strip_prefix(action.name())?.strip_suffix(';')?.trim().parse().ok()
-            })
-        };
+        let notes = self.notes();
+        let seq_of = |action: JobAction| noted(&notes, action.name()).next();
         AuditSpan { started: seq_of(JobAction::Started), ended: seq_of(JobAction::Ended) }
     }
-}
 
-/// The line of a job's mark from which [`StoredJob::audit_span`] reads an entry's `seq`.
-pub(crate) fn span_note(action: JobAction, link: AuditLink) -> String {
-    format!("\n{} {};", action.name(), link.seq)
+    /// Adds to the span an entry that was written after its recorder had gone on.
+    pub(crate) fn note_late_entry(&self, action: JobAction, seq: u64) {
+        // In this order, because the one mark becomes the other.
+        let open = |mark| notes_file().open(self.mark(mark)).map(|file| (file, self.mark(mark)));
+        if matches!(action, JobAction::Started | JobAction::Ended)
+            && let Ok((mark, path)) = open(Mark::Open).or_else(|_| open(Mark::Ended))
+        {
+            // The span is only a hint.
+            let _ = self.store().disk().write(&mark, &path, note(action.name(), seq).as_bytes());
+        }
+    }
 }

@@ -1,4 +1,4 @@
-use std::fs;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -6,6 +6,7 @@ use evidence_signing::{KeyId, PrivateKey, PublicKey, Signer};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{AtPath, StoreError};
+use crate::locks::OPERATOR_PATIENCE;
 use crate::{Store, disk};
 
 const VERSION: u32 = 1;
@@ -49,7 +50,7 @@ impl Store {
         }
         // The lock keeps our own processes from sharing the draft. A gateway may still get there
         // first, so the draft never replaces anything.
-        let _only_maker = self.disk().lock(&self.state_path("key.lock"))?;
+        let _only_maker = self.key_lock()?;
         let (_, draft) = self.draft_key()?;
         self.disk().rename_new(&draft, &path)?;
         self.disk().sync_folder(disk::parent(&path))?;
@@ -68,7 +69,7 @@ impl Store {
         let (disk, path) = (self.disk(), self.key_path());
         // A first key is made under the same lock, so that is done before.
         self.file_key()?;
-        let _only_maker = disk.lock(&self.state_path("key.lock"))?;
+        let _only_maker = self.key_lock()?;
         let old = read_key(&path)?.ok_or_else(|| damaged(&path, "it has gone"))?.public_key();
         let backup = path.with_extension(format!("{}.json", old.id()));
         disk.replace(&backup, &fs::read(&path).at(&path)?)?;
@@ -78,6 +79,10 @@ impl Store {
         disk.rename(&draft, &path)?;
         disk.sync_folder(disk::parent(&path))?;
         Ok(announced)
+    }
+
+    fn key_lock(&self) -> Result<File, StoreError> {
+        self.disk().lock_within(&self.state_path("key.lock"), OPERATOR_PATIENCE)
     }
 
     /// Writes a new key beside the key file. The caller holds the key lock.

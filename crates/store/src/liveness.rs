@@ -1,6 +1,6 @@
 //! Whether a job's recorder is still there.
 
-use std::fs::{File, TryLockError};
+use std::fs::File;
 use std::io::{BufReader, ErrorKind};
 
 use evidence_bundle_format::{FromJson, Lines, schema};
@@ -8,7 +8,7 @@ use evidence_canonical_json::{Document, Text, Value};
 
 use crate::error::{AtPath, StoreError};
 use crate::job::Mark;
-use crate::{JobState, StoredJob, platform};
+use crate::{JobState, StoredJob, locks, platform};
 
 /// Beyond any `job.start` that a recorder writes.
 const MAX_FIRST_LINE: u64 = 16 << 20;
@@ -83,9 +83,16 @@ impl StoredJob {
         }
         // The owner is read first: a log that has a first line has been locked already.
         let owner = self.owner()?;
+        if self.is_locked()? {
+            return Ok(JobState::Running);
+        }
+        // Another program's job has an end entry only if we sealed it, so the log is not searched.
+        let is_foreign = owner.as_ref().is_some_and(|owner| !owner.is_ours());
+        let has_ended =
+            if is_foreign { self.audit_span().ended.is_some() } else { self.has_end_entry()? };
         Ok(match owner {
-            _ if self.is_locked()? => JobState::Running,
             _ if self.is_finished() => JobState::Finished,
+            _ if has_ended => JobState::LostManifest,
             None => JobState::Unstarted,
             Some(owner) if owner.is_ours() || owner.is_certainly_gone() => JobState::Dead,
             Some(owner) => JobState::InDoubt(owner),
@@ -94,10 +101,7 @@ impl StoredJob {
 
     pub(crate) fn is_locked(&self) -> Result<bool, StoreError> {
         let path = self.mark(Mark::Open);
-        match File::open(&path).if_present(&path)?.map(|mark| mark.try_lock_shared()) {
-            None | Some(Ok(())) => Ok(false),
-            Some(Err(TryLockError::WouldBlock)) => Ok(true),
-            Some(Err(TryLockError::Error(cause))) => Err(StoreError::Io { path, cause }),
-        }
+        let Some(mark) = File::open(&path).if_present(&path)? else { return Ok(false) };
+        Ok(!locks::is_taken(mark.try_lock_shared(), &path)?)
     }
 }

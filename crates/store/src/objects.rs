@@ -1,15 +1,35 @@
 //! The contents of files as they were before and after a job edited them.
 
-use std::fs;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File};
+use std::io;
+use std::ops::ControlFlow::Continue;
+use std::path::{Path, PathBuf};
 
-use evidence_hash_chain::Digest;
+use evidence_bundle_format::{Body, Event, FileEntry};
+use evidence_canonical_json::Parser;
+use evidence_hash_chain::{Digest, Hasher};
 
 use crate::error::{AtPath, StoreError};
+use crate::job::{note, noted};
 use crate::platform::private_file;
-use crate::{StoredJob, disk};
+use crate::{LineFile, StoredJob, disk};
 
 const SESSION_NAME_LENGTH: usize = 48;
+const KEPT: &str = "object";
+
+/// How the stored contents of files compare with the digests in a job's log. Each is named by the
+/// path that the log first gives it.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ObjectCheck {
+    /// Those that no longer have their digest.
+    pub altered: Vec<String>,
+    /// Those that were there when the job ended, and are gone.
+    pub removed: Vec<String>,
+    /// Those that are absent, and may never have been kept.
+    pub absent: Vec<String>,
+}
 
 impl StoredJob {
     pub(crate) fn objects_folder(&self) -> PathBuf {
@@ -40,20 +60,68 @@ impl StoredJob {
         self.objects_folder().join(format!("{hash}.secret"))
     }
 
-    /// The contents with this digest, from our own objects, which a run keeps with its first job, or from those that a gateway keeps
+    /// The contents with this digest, from our own objects or else from those that a gateway keeps
     /// for the session. A file that does not match its name counts as missing.
     pub fn object(&self, hash: &Digest, session_key: &str) -> Result<Option<Vec<u8>>, StoreError> {
-        let gateways = self.store().home().join("snapshots").join(session_folder(session_key));
-        let of_run =
-            std::iter::once_with(|| Some(self.first_job().ok()??.objects_folder())).flatten();
-        for folder in [self.objects_folder(), gateways.join("objects")].into_iter().chain(of_run) {
-            let path = folder.join(hash.to_string());
+        for path in self.object_folders(session_key).iter().map(|it| it.join(hash.to_string())) {
             let contents = fs::read(&path).if_present(&path)?;
             if contents.as_ref().is_some_and(|contents| Digest::of(contents) == *hash) {
                 return Ok(contents);
             }
         }
         Ok(None)
+    }
+
+    fn object_folders(&self, session_key: &str) -> [PathBuf; 2] {
+        let gateways = self.store().home().join("snapshots").join(session_folder(session_key));
+        [self.keeper().objects_folder(), gateways.join("objects")]
+    }
+
+    /// A run keeps all its objects with its first job.
+    fn keeper(&self) -> Self {
+        self.first_job().ok().flatten().unwrap_or_else(|| self.clone())
+    }
+
+    /// Reads every object that the job's log names. The log itself is not checked.
+    pub fn check_objects(&self) -> Result<ObjectCheck, StoreError> {
+        let (mut named, mut session_key) = (BTreeMap::new(), None);
+        let mut parser = Parser::default();
+        LineFile::open(&self.log_path())?.lines_from(0, |line| {
+            if let Some(Ok(event)) = parser.parse_bytes(line.bytes).ok().map(Event::read) {
+                if let Body::JobStart(start) = event.body() {
+                    session_key = start.session_key();
+                }
+                for file in event.body().objects() {
+                    file.hash.map(|hash| named.entry(hash).or_insert(file.path));
+                }
+            }
+            Continue::<()>(())
+        })?;
+        let mut check = ObjectCheck::default();
+        if named.is_empty() {
+            return Ok(check);
+        }
+        let kept: BTreeSet<Digest> = noted(&self.keeper().notes(), KEPT).collect();
+        let folders = self.object_folders(session_key.as_deref().unwrap_or_default());
+        for (hash, path) in named {
+            let places = folders.each_ref().map(|folder| folder.join(hash.to_string()));
+            let found = places.iter().find(|place| place.symlink_metadata().is_ok());
+            let list = match found {
+                Some(place) if digest_of(place) == Some(hash) => continue,
+                Some(_) => &mut check.altered,
+                None if kept.contains(&hash) => &mut check.removed,
+                None => &mut check.absent,
+            };
+            list.push(path.map_or_else(|| hash.to_string(), |path| path.to_string()));
+        }
+        Ok(check)
+    }
+
+    /// A host need not keep all that its log names, so the job's mark lists what it did keep.
+    pub(crate) fn notes_of_objects(&self) -> Result<String, StoreError> {
+        let files = disk::entries(&self.objects_folder())?;
+        let hashes = files.iter().filter_map(|path| disk::file_name(path).parse::<Digest>().ok());
+        Ok(hashes.map(|hash| note(KEPT, hash)).collect())
     }
 
     pub(crate) fn sync_objects(&self) -> Result<(), StoreError> {
@@ -64,6 +132,14 @@ impl StoredJob {
         }
         if objects.is_empty() { Ok(()) } else { disk.sync_folder(&folder) }
     }
+}
+
+/// `None` for anything but a readable file.
+fn digest_of(path: &Path) -> Option<Digest> {
+    let (mut file, mut hasher) =
+        (path.is_file().then(|| File::open(path))?.ok()?, Hasher::default());
+    io::copy(&mut file, &mut hasher).ok()?;
+    Some(FileEntry::from(&hasher).sha256)
 }
 
 /// The name that gateways give a session's folder.

@@ -1,6 +1,6 @@
 //! The right to write one job, and the order in which its files become durable.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{ErrorKind, Seek, SeekFrom};
 use std::path::PathBuf;
 
@@ -8,9 +8,9 @@ use evidence_bundle_format::audit::JobAction;
 use evidence_bundle_format::{Events, FileEntry, JobId, Manifest};
 
 use crate::error::{AtPath, StoreError};
-use crate::job::Mark;
-use crate::job_entries::span_note;
-use crate::platform::{private_file, private_folder, start_writing_out};
+use crate::job::{Mark, note};
+use crate::locks::{RECORDER_PATIENCE, notes_file};
+use crate::platform::{private_file, start_writing_out};
 use crate::{Store, StoredJob};
 
 /// A long log goes to the disk in parts of this size while it is still being written.
@@ -21,6 +21,8 @@ const WRITE_OUT_BYTES: u64 = 1 << 20;
 #[derive(Debug)]
 pub struct OpenJob {
     job: StoredJob,
+    /// Before `mark`, so that it is dropped while the lock is still held.
+    unbegun: UndoStart,
     mark: File,
     log: File,
     log_path: PathBuf,
@@ -30,21 +32,38 @@ pub struct OpenJob {
     torn: bool,
 }
 
+/// Removes what was made for a job that never began.
+#[derive(Debug)]
+struct UndoStart(Option<StoredJob>);
+
+impl Drop for UndoStart {
+    fn drop(&mut self) {
+        // If this fails the mark stays, and a later recorder tries again.
+        let _ = self.0.as_ref().map(StoredJob::undo_start);
+    }
+}
+
 impl Store {
     /// Claims an id that no job has had. The job appears when it [begins](OpenJob::begin).
     pub fn create_job(&self, id: JobId) -> Result<OpenJob, StoreError> {
         let job = self.job(id);
-        let (folder, used) = (job.folder(), || StoreError::IdUsed(job.id().clone()));
-        if job.mark(Mark::Ended).exists() {
+        let (disk, used) = (self.disk(), || StoreError::IdUsed(job.id().clone()));
+        let is_used = || job.mark(Mark::Ended).exists() || job.folder().symlink_metadata().is_ok();
+        if is_used() {
             return Err(used());
         }
-        self.disk().make_folder(&self.jobs_folder())?;
-        match private_folder().create(&folder) {
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => Err(used()),
-            other => other.at(&folder),
-        }?;
-        let draft = job.aside(".log");
-        OpenJob::lock(job, draft, private_file().create(true).truncate(true))
+        // The mark comes first, so that whatever a kill leaves of a start can be found.
+        let mark = disk.claim(&job.mark(Mark::Open))?.ok_or_else(used)?;
+        let made = disk.make_folder(&self.jobs_folder()).and_then(|()| {
+            if is_used() { Err(used()) } else { disk.make_new_folder(&job.folder()) }
+        });
+        if let Err(error) = made {
+            job.unmark(Mark::Open)?;
+            return Err(if error.is(ErrorKind::AlreadyExists) { used() } else { error });
+        }
+        let (unbegun, log_path) = (UndoStart(Some(job.clone())), job.draft_log());
+        let log = disk.open(&log_path, private_file().create(true).truncate(true))?;
+        Ok(OpenJob { job, unbegun, mark, log, log_path, length: 0, torn: false })
     }
 
     /// Our jobs that were opened and not closed. This costs the same however many jobs have ended.
@@ -61,24 +80,36 @@ impl StoredJob {
 
     /// Takes over a job whose recorder is gone. Gives `None` if somebody has it or has closed it.
     pub fn take_over(&self) -> Result<Option<OpenJob>, StoreError> {
-        let _one_at_a_time =
-            self.store().disk().lock(&self.store().state_path("take-over.lock"))?;
+        let (disk, lock) = (self.store().disk(), self.store().state_path("take-over.lock"));
+        let _one_at_a_time = disk.lock_within(&lock, RECORDER_PATIENCE)?;
         // In this order: whoever had the job closed it before letting go.
         if self.is_locked()? || (self.is_finished() && !self.is_open()) {
             return Ok(None);
         }
-        OpenJob::lock(self.clone(), self.log_path(), &private_file()).map(Some)
+        let (mark_path, log_path) = (self.mark(Mark::Open), self.log_path());
+        let mut log = private_file().open(&log_path).at(&log_path)?;
+        let mark = disk.open(&mark_path, notes_file().create(true))?;
+        mark.lock().at(&mark_path)?;
+        let length = log.seek(SeekFrom::End(0)).at(&log_path)?;
+        let (job, unbegun) = (self.clone(), UndoStart(None));
+        Ok(Some(OpenJob { job, unbegun, mark, log, log_path, length, torn: false }))
+    }
+
+    fn draft_log(&self) -> PathBuf {
+        self.aside(".log")
+    }
+
+    /// Removes a job that never began, which frees its id. The caller has locked its mark.
+    pub(crate) fn undo_start(&self) -> Result<(), StoreError> {
+        for path in [self.draft_log(), self.log_path()] {
+            fs::remove_file(&path).if_present(&path)?;
+        }
+        fs::remove_dir(self.folder()).if_present(&self.folder())?;
+        self.unmark(Mark::Open)
     }
 }
 
 impl OpenJob {
-    fn lock(job: StoredJob, log_path: PathBuf, options: &OpenOptions) -> Result<Self, StoreError> {
-        let mark = job.store().disk().lock(&job.mark(Mark::Open))?;
-        let mut log = options.open(&log_path).at(&log_path)?;
-        let length = log.seek(SeekFrom::End(0)).at(&log_path)?;
-        Ok(Self { job, mark, log, log_path, length, torn: false })
-    }
-
     /// The job.
     pub fn job(&self) -> &StoredJob {
         &self.job
@@ -136,7 +167,9 @@ impl OpenJob {
         store.disk().rename(&self.log_path, &self.job.log_path())?;
         self.log_path = self.job.log_path();
         store.disk().sync_folder(&self.job.folder())?;
-        store.disk().sync_folder(&store.jobs_folder())
+        store.disk().sync_folder(&store.jobs_folder())?;
+        self.unbegun.0 = None;
+        Ok(())
     }
 
     /// Notes in the audit log that the job has begun.
@@ -164,6 +197,7 @@ impl OpenJob {
     /// the job is among the [open ones](Store::open_jobs), so a later recorder makes up for it.
     pub fn note_end(self, manifest: &Manifest) -> Result<(), StoreError> {
         self.note(JobAction::Ended, Some(manifest.events))?;
+        self.add_to_mark(&self.job.notes_of_objects()?)?;
         self.close()
     }
 
@@ -176,10 +210,15 @@ impl OpenJob {
 
     /// Writes an audit entry, and keeps its `seq` in the mark so that it is found without a search.
     fn note(&self, action: JobAction, events: Option<Events>) -> Result<(), StoreError> {
-        let link = self.job.store().audit().append_own(None, [self.job.entry(action, events)])?;
-        let note = link.map(|link| span_note(action, link)).unwrap_or_default();
-        let path = self.job.mark(Mark::Open);
-        (&self.mark).seek(SeekFrom::End(0)).at(&path)?;
-        self.job.store().disk().write(&self.mark, &path, note.as_bytes())
+        let entry = self.job.entry(action, events);
+        let link = self.job.store().audit().append_own_or_defer(None, &entry)?;
+        link.map_or(Ok(()), |link| self.add_to_mark(&note(action.name(), link.seq)))
+    }
+
+    fn add_to_mark(&self, notes: &str) -> Result<(), StoreError> {
+        if notes.is_empty() {
+            return Ok(());
+        }
+        self.job.store().disk().write(&self.mark, &self.job.mark(Mark::Open), notes.as_bytes())
     }
 }

@@ -26,8 +26,54 @@ pub(crate) fn private_folder() -> DirBuilder {
 
 /// Makes a folder's entries durable. Only Unix can open a folder in order to ask.
 pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
-    if cfg!(unix) { File::open(path)?.sync_all() } else { Ok(()) }
+    if cfg!(unix) { sync(&File::open(path)?, File::sync_all) } else { Ok(()) }
 }
+
+/// Syncs with `fully`. On macOS that asks for more than SMB and NFS give, so a plain sync follows.
+pub(crate) fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    match fully(file) {
+        #[cfg(unix)]
+        Err(error) if is_unsupported(&error) => Ok(rustix::fs::fsync(file)?),
+        other => other,
+    }
+}
+
+/// Whether a sync failed only because the file system has no such thing.
+pub(crate) fn is_unsupported(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    {
+        use rustix::io::Errno;
+        if matches!(Errno::from_io_error(error), Some(Errno::NOTSUP | Errno::NOTTY)) {
+            return true;
+        }
+    }
+    matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput)
+}
+
+/// Gives what root has just made at `path` to the owner of its folder, who could not use it otherwise.
+///
+/// That owner can plant links, so only an empty file or a folder that is itself in there changes hands.
+#[cfg(unix)]
+pub(crate) fn hand_over(made: &File, path: &Path) {
+    use std::os::unix::fs::{MetadataExt, fchown};
+
+    use rustix::fs::{AtFlags, fstat, statat};
+    let hand_over = || {
+        let (folder, file) = (File::open(path.parent()?).ok()?, made.metadata().ok()?);
+        let is_new = file.is_dir() || (file.len(), file.nlink()) == (0, 1);
+        let owner =
+            folder.metadata().ok().filter(|it| it.uid() != 0 && file.uid() == 0 && is_new)?;
+        let named = statat(&folder, path.file_name()?, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+        let open = fstat(made).ok()?;
+        let is_same = (named.st_dev, named.st_ino) == (open.st_dev, open.st_ino);
+        is_same.then(|| fchown(made, Some(owner.uid()), Some(owner.gid())))
+    };
+    // It fails where the file system has no owners.
+    let _ = rustix::process::geteuid().is_root().then(hand_over);
+}
+
+#[cfg(not(unix))]
+pub(crate) fn hand_over(_: &File, _: &Path) {}
 
 /// Asks the system to start writing this part of a file, so that a later sync has less to wait for.
 #[cfg(target_os = "linux")]
@@ -51,6 +97,13 @@ pub(crate) fn process_is_gone(pid: u64) -> bool {
 #[cfg(not(unix))]
 pub(crate) fn process_is_gone(_: u64) -> bool {
     false
+}
+
+/// Whether a process of this machine is known to be stopped by a signal or a debugger.
+pub(crate) fn process_is_stopped(pid: u64) -> bool {
+    // Only Linux has this file. The state follows the program's name, which is in brackets.
+    let status = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
+    status.rsplit_once(") ").is_some_and(|(_, state)| state.starts_with(['T', 't']))
 }
 
 pub(crate) fn default_home() -> Option<PathBuf> {

@@ -1,14 +1,16 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use serde::de::Error;
+use serde::de::{Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 
+use crate::Store;
 use crate::error::{AtPath, StoreError};
-use crate::{Store, read_json5};
+use crate::user_file::{parse_json5, read_text};
 
 /// Keeps the longest line that a recorder can write within a verifier's default limit.
 const MAX_EVENT_BYTES: usize = 1 << 20;
+const DEFAULT_RETENTION_DAYS: u32 = 30;
 
 /// The settings under `evidence` in `kolo.json`, which spells them in camel case.
 #[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
@@ -36,6 +38,9 @@ pub struct Settings {
     /// How long a job is kept after it ends.
     #[serde(deserialize_with = "whole_number")]
     pub retention_days: u32,
+    /// Whether `retention_days` was given. A host need set this only if it chooses the default.
+    #[serde(skip)]
+    pub retention_is_given: bool,
     /// The file of model prices. In `kolo.json` it is relative to the state folder.
     pub price_catalogue: Option<PathBuf>,
     /// Sync each event, so that even a running job survives a power loss.
@@ -64,7 +69,8 @@ impl Default for Settings {
             max_event_bytes: 8192,
             max_bytes_per_job: 16 << 20,
             max_linked_jobs: 50,
-            retention_days: 30,
+            retention_days: DEFAULT_RETENTION_DAYS,
+            retention_is_given: false,
             price_catalogue: None,
             sync_every_event: false,
             redact_patterns: Vec::new(),
@@ -75,6 +81,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Whether a recorder removes old jobs by itself. It does only where a period was given.
+    pub fn prunes_in_background(&self) -> bool {
+        self.enabled && (self.retention_is_given || self.retention_days != DEFAULT_RETENTION_DAYS)
+    }
+
     /// Checks that each setting is in range.
     pub fn validate(&self) -> Result<(), StoreError> {
         let rules = [
@@ -101,26 +112,54 @@ impl Settings {
 
 /// `kolo.json`, whose other keys belong to the gateway.
 #[derive(Deserialize)]
-struct SettingsFile {
-    evidence: Option<Settings>,
+struct SettingsFile<T> {
+    evidence: Option<T>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Given {
+    retention_days: Option<IgnoredAny>,
 }
 
 impl Store {
     /// The settings that the host [gave](Self::with_settings), else those now in `kolo.json`, else
     /// the defaults.
     pub fn settings(&self) -> Result<Settings, StoreError> {
+        self.read_settings(None)
+    }
+
+    /// Like [`settings`](Self::settings), for deleting by. An empty `kolo.json` is an error, since
+    /// it may be half way through being saved, or have lost its text to a full disk.
+    pub fn whole_settings(&self) -> Result<Settings, StoreError> {
+        self.read_settings(Some(
+            "it is empty, so nothing is removed; restore it, or write {} in it for the defaults",
+        ))
+    }
+
+    fn read_settings(&self, problem_if_empty: Option<&str>) -> Result<Settings, StoreError> {
         if let Some(settings) = &self.host_settings {
             return settings.validate().map(|()| Settings::clone(settings));
         }
         let path = self.home().join("kolo.json");
-        if !path.try_exists().at(&path)? {
+        let invalid =
+            |problem: &str| StoreError::Invalid { path: path.clone(), problem: problem.into() };
+        if path.symlink_metadata().if_present(&path)?.is_none() {
             return Ok(Settings::default());
         }
-        let mut settings = read_json5::<SettingsFile>(&path)?.evidence.unwrap_or_default();
-        settings.price_catalogue = settings.price_catalogue.map(|file| self.home().join(file));
-        match settings.validate() {
-            Ok(()) => Ok(settings),
-            Err(error) => Err(StoreError::Invalid { path, problem: error.to_string() }),
+        if !path.try_exists().at(&path)? {
+            return Err(invalid("it is a link to nothing; restore its target, or remove the link"));
         }
+        let text = read_text(&path)?;
+        if let Some(problem) = problem_if_empty.filter(|_| text.trim().is_empty()) {
+            return Err(invalid(problem));
+        }
+        let mut settings =
+            parse_json5::<SettingsFile<Settings>>(&text, &path)?.evidence.unwrap_or_default();
+        let given = parse_json5::<SettingsFile<Given>>(&text, &path)?.evidence;
+        settings.retention_is_given = given.is_some_and(|given| given.retention_days.is_some());
+        settings.price_catalogue = settings.price_catalogue.map(|file| self.home().join(file));
+        settings.validate().map_err(|error| invalid(&error.to_string()))?;
+        Ok(settings)
     }
 }

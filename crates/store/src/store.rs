@@ -22,11 +22,11 @@ impl Store {
     /// The store in this folder, which is made when something is first written.
     pub fn at(home: impl AsRef<Path>) -> Self {
         // Absolute, so that a host may change its working folder while jobs run.
-        let home = std::path::absolute(&home).unwrap_or_else(|_| home.as_ref().to_owned());
+        let home: Arc<Path> = std::path::absolute(&home).as_deref().unwrap_or(home.as_ref()).into();
         Self {
-            home: home.into(),
             clock: Arc::new(Timestamp::now),
-            disk: Disk::default(),
+            disk: Disk::default().of_home(home.clone()),
+            home,
             host_signer: None,
             host_settings: None,
         }
@@ -63,12 +63,21 @@ impl Store {
     /// The same store, writing through `disk`.
     #[must_use]
     pub fn with_disk(self, disk: Disk) -> Self {
-        Self { disk, ..self }
+        Self { disk: disk.of_home(self.home.clone()), ..self }
     }
 
     /// The state folder.
     pub fn home(&self) -> &Path {
         &self.home
+    }
+
+    /// Whether the folder is there, and is either empty or has something of a store in it.
+    pub fn exists(&self) -> bool {
+        let parts = ["kolo.json", "identity", "evidence", "evidence-state", "audit"];
+        // A folder that cannot be read may well be one, and using it gives the better error.
+        let is_empty = || self.home.read_dir().map_or(true, |mut files| files.next().is_none());
+        let has = |part: &&str| self.home.join(part).symlink_metadata().is_ok();
+        self.home.is_dir() && (parts.iter().any(has) || is_empty())
     }
 
     /// The time by the store's clock.
@@ -101,21 +110,7 @@ impl Store {
         self.jobs_starting_with("")
     }
 
-    /// The job with this id, or the only one whose id starts so.
-    pub fn find_job(&self, id_or_prefix: &str) -> Result<StoredJob, StoreError> {
-        let missing = || StoreError::NoSuchJob(id_or_prefix.to_owned());
-        let exact = self.job(id_or_prefix.parse().map_err(|_| missing())?);
-        if exact.exists() {
-            return Ok(exact);
-        }
-        let mut matches = self.jobs_starting_with(id_or_prefix)?;
-        match matches.len() {
-            ..=1 => matches.pop().ok_or_else(missing),
-            count => Err(StoreError::AmbiguousPrefix { prefix: id_or_prefix.to_owned(), count }),
-        }
-    }
-
-    fn jobs_starting_with(&self, prefix: &str) -> Result<Vec<StoredJob>, StoreError> {
+    pub(crate) fn jobs_starting_with(&self, prefix: &str) -> Result<Vec<StoredJob>, StoreError> {
         let mut jobs = self.jobs_named_in(&self.jobs_folder())?;
         jobs.retain(|job| job.id().as_str().starts_with(prefix) && job.exists());
         Ok(jobs)

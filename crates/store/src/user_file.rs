@@ -16,8 +16,15 @@ pub fn decoded<R: Read>(reader: R) -> impl Read {
 
 /// Reads a JSON or JSON5 file. An error names the file and the key. An empty file is `{}`.
 pub fn read_json5<T: DeserializeOwned>(path: &Path) -> Result<T, StoreError> {
-    let text = File::open(path).and_then(|file| io::read_to_string(decoded(file))).at(path)?;
-    let text = if text.trim().is_empty() { "{}" } else { &text };
+    parse_json5(&read_text(path)?, path)
+}
+
+pub(crate) fn read_text(path: &Path) -> Result<String, StoreError> {
+    File::open(path).and_then(|file| io::read_to_string(decoded(file))).at(path)
+}
+
+pub(crate) fn parse_json5<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T, StoreError> {
+    let text = if text.trim().is_empty() { "{}" } else { text };
     json5::from_str(text).map_err(|error| {
         let located =
             serde_path_to_error::deserialize::<_, T>(&mut json5::Deserializer::from_str(text));

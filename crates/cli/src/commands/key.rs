@@ -14,7 +14,7 @@ subcommands!(Key {
     Trust(Trust),
 });
 
-/// Print the signing key's id and public key; the key is made on first use
+/// Print the signing key's id and public key; a store that has no key yet gets one
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
@@ -23,7 +23,7 @@ pub(crate) struct Show {}
 
 impl Show {
     fn run(self, context: &Context) -> Result<Outcome> {
-        let key = SignerInfo::from(context.store()?.key()?.public_key());
+        let key = SignerInfo::from(context.store_with_key()?.key()?.public_key());
         context.print(&key, || describe(&key))?;
         Ok(Outcome::Success)
     }
@@ -85,7 +85,7 @@ fn key_end(text: &str) -> Result<(KeyId, Timestamp)> {
 
 impl Trust {
     fn run(self, context: &Context) -> Result<Outcome> {
-        let mut file = Ledger::new(context.store()?).trust_file()?;
+        let mut file = Ledger::new(context.store_with_key()?).trust_file()?;
         if self.end_retired {
             file.end_retired();
         }

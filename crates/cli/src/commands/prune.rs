@@ -4,6 +4,7 @@ use evidence_store::{Prune, PruneReport};
 use indicatif::DecimalBytes;
 
 use crate::context::{Context, Outcome};
+use crate::output;
 
 /// Remove the jobs that are past their retention
 #[derive(Debug, clap::Args)]
@@ -12,7 +13,7 @@ Examples:
   kurahi evidence prune --dry-run
   kurahi evidence prune --days 365")]
 pub(crate) struct Args {
-    /// Keep jobs for this many days [default: the setting retentionDays]
+    /// Keep jobs for this many days [default: the setting retentionDays, else 30]
     #[arg(long, value_name = "N")]
     days: Option<u32>,
     /// Only say what would be removed
@@ -26,9 +27,12 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
         let store = context.store_or_warn()?;
-        let mut options = Prune::from(&store.settings()?);
+        let mut options = Prune::from(&store.whole_settings()?);
         options.days = self.days.unwrap_or(options.days);
         (options.dry_run, options.include_foreign) = (self.dry_run, self.include_foreign);
+        if !self.dry_run {
+            store.clear_up().unwrap_or_else(output::warn);
+        }
         let report = store.prune(options)?;
         evidence_index::update(&store)?;
         context.print(&report, || describe(&report))?;
@@ -58,6 +62,10 @@ fn describe(report: &PruneReport) -> String {
             "recorded by another program, whose holds cannot be seen from here (--include-foreign removes them)",
         ),
         (report.unarchived, "not in the archive yet (run `archive`)"),
+        (
+            report.postdated,
+            "the audit log has the end later, as after a wrong clock, or not yet (run `seal`)",
+        ),
     ];
     let left = reasons.into_iter().filter(|(number, _)| *number > 0);
     lines.extend(

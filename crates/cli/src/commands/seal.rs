@@ -3,6 +3,7 @@ use evidence_bundle_format::printable;
 use evidence_recorder::SealReport;
 
 use crate::context::{Context, Outcome};
+use crate::output;
 
 /// Close and sign the jobs whose recorder died
 #[derive(Debug, clap::Args)]
@@ -22,6 +23,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
         let store = context.store_or_warn()?;
+        store.clear_up().unwrap_or_else(output::warn);
         let named = self.jobs.iter().map(|job| store.find_job(job));
         let jobs = if self.jobs.is_empty() { store.jobs() } else { named.collect() }?;
         let report = if jobs.is_empty() {

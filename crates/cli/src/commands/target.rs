@@ -22,7 +22,7 @@ pub(crate) struct TargetArgs {
 impl TargetArgs {
     pub(crate) fn inspect(self, context: &Context) -> Result<Inspection> {
         let verifier = self.options.verifier()?;
-        Ok(Inspection::of(&verifier, Target::open(context, &verifier, &self.target)?.source()))
+        Target::open(context, &verifier, &self.target)?.inspect(&verifier)
     }
 
     pub(crate) fn inspect_in_full(self, context: &Context) -> Result<Inspection> {
@@ -40,10 +40,7 @@ pub(crate) struct Target {
 
 enum Place {
     Path,
-    Store {
-        job: StoredJob,
-        is_finished: bool,
-    },
+    Store(StoredJob),
     #[cfg(feature = "archive")]
     Archive(evidence_archive::Download),
 }
@@ -66,13 +63,21 @@ impl Target {
             }
             job => job?,
         };
-        Ok(Self { name: job.folder(), place: Place::Store { is_finished: job.is_finished(), job } })
+        Ok(Self { name: job.folder(), place: Place::Store(job) })
     }
 
-    /// The job, with what only its store knows.
-    pub(crate) fn inspect_in_full(&self, verifier: &Verifier) -> Result<Inspection> {
+    /// Reads it for showing, with what the store knows of a job that has no manifest.
+    pub(crate) fn inspect(&self, verifier: &Verifier) -> Result<Inspection> {
         let inspection = Inspection::of(verifier, self.source());
-        let Place::Store { job, .. } = &self.place else { return Ok(inspection) };
+        let Place::Store(job) = &self.place else { return Ok(inspection) };
+        let state = job.state()?;
+        Ok(inspection.in_store(state.is_abandoned(), state.alarm()))
+    }
+
+    /// The same, with the job's children.
+    pub(crate) fn inspect_in_full(&self, verifier: &Verifier) -> Result<Inspection> {
+        let inspection = self.inspect(verifier)?;
+        let Place::Store(job) = &self.place else { return Ok(inspection) };
         Ok(inspection.with_children(evidence_index::children(job)?))
     }
 
@@ -80,7 +85,7 @@ impl Target {
     pub(crate) fn source(&self) -> Source<'_> {
         match &self.place {
             Place::Path => Source::Path(&self.name),
-            Place::Store { .. } => Source::StoredJob(&self.name),
+            Place::Store(_) => Source::StoredJob(&self.name),
             #[cfg(feature = "archive")]
             Place::Archive(download) => download.source(),
         }
@@ -88,8 +93,8 @@ impl Target {
 
     /// Its bundle alone, so a job that has not ended fails for want of a manifest.
     pub(crate) fn bundle(&self) -> Source<'_> {
-        match self.place {
-            Place::Store { is_finished: false, .. } => Source::Path(&self.name),
+        match &self.place {
+            Place::Store(job) if !job.is_finished() => Source::Path(&self.name),
             _ => self.source(),
         }
     }

@@ -29,7 +29,10 @@ struct JobRow<'a, T> {
 
 fn print_json(CheckedJob { job, standing, bundle, alarm, .. }: Checked) -> Result<()> {
     let job_id = job.id();
-    if let Some(bundle) = bundle {
+    if let Some(mut bundle) = bundle {
+        if job.state().is_ok_and(|state| state.is_abandoned()) {
+            bundle.summary = bundle.summary.map(Summary::abandoned);
+        }
         return output::json(&JobRow { job_id, standing, bundle });
     }
     let bundle = match alarm {
@@ -67,7 +70,10 @@ pub(super) fn run(context: &Context, verifier: Verifier) -> Result<Outcome> {
     }
     let progress = output::progress(0);
     let verify = |verifier: &Verifier, source: Source<'_>| context.verify(verifier, source);
-    let report = context.ledger()?.check_store(verifier, verify, move |job, total| {
+    let (ledger, mut absent) = (context.ledger()?, 0);
+    let absent_objects = &mut absent;
+    let report = ledger.check_store(verifier, verify, move |job, total| {
+        *absent_objects += job.absent_objects as u64;
         progress.update(|state| state.set_len(total as u64));
         progress.inc(1);
         progress
@@ -76,6 +82,15 @@ pub(super) fn run(context: &Context, verifier: Verifier) -> Result<Outcome> {
     let StoreReport { standings, failed, history, .. } = &report;
     if report.has_undated_key {
         output::warn(ONLY_EXPORTS_ARE_DATED);
+    }
+    if absent > 0 {
+        let absent = count(absent, "snapshot");
+        output::warn(format!(
+            "the store lacks the contents of {absent}, which may never have been kept"
+        ));
+    }
+    if let waiting @ 1.. = context.store()?.audit().waiting_entries()? {
+        output::warn(format!("audit entries are waiting to be written ({waiting}); run `seal`"));
     }
 
     if !history.ok {

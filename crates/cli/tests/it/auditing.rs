@@ -110,6 +110,7 @@ fn an_auditor_ties_bundles_and_checkpoints_together_across_a_rotation() {
 #[test]
 fn a_rotation_keeps_a_private_backup_and_leaves_a_trace() {
     let sandbox = Sandbox::new();
+    std::fs::create_dir(sandbox.path("home")).unwrap();
     let old = run(&sandbox, "evidence key show --json").exits(0).json();
     let old_file = sandbox.read("home/identity/continuity-signing.json");
     let rotated = run(&sandbox, "evidence key rotate --json").exits(0);

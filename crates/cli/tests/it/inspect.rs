@@ -93,8 +93,11 @@ fn every_surface_says_so_when_verifying_fails() {
 }
 
 #[test]
-fn a_running_job_is_shown_as_unsigned() {
+fn an_unfinished_job_is_shown_as_unsigned() {
     let sandbox = recorded();
+    for trace_of_its_end in ["home/audit", "home/evidence-state"] {
+        std::fs::remove_dir_all(sandbox.path(trace_of_its_end)).unwrap();
+    }
     std::fs::remove_file(sandbox.path("home/evidence/demo/manifest.json")).unwrap();
     let start: String = sandbox.read(LOG).split_inclusive('\n').take(3).collect();
     sandbox.write(LOG, start + r#"{"seq":4,"#);
@@ -102,7 +105,7 @@ fn a_running_job_is_shown_as_unsigned() {
         assert!(run.exits(0).stdout.contains("UNSIGNED: "));
     }
     let shown = sandbox.run(&["evidence", "show", "demo", "--json"]).json();
-    assert_eq!(shown["summary"]["status"], "running");
+    assert_eq!(shown["summary"]["status"], "interrupted");
     assert_eq!((&shown["summary"]["signed"], &shown["manifest"]), (&false.into(), &Value::Null));
 }
 

@@ -19,6 +19,7 @@ mod sandbox;
 mod seaweed;
 mod sending;
 mod serving;
+mod store;
 #[cfg(unix)]
 mod threadless;
 mod timestamping;

@@ -71,20 +71,24 @@ impl Reading for JobLog {
         let (folder, mut lines, mut line_of) =
             (job.stored.folder(), Vec::new(), line_finder(job, 0));
         let mut is_past_cap = false;
-        let (verdict, summary) = summarise(&job.verifier, Source::StoredJob(&folder), |event| {
-            // A linked job's events are served under its own id.
-            if !is_past_cap || event.job_id == job.stored.id().as_str() {
-                lines.push(line_of(event));
-            }
-            is_past_cap |= event.kind == EventKind::Truncated;
-        });
+        let (mut verdict, summary) =
+            summarise(&job.verifier, Source::StoredJob(&folder), |event| {
+                // A linked job's events are served under its own id.
+                if !is_past_cap || event.job_id == job.stored.id().as_str() {
+                    lines.push(line_of(event));
+                }
+                is_past_cap |= event.kind == EventKind::Truncated;
+            });
+        let state = job.stored.state()?;
+        state.alarm().iter().for_each(|alarm| verdict.raise_alarm(alarm));
+        let summary = if state.is_abandoned() { summary.map(Summary::abandoned) } else { summary };
         Ok(Self {
             verification: Verification::of(&verdict),
             manifest: verdict.manifest().cloned(),
             summary: summary
                 .unwrap_or_else(|| Summary::default().signed(verdict.manifest().is_some())),
             lines,
-            so_far: Some(verdict).filter(can_resume),
+            so_far: Some(verdict).filter(|verdict| can_resume(verdict) && !state.is_abandoned()),
         })
     }
 

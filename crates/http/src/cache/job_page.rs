@@ -19,6 +19,8 @@ impl Reading for JobPage {
 
     fn read(job: &Job) -> Result<Self, StoreError> {
         let inspection = Inspection::of(&job.verifier, Source::StoredJob(&job.stored.folder()));
+        let state = job.stored.state()?;
+        let inspection = inspection.in_store(state.is_abandoned(), state.alarm());
         Ok(Self {
             verification: Verification::of(inspection.verdict()),
             html: evidence_page::render(&inspection).into_bytes().into_boxed_slice().into(),

@@ -34,7 +34,8 @@ impl Watched for Job {
         let log = self.stored.log_path();
         let folders = self.stored.with_linked_jobs().into_iter().map(|job| job.folder());
         let entries = folders.flat_map(WalkDir::new).flatten();
-        Ok(Stamps::take(Some(&log), None, entries.map(DirEntry::into_path).filter(|at| *at != log)))
+        let others = entries.map(DirEntry::into_path).filter(|at| *at != log);
+        Ok(Stamps::take(Some(&log), None, others).of_job(self.stored.state()?))
     }
 }
 

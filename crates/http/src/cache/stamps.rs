@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant, UNIX_EPOCH};
 
+use evidence_store::JobState;
 use evidence_store::platform::ChangeStamp;
 
 /// Whether a further change would get another time. File times move in ticks: of some
@@ -22,6 +23,8 @@ pub(crate) struct Stamps {
     /// The file that is rewritten with each append.
     head: Option<ChangeStamp>,
     others: Vec<Option<ChangeStamp>>,
+    /// A recorder dies without a change to any file.
+    state: Option<JobState>,
 }
 
 impl Stamps {
@@ -36,11 +39,19 @@ impl Stamps {
             others.into_iter().map(|path| ChangeStamp::of(path.as_ref())).collect();
         let settled =
             others.iter().chain([&log, &head]).flatten().all(|file| is_settled(file, now));
-        Self { taken, settled, log, head, others }
+        Self { taken, settled, log, head, others, state: None }
+    }
+
+    pub(super) fn of_job(self, state: JobState) -> Self {
+        Self { state: Some(state), ..self }
     }
 
     pub(super) fn equal(&self, earlier: &Self) -> bool {
-        (self.log, self.head, &self.others) == (earlier.log, earlier.head, &earlier.others)
+        (self.log, self.head) == (earlier.log, earlier.head) && self.is_otherwise_like(earlier)
+    }
+
+    fn is_otherwise_like(&self, earlier: &Self) -> bool {
+        (&self.others, &self.state) == (&earlier.others, &earlier.state)
     }
 
     /// Whether nothing but an append is seen to have happened.
@@ -48,7 +59,7 @@ impl Stamps {
         let grew = |(now, then): (ChangeStamp, ChangeStamp)| {
             now == then || (now.file == then.file && now.bytes > then.bytes)
         };
-        self.others == earlier.others && self.log.zip(earlier.log).is_some_and(grew)
+        self.is_otherwise_like(earlier) && self.log.zip(earlier.log).is_some_and(grew)
     }
 
     /// The size of all the files.

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use evidence_export::{ExportError, Exported, Exporter, Format};
-use evidence_store::{AtPath, StoreError, StoredJob, decoded};
+use evidence_store::{AtPath, JobState, StoreError, StoredJob, decoded};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
@@ -64,6 +64,9 @@ fn format_in(body: &[u8]) -> io::Result<Format> {
 fn check(job: &Job, log: &JobLog) -> Result<(), Rejection> {
     match Box::new(log.verification.clone()) {
         verification if verification.verified => Ok(()),
+        verification if matches!(job.stored.state(), Ok(JobState::LostManifest)) => {
+            Err(Rejection::Unsound(verification))
+        }
         verification if verification.is_unsigned() || !job.stored.is_finished() => {
             Err(Rejection::Running(verification))
         }

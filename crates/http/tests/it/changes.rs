@@ -178,3 +178,31 @@ fn an_edit_behind_an_append_shows_when_its_line_is_served_or_after_30_seconds() 
     site.wait_seconds(30);
     assert_eq!(summary(&site, "left")[0], "FAIL");
 }
+
+#[test]
+fn a_finished_job_that_was_cut_short_fails_on_every_route() {
+    let site = Site::new();
+    site.record("job", "agent:atlas:main");
+    let log = site.log("job");
+    fs::write(&log, fs::read_to_string(&log).unwrap().split_inclusive('\n').next().unwrap())
+        .unwrap();
+    fs::remove_file(log.with_file_name("manifest.json")).unwrap();
+    assert_verdict(&site, "job", "FAIL");
+}
+
+#[test]
+fn a_recorders_death_shows_although_no_file_changes() {
+    let (site, elsewhere) = (Site::new(), Site::new());
+    let _running = elsewhere.start("job", "agent:atlas:main");
+    let mut job = site.store.create_job("job".parse().unwrap()).unwrap();
+    job.append(&fs::read(elsewhere.log("job")).unwrap()).and_then(|()| job.begin()).unwrap();
+    let shows = |status: &str| {
+        settle();
+        assert_eq!(site.get("/api/jobs/job/evidence").json()["summary"]["status"], status);
+        let pages = job_routes("job").map(|(method, path)| site.call(&site.admin, method, &path));
+        assert!(pages.iter().any(|page| page.text.contains(&format!(">{status}<"))));
+    };
+    shows("running");
+    drop(job);
+    shows("interrupted");
+}

@@ -7,6 +7,7 @@ mod files;
 mod gaps;
 mod home;
 mod intake;
+mod leftovers;
 mod linked;
 mod memory;
 mod outcomes;

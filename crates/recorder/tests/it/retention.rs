@@ -1,12 +1,18 @@
 use std::fs;
+use std::io::ErrorKind;
 
 use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Timestamp};
-use evidence_store::{ArchiveId, ArchivedCopy, Prune, StoredJob};
+use evidence_store::{ArchiveId, ArchivedCopy, Disk, DiskOperation, Prune, StoreError, StoredJob};
 
 use crate::home::Home;
 
 fn start_long_ago(home: &Home, id: &str) -> Job {
-    let store = home.store.clone().with_clock(|| Timestamp::now().plus_millis(-40 * 86_400_000));
+    start_on_day(home, id, -40)
+}
+
+fn start_on_day(home: &Home, id: &str, day: i64) -> Job {
+    let store =
+        home.store.clone().with_clock(move || Timestamp::now().plus_millis(day * 86_400_000));
     Recorder::open(store)
         .unwrap()
         .start(JobStart { job_id: id.parse().ok(), ..JobStart::new("atlas") })
@@ -63,10 +69,107 @@ fn with_an_archive_only_archived_jobs_are_removed() {
     assert_eq!(prune(&home, false), ["archived"]);
 }
 
+/// Records a job on each of these days, counted from today, and gives the days of those that remain.
+fn days_kept(home: &Home, days: &[i64]) -> Vec<i64> {
+    let record = |&day: &i64| {
+        let id = format!("job{}", home.audit_text().lines().count());
+        start_on_day(home, &id, day).finish(JobEnd::new("succeeded")).unwrap();
+        (home.store.job(id.parse().unwrap()), day)
+    };
+    let jobs = Vec::from_iter(days.iter().map(record));
+    jobs.into_iter().filter(|(job, _)| job.exists()).map(|(_, day)| day).collect()
+}
+
 #[test]
-fn a_recorders_first_job_applies_retention() {
+fn a_recorder_prunes_only_where_a_period_is_given() {
+    assert_eq!(days_kept(&Home::new(), &[-40, -2, 0]), [-40, -2, 0]);
+    assert_eq!(days_kept(&Home::with_settings("maxEvents: 9"), &[-40, -2, 0]), [-40, -2, 0]);
+    assert_eq!(days_kept(&Home::with_settings("retentionDays: 30"), &[-40, -2, 0]), [-2, 0]);
+}
+
+#[test]
+fn a_jump_of_the_clock_counts_only_once_it_has_held() {
+    let kept = |days: &[i64]| days_kept(&Home::with_settings("retentionDays: 30"), days);
+    for days in
+        [&[0, 365, 365][..], &[0, 40, 40], &[0, 365, 730], &[0, 365, 1, 367], &[0, -365, 2, 4]]
+    {
+        assert_eq!(kept(days), days);
+    }
+    assert_eq!(kept(&[0, 365, 367]), [365, 367]);
+    // A wrong date that was put right does not stop retention.
+    assert_eq!(kept(&[0, 3650, 1, 40, 42]), [3650, 40, 42]);
+}
+
+#[test]
+fn a_job_is_no_older_than_the_audit_log_was_at_its_end() {
     let home = Home::new();
-    let old = old_job(&home, "old");
-    home.data_of(&[]);
-    assert!(!old.exists());
+    days_kept(&home, &[-50, -365, 0, -365]);
+    let report = home.store.prune((&home.store.settings().unwrap()).into()).unwrap();
+    assert_eq!((report.removed.len(), report.postdated, report.kept), (2, 1, 2));
+}
+
+#[test]
+fn nothing_is_removed_by_settings_that_were_not_just_read_whole() {
+    for text in ["", " \r\n", "\u{feff}", "{evidence: {retentionDays: 30,", "// to do"] {
+        let home = Home::new();
+        let (old, options) = (old_job(&home, "old"), (&home.store.settings().unwrap()).into());
+        home.write("home/kolo.json", text);
+        assert!(matches!(home.store.prune(options), Err(StoreError::Invalid { .. })), "{text}");
+        assert!(old.exists());
+    }
+    for later in [
+        "",
+        "{}",
+        "{evidence: {retentionDays: 90}}",
+        "{evidence: {retentionDays: 30, archive: 'file:///a'}}",
+    ] {
+        let home = Home::new();
+        days_kept(&home, &[-40, -2]);
+        home.write("home/kolo.json", "{evidence: {retentionDays: 30}}");
+        let recorder = home.recorder();
+        home.write("home/kolo.json", later);
+        recorder.start(JobStart::new("atlas")).unwrap().finish(JobEnd::new("succeeded")).unwrap();
+        drop(recorder);
+        assert_eq!(home.store.jobs().unwrap().len(), 3, "{later}");
+    }
+}
+
+#[test]
+fn a_full_disk_is_pruned_and_the_entries_follow() {
+    for stays_full in [false, true] {
+        let home = Home::new();
+        let old = old_job(&home, "old");
+        let root = old.manifest().unwrap().unwrap().events.root;
+        let objects = home.store.home().join("evidence-objects/old");
+        let disk = Disk::with_faults(move |operation, _| {
+            let fails = operation == DiskOperation::Write && (stays_full || objects.exists());
+            if fails { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
+        });
+        let options = (&home.store.settings().unwrap()).into();
+        assert_eq!(home.store.clone().with_disk(disk).prune(options).is_err(), stays_full);
+        assert!(!old.exists());
+        home.store.prune(options).unwrap();
+        let text = home.audit_text();
+        let prunes = Vec::from_iter(text.lines().filter(|line| line.contains("evidence.prune")));
+        assert!(prunes.len() == 1 && prunes[0].contains(&root.to_string()));
+        assert_eq!(fs::read_dir(home.store.jobs_folder()).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn a_run_stays_or_goes_whole() {
+    let home = Home::with_settings("maxEvents: 2");
+    let job = start_long_ago(&home, "first");
+    (0..3).for_each(|_| _ = job.user_turn("more").unwrap());
+    assert_eq!(prune(&home, false), [""; 0]);
+    job.finish(JobEnd::new("succeeded")).unwrap();
+    let run = home.store.find_job("first").unwrap().with_linked_jobs();
+    assert_eq!(run.len(), 3);
+    for held in &run {
+        held.set_held(true).unwrap();
+        assert_eq!(prune(&home, false), [""; 0]);
+        held.set_held(false).unwrap();
+    }
+    assert_eq!((prune(&home, true).len(), prune(&home, false).len()), (3, 3));
+    assert!(home.store.jobs().unwrap().is_empty());
 }

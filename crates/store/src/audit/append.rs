@@ -1,4 +1,7 @@
-use std::path::Path;
+use std::fs::File;
+use std::io::Seek;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use evidence_bundle_format::Timestamp;
 use evidence_bundle_format::audit::{AuditChain, audit_line};
@@ -6,10 +9,12 @@ use evidence_canonical_json::{Document, Value};
 use evidence_hash_chain::Digest;
 use serde::Serialize;
 
+use super::lock::WriterLock;
 use super::month::{month_of, peek_seq};
 use super::{AuditHead, AuditLog};
 use crate::LineFile;
 use crate::error::{AtPath, StoreError};
+use crate::locks::OPERATOR_PATIENCE;
 use crate::platform::private_file;
 
 /// An entry to append. It is written as given, so whoever makes it redacts it.
@@ -66,18 +71,88 @@ struct Unhashed<'a> {
     entry: &'a NewEntry<'a>,
 }
 
+/// Lines that continue the log as it was when they were made.
+struct Continuation {
+    lines: String,
+    path: PathBuf,
+    /// The length of the file before them.
+    offset: u64,
+    starts_month: bool,
+    old_head: Option<AuditHead>,
+    head: AuditHead,
+    link: AuditLink,
+}
+
 impl AuditLog {
-    /// Appends an entry. It is durable when this returns.
+    /// Appends an entry. It is durable when this returns. If another writer keeps the lock for 20
+    /// seconds, the error is [`StoreError::Busy`].
     pub fn append(&self, entry: &NewEntry<'_>) -> Result<AuditLink, StoreError> {
-        self.append_after(&[], entry)
+        self.append_all(&[], entry, OPERATOR_PATIENCE)
     }
 
-    pub(crate) fn append_after(
+    pub(crate) fn append_all(
         &self,
         earlier: &[NewEntry<'_>],
         last: &NewEntry<'_>,
+        patience: Duration,
     ) -> Result<AuditLink, StoreError> {
-        let _lock = self.lock()?;
+        let mut lock = self.lock(patience)?;
+        self.drain(&mut lock)?;
+        let link = self.write(&mut lock, earlier, last, |_| Ok(()))?;
+        drop(lock);
+        // Others may have given up on us meanwhile. If this fails, their entries go on waiting.
+        let _ = self.write_waiting();
+        Ok(link)
+    }
+
+    /// Writes entries, after telling `announce` the `seq` that the first will have.
+    ///
+    /// A process can be stopped at any point for so long that a gateway breaks its lock and appends.
+    /// So the lock is checked just before the write, and where the lines landed just after it.
+    pub(super) fn write(
+        &self,
+        lock: &mut WriterLock<'_>,
+        earlier: &[NewEntry<'_>],
+        last: &NewEntry<'_>,
+        mut announce: impl FnMut(u64) -> Result<(), StoreError>,
+    ) -> Result<AuditLink, StoreError> {
+        let disk = self.store.disk();
+        loop {
+            let next = self.continuation(earlier, last)?;
+            let (path, length) = (&next.path, next.lines.len() as u64);
+            announce(next.link.seq - earlier.len() as u64)?;
+            if !lock.is_held() {
+                lock.take(OPERATOR_PATIENCE)?;
+                continue;
+            }
+            let mut file = self.add_to(path, next.lines.as_bytes())?;
+            let end = file.stream_position().at(path)?;
+            if end != next.offset + length {
+                // They follow a gateway's lines and not the one that they name, so they go again.
+                if !lock.is_held() {
+                    lock.take(OPERATOR_PATIENCE)?;
+                }
+                if file.metadata().at(path)?.len() == end {
+                    self.cut_to(path, end.saturating_sub(length))?;
+                    continue;
+                }
+            }
+            disk.sync(&file, path)?;
+            if next.starts_month {
+                disk.sync_folder(&self.folder)?;
+            }
+            if lock.is_held() {
+                self.move_head(next.old_head.as_ref(), &next.head)?;
+            }
+            return Ok(next.link);
+        }
+    }
+
+    fn continuation(
+        &self,
+        earlier: &[NewEntry<'_>],
+        last: &NewEntry<'_>,
+    ) -> Result<Continuation, StoreError> {
         let (ts, head, files) = (self.store.now(), self.head()?, self.month_files()?);
         let (mut seq, mut prev) = self.newest(files.last().map(AsRef::as_ref), head.as_ref())?;
 
@@ -95,20 +170,41 @@ impl AuditLog {
         // The files must stay in the order of the chain, even if the clock has been set back.
         let newest_month = files.last().and_then(|path| month_of(path)).unwrap_or_default();
         let month = ts.month().max(newest_month.to_owned());
-        self.add_to(&self.month_file(&month), lines.as_bytes())?;
-        if month != newest_month {
-            self.store.disk().sync_folder(&self.folder)?;
-        }
+        let (path, starts_month) = (self.month_file(&month), month != newest_month);
+        let offset = path.metadata().if_present(&path)?.map_or(0, |file| file.len());
         let new = AuditHead { day: ts.day(), month, seq, line_hash: prev, ts: ts.to_string() };
-        self.move_head(head.as_ref(), &new)?;
-        Ok(link)
+        Ok(Continuation { lines, path, offset, starts_month, old_head: head, head: new, link })
     }
 
-    fn add_to(&self, path: &Path, bytes: &[u8]) -> Result<(), StoreError> {
+    /// Appends without syncing. A failure leaves no torn line, which would take space to set aside.
+    fn add_to(&self, path: &Path, bytes: &[u8]) -> Result<File, StoreError> {
         let disk = self.store.disk();
         let file = disk.open(path, private_file().create(true).append(true))?;
-        disk.write(&file, path, bytes)?;
-        disk.sync(&file, path)
+        if let Err(error) = disk.write(&file, path, bytes) {
+            let mut month = LineFile::open(path)?;
+            let (_, torn) = month.end(0)?;
+            if !torn.is_empty() && memchr::memmem::find(bytes, &torn).is_some() {
+                self.cut_to(path, month.length.saturating_sub(torn.len() as u64))?;
+            }
+            return Err(error);
+        }
+        Ok(file)
+    }
+
+    fn cut_to(&self, path: &Path, length: u64) -> Result<(), StoreError> {
+        let file = private_file().open(path).at(path)?;
+        file.set_len(length).at(path)?;
+        self.store.disk().sync(&file, path)
+    }
+
+    /// Where bytes are kept that could not become an entry.
+    pub(super) fn torn_folder(&self) -> PathBuf {
+        self.store.state_path("audit-torn")
+    }
+
+    /// Makes the log end in a whole line. The caller has the lock.
+    pub(super) fn mend(&self) -> Result<(), StoreError> {
+        self.month_files()?.last().map(|path| self.mended_last_line(path)).transpose().map(drop)
     }
 
     /// The `seq` and the line digest that the next entry follows.
@@ -137,16 +233,13 @@ impl AuditLog {
         let mut month = LineFile::open(path)?;
         let (mut lines, unfinished) = month.end(1)?;
         if AuditChain::default().follow(&unfinished).is_ok() {
-            self.add_to(path, b"\n")?;
+            self.store.disk().sync(&self.add_to(path, b"\n")?, path)?;
             return Ok(Some(unfinished));
         }
         if !unfinished.is_empty() {
-            let aside =
-                self.store.state_path("audit-torn").join(Digest::of(&unfinished).to_string());
+            let aside = self.torn_folder().join(Digest::of(&unfinished).to_string());
             self.store.disk().replace(&aside, &unfinished)?;
-            let file = private_file().open(path).at(path)?;
-            file.set_len(month.length.saturating_sub(unfinished.len() as u64)).at(path)?;
-            self.store.disk().sync(&file, path)?;
+            self.cut_to(path, month.length.saturating_sub(unfinished.len() as u64))?;
         }
         if lines.is_empty() { Ok(self.tail(1)?.pop()) } else { Ok(lines.pop()) }
     }

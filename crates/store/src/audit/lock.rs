@@ -2,16 +2,19 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
 use super::AuditLog;
-use crate::{AtPath, StoreError, platform};
+use crate::locks::RETRY_AFTER;
+use crate::{AtPath, Disk, StoreError, platform};
 
 const STALE_AFTER: Duration = Duration::from_secs(15);
-const RETRY_AFTER: Duration = Duration::from_millis(2);
 
-pub(super) struct WriterLock {
+pub(super) struct WriterLock<'a> {
+    disk: &'a Disk,
     path: PathBuf,
+    /// A gateway may have our process id, in another container or in this very process.
+    was_taken: bool,
     _turn: File,
 }
 
@@ -20,38 +23,63 @@ fn our_pid() -> String {
 }
 
 impl AuditLog {
-    pub(super) fn lock(&self) -> Result<WriterLock, StoreError> {
-        // Our own writers queue on an operating-system lock first. So they do not poll, and no two
-        // of them can both find `.lock` stale and remove each other's.
-        let disk = self.store.disk();
-        let turn = disk.lock(&self.store.state_path("audit.lock"))?;
-        let (path, draft) = (self.folder.join(".lock"), self.folder.join(".lock.tmp"));
+    /// Gives [`StoreError::Busy`] once `patience` is used up.
+    pub(super) fn lock(&self, patience: Duration) -> Result<WriterLock<'_>, StoreError> {
+        // Our own writers queue on an operating-system lock first. So they do not poll, and none of
+        // them ever finds another's `.lock` stale while that writer lives.
+        let (disk, began) = (self.store.disk(), Instant::now());
+        let turn = disk.lock_within(&self.store.state_path("audit.lock"), patience)?;
+        let path = self.folder.join(".lock");
+        let mut lock = WriterLock { disk, path, was_taken: false, _turn: turn };
+        lock.take(patience.saturating_sub(began.elapsed()))?;
+        Ok(lock)
+    }
+}
+
+impl WriterLock<'_> {
+    /// Takes `.lock`, for the first time or after losing it.
+    pub(super) fn take(&mut self, patience: Duration) -> Result<(), StoreError> {
+        let (path, began) = (&self.path, Instant::now());
+        let draft = path.with_file_name(".lock.tmp");
         loop {
             // Moved into place whole: an empty lock left by a crash would stall everyone.
-            disk.create(&draft, our_pid().as_bytes())?;
-            if disk.rename_new(&draft, &path)? {
-                return Ok(WriterLock { path, _turn: turn });
+            let drafted = self.disk.create(&draft, our_pid().as_bytes())?.metadata();
+            // By the file system's clock, which dated the lock too.
+            let now = drafted.and_then(|file| file.modified()).at(&draft)?;
+            self.was_taken = self.disk.rename_new(&draft, path)?;
+            if self.was_taken {
+                return Ok(());
             }
-            if is_stale(&path) {
-                fs::remove_file(&path).if_present(&path)?;
+            if is_stale(path, now) {
+                fs::remove_file(path).if_present(path)?;
+            } else if began.elapsed() >= patience {
+                return Err(StoreError::Busy(path.clone()));
             } else {
                 std::thread::sleep(RETRY_AFTER);
             }
         }
     }
+
+    /// False if this process stood still for so long that a gateway has broken the lock.
+    pub(super) fn is_held(&self) -> bool {
+        self.was_taken && fs::read_to_string(&self.path).is_ok_and(|pid| pid == our_pid())
+    }
 }
 
-fn is_stale(path: &Path) -> bool {
+fn is_stale(path: &Path, now: SystemTime) -> bool {
     let written = path.symlink_metadata().and_then(|lock| lock.modified());
     // A lock from the future, after the clock was set back, must not be waited for either.
-    let age = written.map(|time| time.elapsed().unwrap_or_else(|ahead| ahead.duration()));
+    let age = written.map(|time| now.duration_since(time).unwrap_or_else(|ahead| ahead.duration()));
     let pid = fs::read_to_string(path).ok().and_then(|text| text.trim().parse().ok());
-    age.is_ok_and(|age| age > STALE_AFTER) || pid.is_some_and(platform::process_is_gone)
+    // A gateway that is only stopped would write its entry on waking, and fork the chain.
+    let is_old = age.is_ok_and(|age| age > STALE_AFTER);
+    pid.is_some_and(platform::process_is_gone)
+        || (is_old && !pid.is_some_and(platform::process_is_stopped))
 }
 
-impl Drop for WriterLock {
+impl Drop for WriterLock<'_> {
     fn drop(&mut self) {
-        if fs::read_to_string(&self.path).is_ok_and(|pid| pid == our_pid()) {
+        if self.is_held() {
             // A lock that cannot be removed goes stale by itself.
             let _ = fs::remove_file(&self.path);
         }

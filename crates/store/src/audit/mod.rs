@@ -7,12 +7,14 @@ mod month;
 mod read;
 mod slice;
 mod verify;
+mod waiting;
 
 use std::path::PathBuf;
 
 pub use self::append::{AuditLink, NewEntry};
 pub use self::head::AuditHead;
 pub use self::month::month_of;
+pub(crate) use self::month::peek_time;
 pub use self::slice::{AuditSlice, SliceQuery};
 pub use self::verify::{AuditBreak, AuditReport};
 use crate::Store;

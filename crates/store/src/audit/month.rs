@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use evidence_bundle_format::Timestamp;
+
 use super::AuditLog;
 use crate::{StoreError, disk};
 
@@ -42,4 +44,8 @@ pub(super) fn peek<'a>(line: &'a [u8], quoted_name_and_colon: &str) -> Option<&'
 
 pub(super) fn peek_seq(line: &[u8]) -> Option<u64> {
     peek(line, "\"seq\":")?.parse().ok()
+}
+
+pub(crate) fn peek_time(line: &[u8]) -> Option<Timestamp> {
+    peek(line, "\"ts\":")?.trim_matches('"').parse().ok()
 }

@@ -11,7 +11,7 @@ use evidence_hash_chain::Digest;
 use memchr::memmem::Finder;
 
 use super::AuditLog;
-use super::month::{month_of, peek, peek_seq};
+use super::month::{month_of, peek, peek_seq, peek_time};
 use crate::{AuditSpan, LineFile, StoreError};
 
 /// How long before a job's start, and after its end, an entry may still concern it.
@@ -81,10 +81,6 @@ impl<'a> Matcher<'a> {
             || detail.field("jobId").is_str(self.query.job_id)
             || self.query.run_id.is_some_and(|id| detail.field("runId").is_str(id))
     }
-}
-
-fn peek_time(line: &[u8]) -> Option<Timestamp> {
-    peek(line, "\"ts\":")?.trim_matches('"').parse().ok()
 }
 
 impl AuditLog {

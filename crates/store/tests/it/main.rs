@@ -1,6 +1,8 @@
 //! The audit log on a real folder. Jobs are tested through the recorder.
 #![cfg(test)]
 
+mod stalls;
+
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
