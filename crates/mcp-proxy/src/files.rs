@@ -4,12 +4,13 @@
 //! accepted: a tool may ignore an argument, or succeed for only some of its `paths`. So the evidence
 //! of acceptance is mostly that the file has changed.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use evidence_bundle_format::PathArgument;
+use evidence_bundle_format::{FileEffect, PathArgument};
 use evidence_canonical_json::Value;
 use evidence_hash_chain::Digest;
 use evidence_recorder::ToolOutcome;
@@ -58,7 +59,9 @@ impl Folders {
         self.served.extend(folder.canonicalize().ok().filter(|folder| folder.is_dir()));
     }
 
-    pub(crate) fn named_in(&self, arguments: Value<'_>) -> Vec<NamedFile> {
+    pub(crate) fn named_in(&self, tool: &str, arguments: Value<'_>) -> Vec<NamedFile> {
+        // Edit tools also name files in patches, in lists of edits and under other keys.
+        let edited = FileEffect::of(tool, arguments, false).edits;
         let kinds = arguments
             .members()
             .filter_map(|(name, value)| Some((PathArgument::named(&name.as_str()?)?, value)));
@@ -68,7 +71,8 @@ impl Folders {
         let texts = values
             .iter()
             .flat_map(|&(_, value)| value.items().chain([value]))
-            .filter_map(Value::as_str);
+            .filter_map(Value::as_str)
+            .chain(edited.iter().map(|path| Cow::from(&**path)));
         let mut seen = HashSet::new();
         let texts: Vec<_> =
             texts.filter(|text| !text.is_empty() && seen.insert(text.clone())).collect();
@@ -79,7 +83,7 @@ impl Folders {
         let mut content = None;
         let named = texts.iter().filter_map(|text| {
             let (path, location) = self.resolve(text)?;
-            let is_among_paths = !singles.contains(text);
+            let is_among_paths = !is_alone && !singles.contains(text);
             let (real, was) = (real_path(&location), Entry::at(&location));
             let lies_in = |folder| real.starts_with(folder);
             let is_served = self.served.iter().any(lies_in);

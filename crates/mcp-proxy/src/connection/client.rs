@@ -79,7 +79,7 @@ impl Connection {
         let is_shared = id.is_some_and(|id| self.requests.is_in_use(id));
         let mut files = Vec::new();
         if operation.is_tool && !self.tools.is_read_only(operation.name) {
-            files = self.folders.named_in(operation.arguments);
+            files = self.folders.named_in(operation.name, operation.arguments);
         }
         let notes = [
             line.flaw.map(|flaw| format!("the request is not strict JSON: {flaw}")),

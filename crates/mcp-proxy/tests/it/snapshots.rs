@@ -24,6 +24,24 @@ fn every_path_argument_is_read_before_the_call() {
 }
 
 #[test]
+fn files_are_found_in_the_shapes_of_other_edit_tools() {
+    let patch = "*** Begin Patch\n*** Update File: a\n@@\n-old\n+new\n*** End Patch";
+    for (tool, arguments) in [
+        ("apply_patch", json!({ "input": patch })),
+        ("multi_edit", json!({ "edits": [{ "path": "a", "newText": "new" }] })),
+        ("WriteFile", json!({ "filename": "a", "content": "new" })),
+    ] {
+        let mut rig = Rig::new();
+        rig.write("work/a", "old");
+        rig.client(call(0, tool, arguments));
+        rig.write("work/a", "new");
+        rig.server(text(0, "done"));
+        let job = rig.one_job();
+        assert_eq!([job.kept, job.made], [["old"], ["new"]], "{tool}");
+    }
+}
+
+#[test]
 fn without_a_workspace_a_relative_path_is_not_guessed_at() {
     let mut rig = Rig::with(|options, _| options.workspace = None);
     rig.client(call(0, "write", json!({ "path": "Cargo.toml" })));
