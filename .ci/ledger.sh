@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/lib.sh
 
-debian openssl jq golang-go golang-golang-x-mod-dev
+debian openssl jq shellcheck golang-go golang-golang-x-mod-dev
 
 cargo test -p evidence-cli --test it timestamping -- --ignored
 shellcheck crates/timestamp/tests/tokens/make.sh

@@ -170,14 +170,18 @@ impl Archive {
     /// Tells one lost or damaged object, which stops no other, from a server that is gone.
     fn read_error(&self, key: &str, error: &Error) -> ArchiveError {
         let (url, problem) = (self.url.with_key(key), self.access.describe(error));
+        // From the whole error, since hiding a short credential may garble the code.
+        let reply = error.to_string();
+        let code = code_in(&reply);
         let is_there = |path| self.wait(self.objects.head(&path)).is_ok();
         match error {
             Error::NotFound { .. } => {
                 ArchiveError::Unreadable { url, problem: "there is no such object".to_owned() }
             }
-            _ if code_in(&error.to_string()) == Some("InvalidObjectState") => {
+            _ if code == Some("InvalidObjectState") => {
                 ArchiveError::NotChecked { url, reason: "it is in cold storage; restore it first" }
             }
+            _ if code == Some("SlowDown") => ArchiveError::Request { url, problem },
             Error::PermissionDenied { .. } => ArchiveError::Unreadable { url, problem },
             _ if self.s3.is_none() || keys::exact(key).is_some_and(is_there) => {
                 ArchiveError::Unreadable { url, problem }

@@ -119,3 +119,18 @@ fn a_locked_bucket_takes_small_and_large_bundles() {
     let head = server.request("GET", path_of(&large["url"]), &["--head"]).unwrap();
     assert!(head.contains("COMPLIANCE"), "{head}");
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs seaweedfs and curl"]
+fn a_server_is_found_by_name_and_used_without_threads() {
+    let (sandbox, server) = (Sandbox::new(), Seaweed::start());
+    server.request("PUT", "evidence", &[]).unwrap();
+    record_large(&sandbox, "home");
+    let by_name = server.variables().map(|(name, it)| (name, it.replace("127.0.0.1", "localhost")));
+    for arguments in [&["archive", "--to", ARCHIVE][..], &["verify", ARCHIVE]] {
+        let mut command = sandbox.command(&[&["evidence", "--home", "home"], arguments].concat());
+        command.env_clear().envs(by_name.clone()).envs([crate::threadless::NO_THREADS]);
+        finish(command.spawn().unwrap()).exits(0);
+    }
+}

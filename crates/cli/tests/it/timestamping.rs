@@ -119,3 +119,17 @@ fn an_ended_key_is_judged_by_the_timestamp() {
         run(&sandbox, "evidence verify after.zip --trust-file keys.txt --tsa-cert tsa.pem --json");
     assert_eq!(late.exits(1).json()["findings"][0]["defect"], "ended-key");
 }
+
+#[cfg(unix)]
+#[test]
+#[ignore = "needs openssl"]
+fn an_authority_with_p384_and_sha512_dates_a_job_even_without_threads() {
+    let sandbox = Sandbox::new();
+    let url = authority(&sandbox, "tsa", "ec -pkeyopt ec_paramgen_curve:P-384 -sha512");
+    sandbox.write("tsa/tsa.cnf", AUTHORITY_SETTINGS.replace("digest=sha256", "digest=sha512"));
+    configure(&sandbox, &url);
+    record(&sandbox, "job");
+    let mut export = sandbox.command(&["evidence", "export", "job", "--out", "job.zip"]);
+    assert!(export.envs([crate::threadless::NO_THREADS]).output().unwrap().status.success());
+    run(&sandbox, "evidence verify job.zip --tsa-cert tsa.pem").exits(0);
+}
