@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 
 use evidence_bundle_format::layout::MANIFEST;
 use evidence_store::platform::private_file;
-use evidence_store::{AtPath, Disk, StoreError, StoredJob, file_name, month_of};
+use evidence_store::{AtPath, Disk, Staging, StoreError, StoredJob, file_name, month_of};
 use serde::Serialize;
 use walkdir::WalkDir;
 
@@ -44,9 +44,8 @@ impl Ledger {
         mut progress: impl FnMut(usize, usize),
     ) -> Result<Backup, LedgerError> {
         let (store, disk) = (&self.store, self.store.disk());
-        let (path, draft) = self.draft_for(to)?;
-        // Unlike the draft around it, this folder is made private.
-        let copy = draft.path().join("home");
+        let (path, staging) = self.place_for(to)?;
+        let copy = staging.draft();
         let (copier, keys) = (Copier::new(disk, store.home(), &copy), self.own_keys()?);
         let (mut finished, jobs) = (BTreeSet::new(), store.jobs()?);
         for (done, job) in (1..).zip(&jobs) {
@@ -81,7 +80,7 @@ impl Ledger {
     }
 
     /// The backup's whole path, and a temporary folder beside it.
-    fn draft_for(&self, to: &Path) -> Result<(PathBuf, tempfile::TempDir), LedgerError> {
+    fn place_for(&self, to: &Path) -> Result<(PathBuf, Staging), LedgerError> {
         let refusal = |why| Err(LedgerError::NoBackup(format!("{} {why}", to.display())));
         let (path, home) = (std::path::absolute(to).at(to)?, self.store.home());
         let known = path.ancestors().find_map(|folder| folder.canonicalize().ok());
@@ -93,9 +92,8 @@ impl Ledger {
         }
         let parent = path.parent().unwrap_or(&path);
         self.store.disk().make_folder(parent)?;
-        let name = format!("{}.partial-", file_name(&path));
-        let draft = tempfile::Builder::new().prefix(&name).tempdir_in(parent).at(parent)?;
-        Ok((path.clone(), draft))
+        let staging = self.store.stage(&path)?;
+        Ok((path, staging))
     }
 }
 
@@ -103,12 +101,13 @@ fn changed(what: &str) -> LedgerError {
     LedgerError::NoBackup(format!("{what} meanwhile; run it again"))
 }
 
-/// The audit log's lock, which would stall the copy's first writer, and the index, which is a cache.
+/// The audit log's lock would stall the copy's first writer, and the index is a cache. By the notes
+/// of exports under way, the copy would clear away the original's work.
 fn is_transient(path: &Path) -> bool {
     let name = file_name(path);
     match path.parent().and_then(Path::to_str) {
         Some(AUDIT) => name.starts_with(".lock"),
-        Some("evidence-state") => name.contains(".sqlite"),
+        Some("evidence-state") => name.contains(".sqlite") || name == "exporting",
         _ => false,
     }
 }

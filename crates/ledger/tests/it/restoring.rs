@@ -75,6 +75,7 @@ fn a_backup_replaces_nothing_and_leaves_nothing_when_it_fails() {
     assert!(Ledger::new(home.store.clone().with_disk(full)).back_up(&to, |_, _| {}).is_err());
     assert_eq!(fs::read_dir(place.path()).unwrap().count(), 0);
     assert_eq!(home.ledger.back_up(&to, |_, _| {}).unwrap().jobs, 1);
+    assert!(!to.join("evidence-state/exporting").exists());
     for to in [to, home.store.home().join("new/copy")] {
         assert!(matches!(home.ledger.back_up(&to, |_, _| {}), Err(LedgerError::NoBackup(_))));
     }
