@@ -15,7 +15,7 @@ use crate::rules::names::Hint;
 use crate::rules::values::{self, is_distinctive};
 use crate::search::{self, Search};
 use crate::secret::Secret;
-use crate::view;
+use crate::view::{self, View};
 use crate::words::{WordList, has};
 
 /// Values are kept in sets of this size. The first set stays for good, so that a flood of
@@ -249,7 +249,10 @@ impl Search for Pass<'_> {
     fn secrets(&self, raw: &[u8], place: Place<'_>) -> Vec<Secret> {
         let mut found = Vec::new();
         if !self.sets.is_empty() {
-            view::search(
+            // This runs under the job's lock, and unescaping would be most of its cost.
+            let unescapes = self.sets.iter().any(|set| set.has_quotes) || view::may_hide_word(raw);
+            let plain = if unescapes { View::unescaped(raw) } else { View::verbatim(raw) };
+            plain.search(
                 raw,
                 &mut found,
                 |view, found| self.recall(view.text(), found),

@@ -21,11 +21,13 @@ pub(crate) struct Values {
     offsets: Box<[u8; 1 << HASH_BITS]>,
     /// The length of all the spellings together.
     pub(crate) bytes: usize,
+    /// Whether some value changes each time that it is quoted.
+    pub(crate) has_quotes: bool,
 }
 
 impl Default for Values {
     fn default() -> Self {
-        Self { spellings: BTreeSet::new(), offsets: Box::new([0; _]), bytes: 0 }
+        Self { spellings: BTreeSet::new(), offsets: Box::new([0; _]), bytes: 0, has_quotes: false }
     }
 }
 
@@ -35,6 +37,7 @@ impl Values {
     }
 
     pub(crate) fn add(&mut self, value: &str) {
+        self.has_quotes |= value.contains(['"', '\'', '\\']);
         for spelling in spellings(value).map(String::into_bytes).filter(|it| it.len() >= MIN_BYTES)
         {
             for (offset, piece) in spelling.array_windows().take(STRIDE).enumerate() {

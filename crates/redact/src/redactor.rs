@@ -14,8 +14,9 @@ use crate::place::Place;
 use crate::rules::{self, Scope, values};
 use crate::search::{self, LOOKAHEAD, MAX_ESCAPE_BYTES, MAX_SHRINKAGE, Search};
 use crate::secret::Secret;
+use crate::view::View;
 use crate::words::WordList;
-use crate::{reveal, role, view};
+use crate::{reveal, role};
 
 /// The extensions of source code and its documentation, where examples stand beside secrets.
 const SOURCES: WordList = WordList::new(
@@ -138,11 +139,16 @@ impl Redactor {
 
     fn find(&self, raw: &[u8], scope: Scope) -> Vec<Secret> {
         let mut found = Vec::new();
-        let in_view = |view: &view::View<'_>, found: &mut Vec<Secret>| {
+        if rules::is_too_short(raw) {
+            self.find_custom(raw, &mut found);
+            return found;
+        }
+        let in_view = |view: &View<'_>, found: &mut Vec<Secret>| {
             found.extend(rules::find(view, scope));
             self.find_custom(view.text(), found);
         };
-        view::search(raw, &mut found, in_view, |raw, found| self.find_custom(raw, found));
+        View::unescaped(raw)
+            .search(raw, &mut found, in_view, |raw, found| self.find_custom(raw, found));
         found
     }
 
@@ -162,7 +168,7 @@ impl Search for Redactor {
     fn secrets(&self, text: &[u8], place: Place<'_>) -> Vec<Secret> {
         let mut found = self.find(text, if place.is_id { Scope::Id } else { Scope::All });
         place.role.find(text, &mut found);
-        found.extend(reveal::Reveals::Surely.secrets_in(text, reveal::in_patch(text)));
+
         found
     }
 

@@ -9,25 +9,16 @@ use crate::secret::Secret;
 
 const ESC: u8 = 0x1b;
 
-/// Searches `raw` once it is unescaped, and again once that is decoded as on the web. If it has
-/// escapes, `as_written` searches it too, for values that have backslashes of their own.
-pub(crate) fn search(
-    raw: &[u8],
-    found: &mut Vec<Secret>,
-    in_view: impl Fn(&View<'_>, &mut Vec<Secret>),
-    as_written: impl Fn(&[u8], &mut Vec<Secret>),
-) {
-    let plain = View::unescaped(raw);
-    if plain.is_decoded() {
-        as_written(raw, found);
-    }
-    let (mut in_plain, mut in_web) = (Vec::new(), Vec::new());
-    in_view(&plain, &mut in_plain);
-    if let Some(web) = View::web_decoded(plain.text()) {
-        in_view(&web, &mut in_web);
-        in_plain.extend(in_web.into_iter().map(|secret| web.locate(secret)));
-    }
-    found.extend(in_plain.into_iter().map(|secret| plain.locate(secret)));
+/// Whether unescaping could bring out a word that `raw` does not show. Escaped line breaks, tabs and
+/// quotes cannot, unless the word has a quote or a backslash itself.
+pub(crate) fn may_hide_word(raw: &[u8]) -> bool {
+    // With no early exit and no branch, many bytes are tested at once.
+    let pairs = raw.iter().zip(raw.get(1..).unwrap_or_default());
+    pairs.fold(false, |found, (&byte, &next)| {
+        let spells =
+            (next == b'u') | (next == b'x') | (next == b'/') | (next == b'e') | (next == b'0');
+        found | (byte == ESC) | ((byte == b'\\') & spells)
+    })
 }
 
 /// Decoded text that remembers where each byte came from.
@@ -50,6 +41,11 @@ impl<'a> View<'a> {
     /// Decodes backslash escapes, however often they were escaped again, and drops ANSI codes.
     pub(crate) fn unescaped(raw: &'a [u8]) -> Self {
         Self::decode(raw, [b'\\', ESC], backslash_escape)
+    }
+
+    /// The text as it is.
+    pub(crate) fn verbatim(raw: &'a [u8]) -> Self {
+        Self { text: raw.into(), edits: Vec::new() }
     }
 
     /// Decodes percent signs and HTML entities, if there are any.
@@ -88,10 +84,31 @@ impl<'a> View<'a> {
             }
         }
         if edits.is_empty() {
-            return Self { text: raw.into(), edits };
+            return Self::verbatim(raw);
         }
         text.extend_from_slice(&raw[copied..]);
         Self { text: text.into(), edits }
+    }
+
+    /// Searches this view of `raw`, and again once it is decoded as on the web. If `raw` had escapes,
+    /// `as_written` searches that too, for values that have backslashes of their own.
+    pub(crate) fn search(
+        &self,
+        raw: &[u8],
+        found: &mut Vec<Secret>,
+        in_view: impl Fn(&View<'_>, &mut Vec<Secret>),
+        as_written: impl Fn(&[u8], &mut Vec<Secret>),
+    ) {
+        if self.is_decoded() {
+            as_written(raw, found);
+        }
+        let (mut in_plain, mut in_web) = (Vec::new(), Vec::new());
+        in_view(self, &mut in_plain);
+        if let Some(web) = View::web_decoded(self.text()) {
+            in_view(&web, &mut in_web);
+            in_plain.extend(in_web.into_iter().map(|secret| web.locate(secret)));
+        }
+        found.extend(in_plain.into_iter().map(|secret| self.locate(secret)));
     }
 
     pub(crate) fn text(&self) -> &[u8] {

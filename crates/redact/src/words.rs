@@ -201,8 +201,13 @@ pub(crate) fn is_identifier(text: &[u8]) -> bool {
     let (count, letters) = english_words(text, 3)
         .fold((0, 0), |(count, letters), word| (count + 1, letters + word.len()));
     let all = text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
+    // Long words leave room for an abbreviation, as in `caseExactIA5Match`.
+    let is_mostly_long_words = || {
+        english_words(text, 5).map(<[u8]>::len).sum::<usize>() * 2 >= all
+            && text.last().is_some_and(u8::is_ascii_lowercase)
+    };
     count >= 2
-        && letters * 3 >= all * 2
+        && (letters * 3 >= all * 2 || is_mostly_long_words())
         && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
 }
 

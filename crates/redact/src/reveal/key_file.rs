@@ -1,8 +1,6 @@
 //! Files that are there to hold a key or a password.
 
-use std::ops::Range;
-
-use crate::lines::{in_name, line_end, skip_back};
+use crate::lines::in_name;
 use crate::rules::names::{self, Hint};
 use crate::shell;
 use crate::words::{WordList, words};
@@ -40,28 +38,4 @@ pub(crate) fn is_key_file(path: &[u8]) -> bool {
         _ => KEY_EXTENSIONS.has(extension),
     };
     is_key && !names::PUBLIC.has_word_of(name)
-}
-
-/// The lines that a patch adds to a key file or takes from one, without their markers.
-pub(crate) fn in_patch(text: &[u8]) -> Vec<Range<usize>> {
-    let mut changed = Vec::new();
-    let headings =
-        memchr::memchr2_iter(b'+', b'*', text).filter(|&at| at == 0 || text[at - 1] == b'\n');
-    for at in
-        headings.filter(|&at| text[at..].starts_with(b"+++ ") || text[at..].starts_with(b"*** "))
-    {
-        let end = line_end(text, at);
-        if !is_key_file(&text[skip_back(text, end, u8::is_ascii_graphic)..end]) {
-            continue;
-        }
-        let mut start = end + 1;
-        while let Some(marker @ (b'+' | b'-' | b'@' | b'\\')) =
-            text.get(start).filter(|_| !text[start..].starts_with(b"+++ "))
-        {
-            let end = line_end(text, start);
-            changed.extend(b"+-".contains(marker).then_some(start + 1..end));
-            start = end + 1;
-        }
-    }
-    changed
 }

@@ -8,7 +8,7 @@ mod prompts;
 mod written;
 
 pub(crate) use asked::{by_arguments, names_store};
-pub(crate) use key_file::{in_patch, is_key_file};
+pub(crate) use key_file::is_key_file;
 pub(crate) use prompts::{ends_in_prompt, password_fields};
 pub(crate) use written::written;
 

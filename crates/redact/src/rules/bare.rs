@@ -147,6 +147,10 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         Joint::Colon if after == Some(&b' ') && next == Some(&b'=') => true,
         // `libsecret:amd64`
         Joint::Colon => text[pair.value - 1] == b':' && word.len() < 6,
+        // `secret = (given = read()) || none`
+        Joint::Assignment if word.starts_with(b"(") && !word.contains(&b')') => {
+            next.is_some_and(|byte| !is_break(byte))
+        }
         // `KEY = 0x17;`
         Joint::Assignment => matches!(after, Some(b',' | b';')) && word.len() < 16,
         _ => false,

@@ -15,6 +15,7 @@ mod joints;
 pub(crate) mod names;
 pub(crate) mod nested;
 mod pairs;
+mod patches;
 mod phrases;
 mod random;
 mod scan;
@@ -25,10 +26,14 @@ mod triggers;
 mod urls;
 pub(crate) mod values;
 
+use crate::lines::in_word;
 use crate::secret::Secret;
 use crate::view::View;
 use scan::Scan;
 use triggers::Rule;
+
+/// No provider's token is shorter.
+const MIN_TOKEN_BYTES: usize = 16;
 
 /// Which rules to use.
 #[derive(Clone, Copy, PartialEq)]
@@ -38,6 +43,11 @@ pub(crate) enum Scope {
     Id,
     /// Only those that leave no doubt: providers' tokens and private keys.
     Sure,
+}
+
+/// Whether a text is one word that no rule could match, as most keys and names are.
+pub(crate) fn is_too_short(text: &[u8]) -> bool {
+    text.len() < MIN_TOKEN_BYTES && text.iter().all(in_word)
 }
 
 /// Every secret that the built-in rules find, in no order and perhaps overlapping.
@@ -62,6 +72,7 @@ pub(crate) fn find(view: &View<'_>, scope: Scope) -> Vec<Secret> {
                 Rule::Command => commands::read(&mut scan, trigger),
                 Rule::Block => blocks::read(&mut scan, trigger, *read),
                 Rule::Manifest => nested::read_manifest(&mut scan, trigger, *read),
+                Rule::Patch => patches::read(&mut scan, trigger.start),
                 Rule::Name => pairs::read(&mut scan, trigger),
             };
         }
@@ -104,6 +115,7 @@ mod tests {
                 let before = token.before.map(|(body, length)| made_up(body, length));
                 let after = made_up(token.body, token.after);
                 let text = format!("see {}{mark}{after} now", before.unwrap_or_default());
+                assert!(text.len() - 8 >= super::MIN_TOKEN_BYTES, "{mark}");
                 let found = &find(&View::unescaped(text.as_bytes()), Scope::All)[0];
                 assert_eq!((&found.range, found.kind), (&(4..text.len() - 4), Some(token.kind)));
             }

@@ -75,7 +75,7 @@ pub(crate) const PUBLIC: WordList = WordList::new("public pub publishable idempo
 /// Before any secret word, these often make the name a switch or a message.
 const SWITCHES: WordList = WordList::new(
     "has is use no show hide allow require enable disable skip ask forgot invalid wrong missing \
-     existing",
+     existing change reset",
 );
 /// After a secret word, these say that the value is only about the secret.
 const ABOUT: WordList = WordList::new(
@@ -85,13 +85,13 @@ const ABOUT: WordList = WordList::new(
      expires expiration ttl timeout at time date error message description title hint user \
      username email scope scopes region location command cmd helper class source store manager \
      required enabled usage limit index alias issuer audience domain uid uuid etag commit \
-     integrity resolved rev revision sock socket chars alphabet",
+     integrity resolved rev revision sock socket",
 );
 /// The last words of the names of values that look random and are no secret.
 const IDS: WordList = WordList::new(
     "id ids uid uuid guid arn etag sha md hash digest checksum fingerprint thumbprint integrity \
      commit commits blob tree rev revision ref version cursor nonce trace span request name file \
-     filename path dir model sid kid signature sig",
+     filename path dir model sid kid signature sig chars alphabet",
 );
 /// Words that show a label to be no field's.
 const NOT_FIELDS: WordList = WordList::new("button link checkbox forgot if def class");

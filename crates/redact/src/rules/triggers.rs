@@ -6,7 +6,7 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::{blocks, commands, names, phrases, tokens};
+use super::{blocks, commands, names, patches, phrases, tokens};
 
 /// What to run where a trigger is found.
 #[derive(Clone, Copy, PartialEq)]
@@ -15,6 +15,7 @@ pub(super) enum Rule {
     Command,
     Block,
     Manifest,
+    Patch,
     Name,
     /// A row of [`phrases::PHRASES`].
     Phrase(usize),
@@ -54,6 +55,7 @@ static INDEX: LazyLock<Index> = LazyLock::new(|| {
     index.add_exact("://", Rule::Url);
     index.add_exact(blocks::TRIGGERS, Rule::Block);
     index.add_exact("Secret", Rule::Manifest);
+    index.add_exact(patches::TRIGGERS, Rule::Patch);
     index.add_any_case(names::TRIGGERS, Rule::Name);
     index.add_exact(names::EXACT_TRIGGERS, Rule::Name);
     index.add_exact(names::FOREIGN, Rule::Name);
