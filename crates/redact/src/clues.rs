@@ -17,6 +17,8 @@ const MAX_VALUE_BYTES: usize = 4096;
 pub struct Clues {
     pub(crate) values: Vec<String>,
     pub(crate) reveals: Option<Reveals>,
+    /// The call fetches more of what an earlier one prints.
+    pub(crate) polls: bool,
     /// What is typed next is a password: a call points at such a field, or a result asks for one.
     pub(crate) awaits_password: bool,
     /// The references of the password fields on a page.

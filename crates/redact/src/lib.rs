@@ -29,6 +29,7 @@ mod secret;
 mod shell;
 mod squeeze;
 mod view;
+mod word_list;
 mod words;
 
 pub use clues::Clues;

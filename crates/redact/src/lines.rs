@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::words::WordList;
+use crate::word_list::WordList;
 
 /// How far a rule looks back for the start of its line. Without a bound, one long line of
 /// near-misses would take quadratic time.

@@ -16,7 +16,8 @@ use crate::rules::values::{self, is_distinctive};
 use crate::search::{self, Search};
 use crate::secret::Secret;
 use crate::view::{self, View};
-use crate::words::{WordList, has};
+use crate::word_list::WordList;
+use crate::words::has;
 
 /// Values are kept in sets of this size. The first set stays for good, so that a flood of
 /// secrets cannot push out those of the prompt, and the oldest of the others makes room.
@@ -44,6 +45,8 @@ pub struct JobMemory {
     password_fields: VecDeque<Vec<u8>>,
     /// Whether whatever is typed next is a password.
     awaits_password: bool,
+    /// Whether a call has asked for a secret that has not come yet, as one in the background does.
+    is_owed_secret: bool,
 }
 
 impl JobMemory {
@@ -146,7 +149,9 @@ impl JobMemory {
         self.awaits_password = clues.awaits_password;
         // Ids are used again. While two calls wait under one, either result may be the secret.
         self.calls.retain(|(earlier, _, answered)| !(*answered && earlier == id));
-        if let Some(reveals) = clues.reveals {
+        self.is_owed_secret |= clues.reveals == Some(Reveals::Surely);
+        let late = (clues.polls && self.is_owed_secret).then_some(Reveals::Perhaps);
+        if let Some(reveals) = clues.reveals.or(late) {
             push_bounded(&mut self.calls, (id.to_owned(), reveals, false));
         }
     }
@@ -176,6 +181,7 @@ impl JobMemory {
     ) -> Option<Redacted<'a>> {
         let masked = Pass { reveals: Some(self.answer(id)?), ..self.pass(clipped) }
             .text(stored, max_bytes)?;
+        self.is_owed_secret = false;
         self.learn(masked.clues());
         Some(masked)
     }
@@ -192,6 +198,7 @@ impl JobMemory {
         let reveals = self.answer(id).and(Some(Reveals::Perhaps));
         let masked =
             Pass { reveals, ..self.pass(clipped) }.json(stored, Place::default(), max_bytes)?;
+        self.is_owed_secret = false;
         self.learn(masked.clues());
         Some(masked)
     }

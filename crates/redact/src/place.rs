@@ -6,7 +6,7 @@ use evidence_canonical_json::{Kind, Value};
 use crate::reveal;
 use crate::role::Role;
 use crate::rules::names;
-use crate::words::WordList;
+use crate::word_list::WordList;
 
 /// Arguments that hold what is typed.
 const TYPED: WordList = WordList::new("text input chars keys keystrokes stdin data value answer");

@@ -11,11 +11,11 @@ use crate::custom::{LiteralError, Literals, Pattern, PatternError};
 use crate::json::{self, RedactedJson};
 use crate::mask::Redacted;
 use crate::place::Place;
-use crate::rules::{self, Scope, values};
+use crate::rules::{self, Scope, stand_ins};
 use crate::search::{self, LOOKAHEAD, MAX_ESCAPE_BYTES, MAX_SHRINKAGE, Search};
 use crate::secret::Secret;
 use crate::view::View;
-use crate::words::WordList;
+use crate::word_list::WordList;
 use crate::{reveal, role};
 
 /// The extensions of source code and its documentation, where examples stand beside secrets.
@@ -93,6 +93,7 @@ impl Redactor {
         let mut redacted = json::redact(self, args, place, max_bytes);
         let notes = &mut redacted.notes;
         notes.clues.reveals = reveal::by_arguments(tool, args, place);
+        notes.clues.polls = reveal::polls(tool);
         notes.clues.awaits_password = !notes.guessable && role::selects_password(args);
         redacted
     }
@@ -110,7 +111,7 @@ impl Redactor {
         let is_key_file = reveal::is_key_file(path.as_bytes());
         let holds_secret = |text: &[u8]| {
             let is_example = |secret: &Secret| {
-                is_source && !secret.is_custom && values::is_example(&text[secret.range.clone()])
+                is_source && !secret.is_custom && stand_ins::is_example(&text[secret.range.clone()])
             };
             let mut is_key = false;
             if is_key_file {

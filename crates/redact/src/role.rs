@@ -8,15 +8,16 @@ use crate::rules::commands::Command;
 use crate::rules::names::{self, Hint};
 use crate::rules::{nested, values};
 use crate::secret::Secret;
-use crate::words::WordList;
+use crate::word_list::WordList;
 
 /// The private members of a JSON Web Key.
 const JWK_PRIVATE: WordList = WordList::new("d p q dp dq qi k");
 /// How tools that fill in forms name the field that they type into.
 const FIELDS: WordList = WordList::new("selector field element label locator placeholder target");
 /// Arguments that hold what is written to a file.
-const WRITTEN: WordList =
-    WordList::new("content contents text file_text data new_str new_string old_str old_string");
+const WRITTEN: WordList = WordList::new(
+    "content contents text file_text data new_str new_string old_str old_string edits",
+);
 /// Strings longer than this are not names, flags or programs.
 const MAX_NAME_BYTES: usize = 256;
 /// A form's question can be a paragraph.
@@ -123,8 +124,8 @@ impl<'a> Siblings<'a> {
                 {
                     labelled = Role::named(text.as_bytes());
                 }
-                key if PathArgument::named(key) == Some(PathArgument::File) => {
-                    is_key_file = reveal::is_key_file(text.as_bytes())
+                key if PathArgument::named(key).is_some() => {
+                    is_key_file |= reveal::is_key_file(text.as_bytes())
                 }
                 _ => {}
             }

@@ -2,70 +2,6 @@
 //!
 //! Nothing is masked for looking random alone. These tests only settle what a rule has found.
 
-/// More than twice as many as any list has words.
-const SLOTS: usize = 512;
-
-/// A set of lower-case words, which is hashed at compile time.
-pub(crate) struct WordList {
-    /// Separated by single spaces.
-    words: &'static str,
-    /// Where the word of each hash, or else of one just below it, starts and ends.
-    slots: [(u16, u16); SLOTS],
-}
-
-impl WordList {
-    pub(crate) const fn new(words: &'static str) -> Self {
-        let (bytes, mut slots) = (words.as_bytes(), [(0, 0); SLOTS]);
-        let (mut start, mut end) = (0_u16, 0_u16);
-        while end as usize <= bytes.len() {
-            if end as usize == bytes.len() || bytes[end as usize] == b' ' {
-                let mut slot = hash(bytes.split_at(end as usize).0.split_at(start as usize).1);
-                while slots[slot].1 != 0 {
-                    slot = (slot + 1) % SLOTS;
-                }
-                (slots[slot], start) = ((start, end), end + 1);
-            }
-            end += 1;
-        }
-        Self { words, slots }
-    }
-
-    /// Whether `word` is listed, in any letter case.
-    pub(crate) fn has(&self, word: &[u8]) -> bool {
-        let slots = (hash(word)..).map(|slot| self.slots[slot % SLOTS]);
-        let mut near = slots.take_while(|(_, end)| *end != 0);
-        near.any(|(start, end)| {
-            self.words.as_bytes()[start.into()..end.into()].eq_ignore_ascii_case(word)
-        })
-    }
-
-    #[cfg(test)]
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &'static str> {
-        self.words.split(' ')
-    }
-
-    /// Whether the last of the [`words`] of `text` is listed.
-    pub(crate) fn has_last_word_of(&self, text: &[u8]) -> bool {
-        self.has(last_word(text))
-    }
-
-    /// Whether any of the [`words`] of `text` is listed.
-    pub(crate) fn has_word_of(&self, text: &[u8]) -> bool {
-        words(text).any(|word| self.has(word))
-    }
-}
-
-/// A slot, going by a word's length and three of its letters in any case.
-const fn hash(word: &[u8]) -> usize {
-    let [first, .., last] = word else { return 0 };
-    let middle = word[word.len() / 2];
-    ((*first as usize % 32) * 101
-        + (middle as usize % 32) * 37
-        + (*last as usize % 32) * 11
-        + word.len() * 59)
-        % SLOTS
-}
-
 /// The [`words`] of a text, last first.
 pub(crate) fn words_backwards(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut rest = text;
@@ -182,6 +118,11 @@ fn follows([a, b]: &[u8; 2]) -> bool {
         .contains(&b.to_ascii_lowercase())
 }
 
+/// How many neighbours in a run of letters seldom stand in that order.
+fn rare_pairs(letters: &[u8]) -> usize {
+    letters.array_windows().filter(|pair| !follows(pair)).count()
+}
+
 /// The words of at least `least` letters in a text that could be English.
 fn english_words(text: &[u8], least: usize) -> impl Iterator<Item = &[u8]> {
     words(text).filter(move |word| {
@@ -189,26 +130,41 @@ fn english_words(text: &[u8], least: usize) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// Whether a text is a long run of small letters that no one could say.
+/// Whether a text is a long run of letters that no one could say.
 pub(crate) fn is_unspeakable(text: &[u8]) -> bool {
-    let rare_pairs = || text.array_windows().filter(|pair| !follows(pair)).count();
-    text.len() >= 12 && text.iter().all(u8::is_ascii_lowercase) && rare_pairs() * 3 > text.len()
+    text.len() >= 12
+        && text.iter().all(u8::is_ascii_alphabetic)
+        && rare_pairs(text) * 3 > text.len()
+        && !is_identifier(text)
 }
 
-/// Whether a text is a name in code, like `JKBigInteger` or `auth.PBKDF2SHA1PasswordHasher`: most
-/// of it is two or more words that could be English.
+/// Whether a text is a name in code, like `JKBigInteger`, `auth.PBKDF2SHA1PasswordHasher` or
+/// `TLS_KRB5_WITH_RC4_128_MD5`.
 pub(crate) fn is_identifier(text: &[u8]) -> bool {
-    let (count, letters) = english_words(text, 3)
-        .fold((0, 0), |(count, letters), word| (count + 1, letters + word.len()));
+    text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
+        && (is_snake_case(text) || is_capitals_run_together(text) || is_mostly_english(text))
+}
+
+/// Four or more short parts in one case, with `_` between them. Keys in groups have a `-`.
+pub(crate) fn is_snake_case(text: &[u8]) -> bool {
+    let parts = || text.split(|byte| *byte == b'_');
+    parts().count() > 3
+        && parts().all(|part| (1..=10).contains(&part.len()))
+        && !(has(text, u8::is_ascii_lowercase) && has(text, u8::is_ascii_uppercase))
+}
+
+/// `NUMERICIDENTIFIER`
+fn is_capitals_run_together(text: &[u8]) -> bool {
+    text.len() > 12 && text.iter().all(u8::is_ascii_uppercase) && rare_pairs(text) * 8 < text.len()
+}
+
+fn is_mostly_english(text: &[u8]) -> bool {
+    let letters = |least| english_words(text, least).map(<[u8]>::len).sum::<usize>();
     let all = text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
     // Long words leave room for an abbreviation, as in `caseExactIA5Match`.
-    let is_mostly_long_words = || {
-        english_words(text, 5).map(<[u8]>::len).sum::<usize>() * 2 >= all
-            && text.last().is_some_and(u8::is_ascii_lowercase)
-    };
-    count >= 2
-        && (letters * 3 >= all * 2 || is_mostly_long_words())
-        && text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
+    let has_long_words =
+        || letters(5) * 2 + 2 >= all && text.last().is_some_and(u8::is_ascii_lowercase);
+    english_words(text, 3).nth(1).is_some() && (letters(3) * 3 >= all * 2 || has_long_words())
 }
 
 /// Whether a text is hex with a letter in it, perhaps in groups, as hashes and UUIDs are.

@@ -17,7 +17,8 @@ use crate::rules::names::{self, Hint};
 use crate::rules::values::is_distinctive;
 use crate::secret::Secret;
 use crate::shell::{self, Stage};
-use crate::words::{WordList, has};
+use crate::word_list::WordList;
+use crate::words::has;
 use quotes::Quotes;
 use spelling::{INTERPRETERS, reads_as_code, starts_with_program};
 

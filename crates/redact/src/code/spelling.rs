@@ -2,7 +2,8 @@
 
 use crate::lines::{bounded, in_word, is_blank, skip};
 use crate::shell;
-use crate::words::{WordList, has, is_wordy};
+use crate::word_list::WordList;
+use crate::words::{has, is_wordy};
 
 /// Programs that run the text that they are given.
 pub(super) const INTERPRETERS: WordList = WordList::new(

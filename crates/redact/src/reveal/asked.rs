@@ -12,7 +12,8 @@ use crate::role::short_text;
 use crate::rules::names::{self, Hint};
 use crate::search::MAX_COMMAND_BYTES;
 use crate::shell::{self, Stage};
-use crate::words::{WordList, has, words};
+use crate::word_list::WordList;
+use crate::words::{has, words};
 
 /// Programs that print a file, or a part of what they read.
 pub(super) const PRINTERS: WordList = WordList::new(
@@ -36,9 +37,10 @@ const READS: WordList = WordList::new(
      generate gen cat open",
 );
 const SHOWS: WordList = WordList::new("show cat-file");
+const POLLS: WordList = WordList::new("output stdin poll wait status");
 const MAKES: WordList = WordList::new("generate gen random");
 const GENERATORS: WordList =
-    WordList::new("pwgen apg mkpasswd genkey genpsk urandom urlsafe securerandom");
+    WordList::new("pwgen apg mkpasswd genkey genpsk urandom  urlsafe diceware");
 
 /// How many of a program's words are read.
 const MAX_WORDS: usize = 256;
@@ -132,7 +134,7 @@ fn by_words(all: &[&[u8]]) -> Option<Reveals> {
     let is_secret = |name: Option<&[u8]>| name.and_then(names::hint) >= Some(Hint::Weak);
     // These print a value or a file, although their program mostly describes things.
     let prints = has_word("config")
-        || has_word("credential")
+        || matches!(all, [_, b"credential" | b"token", ..])
         || after(&SHOWS).iter().any(|word| word.contains(&b':'));
     let describes = |word: &&[u8]| DESCRIBERS.has(word) || *word == b"-pubout";
     let starts_container = has_word("run") && (has_word("-d") || has_word("--detach"));
@@ -155,12 +157,7 @@ fn by_words(all: &[&[u8]]) -> Option<Reveals> {
         })
         || (has_word("printenv") && all.iter().any(|word| is_secret(Some(word))))
         || (has_word("openssl") && has_word("rand"))
-        || all.iter().any(|word| {
-            GENERATORS.has_word_of(word)
-                || word.ends_with(b"token_hex")
-                || word.ends_with(b"randomBytes")
-                || word.starts_with(b"SecureRandom")
-        });
+        || all.iter().any(|word| GENERATORS.has_word_of(word) || word.ends_with(b"token_hex"));
     if is_sure || (is_echo && !has_word("$")) {
         return is_sure.then_some(Reveals::Surely);
     }
@@ -179,7 +176,9 @@ fn by_words(all: &[&[u8]]) -> Option<Reveals> {
     if is_sure && asked.clone().any(|word| names_store(word)) {
         return Some(Reveals::Surely);
     }
-    asked.clone().any(|word| names_store(word) || alludes(word)).then_some(Reveals::Perhaps)
+    let draws = all.iter().any(|word| words(word).any(|part| names::is(part, "random")));
+    (draws || asked.clone().any(|word| names_store(word) || alludes(word)))
+        .then_some(Reveals::Perhaps)
 }
 
 /// Whether a word names a secret, or a place that holds some.
@@ -199,4 +198,9 @@ fn alludes(word: &[u8]) -> bool {
     };
     (word == b"keys" || has(word, |byte| b"^*{".contains(byte)))
         && word.split(|byte| !in_name(byte)).any(is_secret)
+}
+
+/// Whether a tool fetches more of what an earlier call prints.
+pub(crate) fn polls(tool: &str) -> bool {
+    POLLS.has_word_of(tool.as_bytes())
 }

@@ -3,13 +3,17 @@
 use crate::lines::in_name;
 use crate::rules::names::{self, Hint};
 use crate::shell;
-use crate::words::{WordList, words};
+use crate::word_list::WordList;
+use crate::words::words;
 
 const KEY_EXTENSIONS: WordList = WordList::new("key secret token pass password pwd psk p8");
 const KEY_FOLDERS: WordList = WordList::new("secrets keys");
 
 /// Whether a file is there to hold a key or a password.
 pub(crate) fn is_key_file(path: &[u8]) -> bool {
+    if let Some(secret) = shell::variable(path).and_then(|name| name.strip_suffix(b"_FILE")) {
+        return names::hint(secret) >= Some(Hint::Weak);
+    }
     let name = shell::file_name(path);
     let folder = shell::file_name(&path[..(path.len() - name.len()).saturating_sub(1)]);
     // `HEAD:master.key` is a file too.

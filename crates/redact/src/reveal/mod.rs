@@ -7,7 +7,7 @@ mod output;
 mod prompts;
 mod written;
 
-pub(crate) use asked::{by_arguments, names_store};
+pub(crate) use asked::{by_arguments, names_store, polls};
 pub(crate) use key_file::is_key_file;
 pub(crate) use prompts::{ends_in_prompt, password_fields};
 pub(crate) use written::written;

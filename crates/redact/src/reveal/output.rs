@@ -9,7 +9,8 @@ use crate::rules::values::{self, is_distinctive};
 use crate::secret::Secret;
 use crate::shell;
 use crate::view::View;
-use crate::words::{WordList, has, is_generated, is_hex, is_wordy};
+use crate::word_list::WordList;
+use crate::words::{has, is_generated, is_hex, is_wordy};
 
 /// Fields that hold what a call printed or fetched.
 const OUTPUTS: WordList =

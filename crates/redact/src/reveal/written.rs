@@ -7,7 +7,7 @@ use super::is_key_file;
 use crate::rules::names::{self, Hint};
 use crate::rules::values;
 use crate::shell::{self, Stage};
-use crate::words::WordList;
+use crate::word_list::WordList;
 
 /// What a secret store is told to do with a new value.
 const WRITES: WordList = WordList::new("put set create write add insert patch");

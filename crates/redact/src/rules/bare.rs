@@ -7,9 +7,8 @@ use super::names::{Hint, is, mentions_secret};
 use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
 use crate::lines::{bounded, in_name, is_blank, is_break, is_quote, skip, skip_back};
-use crate::words::{
-    WordList, has, is_generated, is_identifier, is_random, is_wordy, last_word, words,
-};
+use crate::word_list::WordList;
+use crate::words::{has, is_generated, is_identifier, is_random, is_wordy, last_word, words};
 
 const PHRASES: WordList = WordList::new("passphrase phrase mnemonic");
 
@@ -235,7 +234,8 @@ fn is_code(word: &[u8], joint: Joint) -> bool {
         && word.len() >= 12
         && (is_random(word) || signs > 2 || (signs > 0 && is_generated(word)))
         && !has(word, is_quote);
-    is_named && (closes || is_argument) && !looks_random
+    let is_method = word[..callee].contains(&b'.') && inside.ends_with(b")") && is_wordy(inside);
+    is_method || (is_named && (closes || is_argument) && !looks_random)
 }
 
 /// A path in code that ends in a secret's name.

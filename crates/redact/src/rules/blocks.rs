@@ -7,7 +7,8 @@ use evidence_bundle_format::mask::PRIVATE_KEY;
 use super::scan::Scan;
 use crate::lines::{Line, bounded, is_base64, is_blank, is_break, line_end, skip, skip_back};
 use crate::secret::Secret;
-use crate::words::{WordList, has, is_all_words};
+use crate::word_list::WordList;
+use crate::words::{has, is_all_words};
 
 /// In order: the labels of armoured keys; how the usual keys start in base64, for when their
 /// labels are gone; and `PRIVATE KEY` in base64 at each alignment, for a key encoded again.

@@ -7,10 +7,10 @@ use std::ops::Range;
 use Takes::{After, Attached, Password, Third};
 
 use super::scan::Scan;
-use super::values::is_stand_in;
+use super::stand_ins::is_stand_in;
 use crate::lines::{bounded, in_name, is_break, is_quote, lines_after, skip};
 use crate::shell::{file_name, unquoted};
-use crate::words::WordList;
+use crate::word_list::WordList;
 
 /// How a flag holds its password.
 #[derive(Clone, Copy, PartialEq)]

@@ -7,7 +7,8 @@ use super::values::JUDGED_BYTES;
 use crate::lines::{
     Line, bounded, in_name, is_blank, is_break, is_quote, line_below, skip, skip_back,
 };
-use crate::words::{WordList, has};
+use crate::word_list::WordList;
+use crate::words::has;
 
 /// The kinds of joint, which differ in what a value without quotes can be.
 #[derive(Clone, Copy, PartialEq)]

@@ -19,6 +19,7 @@ mod patches;
 mod phrases;
 mod random;
 mod scan;
+pub(crate) mod stand_ins;
 mod statement;
 mod tables;
 mod tokens;

@@ -1,6 +1,7 @@
 //! What the name of a key, variable, header or flag says about its value.
 
-use crate::words::{WordList, has, last_word, words, words_backwards};
+use crate::word_list::WordList;
+use crate::words::{has, last_word, words, words_backwards};
 
 /// How surely a name marks its value as a secret, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,11 +66,12 @@ const PHRASE_KINDS: WordList = WordList::new("pass seed recovery secret");
 const HARMLESS_KINDS: WordList = WordList::new(
     "foreign partition sort object row hash lookup modified routing \
      dedup cursor page starting next continuation pagination cancellation max min num total input output \
-     prompt completion eos bos pad unk sep cls mask start end first second last multi by \
+     prompt completion eos bos pad unk sep cls mask start end first second last multi one two single by \
      fingerprint",
 );
 /// The same, before `key` only.
-const HARMLESS_KEYS: WordList = WordList::new("cache host site gpg group etag recv socket");
+const HARMLESS_KEYS: WordList =
+    WordList::new("cache host site gpg group etag recv socket websocket");
 /// A name with one of these words is harmless, unless it is [`Hint::Sure`].
 pub(crate) const PUBLIC: WordList = WordList::new("public pub publishable idempotency");
 /// Before any secret word, these often make the name a switch or a message.

@@ -9,7 +9,8 @@ use super::values::{self, JUDGED_BYTES};
 use crate::lines::{
     Line, bounded, is_blank, is_break, is_quote, line_below, lines_after, skip, skip_back, skip_to,
 };
-use crate::words::{WordList, words};
+use crate::word_list::WordList;
+use crate::words::words;
 
 /// Fields whose value is the name of another field's value.
 pub(crate) const LABELS: WordList = WordList::new("name key variable type id header");

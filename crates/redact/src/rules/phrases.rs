@@ -9,10 +9,12 @@ use evidence_bundle_format::mask::PRIVATE_KEY;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::scan::Scan;
-use super::values::{is_distinctive, is_stand_in};
+use super::stand_ins::is_stand_in;
+use super::values::is_distinctive;
 use crate::lines::{bounded, is_quote, line_end, line_start, skip, skip_back};
 use crate::secret::Secret;
-use crate::words::{WordList, has, is_generated};
+use crate::word_list::WordList;
+use crate::words::{has, is_generated};
 
 /// Words after which a sentence may give a password, and how far on that may be.
 const INTRODUCTIONS: WordList =
@@ -52,7 +54,7 @@ pub(super) const PHRASES: &[Phrase] = &[
         r"(?i)identified\s+(?:with\s+\w+\s+)?(?:by|as)\s+(?:password\s+)?(?:QUOTED|(\w*\d\w*))"),
     password("PASSWORD FOR|password for '", r"(?i)set\s+password\s+for\s+\S+\s*=\s*(?:password\()?QUOTED"),
     // Files of logins: .pgpass, and the hashes of htpasswd, shadow and LDAP
-    password(":543|:6432:|:*:", r#"(?m)[\w*]:(?:543\d|6432|\*):[\w*.-]+:[\w*.@-]+:((?:[^\s"]|"\w){4,})"#),
+    password(":543|:6432:|:*:", r#"(?m)[\w*]:(?:543\d|6432|\*):[\w*.-]+:[\w*.@-]+:((?:[^\s"*]|\*\w)(?:[^\s"]|"\w){3,})"#),
     password("$2[abxy]$|$apr1$|$[15689y]$|$krb5|$argon2|$pbkdf2|$scrypt$|pbkdf2_sha|SCRAM-SHA-256$",
         r"((?:\$(?:2[abxy]|apr1|[15689y]|krb5\w+|argon2\w+|pbkdf2[\w-]*|scrypt)|pbkdf2_sha\d+|SCRAM-SHA-256)\$[\w$./+=,:@-]{20,})"),
     password("{SHA}|{SSHA|{MD5}|{SMD5}", r"\{S?(?:SHA|MD5)\d*\}([\w+/=]{20,})"),

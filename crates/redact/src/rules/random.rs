@@ -6,12 +6,13 @@ use std::ops::Range;
 
 use super::names::{self, Hint};
 use super::scan::Scan;
-use super::values::is_stand_in;
+use super::stand_ins::is_stand_in;
 use crate::lines::{
     in_name, in_word, is_base64, is_break, is_quote, line_start, skip, skip_back, skip_to,
 };
+use crate::word_list::WordList;
 use crate::words::{
-    WordList, has, is_all_words, is_generated, is_hex, is_identifier, words, words_backwards,
+    has, is_all_words, is_generated, is_hex, is_identifier, is_snake_case, words, words_backwards,
 };
 
 /// Shorter words are not looked at.
@@ -93,7 +94,8 @@ fn may_be_random(word: &[u8]) -> bool {
 
 fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     let drawn = &text[body_start(text, &word)..word.end];
-    if drawn.len() < 16 || drawn.starts_with(b"--") || !is_generated(drawn) || is_stand_in(drawn) {
+    let is_name = drawn.starts_with(b"--") || is_snake_case(&text[word.clone()]);
+    if drawn.len() < 16 || is_name || !is_generated(drawn) || is_stand_in(drawn) {
         return None;
     }
     let whole = whole_value(text, &word).filter(|whole| !is_file(text, whole))?;

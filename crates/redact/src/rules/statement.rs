@@ -22,6 +22,12 @@ const FALLBACKS: [&str; 15] = [
 pub(super) fn read(scan: &mut Scan<'_>, name: &Range<usize>, hint: Hint) -> Option<usize> {
     let near = bounded(scan.text, name.end, if hint >= Hint::Likely { REACH } else { 0 });
     let near = &near[..line_end(near, name.end)];
+    // In a sentence, a word follows the name.
+    if matches!(near[name.end..], [b' ', b'a'..=b'z', ..])
+        && ![" or ", " value="].iter().any(|code| near[name.end..].starts_with(code.as_bytes()))
+    {
+        return None;
+    }
     // The name may itself stand in a string, which ends here.
     let mut at = name.end + usize::from(matches!(near.get(name.end), Some(b'"' | b'\'')));
     let (first, mut depth, mut is_own) = (at, 0, true);

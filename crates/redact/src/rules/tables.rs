@@ -139,7 +139,7 @@ fn hints(text: &[u8], headings: &[Range<usize>]) -> Option<Vec<Option<Hint>>> {
         let name = &text[heading.clone()];
         let is_name =
             name.len() <= 40 && name.iter().all(|byte| in_name(byte) || b" #/?".contains(byte));
-        is_name.then(|| names::hint(name))
+        is_name.then(|| names::hint(name).filter(|_| !values::has_grammar(name)))
     };
     headings.iter().map(hint).collect()
 }

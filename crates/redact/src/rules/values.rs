@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use evidence_bundle_format::mask;
-
 use super::names::{Hint, is, mentions_secret};
+use super::stand_ins::is_stand_in;
 use crate::lines::{bounded, is_blank, is_quote, skip};
+use crate::word_list::WordList;
 use crate::words::{
-    WordList, has, is_all_words, is_filler, is_generated, is_identifier, is_random, is_unspeakable,
-    is_wordy, words, words_backwards,
+    has, is_all_words, is_generated, is_identifier, is_random, is_unspeakable, is_wordy, words,
+    words_backwards,
 };
 
 /// A value is judged by this many bytes.
 pub(super) const JUDGED_BYTES: usize = 200;
 
 /// Values that are settings, types or states.
-const KEYWORDS: WordList = WordList::new(
+pub(super) const KEYWORDS: WordList = WordList::new(
     "true false yes no on off null nil none undefined empty unset required optional enabled \
      disabled default auto always never prompt ask hidden masked redacted filtered removed \
      string str text bytes int integer number bool boolean any object varchar unknown invalid \
@@ -25,15 +25,6 @@ const KEYWORDS: WordList = WordList::new(
 );
 /// Words that have digits after them in names, such as `pbkdf2_sha256`.
 const ALGORITHMS: WordList = WordList::new("sha pbkdf bcrypt argon aes rsa oauth utf");
-/// Words of a value that its reader is meant to replace.
-const PLACEHOLDERS: WordList = WordList::new(
-    "your yours here example placeholder changeme change replace insert enter todo fixme \
-     redacted xxx xxxx xxxxx xxxxxxxx yourpassword",
-);
-/// Words that, with those for a secret, make up the values in examples.
-const EXAMPLES: WordList = WordList::new(
-    "my some the a api client private user test testing dummy fake sample mock foo bar tiger",
-);
 /// Words that make a sentence.
 const GRAMMAR: WordList = WordList::new(
     "the a an to of for is are was be been if or and not no must should can cannot will in with \
@@ -46,52 +37,6 @@ const COOKIE_ATTRIBUTES: WordList = WordList::new("path domain expires max-age s
 const EXTENSIONS: WordList = WordList::new(
     "pem key json txt yml yaml env crt p12 pfx jks gpg py js ts rs png jpg pdf csv gz zip",
 );
-/// How references to a secret that is kept elsewhere start.
-#[rustfmt::skip]
-const REFERENCES: [&str; 16] = [
-    "${", "$(", "{{", "#{", "%{", "%(", "<%", "<?", mask::START, "ENC[", "ENC(", "arn:", "vault:",
-    "env:", "file:", "urn:",
-];
-
-/// Whether a value only stands for a secret: a variable, a template, a placeholder or a mask.
-pub(super) fn is_stand_in(value: &[u8]) -> bool {
-    let value = bounded(value, 0, JUDGED_BYTES);
-    let is_name = |name: &[u8]| {
-        let plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.:/".contains(byte));
-        plain && !(has(name, u8::is_ascii_lowercase) && has(name, u8::is_ascii_digit))
-    };
-    let no_digits = !has(value, u8::is_ascii_digit);
-    match value {
-        _ if is_filler(value) => true,
-        _ if REFERENCES.iter().any(|start| value.starts_with(start.as_bytes())) => true,
-        [b'$', name @ ..] if is_name(name) => true,
-        [b'%', name @ .., b'%'] if is_name(name) => true,
-        [b'%', b's' | b'r' | b'v' | b'q' | b'd'] => true,
-        [b'<', inner @ .., b'>'] | [b'{', inner @ .., b'}'] | [b'[', inner @ .., b']'] => {
-            inner.len() < 4 || !is_random(inner)
-        }
-        // A regular expression for secrets.
-        _ if value.array_windows().any(|three| matches!(three, b"a-z" | b"0-9"))
-            && value.contains(&b']') =>
-        {
-            true
-        }
-        _ if is_version(value) => true,
-        // A key block with a placeholder for its body.
-        _ if value.starts_with(b"-----BEGIN")
-            && (value.contains(&b'<') || value.array_windows().any(|three| three == b"...")) =>
-        {
-            value.split(|byte| !byte.is_ascii_alphanumeric()).all(|part| part.len() < 12)
-        }
-        [b'*', b'*', word @ .., b'*', b'*'] if KEYWORDS.has(word) => true,
-        [b'.', b'.', b'.', b' ', ..] => true,
-        // Abbreviated, as in `sk-...` or `ghp_****`.
-        [.., b'.', b'.', b'.'] | [.., b'*', b'*', b'*'] if value.len() <= 16 => true,
-        _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
-        _ => no_digits && is_wordy(value) && PLACEHOLDERS.has_word_of(value),
-    }
-}
-
 /// Where the secrets lie in a literal value, such as a quoted string, whose name gave `hint`.
 pub(crate) fn secrets_in(value: &[u8], hint: Hint, mut found: impl FnMut(Range<usize>)) {
     let scheme_end = skip(value, 0, |byte| byte.is_ascii_alphanumeric() || *byte == b'-');
@@ -171,8 +116,7 @@ fn is_key_like(value: &[u8]) -> bool {
             || (is_distinctive(value) && is_generated(value) && !has(value, is_quote)))
         && (longest >= Some(12) || (value.len() >= 40 && !is_wordy(value)))
         && has(value, u8::is_ascii_alphabetic)
-        && !is_all_words(value)
-        && !is_identifier(value)
+        && !(is_all_words(value) || is_identifier(value) || is_digest(value))
 }
 
 /// Shorter than most keys, but plainly drawn from letters of both cases and digits.
@@ -230,29 +174,10 @@ pub(crate) fn is_distinctive(value: &[u8]) -> bool {
         && !(is_stand_in(value) || is_location(judged) || is_digest(value))
 }
 
-/// Whether a value is one that manuals and tests use, like `secret` or `my-test-password`.
-pub(crate) fn is_example(value: &[u8]) -> bool {
-    let is_example_word =
-        |word| EXAMPLES.has(word) || PLACEHOLDERS.has(word) || mentions_secret(word);
-    let is_plain = value.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_. ".contains(byte));
-    is_plain && words(value).all(is_example_word)
-}
-
-/// `1.2.1`, `^4.0` or `>=5.0.0-beta.25`
-fn is_version(value: &[u8]) -> bool {
-    let number = &value[skip(value, 0, |byte| b"^~><=v".contains(byte))..];
-    let (number, rest) =
-        number.split_at(skip(number, 0, |byte| byte.is_ascii_digit() || b".x".contains(byte)));
-    let is_short = number.split(|byte| *byte == b'.').all(|part| (1..=3).contains(&part.len()));
-    is_short
-        && (number.contains(&b'.') || value[0] == b'^')
-        && (rest.is_empty()
-            || (b"- ".contains(&rest[0]) && rest.len() < 16 && !has(rest, u8::is_ascii_uppercase)))
-}
-
-/// `sha256:…` or `sha512-…`
+/// `SHA256:…`, `sha512-…` or `sha-…`
 fn is_digest(value: &[u8]) -> bool {
-    matches!(value, [b's', b'h', b'a', b'2' | b'3' | b'5', _, _, b':' | b'-', ..])
+    let (name, rest) = value.split_at(value.len().min(3));
+    is(name, "sha") && matches!(rest, [b'2' | b'3' | b'5', _, _, b':' | b'-', ..] | [b'-', ..])
 }
 
 /// A path or a URL. Any credential in a URL is left to the rules for URLs.

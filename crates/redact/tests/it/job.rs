@@ -217,3 +217,14 @@ fn a_password_is_masked_in_a_numbered_field_and_in_a_shell_s_input() {
     let (stored, _) = job.call("execute_bash", &json!({"command": value, "is_input": "true"}));
     assert!(!stored.contains(&value));
 }
+
+#[test]
+fn a_secret_that_a_background_command_prints_later_is_masked() {
+    let (mut job, value) = (Job::default(), secret("hex:32"));
+    job.run("cat master.key");
+    job.result("1", "Running in the background as b1");
+    job.call("BashOutput", &json!({"bash_id": "b1"}));
+    assert_eq!(job.result("1", &value), "[redacted]");
+    job.call("BashOutput", &json!({"bash_id": "b2"}));
+    assert_eq!(job.result("1", "0123abcd0123abcd"), "0123abcd0123abcd");
+}

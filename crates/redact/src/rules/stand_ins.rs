@@ -1,0 +1,94 @@
+//! Values that only stand for a secret, or show what one would look like.
+
+use evidence_bundle_format::mask;
+
+use super::names::mentions_secret;
+use super::values::{JUDGED_BYTES, KEYWORDS};
+use crate::lines::{bounded, skip};
+use crate::word_list::WordList;
+use crate::words::{has, is_filler, is_random, is_wordy, words};
+
+/// Words of a value that its reader is meant to replace.
+const PLACEHOLDERS: WordList = WordList::new(
+    "your yours here example placeholder changeme change replace insert enter todo fixme \
+     redacted xxx xxxx xxxxx xxxxxxxx yourpassword",
+);
+/// Words that, with those for a secret, make up the values in examples.
+const EXAMPLES: WordList = WordList::new(
+    "my some the a api client private user test testing dummy fake sample mock foo bar tiger",
+);
+/// How references to a secret that is kept elsewhere start.
+#[rustfmt::skip]
+const REFERENCES: [&str; 16] = [
+    "${", "$(", "{{", "#{", "%{", "%(", "<%", "<?", mask::START, "ENC[", "ENC(", "arn:", "vault:",
+    "env:", "file:", "urn:",
+];
+
+/// Whether a value only stands for a secret: a variable, a template, a placeholder or a mask.
+pub(super) fn is_stand_in(value: &[u8]) -> bool {
+    let value = bounded(value, 0, JUDGED_BYTES);
+    let is_name = |name: &[u8]| {
+        let plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.:/".contains(byte));
+        plain && !(has(name, u8::is_ascii_lowercase) && has(name, u8::is_ascii_digit))
+    };
+    let is_conversion = |part: &[u8]| matches!(part, [b's' | b'r' | b'v' | b'q' | b'd', signs @ ..] if signs.len() < 2 && !has(signs, u8::is_ascii_alphanumeric));
+    let is_choice = |byte: &u8| b"/|".contains(byte);
+    let no_digits = !has(value, u8::is_ascii_digit);
+    match value {
+        _ if is_filler(value) => true,
+        _ if REFERENCES.iter().any(|start| value.starts_with(start.as_bytes())) => true,
+        [b'$', name @ ..] if is_name(name) => true,
+        [b'%', name @ .., b'%'] if is_name(name) => true,
+        // A format, such as `%s:%s`.
+        [b'%', rest @ ..] if rest.split(|byte| *byte == b'%').all(is_conversion) => true,
+        // The choices of a setting, such as `true/false`.
+        _ if no_digits
+            && has(value, is_choice)
+            && value.split(is_choice).all(|word| KEYWORDS.has(word)) =>
+        {
+            true
+        }
+        [b'<', inner @ .., b'>'] | [b'{', inner @ .., b'}'] | [b'[', inner @ .., b']'] => {
+            inner.len() < 4 || !is_random(inner)
+        }
+        // A regular expression for secrets.
+        _ if value.array_windows().any(|three| matches!(three, b"a-z" | b"0-9"))
+            && value.contains(&b']') =>
+        {
+            true
+        }
+        _ if is_version(value) => true,
+        // A key block with a placeholder for its body.
+        _ if value.starts_with(b"-----BEGIN")
+            && (value.contains(&b'<') || value.array_windows().any(|three| three == b"...")) =>
+        {
+            value.split(|byte| !byte.is_ascii_alphanumeric()).all(|part| part.len() < 12)
+        }
+        [b'*', b'*', word @ .., b'*', b'*'] if KEYWORDS.has(word) => true,
+        [b'.', b'.', b'.', b' ', ..] => true,
+        // Abbreviated, as in `sk-...` or `ghp_****`.
+        [.., b'.', b'.', b'.'] | [.., b'*', b'*', b'*'] if value.len() <= 16 => true,
+        _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
+        _ => no_digits && is_wordy(value) && PLACEHOLDERS.has_word_of(value),
+    }
+}
+
+/// Whether a value is one that manuals and tests use, like `secret` or `my-test-password`.
+pub(crate) fn is_example(value: &[u8]) -> bool {
+    let is_example_word =
+        |word| EXAMPLES.has(word) || PLACEHOLDERS.has(word) || mentions_secret(word);
+    let is_plain = value.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_. ".contains(byte));
+    is_plain && words(value).all(is_example_word)
+}
+
+/// `1.2.1`, `^4.0` or `>=5.0.0-beta.25`
+fn is_version(value: &[u8]) -> bool {
+    let number = &value[skip(value, 0, |byte| b"^~><=v".contains(byte))..];
+    let (number, rest) =
+        number.split_at(skip(number, 0, |byte| byte.is_ascii_digit() || b".x".contains(byte)));
+    let is_short = number.split(|byte| *byte == b'.').all(|part| (1..=3).contains(&part.len()));
+    is_short
+        && (number.contains(&b'.') || value[0] == b'^')
+        && (rest.is_empty()
+            || (b"- ".contains(&rest[0]) && rest.len() < 16 && !has(rest, u8::is_ascii_uppercase)))
+}

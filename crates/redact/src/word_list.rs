@@ -1,0 +1,67 @@
+//! Lists of words that cost nothing to build, and little to look a word up in.
+
+use crate::words::{last_word, words};
+
+/// More than twice as many as any list has words.
+const SLOTS: usize = 512;
+
+/// A set of lower-case words, which is hashed at compile time.
+pub(crate) struct WordList {
+    /// Separated by single spaces.
+    words: &'static str,
+    /// Where the word of each hash, or else of one just below it, starts and ends.
+    slots: [(u16, u16); SLOTS],
+}
+
+impl WordList {
+    pub(crate) const fn new(words: &'static str) -> Self {
+        let (bytes, mut slots) = (words.as_bytes(), [(0, 0); SLOTS]);
+        let (mut start, mut end) = (0_u16, 0_u16);
+        while end as usize <= bytes.len() {
+            if end as usize == bytes.len() || bytes[end as usize] == b' ' {
+                let mut slot = hash(bytes.split_at(end as usize).0.split_at(start as usize).1);
+                while slots[slot].1 != 0 {
+                    slot = (slot + 1) % SLOTS;
+                }
+                (slots[slot], start) = ((start, end), end + 1);
+            }
+            end += 1;
+        }
+        Self { words, slots }
+    }
+
+    /// Whether `word` is listed, in any letter case.
+    pub(crate) fn has(&self, word: &[u8]) -> bool {
+        let slots = (hash(word)..).map(|slot| self.slots[slot % SLOTS]);
+        let mut near = slots.take_while(|(_, end)| *end != 0);
+        near.any(|(start, end)| {
+            self.words.as_bytes()[start.into()..end.into()].eq_ignore_ascii_case(word)
+        })
+    }
+
+    #[cfg(test)]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &'static str> {
+        self.words.split(' ')
+    }
+
+    /// Whether the last of the [`words`] of `text` is listed.
+    pub(crate) fn has_last_word_of(&self, text: &[u8]) -> bool {
+        self.has(last_word(text))
+    }
+
+    /// Whether any of the [`words`] of `text` is listed.
+    pub(crate) fn has_word_of(&self, text: &[u8]) -> bool {
+        words(text).any(|word| self.has(word))
+    }
+}
+
+/// A slot, going by a word's length and three of its letters in any case.
+const fn hash(word: &[u8]) -> usize {
+    let [first, .., last] = word else { return 0 };
+    let middle = word[word.len() / 2];
+    ((*first as usize % 32) * 101
+        + (middle as usize % 32) * 37
+        + (*last as usize % 32) * 11
+        + word.len() * 59)
+        % SLOTS
+}
