@@ -16,6 +16,7 @@ mod code;
 mod custom;
 mod json;
 mod lines;
+mod long_words;
 mod mask;
 mod memory;
 mod place;

@@ -32,11 +32,18 @@ impl WordList {
 
     /// Whether `word` is listed, in any letter case.
     pub(crate) fn has(&self, word: &[u8]) -> bool {
-        let slots = (hash(word)..).map(|slot| self.slots[slot % SLOTS]);
-        let mut near = slots.take_while(|(_, end)| *end != 0);
-        near.any(|(start, end)| {
-            self.words.as_bytes()[start.into()..end.into()].eq_ignore_ascii_case(word)
-        })
+        let mut slot = hash(word);
+        loop {
+            let (start, end) = self.slots[slot % SLOTS];
+            let is_as_long = usize::from(end - start) == word.len();
+            if end == 0
+                || (is_as_long
+                    && self.words.as_bytes()[start.into()..end.into()].eq_ignore_ascii_case(word))
+            {
+                return end != 0;
+            }
+            slot += 1;
+        }
     }
 
     #[cfg(test)]

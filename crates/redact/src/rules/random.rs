@@ -10,14 +10,13 @@ use super::stand_ins::is_stand_in;
 use crate::lines::{
     in_name, in_word, is_base64, is_break, is_quote, line_start, skip, skip_back, skip_to,
 };
+use crate::long_words::{self, MIN_BYTES};
 use crate::word_list::WordList;
 use crate::words::{
     has, is_all_words, is_generated, is_hex, is_identifier, is_snake_case, words, words_backwards,
 };
 
-/// Shorter words are not looked at.
-const MIN_BYTES: usize = 20;
-/// Longer ones are data.
+/// A longer word is data.
 const MAX_BYTES: usize = 512;
 /// How far before a word its keyword may start.
 const NEAR_BYTES: usize = 64;
@@ -64,26 +63,18 @@ const VENDORS: WordList = WordList::new(
 /// Masks each random word that has a prefix or a keyword.
 pub(super) fn find(scan: &mut Scan<'_>) {
     let text = scan.text;
-    // Look at the last byte that a word would need. If it is no part of one, skip all before it.
-    let mut start = 0;
     scan.found.sort_by_key(|secret| secret.range.start);
     let by_rules = scan.found.len();
-    while let Some(window) = text.get(start..start + MIN_BYTES) {
-        if let Some(gap) = window.iter().rposition(|byte| !in_word(byte)) {
-            start += gap + 1;
-            continue;
-        }
-        let word = start..skip(text, start + MIN_BYTES, in_word);
-        start = word.end;
+    long_words::each(text, |word| {
         if word.len() > MAX_BYTES || !may_be_random(&text[word.clone()]) {
-            continue;
+            return;
         }
         let earlier =
             scan.found[..by_rules].partition_point(|secret| secret.range.start < word.end);
         if scan.found[..earlier].last().is_none_or(|secret| secret.range.end < word.end) {
             scan.mask(secret_at(text, word).unwrap_or_default());
         }
-    }
+    });
 }
 
 /// Rules out most long names cheaply.
