@@ -142,20 +142,27 @@ pub(crate) fn is_unspeakable(text: &[u8]) -> bool {
 /// `TLS_KRB5_WITH_RC4_128_MD5`.
 pub(crate) fn is_identifier(text: &[u8]) -> bool {
     text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
-        && (is_snake_case(text) || is_capitals_run_together(text) || is_mostly_english(text))
+        && (is_snake_case(text) || is_words_run_together(text) || is_mostly_english(text))
 }
 
 /// Four or more short parts in one case, with `_` between them. Keys in groups have a `-`.
 pub(crate) fn is_snake_case(text: &[u8]) -> bool {
     let parts = || text.split(|byte| *byte == b'_');
     parts().count() > 3
-        && parts().all(|part| (1..=10).contains(&part.len()))
+        && parts().all(|part| {
+            (1..=10).contains(&part.len())
+                || (part.len() <= 14 && part.iter().all(u8::is_ascii_lowercase))
+        })
         && !(has(text, u8::is_ascii_lowercase) && has(text, u8::is_ascii_uppercase))
 }
 
-/// `NUMERICIDENTIFIER`
-fn is_capitals_run_together(text: &[u8]) -> bool {
-    text.len() > 12 && text.iter().all(u8::is_ascii_uppercase) && rare_pairs(text) * 8 < text.len()
+/// `NUMERICIDENTIFIER` or `KeyTransformIEndsWith`
+fn is_words_run_together(text: &[u8]) -> bool {
+    text.len() > 12
+        && text.iter().all(u8::is_ascii_alphabetic)
+        && has(text, u8::is_ascii_uppercase)
+        && words(text).count() * 4 <= text.len()
+        && words(text).map(rare_pairs).sum::<usize>() * 8 < text.len()
 }
 
 fn is_mostly_english(text: &[u8]) -> bool {

@@ -136,10 +136,12 @@ impl<'a> Code<'a> {
     fn may_be_run(&self, piece: &Range<usize>, is_field: bool) -> bool {
         let value = &self.text[piece.clone()];
         let is_line = has(value, is_blank) && reads_as_code(value);
+        let has_option =
+            matches!(value[skip(value, 0, |byte| !is_blank(byte))..], [_, b'-' | b'/', ..]);
         starts_with_program(value)
             || (self.is_command && !is_field && self.is_run(piece.start))
             || (self.runs_variable && reads_as_code(value))
-            || (self.has_interpreter && is_line)
+            || (is_line && (self.has_interpreter || has_option))
     }
 
     /// Whether the word at `at` stands where a program's name does.

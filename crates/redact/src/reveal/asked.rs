@@ -30,7 +30,7 @@ const DESCRIBERS: WordList = WordList::new(
 /// Programs and services that hold secrets.
 pub(super) const STORES: WordList = WordList::new(
     "vault op pass gopass bw lpass sops doppler chamber infisical credstash keyring keychain \
-     keyvault secretsmanager secret-tool kwallet decrypt decryption",
+     keyvault secretsmanager secret-tool kwallet onepassword bitwarden rbw decrypt decryption",
 );
 const READS: WordList = WordList::new(
     "get read show access view print reveal output find lookup fetch decrypt decryption unwrap \
@@ -134,7 +134,7 @@ fn by_words(all: &[&[u8]]) -> Option<Reveals> {
     let is_secret = |name: Option<&[u8]>| name.and_then(names::hint) >= Some(Hint::Weak);
     // These print a value or a file, although their program mostly describes things.
     let prints = has_word("config")
-        || matches!(all, [_, b"credential" | b"token", ..])
+        || matches!(all, [_, b"credential" | b"token" | b"run", ..])
         || after(&SHOWS).iter().any(|word| word.contains(&b':'));
     let describes = |word: &&[u8]| DESCRIBERS.has(word) || *word == b"-pubout";
     let starts_container = has_word("run") && (has_word("-d") || has_word("--detach"));
@@ -177,7 +177,8 @@ fn by_words(all: &[&[u8]]) -> Option<Reveals> {
         return Some(Reveals::Surely);
     }
     let draws = all.iter().any(|word| words(word).any(|part| names::is(part, "random")));
-    (draws || asked.clone().any(|word| names_store(word) || alludes(word)))
+    let reads_variable = all.iter().any(|word| word.starts_with(b"$ENV{") && alludes(word));
+    (draws || reads_variable || asked.clone().any(|word| names_store(word) || alludes(word)))
         .then_some(Reveals::Perhaps)
 }
 

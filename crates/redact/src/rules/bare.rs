@@ -170,7 +170,14 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         && !word.last().is_some_and(u8::is_ascii_digit);
     // `options.secret!` and `httpx2.Auth` are read from somewhere else.
     let is_member = pair.joint != Joint::Tight && word.contains(&b'.') && is_reference(word);
+    // Minified code goes on without a space, as in `t.password=t.code,delete`.
+    let head = &word[..skip(word, 0, in_name)];
+    let goes_on = has(name, u8::is_ascii_lowercase)
+        && matches!(word[head.len()..], [b'|', b'|', ..] | [b',' | b';', ..])
+        && (name.starts_with(b"this.")
+            || (head.contains(&b'.') && !has(head, u8::is_ascii_digit) && is_wordy(head)));
     if is_member
+        || goes_on
         || is_code(word, pair.joint)
         || is_type_or_constant
         || is_option

@@ -87,7 +87,13 @@ impl Pair {
             && is_wordy(value)
             && names::mentions_secret(value)
             && value.len() < 12;
-        if !any || is_next_name || values::repeats(&text[self.name.clone()], value) {
+        let is_first_argument =
+            text[self.name.end] == b'(' && statement::precedes_string(text, &start);
+        if !any
+            || is_next_name
+            || is_first_argument
+            || values::repeats(&text[self.name.clone()], value)
+        {
             return None;
         }
         let is_whole = start.end + 16 < self.value + JUDGED_BYTES;

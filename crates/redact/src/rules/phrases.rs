@@ -113,8 +113,11 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, at: usize, floor: usize) -> 
     let start = line_start(text, at).saturating_sub(*reach).max(floor.saturating_sub(*reach));
     let end = line_end(text, text.len().min(at + 2 * reach));
     for groups in compiled(row).iter().flat_map(|regex| regex.captures_iter(&text[start..end])) {
-        let secrets =
-            groups.iter().skip(1).flatten().filter(|group| !is_stand_in(group.as_bytes()));
+        let secrets = groups
+            .iter()
+            .skip(1)
+            .flatten()
+            .filter(|group| group.len() > 1 && !is_stand_in(group.as_bytes()));
         scan.found.extend(secrets.map(|secret| Secret {
             kind: *kind,
             ..Secret::guessable(secret.range()).shifted(start)

@@ -33,8 +33,9 @@ const ID_PREFIXES: WordList = WordList::new(
 const KEYWORDS: WordList =
     WordList::new("api login private skey seckey hook hooks webhook webhooks unseal");
 /// Words that stand between a caption and its value, mostly in page snapshots.
-const FRAMES: WordList =
-    WordList::new("text code generic cell paragraph ref e active is below params");
+const FRAMES: WordList = WordList::new(
+    "text code generic cell paragraph ref e active is below params textbox definition now",
+);
 /// Parts of a prefix that providers use for the environment of a key.
 const ENVIRONMENTS: WordList = WordList::new("live test sandbox");
 /// Services whose name is often all that stands before their key.
@@ -248,7 +249,7 @@ fn is_captioned(text: &[u8], value: &Range<usize>) -> bool {
     let ends_line = text.get(value.end).is_none_or(|byte| is_break(byte) || is_quote(byte));
     ends_line
         && names::mentions_secret(word)
-        && names::hint(&[before, b" ", word].concat()) == Some(Hint::Sure)
+        && names::hint(&[before, b" ", word].concat()) >= Some(Hint::Likely)
 }
 
 fn is_host(url: &[u8], word: &[u8]) -> bool {

@@ -67,7 +67,9 @@ fn string_hint(
     let literal = bounded(&text[value.clone()], 0, values::JUDGED_BYTES);
     // It could be the next name to try.
     let is_name = || names::hint(literal).is_some() && !has(literal, u8::is_ascii_digit);
-    if has(literal, is_blank) || is_name() {
+    let after = text.get(value.end + 1..).unwrap_or_default();
+    let is_index = matches!(lead, [b'['] | [.., b'a'..=b'z', b'[']) && after.starts_with(b"]");
+    if has(literal, is_blank) || is_name() || is_index || after.starts_with(b" in ") {
         return None;
     }
     let fallback = FALLBACKS.iter().find(|fallback| lead.ends_with(fallback.as_bytes()));
@@ -75,6 +77,7 @@ fn string_hint(
         return Some(hint);
     }
     let is_chosen = hint == Hint::Sure
+        && !precedes_string(text, value)
         && (values::is_distinctive(literal) || literal.iter().all(u8::is_ascii_alphanumeric))
         && !names::mentions_secret(literal);
     let is_drawn = is_random(literal) && is_generated(literal);
@@ -89,4 +92,12 @@ fn has_other_name(lead: &[u8]) -> bool {
     let [rest @ .., b'=' | b':'] = lead else { return false };
     let name = rest.rsplit(|byte| !in_word(byte) && !b"\"'".contains(byte)).next();
     name.is_some_and(|name| has(name, u8::is_ascii_alphabetic) && name != b"value")
+}
+
+/// Whether another string follows the one at `value`, as the password follows a service or a user.
+pub(super) fn precedes_string(text: &[u8], value: &Range<usize>) -> bool {
+    matches!(
+        text.get(value.end + 1..),
+        Some([b',', b' ', b'"' | b'\'', ..] | [b',', b'"' | b'\'', ..])
+    )
 }

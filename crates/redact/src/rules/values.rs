@@ -7,8 +7,8 @@ use super::stand_ins::is_stand_in;
 use crate::lines::{bounded, is_blank, is_quote, skip};
 use crate::word_list::WordList;
 use crate::words::{
-    has, is_all_words, is_generated, is_identifier, is_random, is_unspeakable, is_wordy, words,
-    words_backwards,
+    has, is_all_words, is_generated, is_identifier, is_random, is_snake_case, is_unspeakable,
+    is_wordy, words, words_backwards,
 };
 
 /// A value is judged by this many bytes.
@@ -137,7 +137,9 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
     // People end a password with digits, and programmers a long name.
     let is_name = is_identifier(value)
         && (value.last().is_some_and(u8::is_ascii_alphabetic) || words(value).count() > 4);
-    let is_name = is_name || ALGORITHMS.has_word_of(value) && is_wordy(value);
+    let is_algorithm =
+        ALGORITHMS.has_word_of(value) && (is_wordy(value) || parts().all(|part| part.len() <= 8));
+    let is_name = is_name || is_algorithm || is_snake_case(value);
     let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
     let is_address = value.starts_with(b"0x") && value.len() <= 18;
     let is_generated = is_random(value) && (digits(value) > 0 || value.len() >= 12);

@@ -212,3 +212,8 @@ fn a_shell_s_command_is_found_under_any_name() {
         call("runShellCommand", &json!({"line": format!("ls{};reboot", " ".repeat(9000))}));
     assert!(stored.as_json().contains("reboot"));
 }
+
+#[test]
+fn a_masked_value_with_an_option_in_it_counts_as_obscured() {
+    assert!(run("secret='wipe-disks --all'; echo \"$secret\" > s; . ./s").obscured());
+}
