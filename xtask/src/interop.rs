@@ -1,6 +1,7 @@
 //! Checks against the TypeScript implementation's material, in both directions.
 
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -15,9 +16,29 @@ const NODE_USES_KEY: &str = "
     const { sign, verify } = require('node:crypto'), key = require(process.argv[1]), text = Buffer.from('text');
     process.exit(verify(null, text, key.publicKeyPem, sign(null, text, key.privateKeyPem)) ? 0 : 1);";
 
-/// Where the gateway's figure is wrong: the bundle, the field, our value at the job's end, and why.
-/// In a state, `filesChanged` stands for `filesTouched`.
-const DIFFERENCES: &[(&str, &str, &str, &str)] = &[];
+/// The summary counts as the step after every other.
+const SUMMARY: u64 = u64::MAX;
+const NOT_YET: &str = "the edit has no result yet";
+const PAST_CAP: &str = "the job's end also counts what came after the cap";
+
+/// Where the gateway's figure is wrong: the bundle, the field, the steps, the true value and why.
+/// A state calls its `filesChanged` `filesTouched`.
+#[rustfmt::skip]
+const DIFFERENCES: &[(&str, &str, RangeInclusive<u64>, &str, &str)] = &[
+    ("args-clipped", "filesChanged", 3..=SUMMARY, r#"["big.txt"]"#, "clipped arguments still name the file"),
+    ("lone-surrogates", "filesChanged", 2..=2, "[]", NOT_YET),
+    ("numbers", "usage", 4..=SUMMARY, r#"{"input":1,"output":1,"total":2}"#, "a turn that states no total has one"),
+    ("truncated-bytes", "modelTurns", 7..=SUMMARY, "5", PAST_CAP),
+    ("truncated-bytes", "toolCalls", 7..=SUMMARY, "5", PAST_CAP),
+    ("truncated-bytes", "usage", 7..=SUMMARY, r#"{"input":17281,"output":2130,"total":19411}"#, PAST_CAP),
+    ("truncated-events", "modelTurns", 8..=SUMMARY, "5", PAST_CAP),
+    ("truncated-events", "toolCalls", 8..=SUMMARY, "5", PAST_CAP),
+    ("truncated-events", "usage", 8..=SUMMARY, r#"{"input":25357,"output":1808,"total":27165}"#, PAST_CAP),
+    ("typical", "filesChanged", 23..=SUMMARY, r#"["/srv/work/app/config.toml","old.txt","src/main.rs","src/new.rs"]"#,
+        "two spellings are one file, and a snapshot alone shows no change"),
+    ("unicode", "filesChanged", 3..=3, "[]", NOT_YET),
+    ("unicode", "filesChanged", 5..=SUMMARY, r#"["/srv/work/app/～.txt"]"#, "a snapshot alone shows no change"),
+];
 
 /// Check that we and the TypeScript implementation accept each other's work
 #[derive(Debug, clap::Args)]
@@ -47,7 +68,7 @@ impl Args {
             "{} valid bundles pass, with the same summaries and states",
             interop.valid_bundles()?
         );
-        for (bundle, field, ours, reason) in DIFFERENCES {
+        for (bundle, field, _, ours, reason) in DIFFERENCES {
             println!("  but {field} of {bundle} is {ours}: {reason}");
         }
         println!("{} altered bundles get the right verdict", interop.altered_bundles()?);
@@ -61,17 +82,15 @@ impl Args {
 }
 
 /// Requires that `ours` has everything that `theirs` has, but for the bundle's listed differences.
-/// Those must have our value if `is_final`. Further fields are allowed.
-fn compare(bundle: &str, ours: Value<'_>, theirs: Value<'_>, is_final: bool) -> Result<()> {
+/// Further fields are allowed.
+fn compare(bundle: &str, ours: Value<'_>, theirs: Value<'_>, step: u64) -> Result<()> {
     ensure!(theirs.kind() == Kind::Object, "{bundle} has nothing to compare with");
     for (name, value) in theirs.members() {
         let name = name.as_str().unwrap_or_default();
         let field = if name == "filesTouched" { "filesChanged" } else { &name };
-        let expected = match DIFFERENCES.iter().find(|it| (it.0, it.1) == (bundle, field)) {
-            Some((_, _, true_value, _)) if is_final => true_value.to_string(),
-            Some(_) => continue,
-            None => value.canonical(),
-        };
+        let listed =
+            DIFFERENCES.iter().find(|it| (it.0, it.1) == (bundle, field) && it.2.contains(&step));
+        let expected = listed.map_or_else(|| value.canonical(), |it| it.3.to_owned());
         let found = ours.get(&name).with_context(|| format!("{bundle} lacks {name}"))?.canonical();
         ensure!(found == expected, "{bundle}: {name} is {found}, and not {expected}");
     }
@@ -127,14 +146,13 @@ impl Interop {
                     &name,
                     ours.root().field("summary"),
                     expected.root().field("summary"),
-                    true,
+                    SUMMARY,
                 )?;
             }
             for state in expected.root().field("replay").items() {
                 let step = state.field("step").source();
                 let ours = self.json(&["evidence", "replay", "--step", step], bundle)?;
-                let is_final = state.field("total").source() == step;
-                compare(&name, ours.root(), state, is_final)
+                compare(&name, ours.root(), state, step.parse()?)
                     .with_context(|| format!("step {step}"))?;
             }
         }

@@ -20,6 +20,11 @@ pub(crate) fn line(text: impl Display) -> Result<()> {
     write(anstream::stdout(), &format!("{text}\n"))
 }
 
+/// Prints the very bytes of a text, with any escapes in it.
+pub(crate) fn exact(text: &str) -> Result<()> {
+    write(std::io::stdout(), text)
+}
+
 /// Prints one line of JSON.
 pub(crate) fn json(value: &impl Serialize) -> Result<()> {
     write(std::io::stdout(), &(serde_json::to_string(value)? + "\n"))

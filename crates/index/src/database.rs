@@ -86,10 +86,13 @@ pub fn list(
         .or_else(|_| attempt(Connection::open_in_memory().map_err(Into::into)))
 }
 
-/// The jobs of the same store that this one started, oldest first.
-pub fn children(job: &StoredJob) -> Result<Vec<JobId>, IndexError> {
+/// The jobs of the same store that this one started, oldest first. See [`list`] for `progress`.
+pub fn children(
+    job: &StoredJob,
+    progress: impl FnMut(usize, usize),
+) -> Result<Vec<JobId>, IndexError> {
     let filter = Filter { parent: Some(job.id().to_string()), ..Filter::default() };
-    Ok(list(job.store(), &filter, |_, _| ())?.jobs.into_iter().rev().map(|it| it.job_id).collect())
+    Ok(list(job.store(), &filter, progress)?.jobs.into_iter().rev().map(|it| it.job_id).collect())
 }
 
 /// Brings the index up to date if there is one, so that it holds nothing of removed jobs.

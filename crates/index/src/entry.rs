@@ -152,6 +152,9 @@ impl Entry {
         };
         let has_died = !verdict.passed() && status == INTERRUPTED;
         let incomplete = log.summary.gaps.has_unknown_steps() || has_died || status == DAMAGED;
+        // What follows such a part is listed with the run's first job.
+        let is_middle_part =
+            log.summary.first_job_id.is_some() && !log.summary.continued_in.is_empty();
         let listed = ListedJob {
             job_id: job.id().clone(),
             agent: owned(&log.summary.agent),
@@ -160,6 +163,7 @@ impl Entry {
             source: owned(&log.summary.source),
             parent_job_id: owned(&log.summary.parent_job_id),
             first_job_id: owned(&log.summary.first_job_id),
+            continued_in: log.summary.continued_in.iter().map(Text::to_string).collect(),
             started_at: owned(&log.summary.started_at),
             ended_at: owned(&log.summary.ended_at),
             events: verdict.events(),
@@ -167,7 +171,7 @@ impl Entry {
             bytes: job.bytes(),
             denials: log.summary.tally.decisions().denied.saturating_add(log.dropped_denials),
             unclear_decisions: log.summary.tally.unclear_decisions,
-            truncated: log.summary.gaps.is_truncated(),
+            truncated: log.summary.gaps.is_truncated() && !is_middle_part,
             incomplete,
             status,
             problem,

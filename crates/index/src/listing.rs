@@ -30,6 +30,8 @@ pub struct ListedJob {
     pub parent_job_id: Option<String>,
     /// For a linked job, the first job of its run.
     pub first_job_id: Option<String>,
+    /// The linked jobs in which its run went on. `events` and `bytes` leave those out.
+    pub continued_in: Vec<String>,
     /// How it ended; or `running`, `interrupted` (dead, and not sealed yet) or `damaged`.
     pub status: String,
     /// When it started.

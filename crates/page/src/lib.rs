@@ -12,6 +12,7 @@
 //! ```
 
 mod destination;
+mod diffs;
 mod overview;
 mod parts;
 mod shell;
@@ -27,7 +28,7 @@ use maud::html;
 pub use destination::check_destination;
 pub use shell::Shell;
 
-/// The whole page.
+/// The whole page. It shows the job's [diffs](Inspection::diffs) if `evidence-diff` has added them.
 pub fn render(job: &Inspection) -> String {
     let id = job.replay().account().summary.job_id.as_deref().unwrap_or("unknown");
     let title = format!("{}: job {}", job.verdict().word(), printable(id));
@@ -52,6 +53,7 @@ pub fn body(job: &Inspection) -> String {
                 (overview::exchange(account))
                 (steps::section(replay))
                 (tables::files(account))
+                (diffs::section(job.diffs()))
                 (tables::decisions(account))
                 (tables::tools(account))
                 (tables::cost(account))

@@ -110,8 +110,14 @@ impl Outcome {
 /// Gateways and the first release stored a structured result as compact JSON, and missed its flag.
 fn holds_error_flag(result: ToolResult<'_>) -> bool {
     let stored = result.result().stored();
-    let is_object = stored.source().starts_with(r#""{\""#) && stored.source().ends_with(r#"}""#);
-    let json = is_object.then(|| Document::parse(stored.as_str()?).ok()).flatten();
+    let source = stored.source();
+    let may_flag = source.starts_with(r#""{\""#)
+        && ["rror\\\":", "ok\\\":", "success\\\":"].iter().any(|key| source.contains(key));
+    let text = may_flag.then(|| stored.as_str()).flatten();
+    // Any other layout is a text that the tool returned, such as a file's contents.
+    let json = text
+        .as_deref()
+        .and_then(|text| Document::parse(text).ok().filter(|json| json.root().compact() == text));
     flags_error(json.as_ref().map_or(stored, Document::root))
 }
 

@@ -95,6 +95,7 @@ impl Cost {
         match (totals.reduce(|all, next| format!("{all} + {next}")), self.complete) {
             (Some(total), true) => total,
             (Some(total), false) => format!("at least {total} (incomplete: {why})"),
+            (None, true) if self.models.is_empty() => "no model turn was recorded".to_owned(),
             (None, true) => "none".to_owned(),
             (None, false) => format!("not known ({why})"),
         }

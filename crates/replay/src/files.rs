@@ -147,7 +147,9 @@ impl Files {
             call.edits.insert(self.name(&path));
         }
         let may_have_run = !failed || (call.reach == Reach::Anything && !call.is_denied);
-        let reaches_far = matches!(call.reach, Reach::Unnamed | Reach::Anything);
+        // A snapshot names the files that the arguments do not, and those carry the doubt.
+        let is_unnamed = call.reach == Reach::Unnamed && !call.watched.values().any(|own| *own);
+        let reaches_far = is_unnamed || call.reach == Reach::Anything;
         self.far_reaching += usize::from(reaches_far && may_have_run);
         if !may_have_run || call.reach == Reach::ReadOnly {
             for (name, _) in call.watched.iter().filter(|(_, is_own)| **is_own) {
@@ -214,7 +216,10 @@ impl Files {
             })
         });
         if let (Some(name), None) = (unplaced.next().cloned(), self.find(path)) {
-            self.names.insert(key(&place), name);
+            self.names.insert(key(&place), name.clone());
+            if name.starts_with("~/") {
+                self.update(&name, |file| file.place = place);
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 use evidence_verify::{Event, JobId, KeyId, Source, Verdict, Verifier};
 
-use crate::{Replay, Summary, words};
+use crate::{Replay, ShownChange, Summary, words};
 
 /// Verifies and summarises in one pass, and hands `visit` each event too. Unlike an [`Inspection`],
 /// it keeps no events. The summary is `None` if no event was read, and only a claim unless the
@@ -32,6 +32,7 @@ pub struct Inspection {
     verdict: Verdict,
     replay: Replay,
     children: Vec<JobId>,
+    diffs: Vec<ShownChange>,
 }
 
 impl Inspection {
@@ -43,7 +44,7 @@ impl Inspection {
     pub fn of(verifier: &Verifier, source: Source<'_>) -> Self {
         let mut replay = Replay::default();
         let verdict = verifier.verify_with(source, |event| replay.observe(event));
-        Self { verdict, replay, children: Vec::new() }
+        Self { verdict, replay, children: Vec::new(), diffs: Vec::new() }
     }
 
     /// Adds the jobs that name this one as their parent, which only a store can tell.
@@ -55,6 +56,23 @@ impl Inspection {
     /// Those jobs, as far as they were added.
     pub fn children(&self) -> &[JobId] {
         &self.children
+    }
+
+    /// Adds the job's changes as diffs, in the order of their steps. `evidence-diff` calls this.
+    #[must_use]
+    pub fn with_diffs(self, diffs: Vec<ShownChange>) -> Self {
+        Self { diffs, ..self }
+    }
+
+    /// Those diffs, as far as they were added.
+    pub fn diffs(&self) -> &[ShownChange] {
+        &self.diffs
+    }
+
+    /// Those that one step saw.
+    pub fn diffs_at(&self, step: usize) -> &[ShownChange] {
+        let rest = &self.diffs[self.diffs.partition_point(|change| change.step < step)..];
+        &rest[..rest.partition_point(|change| change.step == step)]
     }
 
     /// The [facts](crate::Account::facts) of the job's account, and its children.

@@ -1,7 +1,7 @@
 //! The screen of one job: its verdict, its timeline, the chosen event and the state so far.
 
 use evidence_bundle_format::printable;
-use evidence_replay::{Details, Headline, Inspection, Replay, Tone};
+use evidence_replay::{Details, Headline, Inspection, LineKind, Replay, ShownChange, Tone};
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length, Max, Percentage};
 use ratatui::layout::{Layout, Rect};
@@ -78,7 +78,9 @@ fn draw_timeline(frame: &mut Frame<'_>, area: Rect, replay: &Replay, chosen: usi
 
 fn draw_event(frame: &mut Frame<'_>, area: Rect, job: &Inspection, step: usize, scroll: &mut u16) {
     let event = job.replay().read(step, |event| {
-        (printable(&event.type_name).into_owned(), in_full(Details::of(event)))
+        let mut text = Text::from_iter(job.diffs_at(step).iter().flat_map(diff));
+        text.extend(in_full(Details::of(event)));
+        (printable(&event.type_name).into_owned(), text)
     });
     let (title, text) = event.unwrap_or_else(|| ("Overview".to_owned(), overview(job)));
     let (block, text) = (pane(&title), wrapped(text));
@@ -96,6 +98,21 @@ fn overview(job: &Inspection) -> Text<'static> {
     text.extend(job.verdict().notes().iter().map(|note| format!("Note: {note}")));
     text.extend(labelled(job.overview()));
     text
+}
+
+fn diff(change: &ShownChange) -> impl Iterator<Item = Line<'static>> {
+    let title = [change.path.clone().cyan().bold(), format!(" {}", change.caption).into()];
+    let lines = change.lines.iter().map(|(kind, line)| {
+        let line = Line::from(format!("  {}{line}", kind.sign()));
+        match kind {
+            LineKind::Position => line.dim(),
+            LineKind::Context => line,
+            LineKind::Removed => line.red(),
+            LineKind::Added => line.green(),
+        }
+    });
+    let note = change.note.clone().map(|note| Line::from(note).yellow());
+    [Line::from_iter(title)].into_iter().chain(lines).chain(note)
 }
 
 fn in_full(details: Details) -> Text<'static> {

@@ -10,7 +10,7 @@ pub trait Jobs {
     /// The jobs to choose from, newest first.
     fn list(&self) -> Result<Vec<JobRow>, HostError>;
 
-    /// Reads and verifies the job that a user named.
+    /// Reads and verifies the job that a user named. `evidence-diff` can add its diffs.
     fn open(&self, name: &str) -> Result<Inspection, HostError>;
 }
 

@@ -41,12 +41,15 @@ pub(super) const ELSEWHERE_KEYS: &str = "method bucket owner endpoint";
 pub(super) const QUERY_KEYS: &str = "sql query args";
 
 /// How the results of refused edits start.
-pub(super) const REFUSALS: [&str; 10] = [
+pub(super) const REFUSALS: [&str; 13] = [
     "error:",
     "error ",
     "<tool_use_error>",
     "failed to ",
     "permission denied",
+    "access denied",
+    "denied",
+    "the user rejected",
     "no replacement was performed",
     "apply_patch verification failed",
     "patch rejected",

@@ -1,5 +1,6 @@
 use anyhow::Result;
 use evidence_index::{FilePattern, Filter, ListedJob, Listing, Moment};
+use evidence_replay::words::count;
 use indicatif::DecimalBytes;
 
 use crate::context::{Context, Outcome};
@@ -111,6 +112,9 @@ fn table(jobs: &[ListedJob]) -> String {
             (job.denials > 0).then(|| format!("{} denied", job.denials)),
             (job.unclear_decisions > 0).then(|| format!("{} unclear", job.unclear_decisions)),
             job.first_job_id.as_ref().map(|first| format!("part of {first}")),
+            (!job.continued_in.is_empty()).then(|| {
+                format!("more events in {}", count(job.continued_in.len() as u64, "linked job"))
+            }),
             job.truncated.then(|| "truncated".to_owned()),
             job.incomplete.then(|| "incomplete".to_owned()),
             job.problem.clone(),

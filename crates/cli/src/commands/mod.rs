@@ -8,6 +8,7 @@ mod archive;
 mod audit;
 mod backup;
 mod confirm;
+mod diff;
 mod export;
 mod hold;
 mod key;
@@ -19,6 +20,7 @@ mod recover;
 #[cfg(feature = "archive")]
 mod remote;
 mod replay;
+mod restore;
 mod seal;
 mod serve;
 mod show;
@@ -80,6 +82,8 @@ subcommands!(Evidence {
     Confirm(confirm::Args),
     Replay(replay::Args),
     View(view::Args),
+    Diff(diff::Args),
+    Restore(restore::Args),
     Archive(archive::Args) if "archive",
     Backup(backup::Args),
     Seal(seal::Args),

@@ -1,9 +1,9 @@
 use std::io::{self, BufRead, IsTerminal};
 
 use anyhow::Result;
-use evidence_replay::{Details, Headline, Inspection, Move, MoveError, Tone};
+use evidence_replay::{Details, Headline, Inspection, Move, MoveError, ShownChange, Tone};
 
-use super::target::TargetArgs;
+use super::target::{Additions, TargetArgs};
 use super::verdicts::{WithVerdict, heading, labelled};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output::{self, BAD, CAUTION};
@@ -35,7 +35,8 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let job = self.target.inspect(context)?;
+        let job =
+            self.target.inspect(context, Additions { children: false, diffs: !context.json })?;
         anyhow::ensure!(job.is_sound() || job.replay().total() > 0, "{}", job.verdict());
         if !context.json {
             output::line(heading(&job))?;
@@ -106,7 +107,11 @@ impl Stepper<'_> {
                     Tone::Error | Tone::Denial => BAD,
                 };
                 let title = format!("{label} {name}");
-                format!(": {style}{}{style:#}{}", title.trim(), in_full(&details, &text))
+                format!(
+                    ": {style}{}{style:#}{}",
+                    title.trim(),
+                    in_full(&details, &text, self.job.diffs_at(step))
+                )
             });
             let (event, facts) = (event.unwrap_or_default(), labelled(&state.facts()));
             format!("\nStep {step}/{}{event}\n{facts}", state.total)
@@ -115,11 +120,16 @@ impl Stepper<'_> {
 }
 
 /// What an event says, behind a margin so that it cannot pose as our own output.
-fn in_full(details: &Details, gist: &str) -> String {
+fn in_full(details: &Details, gist: &str, changes: &[ShownChange]) -> String {
     let mut text = String::new();
     for (name, content) in &details.content {
         let gap = if content.contains('\n') { "\n" } else { " " };
         text += &format!("\n{name}:{gap}{}", content.trim_end());
+    }
+    for ShownChange { path, caption, lines, note, .. } in changes {
+        text += &format!("\n{path}: {caption}");
+        text.extend(lines.iter().map(|(kind, line)| format!("\n{}{line}", kind.sign())));
+        text.extend(note.iter().map(|note| format!("\n{note}")));
     }
     if text.is_empty() && !gist.is_empty() {
         text = format!("\n{gist}");

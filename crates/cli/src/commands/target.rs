@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use evidence_diff::Changes;
 use evidence_replay::Inspection;
 use evidence_store::{StoreError, StoredJob};
 use evidence_verify::{Source, Verifier};
 
 use super::verifier_options::VerifierOptions;
 use crate::context::{Context, is_url};
+use crate::output;
 
 /// One job, and how to verify it.
 #[derive(Debug, clap::Args)]
@@ -20,15 +22,33 @@ pub(crate) struct TargetArgs {
 }
 
 impl TargetArgs {
-    pub(crate) fn inspect(self, context: &Context) -> Result<Inspection> {
+    /// The job, with as much more as `add` gives it.
+    pub(crate) fn inspect(self, context: &Context, add: Additions) -> Result<Inspection> {
         let verifier = self.options.verifier()?;
-        Target::open(context, &verifier, &self.target)?.inspect(&verifier)
+        Target::open(context, &verifier, &self.target)?.inspect(&verifier, add)
     }
 
-    pub(crate) fn inspect_in_full(self, context: &Context) -> Result<Inspection> {
+    pub(crate) fn with_changes<T>(
+        self,
+        context: &Context,
+        read: impl FnOnce(&Inspection, Changes<'_>) -> Result<T>,
+    ) -> Result<T> {
         let verifier = self.options.verifier()?;
-        Target::open(context, &verifier, &self.target)?.inspect_in_full(&verifier)
+        let target = Target::open(context, &verifier, &self.target)?;
+        let job = target.inspect(&verifier, Additions { children: false, diffs: false })?;
+        let changes = match target.stored() {
+            Some(stored) => Changes::in_store(&job, stored),
+            None => Changes::in_bundle(&job, &verifier, target.source()),
+        };
+        read(&job, changes?)
     }
+}
+
+/// What a command shows of a job besides its log.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Additions {
+    pub(crate) children: bool,
+    pub(crate) diffs: bool,
 }
 
 /// What a TARGET names.
@@ -66,19 +86,24 @@ impl Target {
         Ok(Self { name: job.folder(), place: Place::Store(job) })
     }
 
-    /// Reads it for showing, with what the store knows of a job that has no manifest.
-    pub(crate) fn inspect(&self, verifier: &Verifier) -> Result<Inspection> {
-        let inspection = Inspection::of(verifier, self.source());
-        let Place::Store(job) = &self.place else { return Ok(inspection) };
-        let state = job.state()?;
-        Ok(inspection.in_store(state.is_abandoned(), state.alarm()))
+    fn stored(&self) -> Option<&StoredJob> {
+        if let Place::Store(job) = &self.place { Some(job) } else { None }
     }
 
-    /// The same, with the job's children.
-    pub(crate) fn inspect_in_full(&self, verifier: &Verifier) -> Result<Inspection> {
-        let inspection = self.inspect(verifier)?;
-        let Place::Store(job) = &self.place else { return Ok(inspection) };
-        Ok(inspection.with_children(evidence_index::children(job)?))
+    /// Reads it for showing, with what the store knows of a job that has no manifest.
+    pub(crate) fn inspect(&self, verifier: &Verifier, add: Additions) -> Result<Inspection> {
+        let mut job = Inspection::of(verifier, self.source());
+        if let Some(state) = self.stored().map(StoredJob::state).transpose()? {
+            job = job.in_store(state.is_abandoned(), state.alarm());
+        }
+        if let Some(stored) = self.stored().filter(|_| add.children) {
+            job = job.with_children(evidence_index::children(stored, output::show_progress())?);
+        }
+        Ok(match self.stored() {
+            _ if !add.diffs => job,
+            Some(stored) => evidence_diff::with_stored_diffs(job, stored),
+            None => evidence_diff::with_bundle_diffs(job, verifier, self.source()),
+        })
     }
 
     /// Its bundle, or the log so far of a job that has not ended.

@@ -150,3 +150,50 @@ fn view_harms_no_evidence() {
 fn the_tui_refuses_a_pipe() {
     assert!(Sandbox::new().run(&["tui"]).exits(2).stderr.contains("needs a terminal"));
 }
+
+#[test]
+fn changes_are_listed_shown_reversed_and_restored() {
+    let sandbox = Sandbox::new();
+    let script = r#"
+{"type":"job.start","jobId":"edit","agent":"atlas","workspaceDir":"/srv/app","user":"on-call"}
+{"type":"file.change","path":"/srv/app/a","before":"\u001b[1m<b>\r\n","after":null}
+{"type":"tool.call","toolCallId":"1","name":"Write","args":{"file_path":"unseen"}}
+{"type":"approval","tool":"Write","decision":"perhaps"}
+{"type":"tool.result","toolCallId":"1","name":"Write"}
+{"type":"job.end","status":"succeeded"}
+{"type":"job.start","jobId":"child","agent":"atlas","parentJobId":"edit"}
+{"type":"job.end","status":"succeeded"}
+"#;
+    sandbox.run_with_input(&["evidence", "record"], script).exits(0);
+    let run =
+        |line: &str| sandbox.run(&Vec::from_iter(["evidence"].into_iter().chain(line.split(' '))));
+    run("export edit --out edit.zip").exits(0);
+    for target in ["edit", "edit.zip"] {
+        let diff = run(&format!("diff {target}")).exits(0);
+        assert!(
+            diff.stdout.ends_with("+++ /dev/null\n@@ -1 +0,0 @@\n-\u{1b}[1m<b>\r\n"),
+            "{diff:?}"
+        );
+        assert!(
+            diff.stderr.contains("cannot show unseen: its earlier contents were not"),
+            "{diff:?}"
+        );
+        run(&format!("diff {target} unseen")).exits(1);
+        run(&format!("restore {target} a --out {target}.a")).exits(0);
+        run(&format!("restore {target} a --out {target}.a")).exits(1);
+        assert_eq!(sandbox.read(&format!("{target}.a")), "\u{1b}[1m<b>\r\n");
+        run(&format!("view {target} --out page.html")).exits(0);
+        assert!(sandbox.read("page.html").contains(r"-\u{1b}[1m&lt;b&gt;"));
+    }
+    assert_eq!(run("show edit --json").json()["children"][0], "child");
+    for (filter, list, job) in [
+        ("--changed a", "jobs", "edit"),
+        ("--user on-call", "jobs", "edit"),
+        ("--parent edit", "jobs", "child"),
+        ("--denied", "mayHideAMatch", "edit"),
+    ] {
+        let found = run(&format!("list {filter} --json")).exits(0).json();
+        assert_eq!(found[list].as_array().map(Vec::len), Some(1), "{filter}: {found}");
+        assert_eq!(found[list][0]["jobId"], job);
+    }
+}

@@ -21,6 +21,7 @@ impl Reading for JobPage {
         let inspection = Inspection::of(&job.verifier, Source::StoredJob(&job.stored.folder()));
         let state = job.stored.state()?;
         let inspection = inspection.in_store(state.is_abandoned(), state.alarm());
+        let inspection = evidence_diff::with_stored_diffs(inspection, &job.stored);
         Ok(Self {
             verification: Verification::of(inspection.verdict()),
             html: evidence_page::render(&inspection).into_bytes().into_boxed_slice().into(),

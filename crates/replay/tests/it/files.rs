@@ -149,6 +149,10 @@ fn what_was_observed_overrules_the_call() {
     assert_eq!(changed(&[write(), snapshot("1"), failed(), change("a", "1", "2")]), "a");
     assert_eq!(changed(&[write(), snapshot("1"), failed()]), "");
     assert_eq!(changed(&[snapshot("1")]), "+");
+    let format = call(1, "format", json!({"path": "a"}));
+    let own = ("snapshot", json!({"tool": "format", "files": file("a", "1")}));
+    assert_eq!(changed(&[format.clone(), own.clone(), ok(1)]), "+");
+    assert_eq!(changed(&[format, own, ok(1), change("a", "1", "2")]), "a");
     assert_eq!(changed(&[snapshot("1"), snapshot("2")]), "/srv/app/a");
     assert_eq!(
         changed(&[write(), ok(1), write(), snapshot("1"), ok(1), change("a", "1", "1")]),

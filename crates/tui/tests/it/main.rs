@@ -16,6 +16,9 @@ const SCRIPT: &str = r#"
 {"type":"approval","tool":"exec","decision":"deny","toolCallId":"1","approver":"on-call"}
 {"type":"tool.result","toolCallId":"1","name":"exec","isError":true,"error":"not approved"}
 {"type":"job.end","status":"succeeded"}
+{"type":"job.start","jobId":"edit","agent":"atlas"}
+{"type":"file.change","path":".env","before":"PASSWORD=hunter22x\nPORT=1\n","after":"PASSWORD=hunter22x\nPORT=2\n"}
+{"type":"job.end","status":"succeeded"}
 "#;
 
 struct Demo(Store);
@@ -26,8 +29,9 @@ impl Jobs for Demo {
     }
 
     fn open(&self, name: &str) -> Result<Inspection, HostError> {
-        let folder = self.0.find_job(name)?.folder();
-        Ok(Inspection::of(&Verifier::default(), Source::StoredJob(&folder)))
+        let stored = self.0.find_job(name)?;
+        let job = Inspection::of(&Verifier::default(), Source::StoredJob(&stored.folder()));
+        Ok(evidence_diff::with_stored_diffs(job, &stored))
     }
 }
 
@@ -120,4 +124,11 @@ fn a_host_can_tell_our_commands_from_its_own() {
     {
         assert_eq!(parsed(line).unwrap(), Command::Open(job.into()));
     }
+}
+
+#[test]
+fn a_change_is_shown_as_a_masked_diff() {
+    let (_home, mut app) = start();
+    let screen = press(&mut app, "/evidence edit\nnn");
+    assert!(screen.contains("+PORT=2") && screen.contains("PASSWORD=[redacted]"), "{screen}");
 }

@@ -1,0 +1,63 @@
+//! Contents with their secrets masked. A file is masked whole and only then compared, because a
+//! secret is often known by what stands around it, outside the hunk.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+
+use evidence_bundle_format::mask;
+use evidence_redact::{JobMemory, Redactor};
+use evidence_replay::Replay;
+use evidence_verify::json::Document;
+
+pub(crate) struct Masker<'a> {
+    redactor: &'a Redactor,
+    replay: &'a Replay,
+    /// A secret that one file gives away is masked in the others too.
+    memory: JobMemory,
+    logged_lines: OnceCell<HashSet<String>>,
+}
+
+impl<'a> Masker<'a> {
+    pub(crate) fn new(redactor: &'a Redactor, replay: &'a Replay) -> Self {
+        Self { redactor, replay, memory: JobMemory::default(), logged_lines: OnceCell::new() }
+    }
+
+    /// The first pass, by the rules. They are shown the file's name, which may say that it is a key.
+    pub(crate) fn by_rules(&mut self, path: &str, text: &str) -> Option<String> {
+        let file =
+            Document::parse(serde_json::json!({"path": path, "content": text}).to_string()).ok()?;
+        let masked = self.redactor.json(file.root(), usize::MAX);
+        self.memory.learn(masked.clues());
+        let masked = Document::parse(masked.as_json()).ok().filter(|_| !masked.clipped())?;
+        Some(masked.root().field("content").as_str()?.into_owned())
+    }
+
+    /// The second pass, once all files have had the first.
+    pub(crate) fn by_memory(&self, text: &str) -> String {
+        let masked = self.memory.text(text, false, usize::MAX);
+        masked.as_ref().map_or(text, |masked| masked.as_str()).to_owned()
+    }
+
+    /// A line of a file with a secret that only the recorder knew. It is shown only if the log,
+    /// which that recorder masked, has it too.
+    pub(crate) fn unless_logged<'l>(&self, line: &'l str) -> &'l str {
+        let logged = self.logged_lines.get_or_init(|| logged_lines(self.replay));
+        if line.trim().is_empty() || logged.contains(line.trim()) { line } else { mask::PLAIN }
+    }
+}
+
+fn logged_lines(replay: &Replay) -> HashSet<String> {
+    let mut lines = HashSet::new();
+    for step in 1..=replay.total() {
+        replay.read(step, |event| {
+            let mut values = vec![event.data];
+            while let Some(value) = values.pop() {
+                lines.extend(
+                    value.as_str().iter().flat_map(|it| it.lines()).map(|it| it.trim().to_owned()),
+                );
+                values.extend(value.items().chain(value.members().map(|(_, value)| value)));
+            }
+        });
+    }
+    lines
+}
