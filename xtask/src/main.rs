@@ -4,6 +4,7 @@ mod bench;
 mod conformance;
 mod interop;
 mod redaction;
+mod soak;
 mod verifier_deps;
 mod web_verifier;
 mod workspace;
@@ -18,6 +19,7 @@ enum Task {
     Interop(interop::Args),
     Conformance(conformance::Args),
     Redaction(redaction::Args),
+    Soak(soak::Args),
     VerifierDeps(verifier_deps::Args),
     WebVerifier(web_verifier::Args),
 }
@@ -28,6 +30,7 @@ fn main() -> Result<()> {
         Task::Interop(task) => task.run(),
         Task::Conformance(task) => task.run(),
         Task::Redaction(task) => task.run(),
+        Task::Soak(task) => task.run(),
         Task::VerifierDeps(task) => task.run(),
         Task::WebVerifier(task) => task.run(),
     }
