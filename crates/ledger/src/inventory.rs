@@ -89,8 +89,7 @@ impl Ledger {
                 Some(Err(_)) | None => (None, 0),
             };
             let alarm = known.audited.problem(standing).map(|why| format!("{standing}: {why}"));
-            let alarm = alarm
-                .or_else(|| Some(job.state().ok()?.alarm().filter(|_| job.exists())?.to_owned()));
+            let alarm = alarm.or_else(|| Some(job.state().ok()?.alarm()?.to_owned()));
             let alarm = alarm.or(objects_alarm);
             let bundle =
                 found.filter(|_| standing != Standing::Pruned).map(|(mut verdict, summary)| {

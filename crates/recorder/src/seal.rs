@@ -53,6 +53,8 @@ impl Shared {
             match self.seal_job(&job, assume_dead) {
                 Ok(true) => report.sealed.push(job.id().clone()),
                 Ok(false) => {}
+                // Retention has taken it since it was listed.
+                Err(_) if !job.exists() && !job.is_open() => {}
                 Err(reason) => report.skipped.push(Skipped { job_id: job.id().clone(), reason }),
             }
         }

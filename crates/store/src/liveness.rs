@@ -86,13 +86,17 @@ impl StoredJob {
         if self.is_locked()? {
             return Ok(JobState::Running);
         }
+        if !self.exists() {
+            return Ok(JobState::Unstarted);
+        }
         // Another program's job has an end entry only if we sealed it, so the log is not searched.
         let is_foreign = owner.as_ref().is_some_and(|owner| !owner.is_ours());
         let has_ended =
             if is_foreign { self.audit_span().ended.is_some() } else { self.has_end_entry()? };
         Ok(match owner {
             _ if self.is_finished() => JobState::Finished,
-            _ if has_ended => JobState::LostManifest,
+            // Retention may have taken the whole job meanwhile.
+            _ if has_ended && self.exists() => JobState::LostManifest,
             None => JobState::Unstarted,
             Some(owner) if owner.is_ours() || owner.is_certainly_gone() => JobState::Dead,
             Some(owner) => JobState::InDoubt(owner),

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use evidence_bundle_format::{Body, Event, FileEntry};
 use evidence_canonical_json::Parser;
 use evidence_hash_chain::{Digest, Hasher};
+use memchr::memmem::Finder;
 
 use crate::error::{AtPath, StoreError};
 use crate::job::{note, noted};
@@ -42,7 +43,10 @@ impl StoredJob {
         if path.metadata().is_ok_and(|file| file.len() == contents.len() as u64) {
             return Ok(());
         }
-        self.store().disk().create(&path, contents).map(drop)
+        // It appears whole, so that one with another digest has been altered.
+        let (disk, draft) = (self.store().disk(), path.with_added_extension("tmp"));
+        disk.create(&draft, contents)?;
+        disk.rename(&draft, &path)
     }
 
     /// Notes that these contents hold a secret, for an export that would not recognise it.
@@ -85,9 +89,12 @@ impl StoredJob {
     /// Reads every object that the job's log names. The log itself is not checked.
     pub fn check_objects(&self) -> Result<ObjectCheck, StoreError> {
         let (mut named, mut session_key) = (BTreeMap::new(), None);
-        let mut parser = Parser::default();
+        let (mut parser, hash_field) = (Parser::default(), Finder::new("\"hash\""));
         LineFile::open(&self.log_path())?.lines_from(0, |line| {
-            if let Some(Ok(event)) = parser.parse_bytes(line.bytes).ok().map(Event::read) {
+            // Most lines have no hash but their own, and so need no parsing.
+            if (line.number == 1 || hash_field.find_iter(line.bytes).nth(1).is_some())
+                && let Some(Ok(event)) = parser.parse_bytes(line.bytes).ok().map(Event::read)
+            {
                 if let Body::JobStart(start) = event.body() {
                     session_key = start.session_key();
                 }

@@ -173,3 +173,11 @@ fn a_run_stays_or_goes_whole() {
     assert_eq!((prune(&home, true).len(), prune(&home, false).len()), (3, 3));
     assert!(home.store.jobs().unwrap().is_empty());
 }
+
+#[test]
+fn a_job_that_is_pruned_while_others_are_sealed_is_no_fault() {
+    let home = Home::new();
+    let listed = vec![old_job(&home, "old")];
+    assert_eq!(prune(&home, false), ["old"]);
+    assert!(home.recorder().seal_jobs(listed, false).skipped.is_empty());
+}
