@@ -85,7 +85,13 @@ impl Ledger {
             let (objects_alarm, absent_objects) = match objects {
                 _ if standing == Standing::Pruned => (None, 0),
                 Some(Ok(objects)) => (alarm_of(&objects), objects.absent.len()),
-                // A log that cannot be read has failed its verdict.
+                Some(Err(error)) if found.as_ref().is_some_and(|(it, _)| it.is_sound()) => (
+                    Some(
+                        printable(&format!("its snapshots could not be checked: {error}"))
+                            .into_owned(),
+                    ),
+                    0,
+                ),
                 Some(Err(_)) | None => (None, 0),
             };
             let alarm = known.audited.problem(standing).map(|why| format!("{standing}: {why}"));
