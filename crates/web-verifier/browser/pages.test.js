@@ -73,7 +73,9 @@ test("the job page gives the verdict and signer, and its timeline leads to the s
     await page.click("#timeline a.denial");
     assert.match(await page.textContent("details:target"), /only staging was asked for/);
     await page.click("label[for=show-trouble]");
-    assert.deepEqual(await page.locator("details:visible .tag").allTextContents(), ["failed", "denied", "failed"]);
+    const trouble = await page.locator("details:visible .tag").allTextContents();
+    // A script in a file has its snapshots read late, which the page cautions about.
+    assert.deepEqual(trouble, ["snapshot", "failed", "denied", "failed"]);
   }));
 
 test("the job page fits a phone, whatever was recorded", async () => {
