@@ -38,12 +38,29 @@ impl<'a> Masker<'a> {
         masked.as_ref().map_or(text, |masked| masked.as_str()).to_owned()
     }
 
-    /// A line of a file with a secret that only the recorder knew. It is shown only if the log,
-    /// which that recorder masked, has it too.
-    pub(crate) fn unless_logged<'l>(&self, line: &'l str) -> &'l str {
+    /// A line of a file with a secret that only the recorder knew. It is shown only as far as the
+    /// log, which that recorder masked, has it too: whole, or as a setting's name and its value.
+    pub(crate) fn unless_logged(&self, line: &str) -> String {
         let logged = self.logged_lines.get_or_init(|| logged_lines(self.replay));
-        if line.trim().is_empty() || logged.contains(line.trim()) { line } else { mask::PLAIN }
+        let is_logged = |text: &str| text.trim().is_empty() || logged.contains(text.trim());
+        match setting(line).filter(|(name, _)| is_logged(name)) {
+            _ if is_logged(line) => line.to_owned(),
+            Some((_, value)) if is_logged(value) => line.to_owned(),
+            Some((name, _)) => format!("{name}{}", mask::PLAIN),
+            None => mask::PLAIN.to_owned(),
+        }
     }
+}
+
+/// `PORT=` and `8080`.
+fn setting(line: &str) -> Option<(&str, &str)> {
+    Some(line.split_at(line.find(['=', ':'])? + 1))
+}
+
+/// A line without the number that a tool for reading files puts before it.
+fn unnumbered(line: &str) -> &str {
+    let rest = line.trim_start().trim_start_matches(|it: char| it.is_ascii_digit());
+    rest.strip_prefix(['\t', '→']).unwrap_or(line)
 }
 
 fn logged_lines(replay: &Replay) -> HashSet<String> {
@@ -52,9 +69,10 @@ fn logged_lines(replay: &Replay) -> HashSet<String> {
         replay.read(step, |event| {
             let mut values = vec![event.data];
             while let Some(value) = values.pop() {
-                lines.extend(
-                    value.as_str().iter().flat_map(|it| it.lines()).map(|it| it.trim().to_owned()),
-                );
+                for line in value.as_str().iter().flat_map(|text| text.lines()).map(unnumbered) {
+                    let name = setting(line).map(|(name, _)| name);
+                    lines.extend(name.into_iter().chain([line]).map(|it| it.trim().to_owned()));
+                }
                 values.extend(value.items().chain(value.members().map(|(_, value)| value)));
             }
         });

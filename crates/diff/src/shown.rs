@@ -129,17 +129,15 @@ impl Changes<'_> {
                 Some(_) => "",
             };
             let line = line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line);
-            let line = if is_flagged && kind != LineKind::Position {
-                masker.unless_logged(line)
-            } else {
-                line
-            };
+            let logged =
+                (is_flagged && kind != LineKind::Position).then(|| masker.unless_logged(line));
+            let line = logged.as_deref().unwrap_or(line);
             let kept = mask::clip(line, MOST_BYTES_A_LINE);
             let cut = if kept.len() < line.len() { "… (clipped)" } else { "" };
             lines.push((kind, format!("{}{cut}{end}", printable(&kept.replace('\t', "    ")))));
         });
         let notes = [
-            (is_flagged, "It holds a secret, so only lines that the log has too are shown."),
+            (is_flagged, "It holds a secret, so only what the log has too is shown."),
             (has_masks, "Secrets are masked, and a change within one does not show."),
             (is_cut, NO_ROOM),
         ];

@@ -23,12 +23,13 @@ pub(crate) fn gaps_in_words(
     let counted = |lost, noun| (lost > 0).then(|| count(lost, noun));
     let interrupted = "The job was interrupted and closed afterwards, so its last steps may be \
                        missing and its end time is that of the closing.";
+    let abandoned = "The job's recorder is gone, so its last steps may be missing.";
     let sentences = [
         capped_at.map(|step| {
             format!("The log reached its size cap at step {step}. What the job did after that is not in this record.")
         }),
         end.and_then(|end| Some(format!("Left out after the cap: {}.", dropped(end.dropped()?)?))),
-        gaps.interrupted.then(|| interrupted.to_owned()),
+        gaps.interrupted.then(|| if end.is_some() { interrupted } else { abandoned }.to_owned()),
         counted(gaps.torn_bytes, "byte")
             .map(|bytes| format!("A half-written last line of {bytes} was set aside.")),
         counted(gaps.bad_lines, "line")

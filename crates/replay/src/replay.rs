@@ -126,6 +126,9 @@ impl Replay {
 
     pub(crate) fn abandon(&mut self) {
         self.account.summary = std::mem::take(&mut self.account.summary).abandoned();
+        if let Some(last) = self.steps.last_mut() {
+            last.tally = self.account.summary.tally;
+        }
     }
 
     /// What the whole job did.

@@ -291,9 +291,13 @@ impl Summary {
 
     /// The same summary, of a job whose recorder is known to be gone. The log cannot tell that.
     #[must_use]
-    pub fn abandoned(self) -> Self {
-        let status = self.status.map(|it| if &*it == RUNNING { "interrupted".into() } else { it });
-        Self { status, ..self }
+    pub fn abandoned(mut self) -> Self {
+        if self.status.as_deref() == Some(RUNNING) {
+            self.status = Some("interrupted".into());
+            self.gaps.interrupted = true;
+            self.qualify();
+        }
+        self
     }
 
     /// The same summary, with [`signed`](Self::signed) set.

@@ -34,11 +34,19 @@ fn secrets_are_masked_in_every_file_and_escapes_are_spelt_out() {
 #[test]
 fn a_secret_that_only_the_recorder_knew_is_not_shown() {
     let text = shown(|job| {
-        let args = json!({"password": "k8Qz2vLp0xWm", "line": "port 2"});
+        let args = json!({"password": "k8Qz2vLp0xWm", "read": " 1\tport=1\n 2\tkey=", "new": "2"});
         job.tool_call(ToolCall::new("1", "login", &args)).unwrap();
-        report(job, "notes", Some("k8Qz2vLp0xWm\n"), Some("k8Qz2vLp0xWm\nport 2\n"));
+        report(
+            job,
+            "notes",
+            Some("k8Qz2vLp0xWm\n"),
+            Some("k8Qz2vLp0xWm\nport=2\nkey=k8Qz2vLp0xWm\n"),
+        );
     });
-    assert!(text.contains(" [redacted]\n+port 2\n") && !text.contains("k8Qz"), "{text}");
+    assert!(
+        text.contains(" [redacted]\n+port=2\n+key=[redacted]\n") && !text.contains("k8Qz"),
+        "{text}"
+    );
 }
 
 #[test]

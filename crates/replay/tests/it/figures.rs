@@ -166,3 +166,9 @@ fn time_goes_by_what_the_source_reported() {
     ]);
     assert_eq!([log.account().summary.duration_ms, log.elapsed_ms(2)], [Some(60_000); 2]);
 }
+
+#[test]
+fn the_figures_of_a_job_whose_recorder_died_are_lower_bounds() {
+    let summary = replay(&[turn(json!({"input": 2, "output": 1}))]).account().summary.clone();
+    assert_eq!(summary.abandoned().tally.total_tokens().unwrap(), "at least 3");
+}
