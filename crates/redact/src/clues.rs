@@ -7,6 +7,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use crate::reveal::{self, Reveals};
 use crate::rules::values::is_distinctive;
 use crate::view::View;
+use crate::words::could_be_type;
 
 /// A longer value is not remembered.
 const MAX_VALUE_BYTES: usize = 4096;
@@ -49,7 +50,9 @@ impl Clues {
         // Basic authentication encodes `user:password`.
         let password = decoded.splitn(2, |byte| *byte == b':').last().map(<[u8]>::trim_ascii);
         let forms = [Some(plain.text()), web.as_ref().map(View::text), password];
-        let forms = forms.into_iter().flatten().filter(|form| is_distinctive(form));
+        // One wrong mask on a name would otherwise spread to every use of it.
+        let forms =
+            forms.into_iter().flatten().filter(|form| is_distinctive(form) && !could_be_type(form));
         self.values.extend(forms.map(|form| String::from_utf8_lossy(form).into_owned()));
     }
 }

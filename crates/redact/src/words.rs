@@ -174,6 +174,13 @@ fn is_mostly_english(text: &[u8]) -> bool {
     english_words(text, 3).nth(1).is_some() && (letters(3) * 3 >= all * 2 || has_long_words())
 }
 
+/// Whether a text could be the name of a type, like `BytesOrStr` or `Curve25519DH`.
+pub(crate) fn could_be_type(text: &[u8]) -> bool {
+    text.iter().all(u8::is_ascii_alphanumeric)
+        && text.last().is_some_and(u8::is_ascii_alphabetic)
+        && english_words(text, 5).map(<[u8]>::len).sum::<usize>() * 3 >= text.len()
+}
+
 /// Whether a text is hex with a letter in it, perhaps in groups, as hashes and UUIDs are.
 pub(crate) fn is_hex(text: &[u8]) -> bool {
     text.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')

@@ -228,3 +228,10 @@ fn a_secret_that_a_background_command_prints_later_is_masked() {
     job.call("BashOutput", &json!({"bash_id": "b2"}));
     assert_eq!(job.result("1", "0123abcd0123abcd"), "0123abcd0123abcd");
 }
+
+#[test]
+fn a_name_that_was_masked_once_is_not_masked_elsewhere() {
+    let mut job = Job::default();
+    assert_eq!(job.say("password='BytesOrStr'", 100), "password='[redacted]'");
+    assert_eq!(job.say("import BytesOrStr", 100), "import BytesOrStr");
+}
