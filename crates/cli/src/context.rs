@@ -79,7 +79,7 @@ impl Context {
     }
 
     pub(crate) fn recorder(&self) -> Result<Recorder> {
-        Ok(Recorder::builder(self.store()?).on_problem(|problem| output::warn(problem)).open()?)
+        Ok(recorder_of(self.store()?)?)
     }
 
     /// Verifies a bundle, and summarises it for `--json` alone, since no text shows the summary.
@@ -113,6 +113,10 @@ impl Context {
             let _ = output::json(&serde_json::json!({ "ok": false, "error": message }));
         }
     }
+}
+
+pub(crate) fn recorder_of(store: Store) -> Result<Recorder, evidence_recorder::Error> {
+    Recorder::builder(store).on_problem(|problem| output::warn(problem)).open()
 }
 
 /// Whether a TARGET is meant as a URL. It may hold a password, so it is not printed as given.

@@ -47,10 +47,14 @@ pub(crate) fn warn(message: impl Display) {
     diagnose(CAUTION, "warning", message);
 }
 
-fn diagnose(style: Style, label: &str, message: impl Display) {
-    let text = format!("{style}{label}:{style:#} {}\n", printable(&message.to_string()));
+/// Prints to standard error, where standard output is another program's.
+pub(crate) fn aside(text: &str) {
     // There is nowhere left to report a broken standard error.
-    let _ = write(anstream::stderr(), &text);
+    let _ = write(anstream::stderr(), &format!("{text}\n"));
+}
+
+fn diagnose(style: Style, label: &str, message: impl Display) {
+    aside(&format!("{style}{label}:{style:#} {}", printable(&message.to_string())));
 }
 
 /// Aligned columns, with every cell made printable. An empty `header` gives no header row.

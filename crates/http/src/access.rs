@@ -5,18 +5,21 @@ use std::sync::Arc;
 
 use evidence_bundle_format::{Body, Event, LogFollower};
 use evidence_canonical_json::Value;
+use evidence_recorder::Sender;
 use evidence_store::{Store, StoredJob};
 
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-/// How much a credential may do. Each scope includes those before it.
+/// What a credential may do.
 #[derive(
     Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, derive_more::Display,
 )]
 #[serde(rename_all = "lowercase")]
 #[display(rename_all = "lowercase")]
 pub enum Scope {
+    /// Record, and nothing else. No other scope includes it.
+    Record,
     /// Read.
     Attach,
     /// Read and export.
@@ -25,7 +28,7 @@ pub enum Scope {
 
 /// A text is not a scope.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error("expected attach or admin")]
+#[error("expected record, attach or admin")]
 pub struct UnknownScope;
 
 impl FromStr for Scope {
@@ -33,6 +36,7 @@ impl FromStr for Scope {
 
     fn from_str(text: &str) -> Result<Self, UnknownScope> {
         match text {
+            "record" => Ok(Self::Record),
             "attach" => Ok(Self::Attach),
             "admin" => Ok(Self::Admin),
             _ => Err(UnknownScope),
@@ -55,7 +59,8 @@ impl Access {
         Self { scope, identity: None, sessions: None }
     }
 
-    /// Hides every job whose session matches none of the patterns. An empty list hides all.
+    /// Hides every job whose session matches none of the patterns, and starts no such job. An empty
+    /// list hides all.
     ///
     /// A pattern is a glob (`*`, `?`) over the whole session key, in any letter case. One without
     /// a `:` names an agent: the `NAME` of a key `agent:NAME:…`, else the job's `agent`.
@@ -65,10 +70,18 @@ impl Access {
         Self { sessions: Some(patterns.collect()), ..self }
     }
 
-    /// Names the caller in the audit entries of its exports.
+    /// Names the caller in the audit entries of its exports, and in the jobs that it records. Callers
+    /// with the same name, or with none, can add to each other's jobs.
     #[must_use]
     pub fn named(self, identity: impl Into<String>) -> Self {
         Self { identity: Some(identity.into()), ..self }
+    }
+
+    /// The caller as a sender of steps.
+    pub(crate) fn sender(&self, source: &'static str) -> Sender {
+        let (sender, access) =
+            (Sender::named(self.identity.as_deref().unwrap_or("unnamed"), source), self.clone());
+        sender.limited_to(move |key, agent| access.sees(&Session::new(key, agent)))
     }
 
     /// Only the log's first line decides. So nothing else about a hidden job, such as its size or

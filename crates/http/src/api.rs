@@ -5,7 +5,7 @@ use evidence_signing::Signer;
 use evidence_store::Store;
 use evidence_verify::Verifier;
 
-use crate::routes;
+use crate::{Receiver, routes};
 
 /// The HTTP API of one store. Making one touches nothing on disk.
 #[derive(Clone)]
@@ -13,12 +13,13 @@ pub struct Api {
     pub(crate) store: Store,
     verifier: Arc<Verifier>,
     publishes_key: bool,
+    receiver: Option<Receiver>,
 }
 
 impl Api {
     /// The API with the default verifier, signing with the store's key.
     pub fn new(store: Store) -> Self {
-        Self { store, verifier: Arc::default(), publishes_key: true }
+        Self { store, verifier: Arc::default(), publishes_key: true, receiver: None }
     }
 
     /// Judges jobs by this verifier's trusted keys and limits.
@@ -33,6 +34,12 @@ impl Api {
         Self { store: self.store.with_signer(signer), ..self }
     }
 
+    /// Adds `POST /api/steps` and `POST /v1/traces`, for callers with the record scope.
+    #[must_use]
+    pub fn recording(self, receiver: Receiver) -> Self {
+        Self { receiver: Some(receiver), ..self }
+    }
+
     /// Leaves out `GET /api/continuity/manifest`, for a host that has that route already.
     #[must_use]
     pub fn without_key_route(self) -> Self {
@@ -42,6 +49,7 @@ impl Api {
     /// The routes, to merge into a host's router. They answer 401 unless the request has an
     /// [`Access`](crate::Access) among its extensions. Paths that they do not know are left to the host.
     pub fn router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
-        routes::router(self.store, self.verifier, self.publishes_key)
+        let reading = routes::router(self.store, self.verifier, self.publishes_key);
+        self.receiver.map(Receiver::router).into_iter().fold(reading, Router::merge)
     }
 }

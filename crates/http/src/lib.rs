@@ -3,7 +3,8 @@
 //!
 //! An [`Api`] gives an axum router, which a gateway mounts behind its own authorisation. That
 //! authorisation puts an [`Access`] among the request's extensions, and without one the answer is
-//! 401. With the `server` feature, [`Api::standalone`] does the same from stored [`Tokens`].
+//! 401. With a [`Receiver`] it also records. With the `server` feature,
+//! [`Api::standalone`] does the same from stored [`Tokens`].
 //!
 //! ```
 //! use axum::extract::Request;
@@ -28,6 +29,7 @@ mod access;
 mod api;
 mod cache;
 mod lane;
+mod receiver;
 mod reply;
 mod request;
 mod routes;
@@ -36,6 +38,7 @@ mod server;
 
 pub use access::{Access, Scope, UnknownScope};
 pub use api::Api;
+pub use receiver::{Limits, Receiver};
 #[cfg(feature = "server")]
 pub use server::{Grant, NewToken, Token, TokenError, Tokens, block_on, serve, stop_signal};
 

@@ -75,6 +75,16 @@ pub(crate) enum Rejection {
     BodyTooSlow(Duration),
     #[error("the body is over {0} bytes")]
     BodyTooLarge(usize),
+    #[error("the body has over {0} lines")]
+    TooManyLines(usize),
+    #[error("the body inflates to over {0} bytes")]
+    InflatesTooFar(usize),
+    #[error("{0}")]
+    UnknownFormat(&'static str),
+    #[error("{0}")]
+    TooMany(String),
+    #[error("{0}")]
+    Unavailable(String),
     #[error("the job has not ended; wait for it, or seal it if its recorder has died")]
     Running(Box<Verification>),
     #[error("the job fails verification, so it is not exported")]
@@ -102,10 +112,14 @@ impl Rejection {
             Self::NoSuchRoute => StatusCode::NOT_FOUND,
             Self::WrongMethod => StatusCode::METHOD_NOT_ALLOWED,
             Self::BodyTooSlow(_) => StatusCode::REQUEST_TIMEOUT,
-            Self::BodyTooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::BodyTooLarge(_) | Self::InflatesTooFar(_) | Self::TooManyLines(_) => {
+                StatusCode::PAYLOAD_TOO_LARGE
+            }
+            Self::UnknownFormat(_) => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Self::TooMany(_) => StatusCode::TOO_MANY_REQUESTS,
             Self::Running(_) => StatusCode::CONFLICT,
             Self::Unsound(_) | Self::HoldsSecret(_) => StatusCode::UNPROCESSABLE_ENTITY,
-            Self::Changing => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Changing | Self::Unavailable(_) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Internal(_) => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }
@@ -173,10 +187,17 @@ pub(crate) fn html(page: impl Into<Body>, policy: &str) -> Response {
 /// Adds the headers that every answer has.
 pub(crate) async fn guarded(mut response: Response) -> Response {
     let needs_credential = response.status() == StatusCode::UNAUTHORIZED;
+    let is_worth_retrying = matches!(
+        response.status(),
+        StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE
+    );
     let mut set =
         |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
     set(header::CACHE_CONTROL, "no-store");
     set(header::X_CONTENT_TYPE_OPTIONS, "nosniff");
+    if is_worth_retrying {
+        set(header::RETRY_AFTER, "1");
+    }
     if needs_credential {
         set(header::WWW_AUTHENTICATE, "Bearer");
     }

@@ -18,14 +18,31 @@ use crate::{Access, Scope};
 const BODY_BYTES: usize = 16 << 10;
 const BODY_TIME: Duration = Duration::from_secs(10);
 
-/// A caller with any scope.
+/// A caller that may read.
 pub(crate) struct Caller(pub(crate) Access);
 
 impl<S: Sync> FromRequestParts<S> for Caller {
     type Rejection = Rejection;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Rejection> {
-        parts.extensions.get().cloned().map(Self).ok_or(Rejection::NoCredential)
+        let access = Some(access(parts)?).filter(|access| access.scope != Scope::Record);
+        access.map(Self).ok_or(Rejection::Forbidden("the record scope can read nothing"))
+    }
+}
+
+fn access(parts: &Parts) -> Result<Access, Rejection> {
+    parts.extensions.get().cloned().ok_or(Rejection::NoCredential)
+}
+
+/// A caller with the record scope.
+pub(crate) struct Recording(pub(crate) Access);
+
+impl<S: Sync> FromRequestParts<S> for Recording {
+    type Rejection = Rejection;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Rejection> {
+        let access = Some(access(parts)?).filter(|access| access.scope == Scope::Record);
+        access.map(Self).ok_or(Rejection::Forbidden("this needs the record scope"))
     }
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use evidence_bundle_format::schema::{IfSome, build};
 use evidence_bundle_format::{Gaps, Usage};
+use evidence_canonical_json::Text;
 use evidence_store::{StoreError, read_json5};
 use serde::Deserialize;
 
@@ -18,6 +19,14 @@ pub(crate) struct Spend {
     pub(crate) provider: Option<Label>,
     pub(crate) model: Option<Label>,
     pub(crate) usage: Usage,
+}
+
+impl Spend {
+    /// No tokens yet, of a model that an event names.
+    pub(crate) fn recalled(provider: Option<Text>, model: Option<Text>) -> Self {
+        let [provider, model] = [provider, model].map(|name| name.as_deref().map(Label::own));
+        Self { provider, model, usage: Usage::default() }
+    }
 }
 
 /// All the turns of one model.

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 
 use evidence_bundle_format::schema::{EventData, IfSome, build};
 use evidence_bundle_format::{
-    Decision, JobId, ResultText, Usage, flags_error, printable, rest_of_result, result_text,
+    Decision, EventKind, JobId, ResultText, Usage, flags_error, printable, rest_of_result,
+    result_text,
 };
-use evidence_canonical_json::{CanonicalJson, Kind, Value, trim};
+use evidence_canonical_json::{CanonicalJson, Document, Kind, Value, trim};
 use evidence_hash_chain::Digest;
 use evidence_redact::{Clues, RedactedJson, Redactor};
 use evidence_store::Settings;
@@ -41,6 +42,8 @@ pub(crate) enum Draft {
     LoopStop(build::LoopGuard, AuditDraft),
     Audit(AuditDraft),
     Gap(Missed),
+    /// The data of a turn, a call or a result that a stage has redacted.
+    Staged(EventKind, Document<'static>),
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -90,10 +93,17 @@ pub(crate) struct Profile {
     pub(crate) default_model: Spend,
 }
 
+pub(crate) enum Prompt {
+    Kept(Kept),
+    /// The fields that a stage gave for it. There are none if it is not known.
+    Staged(Document<'static>),
+}
+
 pub(crate) struct StartDraft {
-    pub(crate) data: build::JobStart,
-    /// The part of `data` that linked jobs repeat.
+    /// The fields that linked jobs repeat.
     pub(crate) identity: build::JobStart,
+    pub(crate) parent: Option<Label>,
+    pub(crate) prompt: Prompt,
     pub(crate) job_id: Option<JobId>,
     pub(crate) profile: Profile,
     pub(crate) clues: Clues,
@@ -133,7 +143,7 @@ impl Drafter {
         Kept::text(text, stored.as_str(), stored.guessable(), stored.clipped())
     }
 
-    fn prompt(&self, text: &str, clues: &mut Clues) -> Kept {
+    pub(crate) fn prompt(&self, text: &str, clues: &mut Clues) -> Kept {
         let (is_stored, max_bytes) = (self.settings.include_prompts, self.settings.max_event_bytes);
         // A secret in a part that is not stored can come again in one that is.
         if !is_stored || text.len() > max_bytes {
@@ -228,12 +238,14 @@ impl Drafter {
             .inventory_digest(self.optional(start.inventory_digest))
             .include_prompts(settings.include_prompts)
             .limits(caps);
-        let data = identity.clone().parent_job_id(self.optional(start.parent_job_id));
-        let data = data.prompt(self.prompt(start.prompt, &mut clues));
+        let (parent, prompt) = (
+            self.optional(start.parent_job_id),
+            Prompt::Kept(self.prompt(start.prompt, &mut clues)),
+        );
         let workspace = start.workspace_dir.unwrap_or_default().into();
         let profile = Profile { workspace, agent, session_key, default_model };
         let sent = Sent { at: start.at, step: None };
-        StartDraft { data, identity, job_id: start.job_id, profile, clues, sent }
+        StartDraft { identity, parent, prompt, job_id: start.job_id, profile, clues, sent }
     }
 
     pub(crate) fn end(&self, end: JobEnd<'_>) -> EndDraft {
@@ -358,8 +370,12 @@ impl Drafter {
         Ok(Draft::LoopStop(data.limits(self.free_form(stop.limits)?), audit))
     }
 
+    pub(crate) fn missed(&self, count: Option<u64>, reason: &str) -> Missed {
+        Missed::new(count, self.prose(Some(reason)))
+    }
+
     pub(crate) fn gap(&self, count: Option<u64>, reason: &str) -> Draft {
-        Draft::Gap(Missed::new(count, self.prose(Some(reason))))
+        Draft::Gap(self.missed(count, reason))
     }
 
     pub(crate) fn audit(&self, audit: &Audit<'_>) -> Result<Draft, Error> {

@@ -41,6 +41,9 @@ pub enum Error {
         /// Why not.
         reason: Box<Unsealable>,
     },
+    /// A source of steps failed.
+    #[error(transparent)]
+    Source(Box<dyn std::error::Error + Send + Sync>),
     /// A job script could not be read, or a thread could not be started.
     #[error(transparent)]
     Io(#[from] std::io::Error),

@@ -4,13 +4,12 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::BufReader;
 
-use evidence_bundle_format::{Event, Lines};
-use evidence_canonical_json::Parser;
+use evidence_bundle_format::{Event, FromJson, Lines, schema};
+use evidence_canonical_json::{Document, Kind, Parser, Text, Value};
 use evidence_hash_chain::Digest;
 use evidence_store::StoredJob;
 
-/// The digests of the `stepId`s in a job and its linked jobs, as far as they can be read.
-pub(crate) fn steps(first: &StoredJob) -> HashSet<Digest> {
+fn steps(first: &StoredJob) -> HashSet<Digest> {
     let (mut steps, mut parser) = (HashSet::new(), Parser::default());
     for job in first.with_linked_jobs() {
         let Ok(log) = File::open(job.log_path()) else { break };
@@ -21,4 +20,36 @@ pub(crate) fn steps(first: &StoredJob) -> HashSet<Digest> {
         }
     }
     steps
+}
+
+/// The name of the sender that started a job, if it had one.
+pub(crate) fn sender(job: &StoredJob) -> Option<Text> {
+    job.first_line(|line| schema::JobStart::from_json(line.field("data"))?.sender()).ok()??
+}
+
+/// What stands in a log for a `stepId`, given as JSON.
+pub(crate) fn step_digest(id: Value<'_>) -> Option<Digest> {
+    match id.kind() {
+        Kind::String => Some(Digest::of(id.canonical())),
+        // As written, so that a long number keeps its digits.
+        Kind::Number => Some(Digest::of(id.source())),
+        _ => None,
+    }
+}
+
+/// The steps that a job in the store has, by their `stepId`.
+#[derive(Debug, Default)]
+pub struct StoredSteps(pub(crate) HashSet<Digest>);
+
+impl StoredSteps {
+    /// Reads the logs of a job and its linked jobs, as far as they can be read.
+    pub fn of(job: &StoredJob) -> Self {
+        Self(steps(job))
+    }
+
+    /// Whether the job has a step with this id.
+    pub fn has(&self, step_id: &str) -> bool {
+        let id = Document::of(step_id).ok();
+        id.and_then(|id| step_digest(id.root())).is_some_and(|step| self.0.contains(&step))
+    }
 }

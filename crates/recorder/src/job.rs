@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use evidence_bundle_format::schema::{EventData, IfSome, build};
-use evidence_bundle_format::{JobId, Timestamp, lock};
+use evidence_bundle_format::{EventKind, JobId, Timestamp, lock};
 use evidence_canonical_json::Document;
 use evidence_store::{NewEntry, StoredJob};
 
-use crate::cost::Spend;
 use crate::draft::{Approved, ArgsDigest, AuditDetail, AuditDraft, Draft, Drafter, Profile};
 use crate::log::Sent;
 use crate::redacted::parsed;
@@ -232,10 +231,7 @@ impl JobHandle {
             }
             Draft::Turn(data, spend, clues) => self.with_state(|state| {
                 state.memory.seen.learn(&clues);
-                let default = &self.running.profile.default_model;
-                let provider = spend.provider.or_else(|| default.provider.clone());
-                let model = spend.model.or_else(|| default.model.clone());
-                state.tally.count_turn(Spend { provider, model, ..spend });
+                state.tally.count_turn(spend, &self.running.profile.default_model);
                 state.append(data.index(state.tally.turns).into(), false)
             }),
             Draft::Call(data, call, args) => self.with_state(|state| {
@@ -278,6 +274,17 @@ impl JobHandle {
                 let recorded = self.append(data.into(), false);
                 self.commit(Draft::Audit(audit)).and(recorded)
             }
+            Draft::Staged(kind, data) => self.with_state(|state| {
+                state.tally.recall(kind.body(data.root()), &self.running.profile.default_model);
+                let newer: EventData = match kind {
+                    EventKind::ModelTurn => {
+                        build::ModelTurn::default().index(state.tally.turns).into()
+                    }
+                    EventKind::ToolCall => build::ToolCall::default().into(),
+                    _ => build::ToolResult::default().into(),
+                };
+                state.append(EventData::restored(newer, data.root()), false)
+            }),
             Draft::Change(change) => self.commit_change(*change),
             Draft::Gap(missed) => self.with_state(|state| state.admit(missed)),
             Draft::Audit(audit) => self.append(self.write_audit(audit)?.1, false),

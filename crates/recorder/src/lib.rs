@@ -40,9 +40,12 @@ mod memory;
 mod reading;
 mod recorder;
 mod redacted;
+mod resume;
 mod script;
 mod seal;
+mod sender;
 mod shared;
+mod stage;
 mod state;
 mod sweep;
 mod tally;
@@ -54,11 +57,15 @@ pub use evidence_bundle_format::{Decision, JobId, Manifest, Timestamp, Usage};
 pub use evidence_canonical_json::{Document, Value};
 pub use evidence_signing::{PrivateKey, PublicKey, SignError, Signature, Signer};
 pub use evidence_store::{Settings, Store, StoreError};
+pub use history::StoredSteps;
 pub use input::{
     Approval, ApprovedCall, Audit, Contents, FileChange, JobEnd, JobStart, LoopStop, ModelTurn,
     Payload, Permission, ToolCall, ToolOutcome, ToolResult,
 };
+pub use intake::Intake;
 pub use job::{Job, JobHandle, Recorded, Room};
 pub use recorder::{Builder, Recorder};
-pub use script::{BadLine, ScriptEvent, Sender};
+pub use script::{Ack, Acks, BadLine, Pace, ScriptEvent};
 pub use seal::{SealReport, Skipped};
+pub use sender::Sender;
+pub use stage::{Stage, Staged};

@@ -6,6 +6,8 @@
 use evidence_bundle_format::JobId;
 use evidence_bundle_format::schema::{IfSome, build};
 
+use evidence_hash_chain::Digest;
+
 use crate::log::{LogWriter, Sent};
 use crate::memory::Memory;
 use crate::redacted::Label;
@@ -29,6 +31,16 @@ pub(crate) struct Logs {
 impl Logs {
     pub(crate) fn new(first: LogWriter, identity: build::JobStart) -> Self {
         Self { first, newest: None, unnamed: None, ended: Vec::new(), identity }
+    }
+
+    /// Adds the next linked job: an open one, or one that has ended with this root.
+    pub(crate) fn add(&mut self, id: JobId, open: Option<LogWriter>, root: Option<Digest>) {
+        match open {
+            Some(log) => self.newest = Some(log),
+            None => {
+                self.ended.push((id.clone(), build::LinkedJob::default().job_id(id).root(root)))
+            }
+        }
     }
 
     pub(crate) fn current(&mut self) -> &mut LogWriter {
@@ -106,6 +118,6 @@ impl Logs {
             None => log.interrupt("interrupted: its run did not finish", end),
         };
         let root = shared.report(written.and_then(|()| log.sign(shared))).map(|it| it.events.root);
-        self.ended.push((id.clone(), build::LinkedJob::default().job_id(id).root(root)));
+        self.add(id, None, root);
     }
 }

@@ -8,7 +8,7 @@ use evidence_signing::Signer;
 use evidence_store::{Settings, Store, StoredJob};
 
 use crate::cost::Catalogue;
-use crate::draft::{Drafter, StartDraft};
+use crate::draft::{Drafter, Prompt, StartDraft};
 use crate::job::Running;
 use crate::linked::Logs;
 use crate::log::LogWriter;
@@ -105,6 +105,11 @@ impl Recorder {
         &self.shared.drafter.settings
     }
 
+    /// Passes the failure of a source, which has no caller to return it to, to [`Builder::on_problem`].
+    pub fn report(&self, problem: impl std::error::Error + Send + Sync + 'static) {
+        (self.shared.on_problem)(&Error::Source(problem.into()));
+    }
+
     /// Masks this exact value from now on, in every job. For secrets that the host knows it holds.
     pub fn add_secret(&self, secret: &str) -> Result<(), Error> {
         self.shared.knows_own_secrets.store(true, Ordering::Relaxed);
@@ -118,7 +123,7 @@ impl Recorder {
 
     pub(crate) fn begin(&self, start: StartDraft) -> Result<Job, Error> {
         let Shared { store, drafter, .. } = &*self.shared;
-        let StartDraft { identity, data, job_id, profile, clues, sent } = start;
+        let StartDraft { identity, parent, prompt, job_id, profile, clues, sent } = start;
         let id = match job_id {
             Some(id) if drafter.label(id.as_str()).text != id.as_str() => {
                 return Err(Error::SecretJobId);
@@ -129,8 +134,12 @@ impl Recorder {
         let (shared, started_at, mut state) = (Arc::clone(&self.shared), store.now(), None);
         if drafter.settings.enabled {
             let memory = Memory::new(drafter.settings.max_event_bytes, &clues);
-            let log =
-                LogWriter::begin(&shared, id.clone(), data.started_at(started_at), sent, &memory)?;
+            let data = identity.clone().parent_job_id(parent).started_at(started_at);
+            let data = match prompt {
+                Prompt::Kept(prompt) => data.prompt(prompt),
+                Prompt::Staged(fields) => data.with_stored(fields.root(), |_| true),
+            };
+            let log = LogWriter::begin(&shared, id.clone(), data, sent, &memory)?;
             state = Some(State::new(Arc::clone(&shared), Logs::new(log, identity), memory));
             self.sweep.get_or_init(|| self.shared.report(Sweep::start(Arc::clone(&self.shared))));
         }

@@ -30,7 +30,7 @@ impl Label {
         Self { is_prose: true, ..Self::of(redacted) }
     }
 
-    /// A text that is not the host's: the machine's name, or a word of the price catalogue.
+    /// A text that needs no redacting: the machine's name, a word of the price catalogue or of a log.
     pub(crate) fn own(text: &str) -> Self {
         Self { text: text.to_owned(), clipped: false, is_prose: false }
     }

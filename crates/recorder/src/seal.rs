@@ -66,8 +66,10 @@ impl Shared {
         match job.state()? {
             JobState::Running => return Err(Unsealable::Running),
             JobState::InDoubt(owner) if !assume_dead => return Err(Unsealable::InDoubt(owner)),
-            JobState::Unstarted => return Err(read_log(job).err().unwrap_or(Unsealable::Running)),
             JobState::LostManifest => return Err(Unsealable::LostManifest),
+            JobState::Unstarted => {
+                return Err(read_log(job, |_| {}).err().unwrap_or(Unsealable::Running));
+            }
             JobState::Finished if !job.is_open() => return Ok(false),
             JobState::Finished => {}
             // Or cutting a log and deleting its manifest would get the shorter story signed.
@@ -82,7 +84,7 @@ impl Shared {
             file.note_end(&manifest)?;
             return Ok(false);
         }
-        match read_log(job) {
+        match read_log(job, |_| {}) {
             Ok(read) => Ok(self.close_log(file, read).map(|()| true)?),
             Err(reason @ Unsealable::Broken { .. }) => {
                 file.close().map_err(Into::into).and(Err(reason))
@@ -110,16 +112,18 @@ impl Shared {
 }
 
 #[derive(Default)]
-struct ReadLog {
+pub(crate) struct ReadLog {
     /// Counts the newline that the last line may lack.
-    progress: Progress,
-    has_ended: bool,
-
-    lacks_newline: bool,
-    torn: Vec<u8>,
+    pub(crate) progress: Progress,
+    pub(crate) has_ended: bool,
+    pub(crate) lacks_newline: bool,
+    pub(crate) torn: Vec<u8>,
 }
 
-fn read_log(job: &StoredJob) -> Result<ReadLog, Unsealable> {
+pub(crate) fn read_log(
+    job: &StoredJob,
+    mut visit: impl FnMut(&Event<'_>),
+) -> Result<ReadLog, Unsealable> {
     let path = job.log_path();
     let file = File::open(&path).if_present(&path)?.ok_or(Unsealable::Empty)?;
     let mut lines = Lines::new(BufReader::with_capacity(1 << 16, file), u64::MAX);
@@ -145,6 +149,7 @@ fn read_log(job: &StoredJob) -> Result<ReadLog, Unsealable> {
         if let Some(fault) = follower.follow(&event).first() {
             return Err(broken(fault));
         }
+        visit(&event);
         (read.lacks_newline, read.progress.last_time) = (!line.is_ended, event.time());
         [line.bytes, b"\n"].into_iter().for_each(|part| read.progress.bytes.update(part));
     }

@@ -50,6 +50,19 @@ impl State {
         }
     }
 
+    /// Goes on from what an earlier process wrote, which has admitted its own losses.
+    pub(crate) fn resumed(
+        self,
+        tally: Tally,
+        digests_of_calls: HashMap<String, ArgsDigest>,
+    ) -> Self {
+        Self { admitted_losses: tally.gaps.lost_events, tally, digests_of_calls, ..self }
+    }
+
+    pub(crate) fn has_unadmitted_losses(&self) -> bool {
+        self.tally.gaps.lost_events > self.admitted_losses
+    }
+
     pub(crate) fn is_full(&mut self) -> bool {
         self.logs.is_full(&self.shared)
     }

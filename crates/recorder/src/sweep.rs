@@ -9,6 +9,7 @@ use evidence_bundle_format::Timestamp;
 use evidence_store::{Settings, StoredJob};
 
 use crate::Error;
+use crate::resume::awaits_its_server;
 use crate::shared::Shared;
 
 /// The whole store is read at most this often, however many processes start.
@@ -73,7 +74,8 @@ impl Shared {
         Ok(self.store.prune_in_background()?)
     }
 
-    fn seal_and_report(&self, jobs: Vec<StoredJob>) {
+    fn seal_and_report(&self, mut jobs: Vec<StoredJob>) {
+        jobs.retain(|job| job.is_finished() || !awaits_its_server(job));
         for skipped in
             self.seal(jobs, false).skipped.into_iter().filter(|job| job.reason.is_fault())
         {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use evidence_bundle_format::schema::{IfSome, build};
-use evidence_bundle_format::{EventKind, Gaps};
+use evidence_bundle_format::{Body, EventKind, Gaps};
 
 use crate::cost::{ModelTotal, Spend};
 use crate::redacted::Label;
@@ -21,7 +21,26 @@ pub(crate) struct Tally {
 }
 
 impl Tally {
-    pub(crate) fn count_turn(&mut self, spend: Spend) {
+    /// Counts an event that was drafted earlier.
+    pub(crate) fn recall(&mut self, body: Body<'_>, default: &Spend) {
+        match body {
+            Body::ModelTurn(turn) => {
+                let spend = Spend::recalled(turn.provider(), turn.model());
+                self.count_turn(
+                    Spend { usage: turn.usage().unwrap_or_default(), ..spend },
+                    default,
+                );
+            }
+            Body::ToolCall(_) => self.tool_calls += 1,
+            _ => {}
+        }
+    }
+
+    /// `default` has the model of a turn that names none.
+    pub(crate) fn count_turn(&mut self, spend: Spend, default: &Spend) {
+        let provider = spend.provider.or_else(|| default.provider.clone());
+        let spend =
+            Spend { provider, model: spend.model.or_else(|| default.model.clone()), ..spend };
         self.turns += 1;
         let model = (spend.provider.clone(), spend.model.clone());
         let index = *self.spend_of_model.entry(model).or_insert(self.spends.len());

@@ -23,7 +23,7 @@ const fn source(
 }
 
 const UNREPORTED: &str = "whatever its host did not report";
-const SOURCES: [RecordedBy; 6] = [
+const SOURCES: [RecordedBy; 7] = [
     source("library", "the library, called by its host", UNREPORTED),
     source("script", "a job script", "whatever the script's sender did not report"),
     RecordedBy {
@@ -34,6 +34,7 @@ const SOURCES: [RecordedBy; 6] = [
             "the prompt, the model's turns and tokens, and every tool but this server's",
         )
     },
+    source("http", "steps sent to a server", UNREPORTED),
     source(
         "otlp",
         "OpenTelemetry traces",

@@ -133,6 +133,11 @@ impl StoredJob {
         self.log_path().exists() || self.is_finished()
     }
 
+    /// Whether a job has had this id, even if that job is gone.
+    pub fn was_ever_used(&self) -> bool {
+        self.folder().exists() || self.mark(Mark::Ended).exists()
+    }
+
     /// Whether it has a manifest.
     pub fn is_finished(&self) -> bool {
         self.manifest_path().exists()

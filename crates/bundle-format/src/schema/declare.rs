@@ -52,7 +52,8 @@ macro_rules! declare {
                 }
             }
 
-            pub(crate) fn body(self, data: Value<'_>) -> Body<'_> {
+            /// The view of such an event's `data`.
+            pub fn body(self, data: Value<'_>) -> Body<'_> {
                 match self {
                     $(Self::$event => Body::$event($event(data)),)*
                     Self::Unknown => Body::Unknown(data),

@@ -37,6 +37,7 @@ declare! {
             first_job_id: Option<Text> = "firstJobId", "In a linked job, the first job of its run.";
             user: Option<Text> = "user", "On whose behalf it runs, as its host says.";
             source: Option<Text> = "source", "How it was recorded, such as `script` or `mcp`.";
+            sender: Option<Text> = "sender", "Who sent its steps to a server, such as `token:ID`.";
             server: Option<Text> = "server", "The tool server whose calls it records.";
             policy_digest: Option<Text> = "policyDigest", "The digest of the policy in force.";
             inventory_digest: Option<Text> = "inventoryDigest", "The digest of the tools on offer.";
@@ -280,6 +281,12 @@ pub struct EventData {
 }
 
 impl EventData {
+    /// An event whose `data` a builder gave earlier, after the `newer` fields, which replace its own.
+    pub fn restored(newer: impl Into<Self>, data: Value<'_>) -> Self {
+        let Self { kind, data: newer } = newer.into();
+        Self { kind, data: newer.with_stored(data, |_| true) }
+    }
+
     /// The event's type.
     pub fn kind(&self) -> EventKind {
         self.kind

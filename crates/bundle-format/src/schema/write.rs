@@ -1,5 +1,6 @@
 //! How a builder writes each type of field.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
@@ -129,10 +130,12 @@ fn object(members: &[(&str, CanonicalJson)]) -> CanonicalJson {
     CanonicalJson::object(members.iter().map(|(name, value)| (*name, value)))
 }
 
+type Member = (Cow<'static, str>, CanonicalJson);
+
 /// An object that is being written, and that readers will see as `View`.
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Builder<View>(Vec<(&'static str, CanonicalJson)>, Vec<&'static Key>, PhantomData<View>);
+pub struct Builder<View>(Vec<Member>, Vec<&'static Key>, PhantomData<View>);
 
 impl<View> Default for Builder<View> {
     fn default() -> Self {
@@ -150,7 +153,7 @@ impl<View> Builder<View> {
             (key.chars, stored.chars.map(|chars| CanonicalJson::of(&chars))),
             (DIGEST_MASKED, stored.is_digest_masked.then(|| CanonicalJson::of(&true))),
         ];
-        self.0.extend(members.into_iter().filter_map(|(name, value)| Some((name, value?))));
+        self.0.extend(members.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
         self
     }
 
@@ -179,9 +182,19 @@ impl<View> Builder<View> {
         }
     }
 
+    /// Adds the `wanted` members of an object that a builder gave earlier, and so are safe to store.
+    /// Fields that are set already stay.
+    pub fn with_stored(mut self, data: Value<'_>, wanted: impl Fn(&str) -> bool) -> Self {
+        for (name, value) in data.members() {
+            let name = name.as_str().filter(|name| wanted(name));
+            self.0.extend(name.map(|name| (name.into_owned().into(), CanonicalJson::of(&value))));
+        }
+        self
+    }
+
     /// The object so far.
     pub fn json(&self) -> CanonicalJson {
-        object(&self.0)
+        CanonicalJson::object(self.0.iter().map(|(name, value)| (&**name, value)))
     }
 
     pub(super) fn untyped(self) -> Builder<()> {

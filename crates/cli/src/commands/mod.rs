@@ -21,6 +21,7 @@ mod recover;
 mod remote;
 mod replay;
 mod restore;
+mod run;
 mod seal;
 mod serve;
 mod show;
@@ -71,7 +72,8 @@ subcommands!(Command {
 });
 
 subcommands!(Evidence {
-    Record(record::Args),
+    Run(run::Args),
+Record(record::Args),
     #[command(visible_alias = "ls")]
     List(list::Args),
     #[command(visible_alias = "info")]

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, Result, bail, ensure};
 use evidence_bundle_format::{Manifest, printable};
 use evidence_export::{Exporter, Format};
-use evidence_recorder::{JobId, Recorded, Recorder, ScriptEvent, Sender};
+use evidence_recorder::{Acks, JobId, Pace, Recorder, ScriptEvent};
 use evidence_replay::words::count;
 use evidence_verify::{Source, Verifier};
 use serde_json::json;
@@ -36,14 +36,14 @@ impl Args {
         if self.out.is_some() && self.scripts.len() > 1 {
             return Err(usage_error("--out takes one job, so give one script"));
         }
-        let recorder = context.recorder()?;
-        if !recorder.settings().enabled {
-            output::warn("nothing is recorded, because the setting `evidence.enabled` is false");
-        }
-        // Each open job holds two files. With the usual limit, a start is refused with a message.
-        let _ = rlimit::increase_nofile_limit(u64::MAX);
+        allow_many_jobs();
+        let recorder = recorder(context)?;
         let mut signals = Signals::catch()?;
-        let mut run = Run { json: context.json || self.ack, ack: self.ack, ..Run::default() };
+        let mut run = Run {
+            json: context.json || self.ack,
+            acks: self.ack.then(Acks::default),
+            ..Run::default()
+        };
         for script in &self.scripts {
             let recorded = run.record(&recorder, script, &mut signals);
             run.check(recorded);
@@ -58,15 +58,43 @@ impl Args {
     }
 }
 
+pub(super) fn recorder(context: &Context) -> Result<Recorder> {
+    let recorder = context.recorder()?;
+    if !recorder.settings().enabled {
+        output::warn("nothing is recorded, because the setting `evidence.enabled` is false");
+    }
+    Ok(recorder)
+}
+
+/// Each open job holds two files. If the limit stays low, a start is refused with a message.
+pub(super) fn allow_many_jobs() {
+    let _ = rlimit::increase_nofile_limit(u64::MAX);
+}
+
+/// A signed job, as JSON and in words.
+pub(super) fn describe(
+    Manifest { job_id, status, events, .. }: &Manifest,
+    linked: &[JobId],
+) -> (serde_json::Value, String) {
+    let mut value =
+        json!({ "jobId": job_id, "status": status, "events": events.count, "root": events.root });
+    let mut text =
+        format!("Recorded {job_id}: {}, {}", printable(status), count(events.count, "event"));
+    if !linked.is_empty() {
+        text += &format!(", and more in {}", count(linked.len() as u64, "linked job"));
+        value["linked"] = json!(linked);
+    }
+    (value, text)
+}
+
 #[derive(Default)]
 struct Run {
     json: bool,
-    ack: bool,
+    acks: Option<Acks>,
     jobs: u64,
     last: Option<Box<Manifest>>,
     failed: bool,
-    /// Why the line at hand was not recorded whole.
-    refusal: Option<String>,
+
     /// The linked jobs of the job that is finished next.
     linked: Vec<JobId>,
 }
@@ -90,11 +118,15 @@ impl Run {
             false => script.display().to_string(),
         };
         let input = signals.open(script).context(name.clone())?;
-        let sender = if self.ack && !input.is_saved() { Sender::Waits } else { Sender::GoesOn };
-        recorder.record_script_of(sender, input, |event| self.tell(&name, event)).context(name)
+        let pace =
+            if self.acks.is_some() && !input.is_saved() { Pace::Waits } else { Pace::GoesOn };
+        recorder.record_script_at(pace, input, |event| self.tell(&name, event)).context(name)
     }
 
     fn tell(&mut self, script: &str, event: ScriptEvent) {
+        if let Some(ack) = self.acks.as_mut().and_then(|acks| acks.observe(&event)) {
+            self.check(output::json(&ack));
+        }
         match event {
             ScriptEvent::Finished(manifest) => {
                 let printed = self.print(&manifest);
@@ -112,49 +144,20 @@ impl Run {
             }
             ScriptEvent::BadLine(line, problem) => {
                 self.fail(format!("{script}, line {line}: {problem}"));
-                self.refusal = Some(problem.to_string());
             }
-            ScriptEvent::LeftOut(_, Recorded::Disabled) => {
-                self.refusal = Some("recording is switched off".into())
-            }
-            ScriptEvent::LeftOut(..) => {
-                self.refusal = Some("the job and its linked jobs are full".into())
-            }
-            ScriptEvent::Done(line) => match self.refusal.take() {
-                _ if !self.ack => {}
-                None => self.check(output::json(&json!({ "done": line, "ok": true }))),
-                Some(error) => {
-                    self.check(output::json(&json!({ "done": line, "ok": false, "error": error })))
-                }
-            },
             ScriptEvent::Unfinished => {
                 output::warn(format!(
                     "{script}: a job has no `job.end`, so it is closed as interrupted"
                 ));
             }
-            ScriptEvent::UnknownField(line, name) => {
-                output::warn(format!(
-                    "{script}, line {line}: `{name}` is not a field of this step, so it is not recorded"
-                ));
-            }
-            ScriptEvent::UnknownDecision(line, word) => {
-                output::warn(format!(
-                    "{script}, line {line}: the decision `{word}` is recorded, but counts as neither `allow` nor `deny`"
-                ));
-            }
-            _ => {}
+            other => other.warning().into_iter().for_each(|(line, warning)| {
+                output::warn(format!("{script}, line {line}: {warning}"))
+            }),
         }
     }
 
-    fn print(&mut self, Manifest { job_id, status, events, .. }: &Manifest) -> Result<()> {
-        let linked = std::mem::take(&mut self.linked);
-        let mut value = json!({ "jobId": job_id, "status": status, "events": events.count, "root": events.root });
-        let mut text =
-            format!("Recorded {job_id}: {}, {}", printable(status), count(events.count, "event"));
-        if !linked.is_empty() {
-            text += &format!(", and more in {}", count(linked.len() as u64, "linked job"));
-            value["linked"] = json!(linked);
-        }
+    fn print(&mut self, manifest: &Manifest) -> Result<()> {
+        let (value, text) = describe(manifest, &std::mem::take(&mut self.linked));
         if self.json { output::json(&value) } else { output::line(text) }
     }
 

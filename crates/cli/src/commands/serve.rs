@@ -1,15 +1,18 @@
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::time::Duration;
 
 use anyhow::{Context as _, Result};
-use evidence_http::{Api, Tokens};
+use clap::value_parser;
+use evidence_http::{Api, Limits, Receiver, Tokens};
 use serde_json::json;
 use tokio::net::TcpListener;
 
+use super::record;
 use super::verifier_options::VerifierOptions;
-use crate::context::{Context, Outcome};
+use crate::context::{self, Context, Outcome};
 use crate::output;
 
-/// Serve the HTTP API and the job pages, until Ctrl-C or SIGTERM
+/// Record over HTTP and serve the API and the job pages, until Ctrl-C or SIGTERM
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 The first line of output is the URL. Every route needs a token from `token create`.
@@ -22,7 +25,41 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8790", value_parser = address)]
     listen: SocketAddr,
     #[command(flatten)]
+    limits: RecordingLimits,
+    #[command(flatten)]
     options: VerifierOptions,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Limits on recording")]
+struct RecordingLimits {
+    /// Close a job or a trace as interrupted after this long without a step
+    #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().idle.as_secs(), value_parser = value_parser!(u64).range(1..))]
+    idle_timeout: u64,
+    /// The largest body, as it is sent
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().body_bytes)]
+    max_body_bytes: usize,
+    /// The largest body, once inflated
+    #[arg(long, value_name = "BYTES", default_value_t = Limits::default().inflated_bytes)]
+    max_inflated_bytes: usize,
+    /// The most open jobs, and the most open traces
+    #[arg(long, value_name = "N", default_value_t = Limits::default().open_jobs)]
+    max_open_jobs: usize,
+    /// The most requests a second for one token
+    #[arg(long, value_name = "N", default_value_t = Limits::default().requests_a_second, value_parser = value_parser!(u32).range(1..))]
+    max_rate: u32,
+}
+
+impl From<RecordingLimits> for Limits {
+    fn from(limits: RecordingLimits) -> Self {
+        Self {
+            body_bytes: limits.max_body_bytes,
+            inflated_bytes: limits.max_inflated_bytes,
+            open_jobs: limits.max_open_jobs,
+            requests_a_second: limits.max_rate,
+            idle: Duration::from_secs(limits.idle_timeout),
+        }
+    }
 }
 
 fn address(text: &str) -> Result<SocketAddr> {
@@ -41,7 +78,12 @@ fn is_exposed(address: SocketAddr) -> bool {
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
         let (store, listen) = (context.store()?, self.listen);
-        let site = Api::new(store.clone()).verifier(self.options.verifier()?).standalone();
+        let (verifier, recorded) = (self.options.verifier()?, store.clone());
+        record::allow_many_jobs();
+        let receiver = Receiver::lazy(&store, self.limits.into(), move || {
+            context::recorder_of(recorded.clone())
+        });
+        let site = Api::new(store.clone()).verifier(verifier).recording(receiver).standalone();
         evidence_http::block_on(async {
             // Before the URL is printed, so that whoever has read it can stop the server cleanly.
             let stop = evidence_http::stop_signal()?;

@@ -11,13 +11,14 @@ subcommands!(Command { Create(Create), List(List), Revoke(Revoke), });
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
+  kurahi evidence token create --scope record --label billing-agent
   kurahi evidence token create --scope admin --label backups
   kurahi evidence token create --scope attach --session atlas --session 'agent:*:billing'")]
 pub(crate) struct Create {
-    /// `attach` reads, and `admin` also exports
-    #[arg(long, value_name = "attach|admin")]
+    /// `record` can only record, `attach` reads, and `admin` also exports
+    #[arg(long, value_name = "record|attach|admin")]
     scope: Scope,
-    /// Show only these sessions: a glob over the session key or, without `:`, over the agent
+    /// Show or record only these sessions: a glob over the session key or, without `:`, over the agent
     #[arg(long, value_name = "PATTERN", value_parser = pattern)]
     session: Vec<String>,
     /// Whom or what the token is for

@@ -14,6 +14,8 @@ mod linked;
 mod mcp;
 mod operating;
 mod recording;
+#[cfg(unix)]
+mod running;
 mod sandbox;
 #[cfg(feature = "archive")]
 mod seaweed;

@@ -65,7 +65,9 @@ impl Gate {
     /// shows a cookie to every port of a host.
     pub(super) async fn begin_session(&self, token: &str) -> Result<Option<String>, Rejection> {
         let token = Presented::of(token);
-        let Some((_, token)) = self.check(token.clone()).await?.zip(token) else { return Ok(None) };
+        let reader =
+            self.check(token.clone()).await?.filter(|access| access.scope != Scope::Record);
+        let Some((_, token)) = reader.zip(token) else { return Ok(None) };
         let cookie = secret().map_err(Rejection::internal)?;
         let ends = self.tokens.now().plus_millis(SESSION_SECONDS * 1000);
         self.sessions.lock().await.put(Digest::of(&cookie), SignIn { token, ends });

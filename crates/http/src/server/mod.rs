@@ -17,6 +17,7 @@ pub use self::listen::{serve, stop_signal};
 pub use self::runtime::block_on;
 pub use self::tokens::{Grant, NewToken, Token, TokenError, Tokens};
 use crate::reply::{self, Rejection};
+use crate::request::Caller;
 use crate::{Api, OPENAPI};
 
 impl Api {
@@ -27,7 +28,7 @@ impl Api {
         let wrong_method = || async { Rejection::WrongMethod };
         Router::new()
             .route("/", get(sign_in::home))
-            .route("/api/openapi.json", get(|| async { reply::json(OPENAPI) }))
+            .route("/api/openapi.json", get(|_: Caller| async { reply::json(OPENAPI) }))
             .merge(self.router())
             .method_not_allowed_fallback(wrong_method)
             .fallback(|| async { Rejection::NoSuchRoute })

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::gate::{COOKIE, Gate, SESSION_SECONDS, text};
 use super::pages;
 use crate::reply::{Rejection, Reply};
-use crate::request::{Parameters, SmallBody};
+use crate::request::{Caller, Parameters, SmallBody};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -31,7 +31,10 @@ pub(super) async fn sign_in(
     let job = form.job.parse().ok();
     match gate.begin_session(form.token.trim()).await? {
         Some(value) => Ok((cookie(&headers, &value, SESSION_SECONDS), to(job)).into_response()),
-        None => Ok(pages::sign_in(job.as_ref(), Some("That token is not valid, or is revoked."))),
+        None => Ok(pages::sign_in(
+            job.as_ref(),
+            Some("That token is not valid, is revoked, or can only record."),
+        )),
     }
 }
 
@@ -41,7 +44,7 @@ pub(super) async fn sign_out(gate: State<Arc<Gate>>, headers: HeaderMap) -> Repl
     Ok((cookie(&headers, "", 0), to(None)).into_response())
 }
 
-pub(super) async fn home(parameters: Parameters) -> Reply {
+pub(super) async fn home(_: Caller, parameters: Parameters) -> Reply {
     Ok(match parameters.text("job")?.map(|id| id.trim().parse::<JobId>()) {
         Some(Ok(job)) => to(Some(job)).into_response(),
         Some(Err(_)) => pages::home(Some("That is not a job id.")),

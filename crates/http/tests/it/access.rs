@@ -2,7 +2,7 @@ use std::fs;
 
 use evidence_http::Scope;
 
-use crate::openapi::operations;
+use crate::openapi::{operations, reading_operations};
 use crate::site::{Site, edit, job_routes};
 
 #[test]
@@ -35,7 +35,8 @@ fn attach_can_do_everything_but_export() {
     let site = Site::new();
     site.record("job", "agent:atlas:main");
     let attach = site.bearer(Scope::Attach, &[]);
-    for (method, path, _) in operations("job").iter().filter(|it| !it.1.starts_with("/sign-")) {
+    for (method, path, _) in reading_operations("job").filter(|it| !it.1.starts_with("/sign-")) {
+        let (method, path) = (&*method, &*path);
         site.call(&attach, method, path).is(if path.ends_with("/export") { 403 } else { 200 });
         site.call(&site.admin, method, path).is(200);
     }

@@ -10,4 +10,5 @@ mod jobs;
 mod limits;
 mod mounting;
 mod openapi;
+mod recording;
 mod site;

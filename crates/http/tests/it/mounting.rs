@@ -7,7 +7,7 @@ use evidence_http::{Access, Scope};
 use evidence_recorder::{PrivateKey, Signer};
 use serde_json::json;
 
-use crate::openapi::operations;
+use crate::openapi::reading_operations;
 use crate::site::{Site, job_routes};
 
 #[test]
@@ -23,7 +23,8 @@ fn the_host_decides_who_may_do_what() {
     }
     let site = Site::serving(|api| api.router().layer(middleware::map_request(authorise)));
     site.record("job", "agent:atlas:main");
-    for (method, path, _) in operations("job").iter().filter(|it| it.2["tags"].is_null()) {
+    for (method, path, _) in reading_operations("job").filter(|it| it.2["tags"].is_null()) {
+        let (method, path) = (&*method, &*path);
         // The tokens of the stand-alone server mean nothing here.
         site.call(&site.admin, method, path).is(401);
         site.call(&site.admin, "DELETE", path).is(401);

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use evidence_http::{Api, OPENAPI};
+use evidence_http::{Api, Limits, OPENAPI, Receiver, Scope};
 use evidence_store::Store;
 use serde_json::Value;
 
@@ -31,6 +31,12 @@ pub(crate) fn operations(id: &str) -> Vec<(String, String, &'static Value)> {
     members(&DESCRIPTION["paths"]).flat_map(of_path).collect()
 }
 
+pub(crate) fn reading_operations(
+    id: &str,
+) -> impl Iterator<Item = (String, String, &'static Value)> {
+    operations(id).into_iter().filter(|it| it.2["security"][0]["bearer"][0] != "record")
+}
+
 #[track_caller]
 pub(crate) fn check(method: &str, path: &str, answer: &Answer) {
     let path = path.split('?').next().unwrap();
@@ -47,7 +53,12 @@ pub(crate) fn check(method: &str, path: &str, answer: &Answer) {
         conforms(&resolved(header)["schema"], &answer.header(name).into()).unwrap();
     }
     let kind = answer.header("content-type").split(';').next().unwrap();
-    assert_eq!(response["content"][kind].is_object(), !answer.text.is_empty(), "{answer:?}");
+    assert_eq!(response["content"][kind].is_object(), !kind.is_empty(), "{answer:?}");
+    if kind == "application/x-ndjson" {
+        let line =
+            |line: &str| conforms(&response["content"][kind]["schema"], &line.parse().unwrap());
+        answer.text.lines().try_for_each(line).unwrap();
+    }
     if kind == "application/json" {
         conforms(&response["content"][kind]["schema"], &answer.json()).unwrap();
     }
@@ -101,7 +112,9 @@ fn the_paths_are_those_of_the_routers() {
         let routes = text.split("fallback_router").next().unwrap().split('"');
         routes.filter(|part| part.starts_with('/')).map(Into::into).collect()
     };
-    let (api, all) = (Api::new(Store::at("unused")), operations("{id}"));
+    let store = Store::at("unused");
+    let receiver = Receiver::lazy(&store, Limits::default(), || unreachable!());
+    let (api, all) = (Api::new(store).recording(receiver), operations("{id}"));
     assert_eq!(paths(api.clone().standalone()), all.iter().map(|it| it.1.clone()).collect());
     let mounted = all.iter().filter(|it| it.2["tags"][0] != "standalone");
     assert_eq!(paths(api.router()), mounted.map(|it| it.1.clone()).collect());
@@ -111,11 +124,23 @@ fn the_paths_are_those_of_the_routers() {
 fn each_path_takes_the_described_method_and_no_other() {
     let site = Site::new();
     site.record("job", "agent:atlas:main");
-    for (method, path, _) in operations("job") {
-        let refused = site.call(&site.admin, "DELETE", &path).is(405);
+    let recorder = site.bearer(Scope::Record, &[]);
+    for (method, path, operation) in operations("job") {
+        let [own, other] = match operation["security"][0]["bearer"][0] == "record" {
+            true => [&recorder, &site.admin],
+            false => [&site.admin, &recorder],
+        };
+        if !path.starts_with("/sign-") {
+            assert_eq!(
+                site.send_unchecked(&method, &path, &[("authorization", other)], b"").status,
+                403,
+                "{path}"
+            );
+        }
+        let refused = site.call(own, "DELETE", &path).is(405);
         assert_eq!(refused.header("allow").replace(",HEAD", ""), method, "{path}");
-        let status = site.call(&site.admin, &method, &path).status;
-        assert!(status < 400 || path == "/sign-in", "{path}: {status}");
+        let status = site.call(own, &method, &path).status;
+        assert!(status < 400 || ["/sign-in", "/v1/traces"].contains(&&*path), "{path}: {status}");
     }
     assert_eq!(site.get("/api/openapi.json").text, OPENAPI);
 }

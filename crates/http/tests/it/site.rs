@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicI64, Ordering};
 
 use axum::Router;
 use axum::http::{HeaderMap, Request};
-use evidence_http::{Api, Grant, Scope, Tokens};
+use evidence_http::{Api, Grant, Limits, Receiver, Scope, Tokens};
 use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Timestamp, ToolResult};
 use evidence_store::Store;
 use serde_json::Value;
@@ -46,11 +46,23 @@ pub(crate) fn job_routes(id: &str) -> [(&'static str, String); 4] {
 
 impl Site {
     pub(crate) fn new() -> Self {
-        Self::serving(Api::standalone)
+        Self::recording(Limits::default())
+    }
+
+    pub(crate) fn recording(limits: Limits) -> Self {
+        Self::on_store(|store| {
+            let recorded = store.clone();
+            let receiver = Receiver::lazy(store, limits, move || Recorder::open(recorded.clone()));
+            Api::new(store.clone()).recording(receiver).standalone()
+        })
+    }
+
+    pub(crate) fn serving(router: impl FnOnce(Api) -> Router) -> Self {
+        Self::on_store(|store| router(Api::new(store.clone())))
     }
 
     /// The store's clock stands still unless a test moves it.
-    pub(crate) fn serving(router: impl FnOnce(Api) -> Router) -> Self {
+    fn on_store(router: impl FnOnce(&Store) -> Router) -> Self {
         let (home, clock) = (tempfile::tempdir().unwrap(), Arc::new(AtomicI64::new(0)));
         let (start, later) =
             ("2027-03-04T05:06:07.890Z".parse::<Timestamp>().unwrap(), clock.clone());
@@ -59,7 +71,7 @@ impl Site {
         let server = Runtime::new().unwrap();
         let listener = server.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let router = router(Api::new(store.clone()));
+        let router = router(&store);
         server.spawn(evidence_http::serve(listener, router, std::future::pending()));
         let site = Self { store, url, admin: String::new(), clock, _server: server, _home: home };
         Self { admin: site.bearer(Scope::Admin, &[]), ..site }

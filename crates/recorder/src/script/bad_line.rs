@@ -2,7 +2,7 @@ use evidence_bundle_format::InvalidJobId;
 use evidence_canonical_json::ParseError;
 
 use super::lines::MAX_LINE_BYTES;
-use crate::Error;
+use crate::{Error, StoreError};
 
 /// Why a line of a script was not recorded, or not whole.
 #[derive(Debug, thiserror::Error)]
@@ -43,9 +43,29 @@ pub enum BadLine {
     #[error("job {0} is not open; its steps go between its `job.start` and its `job.end`")]
     NotOpen(String),
     /// It names no job, and could be that of several.
-    #[error("several jobs are open; give the step a `jobId`")]
+    #[error("it is not clear which job the step is for; give it a `jobId`")]
     WhichJob,
+    /// The intake has as many open jobs as it may.
+    #[error("{0} jobs are open, which is the limit; end one, or send this again later")]
+    TooManyJobs(usize),
+    /// Its sender may not record for that session.
+    #[error("this credential may not start a job of that agent or session")]
+    OtherSession,
+    /// It asks a server to read files.
+    #[error("a server reads no files for a sender; send `file.change` with both sides instead")]
+    NoFiles,
     /// The step is sound, but recording it failed.
     #[error(transparent)]
     Failed(#[from] Error),
+}
+
+impl BadLine {
+    /// Whether the same line may be taken later, because the fault is not the line's.
+    pub fn may_pass(&self) -> bool {
+        match self {
+            Self::Failed(Error::Store(StoreError::IdUsed(_)) | Error::SecretJobId) => false,
+            Self::Failed(_) | Self::TooManyJobs(_) => true,
+            _ => false,
+        }
+    }
 }

@@ -1,13 +1,16 @@
 //! One line of a script: what any step may have, and what is wrong with it.
 
+use std::collections::HashSet;
+
 use evidence_bundle_format::{EventKind, JobId, Timestamp};
-use evidence_canonical_json::{Kind, Parser, Value};
-use evidence_hash_chain::Digest;
+use evidence_canonical_json::{Parser, Value};
 
 use super::BadLine;
 use super::fields::Fields;
-use super::step::StepReader;
-use crate::draft::{Drafter, StartDraft};
+use super::step::{Reader, Remark, StepReader};
+use crate::draft::{Draft, StartDraft};
+use crate::files::Timing;
+use crate::history;
 use crate::intake::Step;
 use crate::log::Sent;
 
@@ -31,29 +34,22 @@ pub(super) enum Action {
     Step(Result<Step, BadLine>),
 }
 
-/// A word of the sender's that is not known, redacted.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Remark {
-    Field(String),
-    Decision(String),
-}
-
 impl From<Action> for Line {
     fn from(action: Action) -> Self {
         Self { action, job: None, sent: Sent::default(), mistyped: None, remarks: Vec::new() }
     }
 }
 
-impl Line {
+impl Reader<'_> {
     /// `line` is `None` if it was too long to keep.
-    pub(super) fn read(drafter: &Drafter, parser: &mut Parser, line: Option<&[u8]>) -> Self {
+    pub(super) fn line(self, parser: &mut Parser, line: Option<&[u8]>) -> Line {
         let Some(line) = line else { return Action::Unreadable(BadLine::TooLong).into() };
         let line = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line);
         if line.trim_ascii().is_empty() {
             return Action::Blank.into();
         }
         let read = parser.parse_bytes(line).map_err(BadLine::Json);
-        read.and_then(|step| Self::of_json(drafter, step)).unwrap_or_else(|problem| {
+        read.and_then(|step| self.of_json(step)).unwrap_or_else(|problem| {
             match looks_like_start(line) {
                 true => Action::Start(Err(problem)).into(),
                 false => Action::Unreadable(problem).into(),
@@ -61,7 +57,7 @@ impl Line {
         })
     }
 
-    fn of_json(drafter: &Drafter, step: Value<'_>) -> Result<Self, BadLine> {
+    fn of_json(self, step: Value<'_>) -> Result<Line, BadLine> {
         let mut fields = Fields::of(step);
         // Without its id, the step could go to another job.
         let job = match fields.any("jobId").is_null() {
@@ -71,12 +67,8 @@ impl Line {
         let at = fields.optional_as("at", "a time such as 2027-01-02T03:04:05Z", |time| {
             time.as_str()?.parse().ok().filter(|time: &Timestamp| time.millis() > 0)
         });
-        let step = fields.optional_as("stepId", "a string or a number", |id| match id.kind() {
-            Kind::String => Some(Digest::of(id.canonical())),
-            Kind::Number => Some(Digest::of(id.source())),
-            _ => None,
-        });
-        let mut reader = StepReader::new(drafter, fields);
+        let step = fields.optional_as("stepId", "a string or a number", history::step_digest);
+        let mut reader = StepReader::new(self, fields);
         let action = match reader.fields.text("type") {
             Ok(name) if name == EventKind::JobStart.name() => {
                 Action::Start(reader.start(job.clone()))
@@ -85,7 +77,7 @@ impl Line {
         };
         let is_sound = matches!(action, Action::Start(Ok(_)) | Action::Step(Ok(_)));
         let (mistyped, remarks) = if is_sound { reader.flaws() } else { Default::default() };
-        Ok(Self { action, job, sent: Sent { at, step }, mistyped, remarks })
+        Ok(Line { action, job, sent: Sent { at, step }, mistyped, remarks })
     }
 }
 
@@ -95,4 +87,24 @@ fn looks_like_start(line: &[u8]) -> bool {
     let value = memchr::memmem::find(line, KEY)
         .and_then(|at| line[at + KEY.len()..].trim_ascii_start().strip_prefix(b":"));
     value.is_some_and(|value| value.trim_ascii_start().starts_with(b"\"job.start\""))
+}
+
+/// A sender that was asked to wait has not, if its tool's result or its job's end is here already.
+pub(super) fn trust_awaited_snapshots(lines: &mut [Line]) {
+    let mut later = HashSet::new();
+    for Line { action, job, .. } in lines.iter_mut().rev() {
+        match action {
+            Action::Step(Ok(Step::End(_))) => _ = later.insert((job.clone(), None)),
+            Action::Step(Ok(Step::Event(Draft::Result(_, call, _)))) => {
+                later.insert((job.clone(), Some(call.tool.to_ascii_lowercase())));
+            }
+            Action::Step(Ok(Step::Snapshot(snapshot))) => {
+                let tools = [None, Some(snapshot.tool.to_ascii_lowercase())];
+                if !tools.into_iter().any(|tool| later.contains(&(job.clone(), tool))) {
+                    snapshot.timing = Timing::BeforeEdit;
+                }
+            }
+            _ => {}
+        }
+    }
 }

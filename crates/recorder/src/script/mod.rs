@@ -1,5 +1,6 @@
 //! Job scripts: JSON lines with one step each, by which a program in any language records.
 
+mod ack;
 mod bad_line;
 mod fields;
 mod line;
@@ -12,16 +13,22 @@ use std::io::Read;
 use evidence_bundle_format::{JobId, Manifest};
 use evidence_canonical_json::Parser;
 
+pub use self::ack::{Ack, Acks};
 pub use self::bad_line::BadLine;
-use self::line::Line;
+use self::line::trust_awaited_snapshots;
 use self::lines::for_each_line;
 use self::player::Player;
-use crate::{Error, Recorded, Recorder};
+use self::step::Reader;
+use crate::{Error, Intake, Recorded, Recorder, Sender};
 
 /// What [`Recorder::record_script`] tells its caller as it goes. Lines count from 1.
 #[derive(Debug)]
 #[non_exhaustive]
 pub enum ScriptEvent {
+    /// The line at hand is the start of this job.
+    Started(JobId),
+    /// The job had the step on the line at hand already, so it is not recorded again.
+    Again,
     /// A job has ended and been signed.
     Finished(Box<Manifest>),
     /// An open job had no `job.end`, so it is about to be closed as interrupted.
@@ -50,7 +57,7 @@ pub enum ScriptEvent {
 
 /// Whether the program that writes a script waits for the recorder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Sender {
+pub enum Pace {
     /// It goes on at once, or the script was written earlier. A snapshot may then be read after
     /// the edit, so it is marked as late and shows no change.
     GoesOn,
@@ -69,24 +76,45 @@ impl Recorder {
         script: impl Read + Send,
         observe: impl FnMut(ScriptEvent) + Send,
     ) -> Result<(), Error> {
-        self.record_script_of(Sender::GoesOn, script, observe)
+        self.record_script_at(Pace::GoesOn, script, observe)
     }
 
     /// Like [`record_script`](Self::record_script), for a sender that may wait for each step.
-    pub fn record_script_of(
+    pub fn record_script_at(
         &self,
-        sender: Sender,
+        pace: Pace,
         script: impl Read + Send,
         observe: impl FnMut(ScriptEvent) + Send,
     ) -> Result<(), Error> {
-        let mut player = Player::new(self.clone(), sender, observe);
-        let drafter = &self.shared.drafter;
+        let (intake, sender) = (Intake::new(self.clone(), usize::MAX), Sender::local("script"));
+        let mut player = Player::new(intake.visit(&sender), observe);
+        let reader = Reader { drafter: &self.shared.drafter, sender: &sender, reads_files: true };
         let read = for_each_line(
             evidence_store::decoded(script),
-            |parser: &mut Parser, line| Line::read(drafter, parser, line),
-            |lines| player.play(lines),
+            |parser: &mut Parser, line| reader.line(parser, line),
+            |mut lines| {
+                if pace == Pace::Waits {
+                    trust_awaited_snapshots(&mut lines);
+                }
+                lines.into_iter().for_each(|line| player.play(line));
+            },
         );
-        player.finish();
+        player.close_jobs();
         Ok(read?)
+    }
+}
+
+impl Intake {
+    /// Takes some lines of a job script. Their jobs stay open for later lines, which must name them.
+    /// No file is read on the sender's word.
+    pub fn play(&self, sender: &Sender, lines: &[u8], observe: impl FnMut(ScriptEvent)) {
+        let mut player = Player::new(self.visit(sender), observe).leaving_jobs_open();
+        let reader = Reader { drafter: &self.recorder.shared.drafter, sender, reads_files: false };
+        let (mut parser, mut start) = (Parser::default(), 0);
+        for end in memchr::memchr_iter(b'\n', lines).chain([lines.len()]) {
+            player.play(reader.line(&mut parser, Some(&lines[start..end])));
+            start = end + 1;
+        }
+        player.admit_bad_lines();
     }
 }

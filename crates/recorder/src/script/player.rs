@@ -4,34 +4,36 @@ use std::collections::{HashMap, HashSet};
 
 use evidence_bundle_format::JobId;
 
-use super::line::{Action, Line, Remark};
-use super::{BadLine, ScriptEvent, Sender};
-use crate::draft::{Draft, StartDraft};
+use super::line::{Action, Line};
+use super::step::Remark;
+use super::{BadLine, ScriptEvent};
+use crate::Recorded;
+use crate::draft::StartDraft;
 use crate::ending::Ended;
-use crate::files::Timing;
-use crate::intake::{Intake, Step, Taken};
+use crate::intake::{Step, Taken, Visit};
 use crate::log::Sent;
-use crate::{Recorded, Recorder};
 
-/// When a job started.
-#[derive(Clone, Copy)]
-struct Opened {
+/// An open job that the script has started or named.
+struct Met {
     line: u64,
-    stray_lines: u64,
+    /// The stray lines that cannot have been its own.
+    earlier_stray_lines: u64,
+    bad_lines: u64,
 }
 
-pub(super) struct Player<F> {
-    intake: Intake,
-    sender: Sender,
-    open: HashMap<JobId, Opened>,
+pub(super) struct Player<'a, F> {
+    intake: Visit<'a>,
+    open: HashMap<JobId, Met>,
     /// The job of the last `job.start`.
     newest: Option<JobId>,
     /// The open job to which the script gave no id.
     nameless: Option<JobId>,
-    /// Whether steps name their jobs, so that they may come in any order.
-    is_interleaved: bool,
     /// Whether the job that the steps without an id are for could not be started.
     lacks_nameless: bool,
+    /// Whether steps name their jobs, so that they may come in any order.
+    is_interleaved: bool,
+    /// Whether the jobs outlive the script, which is then one request of many.
+    is_part: bool,
     /// The refused lines that could have been any open job's.
     stray_lines: u64,
     remarks: HashSet<Remark>,
@@ -39,16 +41,16 @@ pub(super) struct Player<F> {
     line: u64,
 }
 
-impl<F: FnMut(ScriptEvent)> Player<F> {
-    pub(super) fn new(recorder: Recorder, sender: Sender, observe: F) -> Self {
+impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
+    pub(super) fn new(intake: Visit<'a>, observe: F) -> Self {
         Self {
-            intake: Intake::new(recorder),
-            sender,
+            intake,
             open: HashMap::new(),
             newest: None,
             nameless: None,
-            is_interleaved: false,
             lacks_nameless: false,
+            is_interleaved: false,
+            is_part: false,
             stray_lines: 0,
             remarks: HashSet::new(),
             observe,
@@ -56,23 +58,19 @@ impl<F: FnMut(ScriptEvent)> Player<F> {
         }
     }
 
-    /// Takes lines that arrived together.
-    pub(super) fn play(&mut self, mut lines: Vec<Line>) {
-        if self.sender == Sender::Waits {
-            trust_awaited_snapshots(&mut lines);
-        }
-        lines.into_iter().for_each(|line| self.play_line(line));
+    pub(super) fn leaving_jobs_open(self) -> Self {
+        Self { is_part: true, ..self }
     }
 
-    fn play_line(&mut self, Line { action, job, sent, mistyped, remarks }: Line) {
+    pub(super) fn play(&mut self, Line { action, job, sent, mistyped, remarks }: Line) {
         self.line += 1;
         match action {
             Action::Blank => return,
-            Action::Unreadable(problem) => self.refuse_stray(problem),
+            Action::Unreadable(problem) => self.refuse(None, problem),
             Action::Start(start) => self.start(start, job, sent, mistyped),
             Action::Step(step) => match self.job_of(job) {
                 Ok(job) => self.take(&job, step, sent, mistyped),
-                Err(problem) => self.refuse_stray(step.err().unwrap_or(problem)),
+                Err(problem) => self.refuse(None, step.err().unwrap_or(problem)),
             },
         }
         for remark in remarks {
@@ -90,12 +88,22 @@ impl<F: FnMut(ScriptEvent)> Player<F> {
         self.is_interleaved |= named.is_some();
         let unnamed = || match (self.is_interleaved, self.open.len()) {
             _ if self.lacks_nameless => Err(BadLine::NoJob),
+            (false, _) if self.is_part => self.newest.clone().ok_or(BadLine::WhichJob),
             (false, _) => self.newest.clone().ok_or(BadLine::NoJob),
-            (true, 0 | 1) => self.open.keys().next().cloned().ok_or(BadLine::NoJob),
+            (true, 0 | 1) if !self.is_part => {
+                self.open.keys().next().cloned().ok_or(BadLine::NoJob)
+            }
             // Its steps cannot name it, so those that name none are its own.
             (true, _) => self.nameless.clone().ok_or(BadLine::WhichJob),
         };
         named.map_or_else(unnamed, Ok)
+    }
+
+    fn meet(&mut self, id: &JobId, earlier_stray_lines: u64) {
+        if !self.open.contains_key(id) {
+            self.open
+                .insert(id.clone(), Met { line: self.line, earlier_stray_lines, bad_lines: 0 });
+        }
     }
 
     fn start(
@@ -105,21 +113,24 @@ impl<F: FnMut(ScriptEvent)> Player<F> {
         sent: Sent,
         mistyped: Option<BadLine>,
     ) {
-        if let Some(unreachable) = self.nameless.take_if(|_| named.is_none()) {
+        if let Some(unreachable) =
+            self.nameless.take_if(|_| named.is_none()).filter(|_| !self.is_part)
+        {
             self.close_unfinished(&unreachable);
         }
         // Even after a bad start, the steps that follow are not the earlier job's.
         self.newest = None;
         self.lacks_nameless &= named.is_some() && self.is_interleaved;
-        match start.and_then(|start| Ok(self.intake.start(*start, sent)?)) {
-            Ok(None) => self.newest = named,
-            Ok(Some(id)) => {
-                self.open
-                    .insert(id.clone(), Opened { line: self.line, stray_lines: self.stray_lines });
-                mistyped.into_iter().for_each(|problem| self.refuse(&id, problem));
-                if named.is_none() {
-                    self.nameless = Some(id.clone());
+        match start.and_then(|start| self.intake.start(*start, sent)) {
+            Ok((id, is_new)) => {
+                (self.observe)(ScriptEvent::Started(id.clone()));
+                if is_new {
+                    self.meet(&id, self.stray_lines);
+                    mistyped.into_iter().for_each(|problem| self.refuse(Some(&id), problem));
+                } else {
+                    (self.observe)(ScriptEvent::Again);
                 }
+                self.nameless = named.map_or(Some(id.clone()), |_| self.nameless.take());
                 self.newest = Some(id);
             }
             Err(problem) => {
@@ -138,38 +149,44 @@ impl<F: FnMut(ScriptEvent)> Player<F> {
         sent: Sent,
         mistyped: Option<BadLine>,
     ) {
-        mistyped.into_iter().for_each(|problem| self.refuse(id, problem));
+        self.meet(id, 0);
+        mistyped.into_iter().for_each(|problem| self.refuse(Some(id), problem));
         if matches!(step, Ok(Step::End(_))) {
-            self.count_stray_lines(id);
+            self.admit_bad_lines_of(id);
         }
         match step.and_then(|step| self.intake.take(id, step, sent)) {
-            Ok(Taken::Recorded(Recorded::Stored(_)) | Taken::Again) => return,
+            Ok(Taken::Recorded(Recorded::Stored(_))) => return,
             Ok(Taken::Recorded(other)) => (self.observe)(ScriptEvent::LeftOut(self.line, other)),
+            Ok(Taken::Again) => (self.observe)(ScriptEvent::Again),
             Ok(Taken::Ended(ended)) => self.tell_end(ended),
-            Err(problem) => self.refuse(id, problem),
+            Err(problem) => self.refuse(Some(id), problem),
         }
-        if !self.intake.is_open(id) && self.open.remove(id).is_some() {
-            self.newest.take_if(|newest| newest == id);
+        if !self.intake.is_open(id) {
+            self.open.remove(id);
             self.nameless.take_if(|nameless| nameless == id);
+            // The rest of a script that is sent again is still to be recognised.
+            self.newest.take_if(|newest| newest == id && sent.step.is_none());
             self.is_interleaved &= !self.open.is_empty();
         }
     }
 
-    fn refuse(&mut self, id: &JobId, problem: BadLine) {
+    /// Without a job, the line could have been any open job's.
+    fn refuse(&mut self, job: Option<&JobId>, problem: BadLine) {
+        let count = job.map_or(Some(&mut self.stray_lines), |id| {
+            self.open.get_mut(id).map(|met| &mut met.bad_lines)
+        });
         // A failure to write has been counted already, as a lost event.
-        self.intake.count_bad_lines(id, u64::from(!matches!(problem, BadLine::Failed(_))));
+        count
+            .into_iter()
+            .for_each(|count| *count += u64::from(!matches!(problem, BadLine::Failed(_))));
         (self.observe)(ScriptEvent::BadLine(self.line, problem));
     }
 
-    fn refuse_stray(&mut self, problem: BadLine) {
-        self.stray_lines += 1;
-        (self.observe)(ScriptEvent::BadLine(self.line, problem));
-    }
-
-    fn count_stray_lines(&mut self, id: &JobId) {
-        if let Some(opened) = self.open.get_mut(id) {
-            let counted = std::mem::replace(&mut opened.stray_lines, self.stray_lines);
-            self.intake.count_bad_lines(id, self.stray_lines - counted);
+    fn admit_bad_lines_of(&mut self, id: &JobId) {
+        if let Some(met) = self.open.get_mut(id) {
+            let stray = self.stray_lines
+                - std::mem::replace(&mut met.earlier_stray_lines, self.stray_lines);
+            self.intake.count_bad_lines(id, stray + std::mem::take(&mut met.bad_lines));
         }
     }
 
@@ -182,7 +199,7 @@ impl<F: FnMut(ScriptEvent)> Player<F> {
     }
 
     fn close_unfinished(&mut self, id: &JobId) {
-        self.count_stray_lines(id);
+        self.admit_bad_lines_of(id);
         self.open.remove(id);
         (self.observe)(ScriptEvent::Unfinished);
         match self.intake.interrupt(id, "interrupted: the script ended without job.end") {
@@ -191,31 +208,18 @@ impl<F: FnMut(ScriptEvent)> Player<F> {
         }
     }
 
-    /// Closes the jobs that are still open, in the order in which they started.
-    pub(super) fn finish(mut self) {
-        let mut open =
-            Vec::from_iter(self.open.iter().map(|(id, opened)| (opened.line, id.clone())));
+    /// In the order in which they started.
+    fn open_jobs(&self) -> Vec<JobId> {
+        let mut open = Vec::from_iter(self.open.iter().map(|(id, met)| (met.line, id.clone())));
         open.sort();
-        open.iter().for_each(|(_, id)| self.close_unfinished(id));
+        open.into_iter().map(|(_, id)| id).collect()
     }
-}
 
-/// A sender that was asked to wait has not, if its tool's result or its job's end is here already.
-fn trust_awaited_snapshots(lines: &mut [Line]) {
-    let mut later = HashSet::new();
-    for Line { action, job, .. } in lines.iter_mut().rev() {
-        match action {
-            Action::Step(Ok(Step::End(_))) => _ = later.insert((job.clone(), None)),
-            Action::Step(Ok(Step::Event(Draft::Result(_, call, _)))) => {
-                later.insert((job.clone(), Some(call.tool.to_ascii_lowercase())));
-            }
-            Action::Step(Ok(Step::Snapshot(snapshot))) => {
-                let tools = [None, Some(snapshot.tool.to_ascii_lowercase())];
-                if !tools.into_iter().any(|tool| later.contains(&(job.clone(), tool))) {
-                    snapshot.timing = Timing::BeforeEdit;
-                }
-            }
-            _ => {}
-        }
+    pub(super) fn admit_bad_lines(mut self) {
+        self.open_jobs().iter().for_each(|id| self.admit_bad_lines_of(id));
+    }
+
+    pub(super) fn close_jobs(mut self) {
+        self.open_jobs().iter().for_each(|id| self.close_unfinished(id));
     }
 }

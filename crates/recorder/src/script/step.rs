@@ -5,18 +5,33 @@ use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use evidence_bundle_format::{Decision, EventKind, JobId, Usage};
-use evidence_canonical_json::{Kind, Value};
+use evidence_canonical_json::{Document, Kind, Value};
 
 use super::BadLine;
 use super::fields::{Fields, Text};
-use super::line::Remark;
-use crate::draft::{Draft, Drafter, EndDraft, StartDraft};
+
+use crate::draft::{Draft, Drafter, EndDraft, Prompt, StartDraft};
 use crate::files::Timing;
 use crate::intake::{Snapshot, Step};
 use crate::{
     Approval, ApprovedCall, Audit, Contents, FileChange, JobEnd, JobStart, LoopStop, ModelTurn,
-    Payload, Permission, ToolCall, ToolOutcome, ToolResult,
+    Payload, Permission, Sender, ToolCall, ToolOutcome, ToolResult,
 };
+
+/// A word of the sender's that is not known, redacted.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Remark {
+    Field(String),
+    Decision(String),
+}
+
+/// Reads one sender's lines.
+#[derive(Clone, Copy)]
+pub(super) struct Reader<'a> {
+    pub(super) drafter: &'a Drafter,
+    pub(super) sender: &'a Sender,
+    pub(super) reads_files: bool,
+}
 
 fn as_path(value: Value<'_>) -> Option<PathBuf> {
     Some(value.as_str()?.into_owned().into())
@@ -24,6 +39,8 @@ fn as_path(value: Value<'_>) -> Option<PathBuf> {
 
 pub(super) struct StepReader<'a> {
     drafter: &'a Drafter,
+    sender: &'a Sender,
+    reads_files: bool,
     pub(super) fields: Fields<'a>,
     /// The fields of `usage`.
     nested: Option<Fields<'a>>,
@@ -31,8 +48,11 @@ pub(super) struct StepReader<'a> {
 }
 
 impl<'a> StepReader<'a> {
-    pub(super) fn new(drafter: &'a Drafter, fields: Fields<'a>) -> Self {
-        Self { drafter, fields, nested: None, remarks: Vec::new() }
+    pub(super) fn new(
+        Reader { drafter, sender, reads_files }: Reader<'a>,
+        fields: Fields<'a>,
+    ) -> Self {
+        Self { drafter, sender, reads_files, fields, nested: None, remarks: Vec::new() }
     }
 
     /// The first optional field of a wrong type, and the words that are not known.
@@ -43,7 +63,12 @@ impl<'a> StepReader<'a> {
     }
 
     pub(super) fn step(&mut self, type_name: &str) -> Result<Step, BadLine> {
-        Ok(match EventKind::named(type_name) {
+        let kind = EventKind::named(type_name);
+        if let Some(data) = self.staged()? {
+            return Ok(Step::Event(Draft::Staged(kind, data)));
+        }
+        Ok(match kind {
+            EventKind::Snapshot if !self.reads_files => return Err(BadLine::NoFiles),
             EventKind::ModelTurn => Step::Event(self.model_turn()),
             EventKind::UserTurn => Step::Event(self.drafter.user_turn(&self.fields.text("text")?)),
             EventKind::ToolCall => Step::Event(self.tool_call()?),
@@ -65,12 +90,20 @@ impl<'a> StepReader<'a> {
         })
     }
 
+    fn staged(&mut self) -> Result<Option<Document<'static>>, BadLine> {
+        let staged =
+            self.sender.stages.then(|| self.fields.any("staged")).filter(|it| !it.is_null());
+        staged
+            .map(|data| Document::parse(data.source().to_owned()).map_err(BadLine::Json))
+            .transpose()
+    }
+
     pub(super) fn start(&mut self, job_id: Option<JobId>) -> Result<Box<StartDraft>, BadLine> {
         let [session_key, kind, prompt] = self.fields.texts(["sessionKey", "kind", "prompt"]);
         let [provider, model, run_id] = self.fields.texts(["provider", "model", "runId"]);
         let [workspace, parent, user] = self.fields.texts(["workspaceDir", "parentJobId", "user"]);
         let [policy, inventory] = self.fields.texts(["policyDigest", "inventoryDigest"]);
-        Ok(Box::new(self.drafter.start(JobStart {
+        let mut start = self.drafter.start(JobStart {
             agent: &self.fields.text("agent")?,
             job_id,
             session_key: session_key.as_deref(),
@@ -84,19 +117,26 @@ impl<'a> StepReader<'a> {
             policy_digest: policy.as_deref(),
             inventory_digest: inventory.as_deref(),
             user: user.as_deref(),
-            source: Some("script"),
+            source: Some(self.sender.source),
             ..JobStart::default()
-        })))
+        });
+        start.prompt = self.staged()?.map_or(start.prompt, Prompt::Staged);
+        Ok(start.into())
     }
 
     fn end(&mut self) -> Result<EndDraft, BadLine> {
         let [summary, error] = self.fields.texts(["summary", "error"]);
-        let outputs =
-            self.fields.optional_as("outputs", "an object of names and paths", |outputs| {
-                let named =
-                    |(name, path): (Value<'_>, _)| Some((name.as_str()?.into(), as_path(path)?));
-                (outputs.kind() == Kind::Object).then(|| outputs.members().map(named).collect())?
-            });
+        let expected = if self.reads_files {
+            "an object of names and paths"
+        } else {
+            "empty, as a server reads no files for a sender"
+        };
+        let outputs = self.fields.optional_as("outputs", expected, |outputs| {
+            let named = |(name, path): (Value<'_>, _)| {
+                Some((name.as_str()?.into(), as_path(path).filter(|_| self.reads_files)?))
+            };
+            (outputs.kind() == Kind::Object).then(|| outputs.members().map(named).collect())?
+        });
         Ok(self.drafter.end(JobEnd {
             status: &self.fields.text("status")?,
             summary: summary.as_deref(),

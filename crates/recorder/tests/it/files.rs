@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use evidence_hash_chain::Digest;
-use evidence_recorder::{Job, JobEnd, JobStart, ScriptEvent, Sender, ToolCall, ToolResult};
+use evidence_recorder::{Job, JobEnd, JobStart, Pace, ScriptEvent, ToolCall, ToolResult};
 use serde_json::{Value, json};
 
 use crate::home::{Home, of_type, script};
@@ -111,7 +111,7 @@ fn a_sender_may_give_both_sides() {
 
 #[test]
 fn only_a_sender_that_waits_gets_earlier_contents() {
-    for (sender, waits) in [(Sender::Waits, true), (Sender::Waits, false), (Sender::GoesOn, true)] {
+    for (pace, waits) in [(Pace::Waits, true), (Pace::Waits, false), (Pace::GoesOn, true)] {
         let home = Home::new();
         home.write("f", "old");
         let steps = [
@@ -124,7 +124,7 @@ fn only_a_sender_that_waits_gets_earlier_contents() {
             (std::io::pipe().unwrap(), std::sync::mpsc::channel());
         std::thread::scope(|scope| {
             scope.spawn(|| {
-                home.recorder().record_script_of(sender, reader, move |event| _ = tell.send(event))
+                home.recorder().record_script_at(pace, reader, move |event| _ = tell.send(event))
             });
             let (first, rest) = steps.split_at(if waits { 3 } else { 4 });
             writer.write_all(script(first).as_bytes()).unwrap();
@@ -134,8 +134,7 @@ fn only_a_sender_that_waits_gets_earlier_contents() {
             drop(writer);
         });
         let events = home.events(&"j".parse().unwrap());
-        let (snapshot, is_sound) =
-            (of_type(&events, "snapshot")[0], waits && sender == Sender::Waits);
+        let (snapshot, is_sound) = (of_type(&events, "snapshot")[0], waits && pace == Pace::Waits);
         assert_eq!(snapshot["files"][0]["hash"], json!(Digest::of("old")));
         assert_eq!(snapshot["readLate"].is_null(), is_sound);
         assert_eq!(changes(&home, &events), Vec::from_iter(is_sound.then_some("1 f old>new")));

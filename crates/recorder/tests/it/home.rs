@@ -61,7 +61,11 @@ impl Home {
         let observe = |event| match event {
             ScriptEvent::Finished(manifest) => jobs.push(self.events(&manifest.job_id)),
             ScriptEvent::BadLine(line, problem) => remarks.push(format!("{line}: {problem}")),
-            ScriptEvent::Done(_) | ScriptEvent::Capped { .. } | ScriptEvent::LeftOut(..) => {}
+            ScriptEvent::Done(_)
+            | ScriptEvent::Started(_)
+            | ScriptEvent::Again
+            | ScriptEvent::Capped { .. }
+            | ScriptEvent::LeftOut(..) => {}
             other => remarks.push(format!("{other:?}")),
         };
         self.recorder().record_script(script.as_ref(), observe).unwrap();

@@ -67,7 +67,7 @@ fn a_step_that_could_be_either_jobs_is_refused_and_counted_in_both() {
         [start("a"), start("b"), step("a", "1"), step("", "2"), end("b"), step("", "3"), end("")];
     let (jobs, remarks) = outline(&Home::new(), &steps);
     assert_eq!(jobs, [" succeeded 1", "13 succeeded 1"]);
-    assert_eq!(remarks, ["4: several jobs are open; give the step a `jobId`"]);
+    assert_eq!(remarks, ["4: it is not clear which job the step is for; give it a `jobId`"]);
 }
 
 #[test]

@@ -12,6 +12,7 @@ mod linked;
 mod memory;
 mod outcomes;
 mod privacy;
+mod resuming;
 mod retention;
 mod schema;
 mod scripts;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use evidence_recorder::{
-    Approval, ApprovedCall, Decision, Document, JobEnd, JobId, JobStart, ModelTurn, Recorder,
-    ToolCall, ToolOutcome, ToolResult,
+    Approval, ApprovedCall, Decision, Document, Intake, JobEnd, JobId, JobStart, ModelTurn,
+    Recorder, Sender, ToolCall, ToolOutcome, ToolResult,
 };
 use evidence_store::{Disk, DiskOperation};
 use evidence_verify::schema::Content;
@@ -33,7 +33,7 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
                 "agent": it.agent(), "sessionKey": it.session_key(), "kind": it.kind(),
                 "startedAt": it.started_at(), "runId": it.run_id(), "provider": it.provider(),
                 "model": it.model(), "workspaceDir": it.workspace_dir(),
-                "user": it.user(), "server": it.server(), "firstJobId": it.first_job_id(), "source": it.source(),
+                "user": it.user(), "server": it.server(), "sender": it.sender(), "firstJobId": it.first_job_id(), "source": it.source(),
                 "parentJobId": it.parent_job_id(), "policyDigest": it.policy_digest(),
                 "inventoryDigest": it.inventory_digest(), "includePrompts": it.include_prompts(),
                 "owner": it.owner().map(|it| json!({
@@ -281,6 +281,9 @@ fn every_field_of_every_event_reads_back_through_its_view() {
         let settings = "includeReasoning: true, priceCatalogue: 'prices.json', includePrompts";
         let home = Home::with_settings(&format!("{settings}: {prompts}"));
         home.play(script_of_every_field(&home));
+        let sent = br#"{"type":"job.start","agent":"a"}
+            {"type":"job.end","status":"succeeded"}"#;
+        Intake::new(home.recorder(), 1).play(&Sender::named("token:1", "http"), sent, |_| {});
         record_mishaps(&home);
         coverage.check_store(&home);
     }

@@ -1,0 +1,86 @@
+use std::ffi::OsString;
+use std::process::Command;
+
+use anyhow::Result;
+use evidence_run::{Error, own_exporter};
+
+use super::record;
+use crate::context::{Context, Outcome, usage_error};
+use crate::output;
+
+const NO_TRACE: &str = "\
+The program must export its spans over OTLP/HTTP, and its framework must be told to make them.
+
+Python, with the packages opentelemetry-sdk and opentelemetry-exporter-otlp-proto-http:
+  from opentelemetry import trace
+  from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+  from opentelemetry.sdk.trace import TracerProvider
+  from opentelemetry.sdk.trace.export import BatchSpanProcessor
+  provider = TracerProvider()
+  provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+  trace.set_tracer_provider(provider)
+
+Node, with the package @opentelemetry/sdk-node:
+  import { NodeSDK } from '@opentelemetry/sdk-node';
+  const sdk = new NodeSDK(); sdk.start();
+  await sdk.shutdown(); // last, or the final spans are lost
+";
+const NO_AGENT: &str = "\
+One line turns on each framework's spans:
+  pydantic-ai        Agent.instrument_all()
+  OpenAI Agents SDK  OpenAIAgentsInstrumentor().instrument()  # openinference-instrumentation-openai-agents
+  LangGraph          LangChainInstrumentor().instrument()     # openinference-instrumentation-langchain
+  Vercel ai          registerTelemetry(new OpenTelemetry())   // @ai-sdk/otel
+Google ADK and Strands need none.";
+
+/// Run a program, and record its agents from their OpenTelemetry traces
+#[derive(Debug, clap::Args)]
+#[command(after_help = "\
+Examples:
+  kurahi evidence run -- python agent.py
+  kurahi evidence run --json -- node agent.mjs
+
+The exit code is the program's. The jobs are named on standard error, or with --json on standard output.")]
+pub(crate) struct Args {
+    /// Record even if the environment sends traces elsewhere; they then come here instead
+    #[arg(long)]
+    replace_exporter: bool,
+    /// The program and its arguments
+    #[arg(value_name = "COMMAND", last = true, required = true)]
+    program: Vec<OsString>,
+}
+
+impl Args {
+    pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
+        let (program, arguments) =
+            self.program.split_first().ok_or_else(|| usage_error("no COMMAND"))?;
+        if let Some(variable) = own_exporter().filter(|_| !self.replace_exporter) {
+            return Err(usage_error(&format!(
+                "{variable} is set, so the program has an exporter of its own, which would get no traces; unset it, or give --replace-exporter"
+            )));
+        }
+        let (recorder, mut command) = (record::recorder(context)?, Command::new(program));
+        let is_enabled = recorder.settings().enabled;
+        command.args(arguments);
+        let ran = match evidence_run::run(recorder, command) {
+            Err(error @ Error::Program(..)) => {
+                context.report(&error.into());
+                return Ok(Outcome::Exit(127));
+            }
+            ran => ran?,
+        };
+        for job in &ran.jobs {
+            let (value, text) = record::describe(job, &[]);
+            if context.json { output::json(&value)? } else { output::aside(&text) }
+        }
+        if ran.jobs.is_empty() && is_enabled {
+            let (what, help) = match ran.has_sent_traces {
+                true => ("no span was an agent's", NO_AGENT.to_owned()),
+                false => ("no trace came", format!("{NO_TRACE}\n{NO_AGENT}")),
+            };
+            output::warn(format!("nothing was recorded, because {what}"));
+            output::aside(&help);
+        }
+        Ok(Outcome::Exit(ran.exit_code))
+    }
+}

@@ -1,0 +1,72 @@
+//! Signals go on to the program, which decides when it ends.
+
+use std::io;
+
+use tokio::process::Child;
+
+#[cfg(unix)]
+pub(crate) struct Relay(
+    signal_hook::iterator::SignalsInfo<signal_hook::iterator::exfiltrator::WithRawSiginfo>,
+);
+
+#[cfg(unix)]
+impl Relay {
+    pub(crate) fn catch() -> io::Result<Self> {
+        use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+        signal_hook::iterator::SignalsInfo::new([
+            SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
+        ])
+        .map(Self)
+    }
+
+    /// Gives the program's exit code as a shell would.
+    pub(crate) async fn until_end_of(mut self, mut child: Child) -> io::Result<u8> {
+        use std::io::IsTerminal;
+        use std::os::unix::process::ExitStatusExt;
+
+        use rustix::process::{Pid, Signal, kill_process};
+
+        let pid = child.id().and_then(|pid| Pid::from_raw(pid.try_into().ok()?));
+        let status = loop {
+            tokio::select! {
+                status = child.wait() => break status?,
+                () = tokio::time::sleep(std::time::Duration::from_millis(20)) => {}
+            }
+            for info in self.0.pending() {
+                let Some((pid, signal)) = pid.zip(Signal::from_named_raw(info.si_signo)) else {
+                    continue;
+                };
+                // A terminal has sent its Ctrl-C to the program as well. Only Linux says who sent one.
+                let is_typed = if cfg!(target_os = "linux") {
+                    info.si_code > 0
+                } else {
+                    io::stdin().is_terminal()
+                };
+                if !(is_typed && [Signal::INT, Signal::QUIT].contains(&signal)) {
+                    // It may have ended just now.
+                    let _ = kill_process(pid, signal);
+                }
+            }
+        };
+        let code = status.code().or(status.signal().map(|signal| 128 + signal));
+        Ok(code.and_then(|code| code.try_into().ok()).unwrap_or(1))
+    }
+}
+
+/// A console sends Ctrl-C to the program as well, so it only has to be caught.
+#[cfg(windows)]
+pub(crate) struct Relay(
+    #[expect(dead_code, reason = "it catches for as long as it lives")]
+    tokio::signal::windows::CtrlC,
+);
+
+#[cfg(windows)]
+impl Relay {
+    pub(crate) fn catch() -> io::Result<Self> {
+        tokio::signal::windows::ctrl_c().map(Self)
+    }
+
+    pub(crate) async fn until_end_of(self, mut child: Child) -> io::Result<u8> {
+        Ok(child.wait().await?.code().and_then(|code| code.try_into().ok()).unwrap_or(1))
+    }
+}
