@@ -11,7 +11,8 @@ use evidence_canonical_json::Document;
 use evidence_hash_chain::Digest;
 
 use crate::captured::Keeper;
-use crate::draft::{Draft, Drafter};
+use crate::draft::Draft;
+use crate::drafter::Drafter;
 use crate::log::Sent;
 use crate::reading::{Reading, digest_file};
 use crate::redacted::{Json, Label, parsed};

@@ -8,7 +8,8 @@ use evidence_bundle_format::{EventKind, JobId, Timestamp, lock};
 use evidence_canonical_json::Document;
 use evidence_store::{NewEntry, StoredJob};
 
-use crate::draft::{Approved, ArgsDigest, AuditDetail, AuditDraft, Draft, Drafter, Profile};
+use crate::draft::{Approved, ArgsDigest, AuditDetail, AuditDraft, Draft, Profile};
+use crate::drafter::Drafter;
 use crate::log::Sent;
 use crate::redacted::parsed;
 use crate::shared::Shared;

@@ -26,6 +26,7 @@
 mod captured;
 mod cost;
 mod draft;
+mod drafter;
 mod ending;
 mod error;
 mod files;

@@ -8,7 +8,8 @@ use evidence_signing::Signer;
 use evidence_store::{Settings, Store, StoredJob};
 
 use crate::cost::Catalogue;
-use crate::draft::{Drafter, Prompt, StartDraft};
+use crate::draft::{Prompt, StartDraft};
+use crate::drafter::Drafter;
 use crate::job::Running;
 use crate::linked::Logs;
 use crate::log::LogWriter;
@@ -27,7 +28,7 @@ use crate::{Error, Job, JobHandle, JobStart, SealReport};
 #[debug("Recorder({:?})", self.store())]
 pub struct Recorder {
     pub(crate) shared: Arc<Shared>,
-    sweep: Arc<OnceLock<Option<Sweep>>>,
+    sweep: Arc<OnceLock<Sweep>>,
 }
 
 /// Opens a [`Recorder`] with more than the defaults.
@@ -141,7 +142,7 @@ impl Recorder {
             };
             let log = LogWriter::begin(&shared, id.clone(), data, sent, &memory)?;
             state = Some(State::new(Arc::clone(&shared), Logs::new(log, identity), memory));
-            self.sweep.get_or_init(|| self.shared.report(Sweep::start(Arc::clone(&self.shared))));
+            self.sweep.get_or_init(|| Sweep::start(&self.shared));
         }
         let running = Running {
             stored: store.job(id),

@@ -5,7 +5,7 @@ use evidence_store::Store;
 
 use crate::Error;
 use crate::cost::Catalogue;
-use crate::draft::Drafter;
+use crate::drafter::Drafter;
 
 pub(crate) type OnProblem = dyn Fn(&Error) + Send + Sync;
 

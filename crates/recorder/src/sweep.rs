@@ -23,11 +23,15 @@ pub(crate) struct Sweep {
 }
 
 impl Sweep {
-    pub(crate) fn start(shared: Arc<Shared>) -> std::io::Result<Self> {
-        let (stay, leave) = mpsc::channel();
-        let sweep = move || shared.keep_house(&leave);
-        let thread = thread::Builder::new().name("evidence-sweep".to_owned()).spawn(sweep)?;
-        Ok(Self { stay: Some(stay), thread: Some(thread) })
+    pub(crate) fn start(shared: &Arc<Shared>) -> Self {
+        let ((stay, leave), own) = (mpsc::channel(), Arc::clone(shared));
+        let sweep = move || own.keep_house(&leave);
+        let thread = thread::Builder::new().name("evidence-sweep".to_owned()).spawn(sweep).ok();
+        if thread.is_none() {
+            // With no thread to be had, the caller sweeps once.
+            shared.keep_house(&mpsc::channel().1);
+        }
+        Self { stay: Some(stay), thread }
     }
 }
 

@@ -36,6 +36,12 @@ impl Args {
         if self.out.is_some() && self.scripts.len() > 1 {
             return Err(usage_error("--out takes one job, so give one script"));
         }
+        // A mistyped name must not leave a new state folder and key behind.
+        if let [script] = &self.scripts[..]
+            && script != STANDARD_INPUT
+        {
+            script.metadata().with_context(|| script.display().to_string())?;
+        }
         allow_many_jobs();
         let recorder = recorder(context)?;
         let mut signals = Signals::catch()?;

@@ -1,8 +1,8 @@
 //! The readings of the jobs that were last asked for, in bounded memory.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use evidence_bundle_format::JobId;
+use evidence_bundle_format::{JobId, lock};
 use evidence_store::{Store, StoreError, StoredJob};
 use evidence_verify::Verifier;
 use lru::LruCache;
@@ -51,10 +51,6 @@ impl<T> Default for JobCache<T> {
     fn default() -> Self {
         Self(Arc::new(Mutex::new(Places { jobs: LruCache::unbounded(), bytes: 0 })))
     }
-}
-
-fn lock<T>(places: &Mutex<T>) -> MutexGuard<'_, T> {
-    places.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl<T> Places<T> {

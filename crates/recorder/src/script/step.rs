@@ -10,7 +10,8 @@ use evidence_canonical_json::{Document, Kind, Value};
 use super::BadLine;
 use super::fields::{Fields, Text};
 
-use crate::draft::{Draft, Drafter, EndDraft, Prompt, StartDraft};
+use crate::draft::{Draft, EndDraft, Prompt, StartDraft};
+use crate::drafter::Drafter;
 use crate::files::Timing;
 use crate::intake::{Snapshot, Step};
 use crate::{
