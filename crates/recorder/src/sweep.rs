@@ -29,7 +29,9 @@ impl Sweep {
         let thread = thread::Builder::new().name("evidence-sweep".to_owned()).spawn(sweep).ok();
         if thread.is_none() {
             // With no thread to be had, the caller sweeps once.
-            shared.keep_house(&mpsc::channel().1);
+            let (stay, leave) = mpsc::channel();
+            drop(stay);
+            shared.keep_house(&leave);
         }
         Self { stay: Some(stay), thread }
     }
