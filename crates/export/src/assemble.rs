@@ -34,7 +34,7 @@ pub struct Contents {
     /// The linked jobs whose logs it holds too.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub linked: Vec<JobId>,
-    /// The linked job in which the run goes on, if that is not in the store or not signed yet.
+    /// The linked job in which the run goes on, if that is not in the store.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub absent_linked_job: Option<JobId>,
     /// The paths whose contents were left out because they hold a secret.
@@ -64,9 +64,12 @@ impl Contents {
             .iter()
             .map(|seq| format!("audit entry {seq} is gone or has been changed, so it is left out"));
         let leaks = self.leaks.iter().map(|leaks| format!("the bundle holds a secret in {leaks}"));
+        let absent = self.absent_linked_job.iter().map(|job| {
+            format!("linked job {job} is not in the store, so the run's later steps are left out")
+        });
         leaks
-            .chain(self.absent_linked_job.iter().map(|job| format!("the run goes on in linked job {job}, which is gone or not signed, so its later steps are left out")))
-.chain(withheld)
+            .chain(absent)
+            .chain(withheld)
             .chain(missing)
             .chain(audit)
             .chain(self.proof_warning.clone())

@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use evidence_bundle_format::Manifest;
+use evidence_bundle_format::{FileEntry, Files, Manifest, layout};
 use evidence_store::{AtPath, Disk, Staging, Store};
 use evidence_verify::Source;
 
 use crate::verified::verifier;
-use crate::{ExportError, Format};
+use crate::{Contents, ExportError, Format};
 
 pub(crate) struct Destination {
     path: PathBuf,
@@ -16,6 +16,8 @@ pub(crate) struct Destination {
     format: Format,
     /// Whether an earlier export, or an empty folder, is to be replaced.
     replaces: bool,
+    /// The files of that export.
+    earlier: Files,
     staging: Staging,
 }
 
@@ -43,16 +45,34 @@ impl Destination {
             return Err(ExportError::InsideStore(given.to_owned()));
         }
         let existing = path.symlink_metadata().if_present(&path)?;
-        let may_go = |existing: &fs::Metadata| match format {
-            Format::Zip => existing.is_file() && is_export_of(&path, job),
-            Format::Dir => existing.is_dir() && (is_empty(&path) || is_export_of(&path, job)),
+        let earlier = match (&existing, format) {
+            (None, _) => Some(Files::new()),
+            (Some(it), Format::Dir) if it.is_dir() && is_empty(&path) => Some(Files::new()),
+            (Some(it), Format::Dir) if it.is_dir() => files_of_export(&path, job),
+            (Some(it), Format::Zip) if it.is_file() => files_of_export(&path, job),
+            (Some(_), _) => None,
         };
-        if !existing.as_ref().is_none_or(may_go) {
-            return Err(ExportError::Occupied(given.to_owned()));
-        }
+        let earlier = earlier.ok_or_else(|| ExportError::Occupied(given.to_owned()))?;
         store.disk().make_folder(&folder)?;
         let staging = store.stage(&path)?;
-        Ok(Self { path, folder, format, replaces: existing.is_some(), staging })
+        Ok(Self { path, folder, format, replaces: existing.is_some(), earlier, staging })
+    }
+
+    /// The earlier export may be the last copy of what the store has lost since.
+    pub(crate) fn check_nothing_is_lost(&self, new: &Contents) -> Result<(), ExportError> {
+        let is_dropped = |(name, earlier): (&String, &FileEntry)| match new.manifest.files.get(name)
+        {
+            None => new.absent_linked_job.is_some() || !new.missing.is_empty(),
+            Some(now) => {
+                name == layout::AUDIT_SLICE
+                    && !new.unavailable_audit_seqs.is_empty()
+                    && now.size < earlier.size
+            }
+        };
+        match self.earlier.iter().any(is_dropped) {
+            true => Err(ExportError::EarlierHoldsMore(self.path.clone())),
+            false => Ok(()),
+        }
     }
 
     /// Where the bundle is written first.
@@ -83,9 +103,10 @@ fn is_empty(folder: &Path) -> bool {
 }
 
 /// It must pass: a changed bundle, or one with somebody's notes added, is not ours to destroy.
-fn is_export_of(path: &Path, job: &Manifest) -> bool {
+fn files_of_export(path: &Path, job: &Manifest) -> Option<Files> {
     let verdict = verifier().verify(Source::Path(path));
     let is_same =
         |earlier: &Manifest| earlier.recorded.is_some() && earlier.events.root == job.events.root;
-    verdict.verified().is_some_and(|bundle| is_same(bundle.manifest()))
+    let earlier = verdict.verified()?.manifest();
+    is_same(earlier).then(|| earlier.files.clone())
 }

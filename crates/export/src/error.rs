@@ -37,6 +37,10 @@ pub enum ExportError {
     /// Something else stands at the destination.
     #[error("{} exists and is not an intact earlier export of this job; move it, or choose another path", .0.display())]
     Occupied(PathBuf),
+    /// The earlier export at the destination has linked logs, snapshots or audit entries that the
+    /// store no longer has.
+    #[error("the earlier export {} holds what the store no longer has; keep it, and choose another path", .0.display())]
+    EarlierHoldsMore(PathBuf),
     /// The destination is among the store's jobs, where a further file would spoil one.
     #[error("{} is among the stored jobs; choose another path", .0.display())]
     InsideStore(PathBuf),

@@ -106,6 +106,7 @@ impl Exporter {
                 (contents, listed + size_of(&draft.join(layout::MANIFEST))?)
             }
         };
+        destination.check_nothing_is_lost(&contents)?;
         let entry = job.entry(JobAction::Exported, Some(contents.manifest.events));
         job.store().audit().append_own_or_defer(self.identity.as_deref(), &entry)?;
         destination.publish(disk)?;

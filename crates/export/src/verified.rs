@@ -28,7 +28,7 @@ pub(crate) struct VerifiedJob {
     pub(crate) manifest: Manifest,
     /// The linked jobs, each with the log that was verified.
     pub(crate) linked: Vec<(StoredJob, Option<FileEntry>)>,
-    /// The linked job that is not in the store, or not signed yet.
+    /// The linked job that is not in the store.
     pub(crate) absent: Option<JobId>,
     pub(crate) log: LogContents,
 }
@@ -88,8 +88,9 @@ impl VerifiedJob {
             (Some(bundle), _) => {
                 let linked = verdict.linked_jobs().iter().map(|id| {
                     let linked = job.store().job(id.clone());
-                    let signed =
-                        linked.manifest()?.and_then(|it| it.files.get(layout::EVENTS).copied());
+                    let manifest =
+                        linked.manifest()?.ok_or_else(|| ExportError::Unfinished(id.clone()))?;
+                    let signed = manifest.files.get(layout::EVENTS).copied();
                     Ok::<_, ExportError>((linked, signed))
                 });
                 let absent = verdict.notes().iter().find_map(|note| match note {

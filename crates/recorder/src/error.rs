@@ -56,6 +56,9 @@ pub enum Unsealable {
     /// Its recorder is at work.
     #[error("it is still running")]
     Running,
+    /// Its end must name the root of a linked job that is still to be sealed.
+    #[error("one of its linked jobs is not sealed yet")]
+    AwaitsLinkedJob,
     /// Another program records it, and may be alive.
     #[error(
         "its owner, process {} on {}, may still be running",

@@ -291,6 +291,10 @@ impl Visit<'_> {
         });
     }
 
+    pub(crate) fn is_enabled(&self) -> bool {
+        self.intake.recorder.settings().enabled
+    }
+
     pub(crate) fn is_open(&self, id: &JobId) -> bool {
         self.intake.with_slot(id, |slot| self.own(slot).is_some())
     }

@@ -17,6 +17,11 @@ use crate::{Error, Room};
 /// The status of a linked job that has reached a cap in its turn.
 const CONTINUED: &str = "continued";
 
+/// How the end of a run names one of its linked jobs.
+pub(crate) fn entry(id: JobId, root: Option<Digest>) -> build::LinkedJob {
+    build::LinkedJob::default().job_id(id).root(root)
+}
+
 pub(crate) struct Logs {
     pub(crate) first: LogWriter,
     newest: Option<LogWriter>,
@@ -37,9 +42,7 @@ impl Logs {
     pub(crate) fn add(&mut self, id: JobId, open: Option<LogWriter>, root: Option<Digest>) {
         match open {
             Some(log) => self.newest = Some(log),
-            None => {
-                self.ended.push((id.clone(), build::LinkedJob::default().job_id(id).root(root)))
-            }
+            None => self.ended.push((id.clone(), entry(id, root))),
         }
     }
 
@@ -117,7 +120,9 @@ impl Logs {
             Some(status) => log.append(end.status(status).ended_at(log.now()).into()).map(drop),
             None => log.interrupt("interrupted: its run did not finish", end),
         };
-        let root = shared.report(written.and_then(|()| log.sign(shared))).map(|it| it.events.root);
+        // A log that has its end keeps this root, even if it is signed only later.
+        let root = written.is_ok().then(|| log.progress.facts.root());
+        shared.report(written.and_then(|()| log.sign(shared)));
         self.add(id, None, root);
     }
 }

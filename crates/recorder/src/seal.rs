@@ -1,16 +1,19 @@
 //! Closing and signing the jobs whose recorder died.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::BufReader;
 
 use evidence_bundle_format::schema::{IfSome, build};
-use evidence_bundle_format::{Event, JobId, Lines, LogFollower};
+use evidence_bundle_format::{Event, Gaps, JobId, Lines, LogFollower};
 use evidence_canonical_json::Parser;
 use evidence_store::{AtPath, JobState, OpenJob, StoredJob};
 use serde::Serialize;
 
+use crate::linked;
 use crate::log::{LogWriter, Progress};
 use crate::shared::Shared;
+use crate::tally::Tally;
 use crate::{Error, Unsealable};
 
 /// What sealing did. It serializes as the JSON of the `seal` command.
@@ -48,8 +51,13 @@ fn as_message<S: serde::Serializer>(reason: &Unsealable, to: S) -> Result<S::Ok,
 
 impl Shared {
     pub(crate) fn seal(&self, jobs: Vec<StoredJob>, assume_dead: bool) -> SealReport {
-        let mut report = SealReport::default();
-        for job in jobs {
+        let (mut report, mut seen) = (SealReport::default(), HashSet::new());
+        // A run's first job comes last, because its end signs the others.
+        let runs = jobs.into_iter().flat_map(|job| {
+            let linked = if job.is_finished() { Vec::new() } else { linked_to(&job) };
+            linked.into_iter().chain([job])
+        });
+        for job in runs.filter(|job| seen.insert(job.id().clone())) {
             match self.seal_job(&job, assume_dead) {
                 Ok(true) => report.sealed.push(job.id().clone()),
                 Ok(false) => {}
@@ -78,6 +86,9 @@ impl Shared {
             }
             _ => {}
         }
+        if !job.is_finished() && linked_to(job).iter().any(|it| it.is_open() && !it.is_finished()) {
+            return Err(Unsealable::AwaitsLinkedJob);
+        }
         let Some(file) = job.take_over()? else { return Ok(false) };
         if let Some(manifest) = job.manifest()? {
             // Its recorder died between the manifest and the audit entry of its end.
@@ -100,15 +111,36 @@ impl Shared {
         if read.lacks_newline {
             file.append(b"\n")?;
         }
-        let lost = IfSome::any(read.progress.facts.gaps.lost_events);
+        let gaps = read.progress.facts.gaps;
         let mut log = LogWriter::new(file, read.progress);
         if !read.has_ended {
             let torn = torn.map(|torn| build::Torn::default().size(torn.size).sha256(torn.sha256));
-            let end = build::JobEnd::default().torn(IfSome(torn)).lost_events(lost);
+            let end = end_of_run(log.file.job(), gaps).torn(IfSome(torn));
             log.interrupt("interrupted: the recorder stopped before the job ended", end)?;
         }
         log.sign(self).map(drop)
     }
+}
+
+/// The linked jobs of the run that this job began.
+fn linked_to(first: &StoredJob) -> Vec<StoredJob> {
+    match first.first_job() {
+        Ok(None) => first.with_linked_jobs().split_off(1),
+        _ => Vec::new(),
+    }
+}
+
+/// The end of a job with these gaps of its own. It covers its linked jobs as a host's end would.
+fn end_of_run(job: &StoredJob, gaps: Gaps) -> build::JobEnd {
+    let (mut tally, mut list) = (Tally::default(), Vec::new());
+    tally.gaps = gaps;
+    for job in linked_to(job) {
+        // A log that is broken or gone is the verifier's to report.
+        let _ = read_log(&job, |event| tally.gaps.observe(event));
+        let root = job.manifest().ok().flatten().map(|it| it.events.root);
+        list.push(linked::entry(job.id().clone(), root));
+    }
+    tally.admit_gaps(build::JobEnd::default()).linked(IfSome((!list.is_empty()).then_some(list)))
 }
 
 #[derive(Default)]

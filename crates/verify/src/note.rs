@@ -29,6 +29,11 @@ pub enum Note {
     /// The run went on in this job, whose log is not at hand.
     #[display("the run goes on in linked job {_0}, which is not here")]
     LinkedJobAbsent(JobId),
+    /// The end of the run does not give this linked job's root.
+    #[display(
+        "the run's end lacks the root of linked job {_0}, so its signature, proof and timestamp do not cover that log"
+    )]
+    LinkedJobUnbound(JobId),
     /// A log that is still being written ends in this many bytes of an unfinished line.
     #[display("the log ends in {_0} bytes of an unfinished line")]
     TornLine(u64),

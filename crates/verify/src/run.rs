@@ -103,15 +103,27 @@ impl<'a, 'v> Run<'a, 'v> {
             let before = jobs.last().map_or(&*first_id, JobId::as_str);
             report.compare(&*first_id, &named(facts.first_job_id), || in_log(Defect::WrongJobId));
             report.compare(before, &named(parent), || in_log(Defect::WrongJobId));
-            if let Some(signed) = signed.next() {
+            gaps = gaps.continued_by(facts.gaps);
+            let root = signed.next().and_then(|signed| {
                 report
                     .compare(&*named(signed.job_id()), id.as_str(), || in_log(Defect::WrongJobId));
-                signed.root().into_iter().for_each(|root| {
-                    report.compare(root, last_hash, || in_log(Defect::WrongRoot));
-                });
+                signed.root()
+            });
+            match root {
+                Some(root) => report.compare(root, last_hash, || in_log(Defect::WrongRoot)),
+                // Nothing in the first job shows where this log stopped.
+                None if end.is_some() => {
+                    report.notes.push(Note::LinkedJobUnbound(id.clone()));
+                    gaps.interrupted = true;
+                }
+                None => {}
             }
-            gaps = gaps.continued_by(facts.gaps);
             next = facts.continued_in;
+            if next.is_none() && signed.next().is_some() {
+                report.add(Defect::WrongJobId.because(format_args!(
+                    "the run's end lists a job after linked job {id}, which names none"
+                )));
+            }
             jobs.push(id);
         }
         end.iter().for_each(visit);

@@ -188,8 +188,12 @@ impl Verdict {
             other if self.gaps().has_lost_steps() => {
                 format!("{other}, and some steps could not be recorded")
             }
-            other if self.linked_jobs().is_empty() => other.to_string(),
-            other => format!("{other}, in {} linked jobs", self.linked_jobs().len() + 1),
+            whole @ Completeness::Complete => match self.linked_jobs().len() {
+                0 => whole.to_string(),
+                1 => format!("{whole}, with 1 linked job"),
+                count => format!("{whole}, with {count} linked jobs"),
+            },
+            other => other.to_string(),
         }
     }
 

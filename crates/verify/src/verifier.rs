@@ -8,7 +8,7 @@ use crate::checks::LogCheck;
 use crate::container::Bundle;
 use crate::finding::Report;
 use crate::run::{Run, Visitor};
-use crate::{Anchors, Check, Defect, Limits, Trust, Verdict, checks};
+use crate::{Anchors, Check, Defect, Limits, Note, Trust, Verdict, checks};
 
 /// Where a bundle is.
 #[derive(Debug, Clone, Copy)]
@@ -86,19 +86,25 @@ impl Verifier {
         let alone = Self { follows_links: false, ..self.clone() };
         let mut run = Run::new(self.follows_links, visit);
         let mut verdict = alone.verify_stored(folder, &mut |event| run.observe(event));
-        let needed = if verdict.manifest.is_some() { layout::MANIFEST } else { layout::EVENTS };
+        let mut unsigned = Vec::new();
         verdict.linked =
             run.finish(verdict.facts().gaps, &mut verdict.report, |id, report, visit| {
-                // What a signed job shows must be signed too.
-                let folder = Some(folder.with_file_name(id.as_str()))
-                    .filter(|it| it.join(needed).exists())?;
+                // One without a manifest is read too, and held against the root in the run's end.
+                let folder = Some(folder.with_file_name(id.as_str())).filter(|it| it.exists())?;
                 let linked = alone.verify_stored(&folder, visit);
                 for finding in linked.findings() {
                     let file = format!("../{id}/{}", finding.file.as_deref().unwrap_or_default());
                     report.add(finding.clone().in_file(&file));
                 }
+                unsigned.extend(linked.manifest.is_none().then(|| id.clone()));
                 Some(linked.facts().clone())
             });
+        // What a signed job shows must be signed too, by the run's end or by a manifest of its own.
+        for id in unsigned.into_iter().filter(|_| verdict.manifest.is_some()) {
+            if verdict.report.notes.contains(&Note::LinkedJobUnbound(id.clone())) {
+                verdict.report.add(Defect::NoManifest.because(format_args!("linked job {id}")));
+            }
+        }
         verdict
     }
 

@@ -16,7 +16,9 @@ use super::zip::{self, Entry};
 const TIME: &str = "2027-01-01T09:00:00.000Z";
 const JOB: &str = "conformance";
 const OLD_CONTENTS: &str = "port = 80\n";
+const LINKED: [&str; 2] = ["second", "third"];
 
+pub(super) type LinkedEvents = [Vec<Value>; LINKED.len()];
 pub(super) type Files = BTreeMap<String, String>;
 
 /// The one thing that a case does. After a change by the key's holder, all is signed afresh.
@@ -36,6 +38,12 @@ pub(super) enum Change {
     Entries(fn(&mut Vec<Entry>)),
     /// The zip's bytes are changed.
     Zip(fn(&mut Vec<u8>)),
+    /// The job goes on in two linked jobs, and then this is done.
+    InRun(&'static Change),
+    /// The holder changes the linked jobs' events, before the run's end gives their roots.
+    Linked(fn(&mut LinkedEvents)),
+    /// The holder changes them after that, and chains them again.
+    LinkedLater(fn(&mut LinkedEvents)),
 }
 
 /// The suite's keys. Their seeds are public, so they prove nothing.
@@ -60,6 +68,10 @@ impl Key {
 }
 
 pub(super) fn build(change: &Change) -> Result<Vec<u8>> {
+    let (is_run, change) = match change {
+        Change::InRun(change) => (true, *change),
+        other => (false, other),
+    };
     macro_rules! stage {
         ($variant:ident, $value:expr) => {{
             let mut value = $value;
@@ -70,8 +82,17 @@ pub(super) fn build(change: &Change) -> Result<Vec<u8>> {
         }};
     }
     let (slice, link) = audit_slice()?;
-    let events = stage!(Events, events(link));
-    let mut files = stage!(SignedFiles, files(&events, slice)?);
+    let (mut events, mut linked_logs) = (events(link), Files::new());
+    if is_run {
+        let linked = stage!(Linked, linked_events());
+        link_to(&linked, &mut events)?;
+        for (id, events) in LINKED.iter().zip(stage!(LinkedLater, linked)) {
+            linked_logs.insert(layout::linked_log(&id.parse()?), chained(&events)?.0);
+        }
+    }
+    let events = stage!(Events, events);
+    let files = files(&events, slice)?.into_iter().chain(linked_logs);
+    let mut files = stage!(SignedFiles, files.collect::<Files>());
     let mut manifest = stage!(SignedManifest, manifest(&events, &files));
     sign(&mut manifest)?;
     files.insert(MANIFEST.into(), canonical(&stage!(Manifest, manifest))? + "\n");
@@ -100,6 +121,35 @@ fn events(link: Value) -> Vec<Value> {
     ]
 }
 
+fn cap(next: &str) -> Value {
+    event("truncated", json!({"reason": "max_events", "continuedIn": next}))
+}
+
+fn linked_events() -> LinkedEvents {
+    let [second, third] = LINKED;
+    let job = |id: &str, parent: &str, next: Option<&str>| {
+        let start = json!({"agent": "demo", "firstJobId": JOB, "parentJobId": parent});
+        let status = if next.is_some() { "continued" } else { "succeeded" };
+        let mut events =
+            vec![event("job.start", start), event("tool.call", json!({"name": "deploy"}))];
+        events.extend(next.map(cap));
+        events.push(event("job.end", json!({"status": status, "endedAt": TIME})));
+        events.iter_mut().for_each(|event| event["jobId"] = json!(id));
+        events
+    };
+    [job(second, JOB, Some(third)), job(third, second, None)]
+}
+
+/// Makes the first job's `events` go on in the linked jobs, and its end give their roots.
+fn link_to(linked: &LinkedEvents, events: &mut Vec<Value>) -> Result<()> {
+    let entry =
+        |(id, events): (&str, &Vec<_>)| Ok(json!({"jobId": id, "root": chained(events)?.1}));
+    let mut end = events.pop().unwrap_or_default();
+    end["data"]["linked"] = LINKED.into_iter().zip(linked).map(entry).collect::<Result<_>>()?;
+    events.extend([cap(LINKED[0]), end]);
+    Ok(())
+}
+
 /// Gives a line of the audit log the hash that its contents have.
 pub(super) fn rehash_audit_line(line: &str) -> String {
     Document::parse(line).map_or_else(|_| line.to_owned(), |line| audit_line(line.root()).1)
@@ -119,8 +169,9 @@ fn audit_slice() -> Result<(String, Value)> {
     Ok((format!("{first}\n{second}\n"), link))
 }
 
-fn files(events: &[Value], slice: String) -> Result<Files> {
-    let (mut log, mut index, mut prev) = (String::new(), Vec::new(), Digest::GENESIS);
+/// The log of these events, and its root.
+fn chained(events: &[Value]) -> Result<(String, Digest)> {
+    let (mut log, mut prev) = (String::new(), Digest::GENESIS);
     for (seq, mut event) in (1..).zip(events.iter().cloned()) {
         if event["seq"].is_null() {
             event["seq"] = json!(seq);
@@ -128,14 +179,19 @@ fn files(events: &[Value], slice: String) -> Result<Files> {
         let hash = Digest::of(format!("{prev}\n{}", canonical(&event)?));
         (event["prev"], event["hash"], prev) = (json!(prev), json!(hash), hash);
         log += &(canonical(&event)? + "\n");
-        if event["type"] == "snapshot" {
-            let mut entry = event["data"].take();
-            (entry["at"], entry["files"][0]["included"]) = (json!(TIME), json!(true));
-            index.push(entry);
-        }
     }
+    Ok((log, prev))
+}
+
+fn files(events: &[Value], slice: String) -> Result<Files> {
+    let snapshots = events.iter().filter(|event| event["type"] == "snapshot");
+    let index = Vec::from_iter(snapshots.map(|event| {
+        let mut entry = event["data"].clone();
+        (entry["at"], entry["files"][0]["included"]) = (json!(TIME), json!(true));
+        entry
+    }));
     Ok(Files::from([
-        (EVENTS.into(), log),
+        (EVENTS.into(), chained(events)?.0),
         (AUDIT_SLICE.into(), slice),
         (SNAPSHOT_INDEX.into(), canonical(&index.into())?),
         (object_name(), OLD_CONTENTS.into()),

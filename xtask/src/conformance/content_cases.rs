@@ -5,12 +5,14 @@ use evidence_bundle_format::layout::{AUDIT_SLICE, EVENTS, MANIFEST, REPORT, SNAP
 use evidence_hash_chain::Digest;
 use serde_json::{Value, json};
 
-use super::bundle::Change::{self, Events, Files, Manifest, SignedFiles, SignedManifest};
+use super::bundle::Change::{
+    self, Events, Files, InRun, Linked, LinkedLater, Manifest, SignedFiles, SignedManifest,
+};
 use super::bundle::{self, Key, event, object_name, rehash_audit_line};
 use super::{Case, fail, pass};
 
 pub(super) fn all() -> Vec<Case> {
-    [honest, log, manifest, signatures, files, audit, snapshots]
+    [honest, log, manifest, signatures, files, audit, snapshots, linked]
         .iter()
         .flat_map(|part| part())
         .collect()
@@ -215,5 +217,29 @@ fn snapshots() -> Vec<Case> {
         disagrees("index-entry-added", |f| replace(f, SNAPSHOT_INDEX, r#""edit"}"#, r#""edit"},{"at":"","files":[]}"#)),
         fail("object-removed", "missing-object", SignedFiles(|f| _ = f.remove(&object_name()))),
         fail("object-replaced", "misnamed-object", SignedFiles(|f| add(f, &object_name()))),
+    ]
+}
+
+#[rustfmt::skip]
+fn linked() -> Vec<Case> {
+    const SECOND: &str = "linked/second/events.jsonl";
+    const THIRD: &str = "linked/third/events.jsonl";
+    fn swap(files: &mut bundle::Files) {
+        let [second, third] = [SECOND, THIRD].map(|name| files[name].clone());
+        files.extend([(SECOND.into(), third), (THIRD.into(), second)]);
+    }
+    vec![
+        pass("linked", InRun(&Change::None)),
+        pass("linked-log-left-out", InRun(&SignedFiles(|f| _ = f.remove(THIRD)))),
+        pass("linked-root-not-given", InRun(&Events(|e| e[5]["data"]["linked"][1]["root"] = json!(null)))),
+        fail("linked-log-removed", "missing-file", InRun(&Files(|f| _ = f.remove(THIRD)))).in_file(THIRD),
+        fail("linked-event-edited", "wrong-hash", InRun(&SignedFiles(|f| replace(f, THIRD, "deploy", "depart")))).at(THIRD, 2),
+        fail("linked-logs-swapped", "wrong-job-id", InRun(&SignedFiles(swap))).at(SECOND, 1),
+        fail("linked-log-rewritten", "wrong-root", InRun(&LinkedLater(|l| _ = l[1].remove(1)))),
+        fail("linked-log-unended", "no-job-end", InRun(&Linked(|l| _ = l[1].pop()))).in_file(THIRD),
+        fail("linked-to-another-run", "wrong-job-id", InRun(&Linked(|l| l[0][0]["data"]["firstJobId"] = json!("other")))),
+        fail("linked-to-another-parent", "wrong-job-id", InRun(&Linked(|l| l[1][0]["data"]["parentJobId"] = json!("other")))),
+        fail("linked-in-a-circle", "wrong-job-id", InRun(&Linked(|l| l[0][2]["data"]["continuedIn"] = json!("second")))),
+        fail("linked-job-skipped", "wrong-job-id", InRun(&Linked(|l| _ = l[0].remove(2)))),
     ]
 }

@@ -43,3 +43,20 @@ fn the_job_and_its_bundle_hold_the_whole_run() {
     assert!(listed["jobs"].as_array().unwrap().iter().any(|job| job["jobId"] == "long"));
     sandbox.run(&["evidence", "verify", "--all"]).exits(0);
 }
+
+#[test]
+fn an_export_is_not_replaced_by_one_that_lacks_what_the_store_has_lost() {
+    for loses_a_job in [true, false] {
+        let sandbox = long_run();
+        let export = |out| sandbox.run(&["evidence", "export", "long", "--json", "--out", out]);
+        let linked = export("long.zip").exits(0).json()["linked"][1].as_str().unwrap().to_owned();
+        let lost =
+            if loses_a_job { format!("evidence/{linked}") } else { "evidence-objects".into() };
+        let before = std::fs::read(sandbox.path("long.zip")).unwrap();
+        std::fs::remove_dir_all(sandbox.path("home").join(lost)).unwrap();
+        assert!(export("long.zip").exits(1).stderr.contains("no longer has"));
+        assert_eq!(std::fs::read(sandbox.path("long.zip")).unwrap(), before);
+        export("rest.zip").exits(0);
+        export("rest.zip").exits(0);
+    }
+}

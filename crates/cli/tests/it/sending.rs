@@ -52,3 +52,19 @@ fn the_first_signal_lets_the_input_end_and_the_second_stops() {
         assert_eq!(verdict["manifest"]["status"], json!(status));
     }
 }
+
+#[test]
+fn no_step_is_acknowledged_while_recording_is_switched_off() {
+    let sandbox = Sandbox::new();
+    sandbox.write("home/kolo.json", "{evidence: {enabled: false}}");
+    let script = [START, TURN, END].join("\n");
+    let answers = sandbox.run_with_input(&["evidence", "record", "--ack"], script).exits(0).stdout;
+    assert_eq!(answers.matches(r#""ok":false"#).count(), 3, "{answers}");
+}
+
+#[test]
+fn a_script_that_is_not_there_makes_no_key() {
+    let sandbox = Sandbox::new();
+    assert!(sandbox.run(&["evidence", "record", "gone.jsonl"]).exits(1).stderr.contains("gone"));
+    assert!(!sandbox.path("home/identity").exists());
+}

@@ -124,6 +124,9 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
         match start.and_then(|start| self.intake.start(*start, sent)) {
             Ok((id, is_new)) => {
                 (self.observe)(ScriptEvent::Started(id.clone()));
+                if !self.intake.is_enabled() {
+                    (self.observe)(ScriptEvent::LeftOut(self.line, Recorded::Disabled));
+                }
                 if is_new {
                     self.meet(&id, self.stray_lines);
                     mistyped.into_iter().for_each(|problem| self.refuse(Some(&id), problem));
@@ -158,6 +161,9 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
             Ok(Taken::Recorded(Recorded::Stored(_))) => return,
             Ok(Taken::Recorded(other)) => (self.observe)(ScriptEvent::LeftOut(self.line, other)),
             Ok(Taken::Again) => (self.observe)(ScriptEvent::Again),
+            Ok(Taken::Ended(None)) => {
+                (self.observe)(ScriptEvent::LeftOut(self.line, Recorded::Disabled))
+            }
             Ok(Taken::Ended(ended)) => self.tell_end(ended),
             Err(problem) => self.refuse(Some(id), problem),
         }

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering;
 
-use evidence_recorder::{JobEnd, JobId, JobStart, ModelTurn, Recorded, Usage};
+use evidence_recorder::{JobEnd, JobId, JobStart, ModelTurn, Recorded, Unsealable, Usage};
 use evidence_verify::{Completeness, Note};
 use serde_json::json;
 
@@ -97,4 +97,59 @@ fn a_secret_of_the_first_job_is_masked_in_a_linked_one() {
         said("it is Xk29fjq81LmQ7z"),
     ]);
     assert_eq!(data[data.len() - 2]["excerpt"], "it is [redacted]");
+}
+
+#[test]
+fn a_linked_job_that_lost_its_manifest_and_last_lines_fails_the_run() {
+    let home = Home::with_settings("maxEvents: 3");
+    let id = run(&home, 4);
+    let linked = home.store.job(home.verdict(&id).linked_jobs()[0].clone());
+    let log = std::fs::read_to_string(linked.log_path()).unwrap();
+    std::fs::remove_file(linked.folder().join("manifest.json")).unwrap();
+    std::fs::write(linked.log_path(), String::from_iter(log.split_inclusive('\n').take(2)))
+        .unwrap();
+    assert!(!home.verdict(&id).is_sound());
+}
+
+#[test]
+fn sealing_a_run_signs_its_linked_jobs_and_adds_up_their_gaps() {
+    let home = Home::with_settings("maxEvents: 2");
+    let (recorder, is_full) = home.recorder_on_a_small_disk();
+    let job = recorder.start(JobStart::new("atlas")).unwrap();
+    let first = home.store.job(job.id().clone());
+    (1..=3).for_each(|count| _ = job.gap(Some(count), "missed").unwrap());
+    is_full.store(true, Ordering::Relaxed);
+    drop(job);
+    // While the last job cannot be sealed, the first waits for it.
+    let report = recorder.seal_jobs(vec![recorder.store().job(first.id().clone())], false);
+    assert!(matches!(report.skipped[1].reason, Unsealable::AwaitsLinkedJob));
+    drop(recorder);
+
+    assert_eq!(home.recorder().seal_jobs(vec![first.clone()], false).sealed.len(), 2);
+    let (verdict, end) = (home.verdict(first.id()), home.events(first.id()).pop().unwrap());
+    let roots = verdict
+        .linked_jobs()
+        .iter()
+        .map(|id| json!({"jobId": id, "root": home.verdict(id).manifest().unwrap().events.root}));
+    assert_eq!(end["data"]["linked"], json!(Vec::from_iter(roots)));
+    assert_eq!((verdict.linked_jobs().len(), verdict.gaps().missed_steps), (2, 6));
+    assert_eq!((verdict.completeness(), verdict.notes()), (Completeness::Interrupted, &[][..]));
+}
+
+#[test]
+fn a_linked_job_that_could_not_be_sealed_is_never_vouched_for() {
+    let home = Home::with_settings("maxEvents: 2");
+    let (recorder, is_full) = home.recorder_on_a_small_disk();
+    let job = recorder.start(JobStart::new("atlas")).unwrap();
+    (0..2).for_each(|_| _ = job.user_turn("hello").unwrap());
+    let run = home.store.job(job.id().clone()).with_linked_jobs();
+    is_full.store(true, Ordering::Relaxed);
+    drop((job, recorder));
+
+    let log = std::fs::read_to_string(run[1].log_path()).unwrap();
+    std::fs::write(run[1].log_path(), log.replace("user.turn", "user.burn")).unwrap();
+    assert_eq!(home.recorder().seal().unwrap().sealed, [run[0].id().clone()]);
+    assert!(!home.verdict(run[0].id()).is_sound());
+    std::fs::write(run[1].log_path(), log).unwrap();
+    assert!(!home.verdict(run[0].id()).is_sound());
 }
