@@ -20,6 +20,9 @@ use crate::{ExportError, Exporter};
 /// Each piece of the log is compressed on its own, which at this size costs under 1% in bytes.
 const PIECE_BYTES: u64 = 512 << 10;
 
+const TOO_MANY_SNAPSHOTS: &str =
+    "the run has more snapshots than one bundle can hold; export its linked jobs for the rest";
+
 /// What a bundle holds, and what it had to do without.
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,6 +40,9 @@ pub struct Contents {
     /// The linked job in which the run goes on, if that is not in the store.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub absent_linked_job: Option<JobId>,
+    /// Whether the run has more snapshots than fit. The linked jobs' own exports have the rest.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_more_snapshots: bool,
     /// The paths whose contents were left out because they hold a secret.
     pub withheld: BTreeSet<String>,
     /// The paths whose contents were no longer in the store.
@@ -69,6 +75,7 @@ impl Contents {
         });
         leaks
             .chain(absent)
+            .chain(self.has_more_snapshots.then(|| TOO_MANY_SNAPSHOTS.to_owned()))
             .chain(withheld)
             .chain(missing)
             .chain(audit)
@@ -157,6 +164,7 @@ impl Exporter {
             missing: paths_of(&objects.missing, &log.objects),
             linked: linked.iter().map(|(job, _)| job.id().clone()).collect(),
             absent_linked_job: absent,
+            has_more_snapshots: log.has_more_objects,
             unavailable_audit_seqs: slice.unavailable,
             proof_warning: proof.warning,
             leaks,

@@ -13,6 +13,9 @@ use evidence_verify::{Defect, Finding, Limits, Note, Source, Verifier};
 use crate::ExportError;
 use crate::leaks::Leaks;
 
+/// The entries of a bundle that are kept free for its logs, its proofs and its folders.
+const OTHER_ENTRIES: usize = 1000;
+
 /// An operator who raised the caps must still get the job out, so size is not limited here.
 pub(crate) fn verifier() -> Verifier {
     let limits = Limits {
@@ -39,6 +42,8 @@ pub(crate) struct LogContents {
     pub(crate) snapshots: Vec<IndexEntry>,
     /// The paths of each file's contents that an event names.
     pub(crate) objects: BTreeMap<Digest, BTreeSet<String>>,
+    /// Whether the linked jobs name more contents than a default verifier takes in one bundle.
+    pub(crate) has_more_objects: bool,
     pub(crate) leaks: Leaks,
     links: BTreeMap<u64, Digest>,
     run_id: Option<Text>,
@@ -57,11 +62,13 @@ impl LogContents {
             _ => {}
         }
         for file in event.body().objects() {
-            if let Some(hash) = file.hash {
-                self.objects
-                    .entry(hash)
-                    .or_default()
-                    .insert(file.path.unwrap_or_default().to_string());
+            let Some(hash) = file.hash else { continue };
+            let is_full = self.objects.len() + OTHER_ENTRIES >= Limits::default().entries;
+            if self.is_past_own_log && is_full && !self.objects.contains_key(&hash) {
+                self.has_more_objects = true;
+            } else {
+                let paths = self.objects.entry(hash).or_default();
+                paths.insert(file.path.unwrap_or_default().to_string());
             }
         }
         let redacted = redactor.map(|redactor| redactor.json(event.data, usize::MAX));

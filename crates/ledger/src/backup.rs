@@ -1,15 +1,16 @@
 //! Copying a state folder while it is in use. Recording goes on, and never waits for this.
 //!
 //! Whatever vouches for something is copied before it: the tree and the marks before the audit log,
-//! `HEAD` before the months, the log before the jobs, and a job's log before its snapshots. So the
-//! copy is a state that a crash could have left. Only a prune is noted ahead of the deed, so the jobs
-//! are copied before the log too.
+//! `HEAD` before the months, the log before the jobs, a run's first job before its linked jobs, and
+//! their logs before their snapshots. So the copy is a state that a crash could have left. Only a
+//! prune is noted ahead of the deed, so the jobs are copied before the log too.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use evidence_bundle_format::JobId;
 use evidence_bundle_format::layout::MANIFEST;
 use evidence_store::platform::private_file;
 use evidence_store::{AtPath, Disk, Staging, StoreError, StoredJob, file_name, month_of};
@@ -49,7 +50,7 @@ impl Ledger {
         let (copier, keys) = (Copier::new(disk, store.home(), &copy), self.own_keys()?);
         let (mut finished, jobs) = (BTreeSet::new(), store.jobs()?);
         for (done, job) in (1..).zip(&jobs) {
-            finished.extend((job.is_finished() && copier.job(job)?).then(|| job.id()));
+            finished.extend((job.is_finished() && copier.job(job)?).then(|| job.id().clone()));
             progress(done, jobs.len());
         }
 
@@ -63,8 +64,9 @@ impl Ledger {
         copier.copy(AUDIT, |path| month_of(path).is_some())?;
 
         let mut backup = Backup { path, jobs: finished.len(), unfinished: 0 };
-        for job in store.jobs()?.iter().filter(|job| !finished.contains(job.id())) {
-            if !copier.job(job)? {
+        for job in copier.logs(store.jobs()?, finished)? {
+            copier.objects(&job)?;
+            if !job.exists() {
                 return Err(changed(&format!("job {} was removed", job.id())));
             }
             backup.jobs += 1;
@@ -126,17 +128,44 @@ impl<'a> Copier<'a> {
 
     /// Says whether the job outlasted its copying. If not, none of it is kept.
     fn job(&self, job: &StoredJob) -> Result<bool, StoreError> {
-        // A manifest that appears from now on would be ahead of the copied log.
-        let is_finished = job.is_finished();
+        self.log(job).and_then(|()| self.objects(job))?;
         let places = [JOBS, OBJECTS].map(|folder| Path::new(folder).join(job.id().as_str()));
-        for place in &places {
-            self.copy(place, |path| is_finished || !path.ends_with(MANIFEST))?;
-        }
         let outlasted = job.exists();
         for copy in places.iter().filter(|_| !outlasted).map(|place| self.to.join(place)) {
             fs::remove_dir_all(&copy).if_present(&copy)?;
         }
         Ok(outlasted)
+    }
+
+    fn log(&self, job: &StoredJob) -> Result<(), StoreError> {
+        // A manifest that appears from now on would be ahead of the copied log.
+        let is_finished = job.is_finished();
+        let place = Path::new(JOBS).join(job.id().as_str());
+        self.copy(place, |path| is_finished || !path.ends_with(MANIFEST))
+    }
+
+    fn objects(&self, job: &StoredJob) -> Result<(), StoreError> {
+        self.copy(Path::new(OBJECTS).join(job.id().as_str()), |_| true)
+    }
+
+    /// Copies the logs that are not `done`, with those that their runs go on in meanwhile, and gives
+    /// their jobs.
+    fn logs(
+        &self,
+        mut jobs: Vec<StoredJob>,
+        mut done: BTreeSet<JobId>,
+    ) -> Result<Vec<StoredJob>, StoreError> {
+        jobs.retain(|job| !done.contains(job.id()));
+        jobs.sort_by_cached_key(|job| job.first_job().is_ok_and(|first| first.is_some()));
+        let (mut waiting, mut copied) = (VecDeque::from(jobs), Vec::new());
+        while let Some(job) = waiting.pop_front() {
+            if done.insert(job.id().clone()) {
+                self.log(&job)?;
+                waiting.extend(job.with_linked_jobs().into_iter().filter(StoredJob::exists));
+                copied.push(job);
+            }
+        }
+        Ok(copied)
     }
 
     /// Copies what is `wanted` within `place`, following links. What goes meanwhile is passed over.

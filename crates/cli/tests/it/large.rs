@@ -54,3 +54,11 @@ fn a_log_that_is_full_of_the_smallest_snapshots_verifies() {
     names.iter().for_each(|name| sandbox.write(name, name));
     verdict(&sandbox, [json!({ "type": "snapshot", "tool": "edit", "paths": names })], Map::new());
 }
+
+#[test]
+#[ignore = "slow"]
+fn a_run_with_more_snapshots_than_a_bundle_may_have_entries_verifies() {
+    let change = |n: u32| json!({ "type": "file.change", "path": "a", "before": format!("{n}"), "after": format!("{n}.") });
+    let verdict = verdict(&Sandbox::new(), (0..126_000).map(change), Map::new());
+    assert_eq!(verdict["completeness"], "complete");
+}

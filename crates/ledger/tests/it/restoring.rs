@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
 
 use evidence_ledger::{Ledger, LedgerError, Loss, StoreReport};
 use evidence_recorder::{JobEnd, JobStart, Recorder};
@@ -34,7 +35,7 @@ fn a_backup_is_sound_whenever_jobs_end_start_and_are_pruned() {
         let held = home.checkpoint().unwrap();
         let (store, syncs) = (home.store.clone(), AtomicUsize::new(0));
         let recorder = Recorder::open(store.clone()).unwrap();
-        let running = std::sync::Mutex::new(recorder.start(JobStart::new("atlas")).ok());
+        let running = Mutex::new(recorder.start(JobStart::new("atlas")).ok());
         let meanwhile = Disk::with_faults(move |operation, _| {
             if operation == DiskOperation::Sync && syncs.fetch_add(1, Ordering::Relaxed) == moment {
                 let mut prune = Prune::from(&store.settings().unwrap());
@@ -126,5 +127,41 @@ fn a_tree_whose_files_were_copied_at_different_times_is_made_the_same_again() {
         assert_eq!(home.ledger.recover().unwrap().loss, None);
         assert_eq!(home.checkpoint().unwrap(), held);
         assert!(check(&home.ledger).passed());
+    }
+}
+
+#[test]
+fn a_backup_has_a_sound_run_whenever_it_goes_on_and_ends() {
+    for moment in 0.. {
+        let (home, place) = (Home::new(), tempfile::tempdir().unwrap());
+        fs::write(home.store.home().join("kolo.json"), "{evidence: {maxEvents: 3}}").unwrap();
+        let recorder = Recorder::open(home.store.clone()).unwrap();
+        // Its linked jobs come before it in the order of ids.
+        let start = JobStart { job_id: Some("z".parse().unwrap()), ..JobStart::new("atlas") };
+        let job = recorder.start(start).unwrap();
+        (0..3).for_each(|_| _ = job.user_turn("before").unwrap());
+        let (running, syncs) = (Arc::new(Mutex::new(Some(job))), AtomicUsize::new(0));
+        let to_end = Arc::clone(&running);
+        let meanwhile = Disk::with_faults(move |operation, path| {
+            let is_of_log = operation == DiskOperation::Sync && path.ends_with("events.jsonl");
+            if is_of_log && syncs.fetch_add(1, Ordering::Relaxed) == moment {
+                let job = to_end.lock().unwrap().take().unwrap();
+                (0..3).for_each(|_| _ = job.user_turn("meanwhile").unwrap());
+                job.finish(JobEnd::new("succeeded")).unwrap();
+            }
+            Ok(())
+        });
+        let to = place.path().join("copy");
+        Ledger::new(home.store.clone().with_disk(meanwhile)).back_up(&to, |_, _| {}).unwrap();
+
+        let store = Store::at(&to);
+        assert!(Recorder::open(store.clone()).unwrap().seal().unwrap().is_ok());
+        assert!(check(&Ledger::new(store.clone())).passed(), "{moment}");
+        let run = store.find_job("z").unwrap().folder();
+        assert_eq!(Verifier::default().verify(Source::StoredJob(&run)).notes(), [], "{moment}");
+        if running.lock().unwrap().is_some() {
+            assert_eq!(moment, 2);
+            break;
+        }
     }
 }

@@ -181,3 +181,18 @@ fn a_job_that_is_pruned_while_others_are_sealed_is_no_fault() {
     assert_eq!(prune(&home, false), ["old"]);
     assert!(home.recorder().seal_jobs(listed, false).skipped.is_empty());
 }
+
+#[test]
+fn a_run_stays_until_each_of_its_jobs_is_archived() {
+    let home = Home::with_settings("maxEvents: 2, archive: 'file:///archive'");
+    let job = start_long_ago(&home, "first");
+    (0..2).for_each(|_| _ = job.user_turn("more").unwrap());
+    job.finish(JobEnd::new("succeeded")).unwrap();
+    for job in home.store.find_job("first").unwrap().with_linked_jobs() {
+        assert_eq!(prune(&home, false), [""; 0]);
+        let root = job.manifest().unwrap().unwrap().events.root;
+        let copy = ArchivedCopy { root, version: "1".into() };
+        job.mark_archived(ArchiveId::of("file:///archive"), Some(copy)).unwrap();
+    }
+    assert_eq!(prune(&home, false).len(), 2);
+}

@@ -206,9 +206,8 @@ impl StoredJob {
         let is_run = manifest.events.truncated && first.is_none();
         let mut run = if is_run { self.with_linked_jobs() } else { vec![self.clone()] };
         run.retain(Self::exists);
-        // The export of a run's first job holds the others.
-        let lacks_it =
-            |archive| self.archived(archive).is_none_or(|copy| copy.root != manifest.events.root);
+        // The export of a run's first job may lack some of what the others hold.
+        let lacks_it = |archive| !run.iter().all(|job| job.is_in(archive));
         let is_kept =
             |job: &Self| job.is_held() || job.id().as_str().starts_with(GOVERNANCE_PREFIX);
         let reason = if run.iter().any(is_kept) {
@@ -224,6 +223,11 @@ impl StoredJob {
         };
         *reason += run.len();
         None
+    }
+
+    fn is_in(&self, archive: ArchiveId) -> bool {
+        let copy = self.archived(archive).zip(self.manifest().ok().flatten());
+        copy.is_some_and(|(copy, manifest)| copy.root == manifest.events.root)
     }
 
     fn is_ours(&self) -> bool {
