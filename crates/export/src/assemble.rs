@@ -116,10 +116,9 @@ impl Exporter {
         let VerifiedJob { manifest, linked, absent, mut log } = verified;
         log.leaks.look_at_audit(&slice.lines, &self.redactor);
         let leaks = Some(log.leaks).filter(|leaks| !leaks.is_empty());
-        if let Some(leaks) = leaks
-            .clone()
-            .filter(|_| !self.include_secrets && !self.despite_secret.contains(job.id()))
-        {
+        let is_named = |job: &StoredJob| self.despite_secret.contains(job.id());
+        let is_let_go = is_named(job) || job.first_job()?.as_ref().is_some_and(is_named);
+        if let Some(leaks) = leaks.clone().filter(|_| !self.include_secrets && !is_let_go) {
             return Err(ExportError::HoldsSecret { job: job.id().clone(), leaks });
         }
         // The job may come from a handle on the same folder that lacks the host's settings.

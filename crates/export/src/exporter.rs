@@ -66,7 +66,7 @@ impl Exporter {
         Self { include_secrets, ..self }
     }
 
-    /// Exports these jobs even if their logs hold a secret. Snapshots are still withheld.
+    /// Exports these jobs, and their linked jobs, even if their logs hold a secret. Snapshots are still withheld.
     #[must_use]
     pub fn despite_secret_in(self, jobs: Vec<JobId>) -> Self {
         Self { despite_secret: jobs, ..self }

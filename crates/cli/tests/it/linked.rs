@@ -60,3 +60,13 @@ fn an_export_is_not_replaced_by_one_that_lacks_what_the_store_has_lost() {
         export("rest.zip").exits(0);
     }
 }
+
+#[cfg(feature = "archive")]
+#[test]
+fn a_run_that_is_let_go_despite_a_secret_is_archived_whole() {
+    let sandbox = long_run();
+    sandbox.write("home/kolo.json", "{evidence: {redactPatterns: ['production']}}");
+    let url = format!("file://{}", sandbox.path("archive").display());
+    sandbox.run(&["evidence", "archive", "--to", &url]).exits(1);
+    sandbox.run(&["evidence", "archive", "--to", &url, "--despite-secret", "long"]).exits(0);
+}
