@@ -1,12 +1,12 @@
-//! Which contents of a snapshot's files are stored.
+//! A snapshot whose contents wait for the host's decision.
 
-use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Arc;
 
 use evidence_bundle_format::lock;
 
-use crate::reading::Object;
+use crate::keeper::{Keeper, Keeping};
 use crate::{Error, JobHandle, Recorded};
 
 /// Files that a snapshot has read and whose digests are in the log, but whose contents are not
@@ -16,42 +16,6 @@ pub struct Captured {
     pub(crate) job: JobHandle,
     pub(crate) recorded: Recorded,
     pub(crate) keeper: Arc<Keeper>,
-}
-
-/// What is done with the contents that are read for one snapshot.
-pub(crate) struct Keeper(Mutex<Keeping>);
-
-enum Keeping {
-    All,
-    /// Every reading of each path, in order. `None` is one without contents.
-    Undecided(HashMap<PathBuf, Vec<Option<Object>>>),
-    Only(HashSet<PathBuf>),
-}
-
-impl Keeper {
-    pub(crate) fn of_all() -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Keeping::All)))
-    }
-
-    pub(crate) fn undecided() -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Keeping::Undecided(HashMap::new()))))
-    }
-
-    pub(crate) fn take(
-        &self,
-        job: &JobHandle,
-        path: &Path,
-        contents: Option<Object>,
-    ) -> Result<(), Error> {
-        match &mut *lock(&self.0) {
-            Keeping::Undecided(readings) => {
-                readings.entry(path.to_owned()).or_default().push(contents)
-            }
-            Keeping::Only(paths) if !paths.contains(path) => {}
-            _ => contents.iter().try_for_each(|(hash, bytes)| job.keep(hash, bytes))?,
-        }
-        Ok(())
-    }
 }
 
 impl Captured {

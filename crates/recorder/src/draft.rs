@@ -10,10 +10,10 @@ use evidence_hash_chain::Digest;
 use evidence_redact::{Clues, RedactedJson};
 
 use crate::cost::Spend;
-use crate::files::ChangeDraft;
 use crate::gap::Missed;
 use crate::log::Sent;
 use crate::memory::Arguments;
+use crate::reading::Reading;
 use crate::redacted::{Kept, Label};
 use crate::watches::CallName;
 
@@ -46,6 +46,13 @@ impl From<&Kept> for ArgsDigest {
     fn from(Kept(args): &Kept) -> Self {
         Self { digest: args.digest, is_masked: args.is_digest_masked }
     }
+}
+
+/// A change of which the host gave both sides.
+pub(crate) struct ChangeDraft {
+    pub(crate) call: Option<Label>,
+    pub(crate) path: Label,
+    pub(crate) sides: [Reading; 2],
 }
 
 /// The call that an approval is about.

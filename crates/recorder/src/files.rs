@@ -10,9 +10,9 @@ use evidence_bundle_format::{SnapshotFile, lock};
 use evidence_canonical_json::Document;
 use evidence_hash_chain::Digest;
 
-use crate::captured::Keeper;
-use crate::draft::Draft;
+use crate::draft::{ChangeDraft, Draft};
 use crate::drafter::Drafter;
+use crate::keeper::Keeper;
 use crate::log::Sent;
 use crate::reading::{Reading, digest_file};
 use crate::redacted::{Json, Label, parsed};
@@ -33,13 +33,6 @@ const OUTPUT_BYTES: usize = 120;
 pub(crate) enum Timing {
     BeforeEdit,
     Late,
-}
-
-/// A change of which the host gave both sides.
-pub(crate) struct ChangeDraft {
-    call: Option<Label>,
-    path: Label,
-    sides: [Reading; 2],
 }
 
 impl Drafter {
@@ -83,6 +76,10 @@ impl JobHandle {
         })
     }
 
+    fn offer(&self, keeper: &Keeper, path: &Path, reading: Reading) -> Result<(), Error> {
+        keeper.take(path, reading.contents(), |hash, bytes| self.keep(hash, bytes))
+    }
+
     fn located(&self, path: &Path) -> PathBuf {
         self.running.profile.workspace.join(path)
     }
@@ -108,7 +105,7 @@ impl JobHandle {
                 }
                 let reading = Reading::of_file(&self.located(path));
                 let file = reading.described(Some(self.drafter().path(path).text.into()));
-                kept = kept.and(keeper.take(self, path, reading.contents()));
+                kept = kept.and(self.offer(keeper, path, reading));
                 bytes += serde_json::to_string(&file)?.len();
                 files.push((path.to_owned(), file));
             }
@@ -155,7 +152,7 @@ impl JobHandle {
             let reading = Reading::of_file(&self.located(path));
             let earlier = std::mem::replace(file, reading.described(file.path.clone()));
             if earlier != *file && !is_full {
-                kept = kept.and(watched.keeper.take(self, path, reading.contents()));
+                kept = kept.and(self.offer(&watched.keeper, path, reading));
             }
         }
         if now == seen.files && (seen.has_changed || !is_last) {

@@ -10,10 +10,10 @@ use evidence_bundle_format::schema::IfSome;
 use evidence_bundle_format::{JobId, Manifest, lock};
 use evidence_hash_chain::Digest;
 
-use crate::captured::Keeper;
 use crate::draft::{Draft, EndDraft, StartDraft};
 use crate::ending::Ended;
 use crate::files::Timing;
+use crate::keeper::Keeper;
 use crate::log::Sent;
 use crate::redacted::Label;
 use crate::shared::random_id;

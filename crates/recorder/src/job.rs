@@ -15,7 +15,8 @@ use crate::redacted::parsed;
 use crate::shared::Shared;
 use crate::state::State;
 use crate::{
-    Approval, Audit, Error, FileChange, LoopStop, ModelTurn, Permission, ToolCall, ToolResult,
+    Approval, Audit, Error, FileChange, LoopStop, ModelTurn, Permission, Recorded, Room, ToolCall,
+    ToolResult,
 };
 
 const AUDIT_SOURCE: &str = "evidence-recorder";
@@ -36,26 +37,6 @@ pub struct JobHandle {
     pub(crate) sent: Sent,
     /// The call that this handle's snapshots are for.
     pub(crate) call: Option<Arc<str>>,
-}
-
-/// What became of an event.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Recorded {
-    /// It is in the log with this `seq`. After a cap, that is the log of a linked job.
-    Stored(u64),
-    /// The last linked job is full too. `job.end` will count the event among those `dropped`.
-    OverCap,
-    /// Recording is switched off.
-    Disabled,
-}
-
-/// What a log can take before it reaches a cap.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Room {
-    /// The events left.
-    pub events: u64,
-    /// The bytes left. An event that starts within them is stored whole.
-    pub bytes: u64,
 }
 
 pub(crate) struct Running {

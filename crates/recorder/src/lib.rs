@@ -23,6 +23,7 @@
 //! The recorder is synchronous. Most calls are one `write` of some microseconds. Those that read
 //! files or wait for the disk say so, and an async host runs them on its blocking threads.
 
+mod bad_line;
 mod captured;
 mod cost;
 mod draft;
@@ -35,10 +36,12 @@ mod history;
 mod input;
 mod intake;
 mod job;
+mod keeper;
 mod linked;
 mod log;
 mod memory;
 mod reading;
+mod recorded;
 mod recorder;
 mod redacted;
 mod resume;
@@ -52,6 +55,7 @@ mod sweep;
 mod tally;
 mod watches;
 
+pub use bad_line::BadLine;
 pub use captured::Captured;
 pub use error::{Error, Unsealable};
 pub use evidence_bundle_format::{Decision, JobId, Manifest, Timestamp, Usage};
@@ -64,9 +68,10 @@ pub use input::{
     Payload, Permission, ToolCall, ToolOutcome, ToolResult,
 };
 pub use intake::Intake;
-pub use job::{Job, JobHandle, Recorded, Room};
+pub use job::{Job, JobHandle};
+pub use recorded::{Recorded, Room};
 pub use recorder::{Builder, Recorder};
-pub use script::{Ack, Acks, BadLine, Pace, ScriptEvent};
+pub use script::{Ack, Acks, Pace, ScriptEvent};
 pub use seal::{SealReport, Skipped};
 pub use sender::Sender;
 pub use stage::{Stage, Staged};

@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
 use evidence_bundle_format::schema::build;
 use evidence_bundle_format::{Body, Event, Timestamp};
@@ -20,22 +19,11 @@ use crate::redacted::Label;
 use crate::seal::{ReadLog, read_log};
 use crate::state::State;
 use crate::tally::Tally;
-use crate::{Job, JobHandle, Recorder, Unsealable, history};
+use crate::{Job, JobHandle, Recorder, Unsealable};
 
-/// For this long after its last event, no sweep seals a job that its server may take up again.
-const WAIT_FOR_SERVER: Duration = Duration::from_hours(1);
 /// The fields of a `job.start` that its linked jobs do not repeat, by the start of their names.
 const OWN_FIELDS: [&str; 7] =
     ["prompt", "digestMasked", "parentJobId", "startedAt", "owner", "stepDigest", "lostBefore"];
-
-pub(crate) fn awaits_its_server(job: &StoredJob) -> bool {
-    let first = job.first_job().ok().flatten().unwrap_or_else(|| job.clone());
-    let age =
-        |newest: StoredJob| newest.log_path().metadata().ok()?.modified().ok()?.elapsed().ok();
-    !first.is_finished()
-        && history::sender(&first).is_some()
-        && first.with_linked_jobs().pop().and_then(age).is_some_and(|age| age < WAIT_FOR_SERVER)
-}
 
 /// What a run's events say of the state that wrote them.
 #[derive(Default)]

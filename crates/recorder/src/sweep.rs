@@ -8,14 +8,15 @@ use std::time::{Duration, Instant};
 use evidence_bundle_format::Timestamp;
 use evidence_store::{Settings, StoredJob};
 
-use crate::Error;
-use crate::resume::awaits_its_server;
 use crate::shared::Shared;
+use crate::{Error, history};
 
 /// The whole store is read at most this often, however many processes start.
 const FULL_SWEEP_INTERVAL: Duration = Duration::from_hours(1);
 /// How often an idle recorder tries the audit entries that had to be put off.
 const RETRY_INTERVAL: Duration = Duration::from_secs(2);
+/// For this long after its last event, no sweep seals a job that its server may take up again.
+const WAIT_FOR_SERVER: Duration = Duration::from_hours(1);
 
 pub(crate) struct Sweep {
     stay: Option<Sender<()>>,
@@ -104,4 +105,13 @@ impl Shared {
         let elapsed = u64::try_from(self.store.now().millis() - last.millis()).ok()?;
         FULL_SWEEP_INTERVAL.checked_sub(Duration::from_millis(elapsed))
     }
+}
+
+fn awaits_its_server(job: &StoredJob) -> bool {
+    let first = job.first_job().ok().flatten().unwrap_or_else(|| job.clone());
+    let age =
+        |newest: StoredJob| newest.log_path().metadata().ok()?.modified().ok()?.elapsed().ok();
+    !first.is_finished()
+        && history::sender(&first).is_some()
+        && first.with_linked_jobs().pop().and_then(age).is_some_and(|age| age < WAIT_FOR_SERVER)
 }

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 
 use evidence_bundle_format::SnapshotFile;
 
-use crate::captured::Keeper;
+use crate::keeper::Keeper;
 
 /// Older calls without a result are forgotten. Their files are looked at when the job ends.
 const MAX_OPEN_CALLS: usize = 256;

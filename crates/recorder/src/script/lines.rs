@@ -11,8 +11,8 @@ use std::thread::{self, Scope};
 
 use evidence_bundle_format::lock;
 
-/// Several times a result of 100 MB, the largest that we measure.
-pub(super) const MAX_LINE_BYTES: usize = 512 << 20;
+use crate::bad_line::MAX_LINE_BYTES;
+
 /// Small enough to stay in a core's cache, and large enough that threads seldom meet.
 const CHUNK_BYTES: usize = 256 << 10;
 /// Results are taken one at a time, which is about a third of the work, so more would only wait.

@@ -1,7 +1,6 @@
 //! Job scripts: JSON lines with one step each, by which a program in any language records.
 
 mod ack;
-mod bad_line;
 mod fields;
 mod line;
 mod lines;
@@ -14,12 +13,11 @@ use evidence_bundle_format::{JobId, Manifest};
 use evidence_canonical_json::Parser;
 
 pub use self::ack::{Ack, Acks};
-pub use self::bad_line::BadLine;
 use self::line::trust_awaited_snapshots;
 use self::lines::for_each_line;
 use self::player::Player;
 use self::step::Reader;
-use crate::{Error, Intake, Recorded, Recorder, Sender};
+use crate::{BadLine, Error, Intake, Recorded, Recorder, Sender};
 
 /// What [`Recorder::record_script`] tells its caller as it goes. Lines count from 1.
 #[derive(Debug)]

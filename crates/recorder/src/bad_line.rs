@@ -1,8 +1,10 @@
 use evidence_bundle_format::InvalidJobId;
 use evidence_canonical_json::ParseError;
 
-use super::lines::MAX_LINE_BYTES;
 use crate::{Error, StoreError};
+
+/// Several times a result of 100 MB, the largest that we measure.
+pub(crate) const MAX_LINE_BYTES: usize = 512 << 20;
 
 /// Why a line of a script was not recorded, or not whole.
 #[derive(Debug, thiserror::Error)]
