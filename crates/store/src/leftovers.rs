@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{AtPath, StoreError};
 use crate::job::Mark;
-use crate::{Store, disk, locks};
+use crate::{Store, StoredJob, disk, locks};
 
 const STAGING_NOTES: &str = "exporting";
 const DISPLACED: &str = "old";
@@ -91,15 +91,21 @@ impl Store {
     }
 
     fn clear_failed_starts(&self) -> Result<(), StoreError> {
-        for job in self.open_jobs()?.iter().filter(|job| !job.exists()) {
-            let path = job.mark(Mark::Open);
-            // A mark with a note is that of a job which did begin, so its id stays used.
-            if let Some(mark) = locks::abandoned(&path)?
-                && mark.metadata().at(&path)?.len() == 0
-                && !job.exists()
-            {
-                job.undo_start()?;
-            }
+        self.open_jobs()?.iter().try_for_each(StoredJob::clear_failed_start)
+    }
+}
+
+impl StoredJob {
+    /// Frees the id, if a process was killed while it was starting this job.
+    pub(crate) fn clear_failed_start(&self) -> Result<(), StoreError> {
+        let path = self.mark(Mark::Open);
+        // A mark with a note is that of a job which did begin, so its id stays used.
+        if !self.exists()
+            && let Some(mark) = locks::abandoned(&path)?
+            && mark.metadata().at(&path)?.len() == 0
+            && !self.exists()
+        {
+            self.undo_start()?;
         }
         Ok(())
     }

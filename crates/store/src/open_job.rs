@@ -48,14 +48,14 @@ impl Store {
     pub fn create_job(&self, id: JobId) -> Result<OpenJob, StoreError> {
         let job = self.job(id);
         let (disk, used) = (self.disk(), || StoreError::IdUsed(job.id().clone()));
-        let is_used = || job.mark(Mark::Ended).exists() || job.folder().symlink_metadata().is_ok();
-        if is_used() {
+        job.clear_failed_start()?;
+        if job.was_ever_used() {
             return Err(used());
         }
         // The mark comes first, so that whatever a kill leaves of a start can be found.
         let mark = disk.claim(&job.mark(Mark::Open))?.ok_or_else(used)?;
         let made = disk.make_folder(&self.jobs_folder()).and_then(|()| {
-            if is_used() { Err(used()) } else { disk.make_new_folder(&job.folder()) }
+            if job.was_ever_used() { Err(used()) } else { disk.make_new_folder(&job.folder()) }
         });
         if let Err(error) = made {
             job.unmark(Mark::Open)?;

@@ -103,3 +103,16 @@ fn recording_goes_on_past_a_held_audit_lock_and_the_entries_follow() {
     assert_eq!((span.started, span.ended), (Some(1), Some(102)));
     assert_eq!((report.verified, report.entries), (true, 104));
 }
+
+#[test]
+fn a_start_that_was_killed_can_be_sent_again() {
+    let home = Home::new();
+    home.write("home/evidence-state/open/again", "");
+    home.write("home/evidence/.again.log", "{");
+    fs::create_dir(home.store.jobs_folder().join("again")).unwrap();
+    assert!(!home.store.job("again".parse().unwrap()).was_ever_used());
+    let start = JobStart { job_id: Some("again".parse().unwrap()), ..JobStart::new("atlas") };
+    let job = home.recorder().start(start).unwrap();
+    let id = job.finish(JobEnd::new("succeeded")).unwrap().unwrap().job_id;
+    assert_eq!(home.events(&id).len(), 2);
+}
