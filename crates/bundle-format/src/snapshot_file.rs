@@ -9,6 +9,9 @@ use crate::FromJson;
 pub struct SnapshotFile {
     /// Where the file was.
     pub path: Option<Text>,
+    /// Where `path` led, if symbolic links took it elsewhere. Within the workspace it is relative.
+    #[serde(rename = "realPath", skip_serializing_if = "Option::is_none")]
+    pub real_path: Option<Text>,
     /// Whether it was there before the edit.
     pub existed: bool,
     /// The digest of its contents, if they were read.
@@ -26,6 +29,7 @@ impl FromJson<'_> for SnapshotFile {
     fn from_json(file: Value<'_>) -> Option<Self> {
         Some(Self {
             path: file.field("path").as_text(),
+            real_path: file.field("realPath").as_text(),
             existed: file.field("existed").is_true(),
             hash: Digest::read(file.field("hash")),
             size: file.field("size").as_u64(),

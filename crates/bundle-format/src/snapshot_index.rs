@@ -20,6 +20,7 @@ impl IndexedFile {
         let fields = Fields::of(file)?;
         let file = SnapshotFile {
             path: fields.optional("path")?,
+            real_path: None,
             existed: fields.optional("existed")?.unwrap_or(false),
             hash: fields.optional("hash")?,
             size: fields.optional("size")?,
@@ -65,7 +66,9 @@ impl IndexEntry {
 
     /// The entry for a snapshot that was written at `ts`, with no file included yet.
     pub fn of(snapshot: Snapshot<'_>, ts: &str) -> Self {
-        let files = snapshot.files().into_iter().map(|file| IndexedFile { file, included: false });
+        // The index has only the fields that every exporter writes.
+        let files = snapshot.files().into_iter().map(|it| SnapshotFile { real_path: None, ..it });
+        let files = files.map(|file| IndexedFile { file, included: false });
         let (snapshot_id, tool) = (snapshot.snapshot_id(), snapshot.tool());
         Self {
             snapshot_id,

@@ -113,6 +113,7 @@ impl<'a> Changes<'a> {
         let hash = match (reading.file.hash, reading.file.skipped.as_deref()) {
             (Some(hash), _) => hash,
             _ if reading.is_absent() => return Ok(None),
+            _ if reading.is_link() => return Err(Obstacle::Link),
             (None, Some("too-large")) => return Err(Obstacle::TooLarge),
             (None, _) => return Err(Obstacle::Unreadable),
         };
@@ -145,7 +146,8 @@ impl<'a> Changes<'a> {
         reading: &Reading,
         contents: &[u8],
     ) -> bool {
-        self.is_flagged(reading) || self.redactor.finds_secret_in_file(&file.place, contents)
+        let finds = |name| self.redactor.finds_secret_in_file(name, contents);
+        self.is_flagged(reading) || names(&file.place, reading).any(finds)
     }
 
     /// The jobs of the run that may keep a reading's contents, its own first.
@@ -159,6 +161,12 @@ impl<'a> Changes<'a> {
             Contents::Bundle(..) => None,
         })
     }
+}
+
+/// A file's name, and that of the link through which it was read. Either may say that it is a key.
+pub(crate) fn names<'a>(name: &'a str, reading: &'a Reading) -> impl Iterator<Item = &'a str> {
+    let link = reading.file.real_path.as_ref().and(reading.file.path.as_deref());
+    [name].into_iter().chain(link)
 }
 
 fn sound(job: &Inspection) -> Result<&Account, DiffError> {

@@ -16,6 +16,9 @@ pub enum Obstacle {
     /// The recorder could not read it.
     #[error("it could not be read")]
     Unreadable,
+    /// The link itself was made, replaced or removed.
+    #[error("it is or was a symbolic link")]
+    Link,
     /// The log has the digest, but nothing has those contents.
     #[error(
         "its contents are not in the bundle: they held a secret, or were missing at the export"

@@ -7,6 +7,7 @@ use evidence_replay::{Change, Inspection, LineKind, Reading, ShownChange};
 use evidence_store::StoredJob;
 use evidence_verify::{Digest, Source, Verifier};
 
+use crate::changes::names;
 use crate::masking::Masker;
 use crate::{Changes, DiffError, Obstacle, hunks};
 
@@ -96,9 +97,11 @@ impl Changes<'_> {
         let text = hunks::as_text(&contents).ok_or("Not shown: it is not UTF-8 text.")?;
         // If export would withhold it and nothing is masked, the secret has been missed.
         let is_safe = |masked: &String| {
-            masked != text || !self.redactor.finds_secret_in_file(path, &contents)
+            let finds = |name| self.redactor.finds_secret_in_file(name, &contents);
+            masked != text || !names(path, reading).any(finds)
         };
-        let masked = masker.by_rules(path, text).filter(is_safe);
+        let mask = |text: String, name| masker.by_rules(name, &text);
+        let masked = names(path, reading).try_fold(text.to_owned(), mask).filter(is_safe);
         let masked = masked.ok_or_else(|| not_shown(Obstacle::HoldsSecret))?;
         let has_masks = masked != text;
         Ok((masked, has_masks))

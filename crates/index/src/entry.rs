@@ -54,9 +54,8 @@ impl LogTerms {
             JobStart(start) => self.workspace = self.workspace.take().or(start.workspace_dir()),
             ToolCall(call) => {
                 tool = call.name();
-                let (name, args) = (tool.as_deref().unwrap_or_default(), call.args());
-                named.extend(FileEffect::of(name, args.stored(), args.is_clipped()).edits);
-                named.extend(argument_paths(args.stored()));
+                named.extend(FileEffect::of_call(call).edits);
+                named.extend(argument_paths(call.args().stored()));
                 self.paths_clipped |= may_have_lost_paths(call.args());
             }
             Permission(permission) => {

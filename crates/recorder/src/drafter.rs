@@ -206,6 +206,7 @@ impl Drafter {
         let data = build::ToolCall::default()
             .tool_call_id(self.label(call.id))
             .name(self.label(call.name))
+            .edits(IfSome(self.clipped_edits(call, &args.kept)?))
             .meta(self.free_form(call.meta)?);
         Ok(Draft::Call(data, CallName::new(call.id, call.name), args))
     }

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use evidence_bundle_format::schema::{IfSome, build};
-use evidence_bundle_format::{SnapshotFile, lock};
+use evidence_bundle_format::{FileEffect, Reach, SnapshotFile, lock};
 use evidence_canonical_json::Document;
 use evidence_hash_chain::Digest;
 
@@ -14,11 +14,11 @@ use crate::draft::{ChangeDraft, Draft};
 use crate::drafter::Drafter;
 use crate::keeper::Keeper;
 use crate::log::Sent;
-use crate::reading::{Reading, digest_file};
-use crate::redacted::{Json, Label, parsed};
+use crate::reading::{Reading, digest_file, real_path};
+use crate::redacted::{Json, Kept, Label, document, parsed};
 use crate::shared::random_id;
 use crate::watches::{Look, Seen, Watched};
-use crate::{Captured, Error, FileChange, JobHandle, Recorded};
+use crate::{Captured, Error, FileChange, JobHandle, Recorded, ToolCall};
 
 const MAX_PATH_BYTES: usize = 4096;
 /// A longer list of files goes on in another event, so that no line is beyond a verifier's limits.
@@ -38,6 +38,27 @@ pub(crate) enum Timing {
 impl Drafter {
     fn path(&self, path: &Path) -> Label {
         Label::of(&self.redactor.identifier(&path.to_string_lossy(), MAX_PATH_BYTES))
+    }
+
+    /// The files that a call edits, if clipping has left its stored arguments unable to say.
+    pub(crate) fn clipped_edits(
+        &self,
+        call: &ToolCall<'_>,
+        Kept(args): &Kept,
+    ) -> Result<Option<Json>, Error> {
+        let Some(stored) = args.value.as_ref().filter(|_| args.clipped == Some(true)) else {
+            return Ok(None);
+        };
+        let whole = call.args.read(|raw| Ok(FileEffect::of(call.name, raw, false)))?;
+        if whole.edits.is_empty()
+            || whole.reach == Reach::Unnamed
+            || whole == FileEffect::of(call.name, document(stored.as_str())?.root(), true)
+        {
+            return Ok(None);
+        }
+        let edits = Document::of(&whole.edits)?;
+        let edits = self.redactor.json(edits.root(), self.settings.max_event_bytes);
+        (!edits.clipped()).then(|| Json::of(&edits)).transpose()
     }
 
     pub(crate) fn file_change(&self, change: &FileChange<'_>) -> Draft {
@@ -84,6 +105,14 @@ impl JobHandle {
         self.running.profile.workspace.join(path)
     }
 
+    fn read_file(&self, path: &Path) -> (Reading, SnapshotFile) {
+        let stored = |path: &Path| self.drafter().path(path).text.into();
+        let reading = Reading::of_file(&self.located(path));
+        let real_path = real_path(&self.running.profile.workspace, path).map(|it| stored(&it));
+        let file = SnapshotFile { real_path, ..reading.described(Some(stored(path))) };
+        (reading, file)
+    }
+
     fn is_full(&self) -> Result<bool, Error> {
         self.with_state(|state| Ok(state.is_full()))
     }
@@ -103,8 +132,7 @@ impl JobHandle {
                     self.append_snapshot(tool, std::mem::take(&mut files), keeper, timing)?;
                     bytes = 0;
                 }
-                let reading = Reading::of_file(&self.located(path));
-                let file = reading.described(Some(self.drafter().path(path).text.into()));
+                let (reading, file) = self.read_file(path);
                 kept = kept.and(self.offer(keeper, path, reading));
                 bytes += serde_json::to_string(&file)?.len();
                 files.push((path.to_owned(), file));
@@ -149,8 +177,8 @@ impl JobHandle {
         let is_full = self.is_full()?;
         let mut now = seen.files.clone();
         for (path, file) in &mut now {
-            let reading = Reading::of_file(&self.located(path));
-            let earlier = std::mem::replace(file, reading.described(file.path.clone()));
+            let (reading, described) = self.read_file(path);
+            let earlier = std::mem::replace(file, described);
             if earlier != *file && !is_full {
                 kept = kept.and(self.offer(&watched.keeper, path, reading));
             }

@@ -2,15 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use evidence_bundle_format::{FileEntry, SnapshotFile};
+use evidence_bundle_format::{FileEntry, SnapshotFile, placed_path};
 use evidence_canonical_json::Text;
 use evidence_hash_chain::{Digest, Hasher};
 
 use crate::Contents;
 
 const MAX_SNAPSHOT_BYTES: u64 = 2 << 20;
+/// As on Linux. A longer chain is a loop.
+const MAX_LINKS: usize = 40;
 
 /// Contents, with their digest.
 pub(crate) type Object = (Digest, Vec<u8>);
@@ -56,7 +58,8 @@ impl Reading {
             Self::Unreadable => (None, 0, Some("unreadable")),
         };
         let existed = !matches!(self, Self::NoFile);
-        SnapshotFile { path, existed, hash, size: Some(size), skipped: skipped.map(Into::into) }
+        let skipped = skipped.map(Into::into);
+        SnapshotFile { path, real_path: None, existed, hash, size: Some(size), skipped }
     }
 
     pub(crate) fn contents(self) -> Option<Object> {
@@ -72,6 +75,34 @@ impl From<Contents<'_>> for Reading {
             Contents::Bytes(bytes) => Self::of_bytes(bytes),
         }
     }
+}
+
+/// Where `path` leads, if that is not where its spelling says. Within the workspace it is relative.
+pub(crate) fn real_path(workspace: &Path, path: &Path) -> Option<PathBuf> {
+    // Windows resolves every path to a spelling of its own.
+    if cfg!(windows) {
+        return None;
+    }
+    let real = without_links(&workspace.join(path))?;
+    let has_start = path.is_relative() || !workspace.as_os_str().is_empty();
+    let start = has_start.then(|| without_links(&workspace.join("."))).flatten();
+    let real = start.and_then(|start| real.strip_prefix(start).ok()).unwrap_or(&real);
+    let placed = |path: &Path| placed_path(&path.to_string_lossy(), workspace.to_str());
+    (placed(real) != placed(path)).then(|| real.to_owned())
+}
+
+/// For a file that does not exist, this is where it would be made.
+fn without_links(path: &Path) -> Option<PathBuf> {
+    let mut path = std::path::absolute(path).ok()?;
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = path.read_link() else { break };
+        path = path.parent()?.join(target);
+    }
+    path.ancestors().find_map(|start| {
+        let mut real = start.canonicalize().ok()?;
+        real.extend(path.strip_prefix(start).ok()?);
+        Some(real)
+    })
 }
 
 pub(crate) fn digest_file(path: &Path) -> io::Result<FileEntry> {

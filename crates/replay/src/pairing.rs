@@ -8,7 +8,7 @@ use evidence_canonical_json::Text;
 use crate::Outcome;
 
 /// How many of the newest open calls or groups are searched, so that time stays linear.
-const MOST_SEARCHED: usize = 256;
+pub(crate) const MOST_SEARCHED: usize = 256;
 
 /// The calls that await a result. A call is known by its number, from 0.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -93,7 +93,11 @@ impl Pairing {
     pub(crate) fn candidates(&self, id: Option<Text>, tool: Option<&Text>) -> Vec<usize> {
         if id.is_none() {
             let open = self.open.iter().rev().take(MOST_SEARCHED);
-            let fitting = open.filter(|(_, name)| tool.is_none() || name.as_ref() == tool);
+            let fitting = open.filter(|(_, name)| {
+                tool.is_none_or(|tool| {
+                    name.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(tool))
+                })
+            });
             return fitting.map(|(call, _)| *call).collect();
         }
         let groups = self.groups.get(&id).map_or(&[][..], Vec::as_slice);

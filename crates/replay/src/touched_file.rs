@@ -3,8 +3,13 @@
 use std::collections::BTreeMap;
 
 use evidence_bundle_format::SnapshotFile;
+use evidence_canonical_json::Text;
 
+use crate::pairing::MOST_SEARCHED;
 use crate::words;
+
+/// In place of contents, where a link itself was made, replaced or removed.
+const LINK: &str = "link";
 
 /// A file that was read for an edit, or that an editing tool was called on.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -20,8 +25,8 @@ pub struct TouchedFile {
     last: Option<Reading>,
     /// Whether an edit came before the first reading.
     pub(crate) edited_first: bool,
-    /// The edits since the last reading: each one's call, and whether it surely took effect.
-    pub(crate) unseen: Vec<(usize, bool)>,
+    /// The edits since the last reading.
+    unseen: Vec<Edit>,
     sure_edits: usize,
     seen_to_change: bool,
     is_in_doubt: bool,
@@ -32,6 +37,14 @@ pub struct TouchedFile {
     pub(crate) outcomes: BTreeMap<&'static str, u64>,
     /// The steps at which it came to count as changed, and ceased to, in turn.
     pub(crate) turns: Vec<usize>,
+}
+
+/// A call that edited a file, or may have.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Edit {
+    pub(crate) call: usize,
+    pub(crate) id: Option<Text>,
+    pub(crate) is_sure: bool,
 }
 
 /// A file as it was at one moment.
@@ -116,6 +129,19 @@ impl Reading {
         !self.file.existed && self.file.hash.is_none() && self.file.skipped.is_none()
     }
 
+    /// Whether there was a symbolic link, of which the log has no contents.
+    pub fn is_link(&self) -> bool {
+        self.file.skipped.as_deref() == Some(LINK)
+    }
+
+    /// A reading of the path itself, and not of what it led to.
+    pub(crate) fn unfollowed(mut self) -> Self {
+        if self.file.real_path.take().is_some() {
+            (self.file.hash, self.file.size, self.file.skipped) = (None, None, Some(LINK.into()));
+        }
+        self
+    }
+
     /// Whether the file differs between two readings, if that can be told.
     pub fn differs_from(&self, other: &Self) -> Option<bool> {
         let size = |it: &Self| {
@@ -125,6 +151,7 @@ impl Reading {
         };
         match (self.file.hash, other.file.hash) {
             (Some(ours), Some(theirs)) => Some(ours != theirs),
+            _ if self.is_link() || other.is_link() => Some(true),
             _ if self.is_absent() && other.is_absent() => Some(false),
             _ if self.is_absent() => size(other).map(|_| true),
             _ if other.is_absent() => size(self).map(|_| true),
@@ -138,6 +165,7 @@ impl Reading {
         match (self.file.hash, self.file.skipped.as_deref()) {
             (Some(hash), _) => format!("{size}, SHA-256 {:.12}…", hash.to_string()),
             (None, Some("too-large")) => format!("{size}, too large to keep"),
+            _ if self.is_link() => "a symbolic link".to_owned(),
             _ if self.is_absent() => "did not exist".to_owned(),
             _ => "could not be read".to_owned(),
         }
@@ -203,9 +231,9 @@ impl TouchedFile {
         !self.unseen.is_empty() || self.open_edits > 0 || self.awaits_tool
     }
 
-    pub(crate) fn add_edit(&mut self, call: usize, is_sure: bool) {
-        self.unseen.push((call, is_sure));
-        self.sure_edits += usize::from(is_sure);
+    pub(crate) fn add_edit(&mut self, edit: Edit) {
+        self.sure_edits += usize::from(edit.is_sure);
+        self.unseen.push(edit);
     }
 
     /// Takes in a reading from before a call.
@@ -222,9 +250,14 @@ impl TouchedFile {
         }
     }
 
-    /// Takes in both sides of a call. `own_edit` says that the newest unseen edit is that call.
-    pub(crate) fn compare(&mut self, change: Change, own_edit: bool) {
-        let own = if own_edit { self.unseen.pop() } else { None };
+    /// Takes in both sides of a call. `is_own` knows that call among the unseen edits.
+    pub(crate) fn compare(&mut self, change: Change, is_own: impl Fn(&Edit) -> bool) {
+        if self.repeats(&change) {
+            return;
+        }
+        let newer = self.unseen.iter().rev().take(MOST_SEARCHED).position(is_own);
+        let later = self.unseen.split_off(self.unseen.len() - newer.unwrap_or(0));
+        let own = newer.and_then(|_| self.unseen.pop());
         // With calls that overlap, this `before` may be older than the last `after`.
         if self.first.is_none() || change.witness == Witness::Host {
             self.read(change.step, change.before.clone());
@@ -234,7 +267,7 @@ impl TouchedFile {
         let change = Change { before, ..change };
         let differs = change.before.differs_from(&change.after);
         if differs.is_some() {
-            self.sure_edits -= self.unseen.drain(..).filter(|(_, is_sure)| *is_sure).count();
+            self.sure_edits -= self.unseen.drain(..).filter(|edit| edit.is_sure).count();
         } else {
             self.is_in_doubt |= self.outcomes.is_empty();
             self.keep_unseen_edits();
@@ -242,6 +275,16 @@ impl TouchedFile {
         self.awaits_tool = false;
         self.seen_to_change |= differs == Some(true);
         self.changes.extend((differs != Some(false)).then_some(change));
+        self.unseen.extend(later);
+    }
+
+    /// Whether the host reports the change that the recorder has just seen.
+    fn repeats(&self, change: &Change) -> bool {
+        let is_same = |ours: &Reading, theirs| ours.differs_from(theirs) == Some(false);
+        let last = self.changes.last().filter(|last| last.witness == Witness::Recorder);
+        last.filter(|_| change.witness == Witness::Host && self.unseen.is_empty()).is_some_and(
+            |last| is_same(&last.before, &change.before) && is_same(&last.after, &change.after),
+        )
     }
 
     /// Lets the edits so far stand, since no later reading can overrule them.

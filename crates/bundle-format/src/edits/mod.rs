@@ -2,11 +2,13 @@
 
 mod cut_json;
 mod patch;
+mod refusal;
 mod words;
 
 use evidence_canonical_json::{Kind, Text, Value};
 
 use self::words::*;
+use crate::schema::ToolCall;
 use crate::{PathArgument, is_command_argument, runs_commands};
 
 /// What a call does to files if it succeeds. The default is nothing.
@@ -34,17 +36,55 @@ pub enum Reach {
 }
 
 impl FileEffect {
+    /// The effect of a recorded call.
+    pub fn of_call(call: ToolCall<'_>) -> Self {
+        let (tool, args) = (call.name().unwrap_or_default(), call.args());
+        let effect = Self::of(&tool, args.stored(), args.is_clipped());
+        let edits = Vec::from_iter(paths(call.edits()));
+        match effect.reach {
+            _ if edits.is_empty() => effect,
+            Reach::Anything => Self { edits, ..effect },
+            _ => Self { edits, reach: Reach::Named },
+        }
+    }
+
     /// The effect of calling `tool`. The arguments may be an object, that object's JSON or the
     /// start of it in a string, or a bare patch. `is_clipped` says that parts of them are missing.
     pub fn of(tool: &str, args: Value<'_>, is_clipped: bool) -> Self {
-        let unpacked = args.as_str().and_then(|text| cut_json::parse(&text));
-        let args = unpacked.as_ref().map_or(args, |json| json.root());
+        unpacked(args, |args| {
+            let mut effect = Self::of_one(tool, args, is_clipped);
+            // Such a tool as `use_mcp_tool` or `batch` does what the calls in its arguments do.
+            let listed = members(args, INNER_CALL_KEYS).flat_map(Value::items);
+            for call in [args].into_iter().chain(listed).filter(|_| !Name::of(tool).reads()) {
+                let tool = argument(call, INNER_TOOL_KEYS).and_then(Value::as_str);
+                if let Some((tool, args)) = tool.zip(argument(call, INNER_ARGUMENT_KEYS)) {
+                    effect.add(unpacked(args, |args| Self::of_one(&tool, args, is_clipped)));
+                }
+            }
+            if is_clipped && argument(args, INNER_CALL_KEYS).is_some() {
+                effect.add(Self { edits: Vec::new(), reach: Reach::Unnamed });
+            }
+            effect
+        })
+    }
+
+    fn add(&mut self, other: Self) {
+        self.edits.extend(other.edits);
+        if self.reach != Reach::Anything && other.reach != Reach::ReadOnly {
+            let is_wider = self.reach == Reach::ReadOnly || other.reach != Reach::Named;
+            self.reach = if is_wider { other.reach } else { self.reach };
+        }
+    }
+
+    fn of_one(tool: &str, args: Value<'_>, is_clipped: bool) -> Self {
         let name = Name::of(tool);
         let action = argument(args, ACTION_KEYS).and_then(Value::as_str);
         let action = action.filter(|word| word.len() <= 24 && !word.contains(' '));
         let action = action.as_deref().map(Name::of).unwrap_or_default();
 
-        let verb = name.edit_verb().filter(|_| !name.has(RUNNING_VERBS));
+        // In `mcp_shell_write_file`, the shell is only the server's name.
+        let is_edit = |verb: &&str| !name.has(RUNNING_VERBS) || name.ends_with(&[verb, "file"]);
+        let verb = name.edit_verb().filter(is_edit);
         if verb.is_none() && name.runs_programs(args) {
             return Self { edits: patched_by_shell(args, is_clipped), reach: Reach::Anything };
         }
@@ -52,20 +92,30 @@ impl FileEffect {
         if is_dry || action.reads() || (name.reads() && action.edit_verb().is_none()) {
             return Self { edits: Vec::new(), reach: Reach::ReadOnly };
         }
+        if name.changes_a_tree() && argument(args, ELSEWHERE_KEYS).is_none() {
+            let edits = named(args, PathArgument::File).filter(|_| name.has("symbol"));
+            return Self { edits: edits.flat_map(paths).collect(), reach: Reach::Unnamed };
+        }
         let verb = action.edit_verb().filter(|_| verb.is_some() || name.has(FILE_NOUNS)).or(verb);
+        let verb = verb.or(name.is("filechange").then_some("edit"));
         let mut edits = edited(args, verb, name.has(FILE_NOUNS));
-        let is_one_file = !edits.is_empty() && !has_list(args);
-        if edits.is_empty() && !name.has(SENDING_VERBS) {
+        let mut is_one_file = !edits.is_empty() && !has_list(args);
+        if let Some(files) = patched_in_folder(args, &edits, is_clipped) {
+            (edits, is_one_file) = (files, false);
+        } else if edits.is_empty() && !name.has(SENDING_VERBS) {
             let texts = texts(args).filter_map(Value::as_str);
             let patches = texts.filter(|text| verb.is_some() || patch::is_envelope(text));
-            edits.extend(patches.flat_map(|text| patch::files(&text, is_clipped)));
+            edits = in_folder(args, patches.flat_map(|text| patch::files(&text, is_clipped)));
         }
         if argument(args, ELSEWHERE_KEYS).is_some() && verb.is_none_or(|_| !edits.is_empty()) {
             return Self::default();
         }
         let is_unnamed = match edits.is_empty() {
             true if verb.is_some() => name.is_only_about_files(),
-            true => named(args, PathArgument::File).next().is_some() && !name.has(FOLDER_NOUNS),
+            true => {
+                let mut files = named(args, PathArgument::File).chain(members(args, OUTPUT_KEYS));
+                files.next().is_some() && !name.has(FOLDER_NOUNS)
+            }
             false => is_clipped && !is_one_file,
         };
         Self { edits, reach: if is_unnamed { Reach::Unnamed } else { Reach::Named } }
@@ -89,11 +139,14 @@ impl FileEffect {
 
     /// Whether the result of an edit reads as a refusal. Some hosts flag none as an error.
     pub fn sounds_refused(result: &str) -> bool {
-        let start = result.trim_start().as_bytes();
-        REFUSALS.iter().any(|refusal| {
-            start.get(..refusal.len()).is_some_and(|it| it.eq_ignore_ascii_case(refusal.as_bytes()))
-        })
+        refusal::is_refusal(result)
     }
+}
+
+/// Hands on the arguments, out of their string if they are JSON in one.
+fn unpacked<T>(args: Value<'_>, read: impl FnOnce(Value<'_>) -> T) -> T {
+    let json = args.as_str().and_then(|text| cut_json::parse(&text));
+    read(json.as_ref().map_or(args, |json| json.root()))
 }
 
 /// The files that the arguments name as the ones to change.
@@ -117,7 +170,11 @@ fn edited(args: Value<'_>, verb: Option<&str>, is_about_files: bool) -> Vec<Text
         _ => {
             let is_edit = |object| verb.is_some() || argument(object, CHANGE_KEYS).is_some();
             let inner = members(args, LIST_KEYS).flat_map(|list| list.items().chain([list]));
-            [args].into_iter().chain(inner).filter(|it| is_edit(*it)).flat_map(files).collect()
+            let edits = [args].into_iter().chain(inner).filter(|it| is_edit(*it)).flat_map(files);
+            // Codex gives an object from each path to its change.
+            let keyed = members(args, "changes").flat_map(Value::members);
+            let keyed = keyed.filter(|(_, it)| is_about_files && it.kind() == Kind::Object);
+            edits.chain(keyed.flat_map(|(path, _)| paths(path))).collect()
         }
     }
 }
@@ -125,10 +182,25 @@ fn edited(args: Value<'_>, verb: Option<&str>, is_about_files: bool) -> Vec<Text
 /// The files of a patch that a shell command hands to `apply_patch`, as Codex does.
 fn patched_by_shell(args: Value<'_>, is_clipped: bool) -> Vec<Text> {
     let parts: Vec<_> = texts(args).filter_map(Value::as_str).collect();
-    let applies = parts.iter().any(|part| part.trim_start().starts_with("apply_patch"));
-    let patches = parts.iter().filter(|part| applies && part.contains(patch::BEGIN));
-    let folder = argument(args, FOLDER_KEYS).and_then(Value::as_str);
+    let folder = parts.iter().find_map(|part| patch::applied_in(part));
+    let patches = parts.iter().filter(|part| folder.is_some() && part.contains(patch::BEGIN));
     let files = patches.flat_map(|text| patch::files(text, is_clipped));
+    in_folder(args, files.map(|path| crate::placed_path(&path, folder).into()))
+}
+
+/// The files of a patch whose `path` is not one of them, and so the folder that they are in.
+fn patched_in_folder(args: Value<'_>, named: &[Text], is_clipped: bool) -> Option<Vec<Text>> {
+    let [path] = named else { return None };
+    let files = patch::files(&argument(args, "diff patch")?.as_str()?, is_clipped);
+    let last = |path: &str| path.rsplit(['/', '\\']).next().map(str::to_owned);
+    let is_file = last(path).is_some_and(|name| name.trim_start_matches('.').contains('.'));
+    let is_folder = !is_file && !files.is_empty() && files.iter().all(|it| last(it) != last(path));
+    is_folder.then(|| files.iter().map(|it| crate::placed_path(it, Some(path)).into()).collect())
+}
+
+/// Files that are named from the folder in which a call runs.
+fn in_folder(args: Value<'_>, files: impl Iterator<Item = Text>) -> Vec<Text> {
+    let folder = argument(args, FOLDER_KEYS).and_then(Value::as_str);
     files.map(|path| crate::placed_path(&path, folder.as_deref()).into()).collect()
 }
 
@@ -140,7 +212,10 @@ impl Name {
         let by_shape = || {
             let has_file = named(args, PathArgument::File).next().is_some();
             let is_about_files = has_file || named(args, PathArgument::Source).next().is_some();
-            args.members().any(is_command) && !is_about_files && !self.reads()
+            args.members().any(is_command)
+                && !self.has(PLANNING_NOUNS)
+                && !is_about_files
+                && !self.reads()
         };
         let only_queries = || self.has(QUERY_KEYS) || self.starts_with(READING_VERBS);
         ((runs_commands(&self.spaced()) || self.has(RUNNING_VERBS)) && !only_queries())
@@ -166,6 +241,10 @@ fn named(object: Value<'_>, kind: PathArgument) -> impl Iterator<Item = Value<'_
 
 fn paths(value: Value<'_>) -> impl Iterator<Item = Text> {
     let texts = value.items().chain([value]).filter_map(Value::as_text);
+    // An address with escapes is left to count as a file that is not known.
+    let local =
+        |path: &Text| Some(path.strip_prefix("file://")?.into()).filter(|_| !path.contains('%'));
+    let texts = texts.map(move |path| local(&path).unwrap_or(path));
     texts.filter(|path| !path.trim().is_empty() && !path.contains("://"))
 }
 

@@ -70,6 +70,7 @@ declare! {
             meta: Value<'a> = "meta", "The host's own label for the call.";
             args: Content<'a> = "args", "The arguments. Gateways clip them to a string.";
             obscured: Option<bool> = "obscured", "See [`is_obscured`](ToolCall::is_obscured).";
+            edits: Value<'a> = "edits", "The files that it edits, if clipping cut some out of `args`.";
         }
         /// What a tool returned.
         ToolResult = "tool.result" {

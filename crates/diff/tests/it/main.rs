@@ -1,6 +1,7 @@
 //! Diffs and earlier contents, of jobs from a real recorder, in its store and in bundles.
 #![cfg(test)]
 
+mod observing;
 mod reversing;
 mod showing;
 

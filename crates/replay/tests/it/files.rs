@@ -63,6 +63,24 @@ fn edit_tools_are_known_by_name_and_by_shape() {
         ("shell", json!({"command": ["apply_patch", PATCH]}), "a b +"),
         ("write", json!(r#"{"path":"a","content":"cut in the mid"#), "a"),
         ("write", json!({"path": "notes", "content": PATCH}), "notes"),
+        ("use_mcp_tool", json!({"tool_name": "write_file", "arguments": r#"{"path":"a"}"#}), "a"),
+        ("use_mcp_tool", json!({"tool_name": "run", "arguments": {"command": "make"}}), "+"),
+        ("use_mcp_tool", json!({"tool_name": "read_file", "arguments": {"path": "a"}}), ""),
+        ("batch", json!({"tool_calls": [{"tool": "edit", "parameters": {"filePath": "a"}}]}), "a"),
+        ("apply_patch", json!({"changes": {"a": {"add": {}}}}), "a"),
+        ("apply_patch", json!({"input": PATCH, "workdir": "d"}), "d/a d/b"),
+        ("text_editor", json!({"command": "str_replace", "path": "d", "diff": diff}), "d/a d/b"),
+        ("apply_diff", json!({"path": "d/a", "diff": diff}), "d/a"),
+        ("patch", json!("diff --git a/a b b/a b\nnew file mode 100644\n"), "a b"),
+        ("patch", json!(r#"diff --git "a/\303\251" "b/\303\251""#), "é"),
+        ("exec", json!({"cmd": format!("cd d && apply_patch <<E\n{PATCH}\nE")}), "d/a d/b +"),
+        ("mcp_shell_write_file", json!({"uri": "file:///a"}), "/a"),
+        ("rename_symbol", json!({"relative_path": "a", "new_name": "b.c"}), "a +"),
+        ("delete_directory", json!({"path": "a"}), "+"),
+        ("git_checkout", json!({"repo_path": ".", "branch_name": "a"}), "+"),
+        ("take_screenshot", json!({"filename": "a"}), "+"),
+        ("update_file", json!({"file_path": "a", "commit_message": "On a server."}), ""),
+        ("task_tracker", json!({"command": "plan"}), ""),
         ("str_replace_editor", json!({"command": "view", "path": "a", "new_str": "x"}), ""),
         ("edit_file", json!({"path": "a", "dryRun": true}), ""),
         ("Read", json!({"file_path": "a"}), ""),
@@ -118,7 +136,17 @@ fn only_an_edit_that_succeeded_changed_its_file() {
     );
     assert_eq!(changed(&[write()]), "+");
     assert_eq!(changed(&[write(), result(1, json!({"outcome": "unknown"}))]), "+");
-    assert_eq!(changed(&[write(), result(1, json!({"result": "Error: no such file"}))]), "+");
+    for (text, expected) in [
+        ("Error: no such file", "+"),
+        ("The user denied this operation.", "+"),
+        ("Exit code: 1\nOutput:", "+"),
+        ("Exit code: 0\nOutput:", "a"),
+        (r#"{"output": "", "metadata": {"exit_code": 1}}"#, "+"),
+        (r#"{"output": "", "metadata": {"exit_code": 0}, "error": null}"#, "a"),
+        (r#"{"llmContent": "", "error": {"message": "No match."}}"#, "+"),
+    ] {
+        assert_eq!(changed(&[write(), result(1, json!({"result": text}))]), expected, "{text}");
+    }
     assert_eq!(changed(&[write(), call(1, "write", json!({"path": "b"})), failed(), ok(1)]), "+");
 
     let shell = || call(1, "exec", json!({"command": "make"}));

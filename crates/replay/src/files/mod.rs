@@ -1,11 +1,14 @@
 //! Which files a job changed: by what was observed, and else by its calls.
 
+mod names;
+
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use evidence_bundle_format::schema::{FileChange, Snapshot, ToolCall};
-use evidence_bundle_format::{FileEffect, Reach, is_absolute_path, is_windows_path, placed_path};
+use evidence_bundle_format::{FileEffect, Reach};
 use evidence_canonical_json::{Text, Value};
 
+use crate::touched_file::Edit;
 use crate::{Change, FileStatus, Outcome, Reading, TouchedFile, Witness, words};
 
 /// The files of a job. Each has one name, which is the plain form of its first spelling.
@@ -14,6 +17,8 @@ pub(crate) struct Files {
     pub(crate) workspace: Option<Text>,
     pub(crate) by_name: BTreeMap<Text, TouchedFile>,
     names: HashMap<String, Text>,
+    /// The paths that were last seen to lead to another file, and that file's name.
+    links: HashMap<String, Text>,
     /// The files that have come to count as changed, or ceased to, since this was last emptied.
     pub(crate) news: Vec<(Text, bool)>,
     /// The files of which it is not known whether they changed.
@@ -21,8 +26,7 @@ pub(crate) struct Files {
     /// The calls that could have changed files which they do not name.
     far_reaching: usize,
     open: HashMap<usize, OpenCall>,
-    /// The call that was settled last, and its id.
-    last_settled: Option<(usize, Option<Text>)>,
+    last_settled: Option<usize>,
     pub(crate) step: usize,
 }
 
@@ -52,25 +56,6 @@ impl Files {
         self.in_doubt > 0 || self.far_reaching > 0
     }
 
-    /// The name of the file that a path spells, if the job has touched it.
-    pub(crate) fn find(&self, path: &str) -> Option<&Text> {
-        self.names.get(&key(&placed_path(path, self.workspace.as_deref())))
-    }
-
-    fn name(&mut self, path: &Text) -> Text {
-        let place = placed_path(path, self.workspace.as_deref());
-        let name = self.names.entry(key(&place)).or_insert_with(|| {
-            let is_windows = is_windows_path(&place) && !is_absolute_path(path);
-            let plain = placed_path(
-                &if is_windows { path.replace('\\', "/") } else { path.to_string() },
-                None,
-            );
-            if plain == **path { path.clone() } else { plain.into() }
-        });
-        self.by_name.entry(name.clone()).or_insert_with(|| TouchedFile::new(self.step, place));
-        name.clone()
-    }
-
     /// Changes what is known of a file, and keeps the counts in step.
     fn update(&mut self, name: &Text, change: impl FnOnce(&mut TouchedFile)) {
         let Some(file) = self.by_name.get_mut(name) else { return };
@@ -87,7 +72,7 @@ impl Files {
 
     pub(crate) fn call(&mut self, number: usize, call: ToolCall<'_>) {
         let (tool, args) = (call.name().unwrap_or_default(), call.args().stored());
-        let effect = FileEffect::of(&tool, args, call.args().is_clipped());
+        let effect = FileEffect::of_call(call);
         let call = OpenCall {
             id: call.tool_call_id(),
             reach: effect.reach,
@@ -171,11 +156,12 @@ impl Files {
                 *file.outcomes.entry(word).or_default() += 1;
                 file.awaits_tool = false;
                 if !failed {
-                    file.add_edit(number, outcome == Outcome::Succeeded && !is_refused);
+                    let is_sure = outcome == Outcome::Succeeded && !is_refused;
+                    file.add_edit(Edit { call: number, id: call.id.clone(), is_sure });
                 }
             });
         }
-        self.last_settled = Some((number, call.id));
+        self.last_settled = Some(number);
     }
 
     /// `calls` are the open calls that the snapshot may be for.
@@ -185,7 +171,7 @@ impl Files {
             if let &[call] = calls {
                 self.learn_place(call, &path);
             }
-            let (name, step) = (self.name(&path), self.step);
+            let (name, step) = (self.follow(&path, file.real_path.as_ref(), calls), self.step);
             self.update(&name, |touched| {
                 if snapshot.read_late() {
                     touched.was_read_late = true;
@@ -204,60 +190,54 @@ impl Files {
         }
     }
 
-    /// A call may name `~/notes` or, with no workspace, `notes`. Its snapshot says where that is.
-    fn learn_place(&mut self, call: usize, path: &str) {
-        let place = placed_path(path, self.workspace.as_deref());
-        let edits = self.open.get(&call).into_iter().flat_map(|call| &call.edits);
-        let mut unplaced = edits.take(8).filter(|name| {
-            self.by_name.get(*name).is_some_and(|file| {
-                let end = file.place.strip_prefix("~/").unwrap_or(&file.place);
-                place.strip_suffix(end).is_some_and(|start| start.ends_with('/'))
-                    && !file.place.starts_with('/')
-            })
-        });
-        if let (Some(name), None) = (unplaced.next().cloned(), self.find(path)) {
-            self.names.insert(key(&place), name.clone());
-            if name.starts_with("~/") {
-                self.update(&name, |file| file.place = place);
-            }
-        }
-    }
-
     /// `calls` are the open calls that the change may belong to.
-    pub(crate) fn change(&mut self, change: FileChange<'_>, job_id: &str, calls: &[usize]) {
-        let (id, step) = (change.tool_call_id(), self.step);
-        let witness = if change.reported() { Witness::Host } else { Witness::Recorder };
-        let just_settled =
-            self.last_settled.clone().filter(|(_, last)| id.is_none() || *last == id);
-        for (before, after) in change.before().into_iter().zip(change.after()) {
-            let Some(path) = after.path.as_ref().or(before.path.as_ref()) else { continue };
-            let name = self.name(path);
-            // The recorder goes on watching a file until each call that it may be for has ended.
-            let is_seen = |call: &OpenCall| {
-                let is_watched = call.watched.contains_key(&name);
-                call.edits.contains(&name) && (change.reported() || is_watched)
-            };
-            let open = calls.iter().filter(|call| self.open.get(call).is_some_and(is_seen));
-            let open: Vec<_> = open.take(if change.reported() { 1 } else { usize::MAX }).collect();
-            for call in &open {
-                let Some(call) = self.open.get_mut(call) else { continue };
-                call.seen.extend(call.edits.take(&name));
-                let counted = usize::from(!call.is_denied);
-                self.update(&name, |it| it.open_edits = it.open_edits.saturating_sub(counted));
-            }
+    pub(crate) fn change(&mut self, event: FileChange<'_>, job_id: &str, calls: &[usize]) {
+        let (id, step) = (event.tool_call_id(), self.step);
+        let witness = if event.reported() { Witness::Host } else { Witness::Recorder };
+        for (before, after) in event.before().into_iter().zip(event.after()) {
+            let Some(path) = after.path.clone().or(before.path.clone()) else { continue };
             let [before, after] =
                 [before, after].map(|file| Reading { file, job_id: job_id.into() });
-            self.update(&name, |file| {
-                let newest = file.unseen.last().map(|(call, _)| *call);
-                let is_own =
-                    change.reported() || newest == just_settled.as_ref().map(|(call, _)| *call);
-                file.compare(Change { step, before, after, witness }, is_own && open.is_empty());
-            });
+            let mut change = Change { step, before, after, witness };
+            if change.before.file.real_path != change.after.file.real_path {
+                // The call changed a link itself, and not the file behind it.
+                if let Some(target) = &change.before.file.real_path {
+                    let (name, after) = (self.name(target), change.before.clone());
+                    self.compare(&name, Change { after, ..change.clone() }, id.as_ref(), calls);
+                }
+                change.before = change.before.unfollowed();
+                change.after = change.after.unfollowed();
+            }
+            let name = match witness {
+                Witness::Host => self.name(&path),
+                _ => self.follow(&path, change.after.file.real_path.as_ref(), calls),
+            };
+            self.compare(&name, change, id.as_ref(), calls);
         }
     }
-}
 
-/// What is the same for every spelling of a plain path.
-fn key(place: &str) -> String {
-    if is_windows_path(place) { place.to_lowercase() } else { place.to_owned() }
+    /// `id` is that of the change's call, if the log has it.
+    fn compare(&mut self, name: &Text, change: Change, id: Option<&Text>, calls: &[usize]) {
+        let is_reported = change.witness == Witness::Host;
+        // The recorder goes on watching a file until each call that it may be for has ended.
+        let is_seen = |call: &OpenCall| {
+            call.edits.contains(name) && (is_reported || call.watched.contains_key(name))
+        };
+        let open = calls.iter().filter(|call| self.open.get(call).is_some_and(is_seen));
+        let open: Vec<_> = open.take(if is_reported { 1 } else { usize::MAX }).collect();
+        for call in &open {
+            let Some(call) = self.open.get_mut(call) else { continue };
+            call.seen.extend(call.edits.take(name));
+            let counted = usize::from(!call.is_denied);
+            self.update(name, |it| it.open_edits = it.open_edits.saturating_sub(counted));
+        }
+        // A host may report at any time, but the recorder looks as soon as a call has ended.
+        let last_settled = self.last_settled;
+        let is_own = |edit: &Edit| {
+            open.is_empty()
+                && id.is_none_or(|id| edit.id.as_ref() == Some(id))
+                && (is_reported || Some(edit.call) == last_settled)
+        };
+        self.update(name, |file| file.compare(change, is_own));
+    }
 }
