@@ -1,7 +1,7 @@
 //! A sound job, together with the contents that its log names.
 
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use evidence_bundle_format::layout;
@@ -11,7 +11,7 @@ use evidence_store::platform::private_file;
 use evidence_store::{Disk, Store, StoreError, StoredJob};
 use evidence_verify::{Digest, Limits, Source, Verdict, Verifier};
 
-use crate::{DiffError, Obstacle};
+use crate::{DiffError, Obstacle, hunks};
 
 /// The changes of one job.
 #[derive(Debug)]
@@ -138,6 +138,21 @@ impl<'a> Changes<'a> {
             .file
             .hash
             .is_some_and(|hash| self.keepers(reading).any(|job| job.is_secret_object(&hash)))
+    }
+
+    /// The lines of flagged readings in which the recorder knew of no secret.
+    pub(crate) fn cleared_lines(&self, readings: [&Reading; 2]) -> Option<HashSet<String>> {
+        let (mut cleared, mut secret) = (HashSet::new(), HashSet::new());
+        for reading in readings.into_iter().filter(|reading| self.is_flagged(reading)) {
+            let hash = reading.file.hash?;
+            let numbers = self.keepers(reading).next()?.secret_lines(&hash)?;
+            let contents = self.contents(reading).ok()??;
+            for (number, line) in hunks::as_text(&contents)?.lines().enumerate() {
+                let lines = if numbers.contains(&number) { &mut secret } else { &mut cleared };
+                lines.insert(line.to_owned());
+            }
+        }
+        Some(&cleared - &secret)
     }
 
     pub(crate) fn holds_secret(

@@ -118,6 +118,7 @@ impl Changes<'_> {
         let has_masks =
             sides.iter().zip([&before, &after]).any(|((text, had), now)| *had || text != now);
         let is_flagged = self.is_flagged(&change.before) || self.is_flagged(&change.after);
+        let cleared = self.cleared_lines([&change.before, &change.after]).unwrap_or_default();
         let ends_changed = before.contains('\r') != after.contains('\r');
         let (mut lines, mut is_cut) = (Vec::new(), false);
         hunks::each_line(&before, &after, |kind, line| {
@@ -132,15 +133,15 @@ impl Changes<'_> {
                 Some(_) => "",
             };
             let line = line.strip_suffix("\r\n").or(line.strip_suffix('\n')).unwrap_or(line);
-            let logged =
-                (is_flagged && kind != LineKind::Position).then(|| masker.unless_logged(line));
+            let is_doubtful = is_flagged && kind != LineKind::Position && !cleared.contains(line);
+            let logged = is_doubtful.then(|| masker.unless_logged(line));
             let line = logged.as_deref().unwrap_or(line);
             let kept = mask::clip(line, MOST_BYTES_A_LINE);
             let cut = if kept.len() < line.len() { "… (clipped)" } else { "" };
             lines.push((kind, format!("{}{cut}{end}", printable(&kept.replace('\t', "    ")))));
         });
         let notes = [
-            (is_flagged, "It holds a secret, so only what the log has too is shown."),
+            (is_flagged, "Of a line that may hold a secret, only what the log has too is shown."),
             (has_masks, "Secrets are masked, and a change within one does not show."),
             (is_cut, NO_ROOM),
         ];

@@ -59,6 +59,7 @@ impl Job {
         shared.report(self.look_again(unanswered.unwrap_or_default()));
 
         let Some(mut state) = self.state().take() else { return Ok(None) };
+        shared.report(self.flag_late_secrets(&state));
         // The end counts the gaps that are still unwritten.
         let _ = state.write_waiting_gaps();
         let (linked, list) = state.logs.end_linked(shared, status);

@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex};
 
 use evidence_bundle_format::schema::{IfSome, build};
 use evidence_bundle_format::{FileEffect, Reach, SnapshotFile, lock};
 use evidence_canonical_json::Document;
-use evidence_hash_chain::Digest;
 
 use crate::draft::{ChangeDraft, Draft};
 use crate::drafter::Drafter;
@@ -83,18 +81,6 @@ impl JobHandle {
         let keeper = Keeper::undecided();
         let recorded = self.read_files(tool, paths, &keeper, Timing::BeforeEdit)?;
         Ok(Captured { job: self.clone(), recorded, keeper })
-    }
-
-    pub(crate) fn keep(&self, hash: &Digest, contents: &[u8]) -> Result<(), Error> {
-        let is_secret = self.running.shared.knows_own_secrets.load(Ordering::Relaxed)
-            && self.drafter().redactor.finds_secret(contents);
-        // Under the job's lock, so that ending the job syncs every object.
-        self.with_state(|state| {
-            if is_secret || state.memory.seen.recognises(contents) {
-                self.running.stored.flag_secret_object(hash)?;
-            }
-            Ok(self.running.stored.put_object(hash, contents)?)
-        })
     }
 
     fn offer(&self, keeper: &Keeper, path: &Path, reading: Reading) -> Result<(), Error> {

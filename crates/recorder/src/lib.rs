@@ -40,6 +40,7 @@ mod keeper;
 mod linked;
 mod log;
 mod memory;
+mod objects;
 mod reading;
 mod recorded;
 mod recorder;

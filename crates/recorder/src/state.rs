@@ -1,9 +1,10 @@
 //! What a running job holds under its lock, and how an event gets into its log.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use evidence_bundle_format::schema::{EventData, IfSome};
+use evidence_hash_chain::Digest;
 
 use crate::draft::ArgsDigest;
 use crate::gap::Missed;
@@ -24,6 +25,8 @@ pub(crate) struct State {
     pub(crate) tally: Tally,
     pub(crate) memory: Memory,
     pub(crate) watches: Watches,
+    /// The contents that have been stored.
+    pub(crate) objects: HashSet<Digest>,
     pub(crate) digests_of_calls: HashMap<String, ArgsDigest>,
     /// What the sender says of the step at hand.
     pub(crate) sent: Sent,
@@ -42,6 +45,7 @@ impl State {
             memory,
             tally: Tally::default(),
             watches: Watches::default(),
+            objects: HashSet::new(),
             digests_of_calls: HashMap::new(),
             sent: Sent::default(),
             stored_steps: 0,

@@ -50,8 +50,25 @@ impl StoredJob {
     }
 
     /// Notes that these contents hold a secret, for an export that would not recognise it.
-    pub fn flag_secret_object(&self, hash: &Digest) -> Result<(), StoreError> {
-        self.store().disk().create(&self.secret_flag(hash), b"").map(drop)
+    /// `lines` are those that have one, from 0, if that is known. They add to any noted before.
+    pub fn flag_secret_object(
+        &self,
+        hash: &Digest,
+        lines: Option<BTreeSet<usize>>,
+    ) -> Result<(), StoreError> {
+        let (disk, path) = (self.store().disk(), self.secret_flag(hash));
+        let json = |lines| serde_json::to_vec(&lines).unwrap_or_default();
+        if !self.is_secret_object(hash) {
+            return disk.create(&path, &json(lines)).map(drop);
+        }
+        let noted = self.secret_lines(hash);
+        let all = lines.zip(noted.as_ref()).map(|(lines, noted)| &lines | noted);
+        if all == noted { Ok(()) } else { disk.replace(&path, &json(all)) }
+    }
+
+    /// The lines of flagged contents that hold their secrets, if that is known.
+    pub fn secret_lines(&self, hash: &Digest) -> Option<BTreeSet<usize>> {
+        serde_json::from_slice(&fs::read(self.keeper().secret_flag(hash)).ok()?).ok()
     }
 
     /// Whether these contents were [flagged](Self::flag_secret_object). In doubt, they were.

@@ -50,6 +50,19 @@ fn a_secret_that_only_the_recorder_knew_is_not_shown() {
 }
 
 #[test]
+fn a_secret_that_was_learnt_later_costs_only_its_own_line() {
+    let act = |job: &JobHandle| {
+        let notes = |port| format!("use k8Qz2vLp0xWm\nport {port}\n");
+        report(job, "notes", Some(&notes(1)), Some(&notes(2)));
+        job.tool_call(ToolCall::new("1", "login", &json!({"password": "k8Qz2vLp0xWm"}))).unwrap();
+    };
+    let text = shown(act);
+    assert!(text.contains(" [redacted]\n-port 1\n+port 2\n") && !text.contains("k8Qz"), "{text}");
+    let job = record(|job, _| act(job));
+    assert!(job.in_bundle(|changes| changes.earlier("notes").is_err()));
+}
+
+#[test]
 fn what_is_left_out_is_named() {
     let text = shown(|job| {
         report(job, "logo", None, Some("\0"));
