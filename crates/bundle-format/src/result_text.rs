@@ -2,6 +2,12 @@ use std::borrow::Cow;
 
 use evidence_canonical_json::{Kind, Value};
 
+use crate::words::{has, squeezed};
+
+/// The members that describe an error. Gemini puts the last two beside it.
+const ERROR_KEYS: &str =
+    "error code errorcode status statuscode message details reason llmcontent returndisplay";
+
 /// The text of a tool's result, which is what `resultDigest` covers.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum ResultText<'a> {
@@ -73,8 +79,12 @@ pub fn flags_error(result: Value<'_>) -> bool {
         names.iter().any(|name| result.field(name).as_bool() == Some(answer))
     };
     // Beside other members, `error` may be data that the call was asked for.
-    let is_only_error = result.members().count() == 1
-        && matches!(result.field("error").kind(), Kind::String | Kind::Object)
-        && !matches!(result.field("error").compact().as_str(), "\"\"" | "{}");
+    let is_detail = |key: Value<'_>| key.as_str().is_some_and(|it| has(ERROR_KEYS, &squeezed(&it)));
+    let has_error = || {
+        matches!(result.field("error").kind(), Kind::String | Kind::Object)
+            && !matches!(result.field("error").compact().as_str(), "\"\"" | "{}")
+    };
+    let is_only_error = result.members().all(|(key, _)| is_detail(key))
+        && (result.field("status").is_str("error") || has_error());
     is(true, &["isError", "is_error", "error"]) || is(false, &["ok", "success"]) || is_only_error
 }

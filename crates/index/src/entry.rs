@@ -41,7 +41,6 @@ pub(crate) struct LogTerms {
     paths_clipped: bool,
     summary: Summary,
     workspace: Option<Text>,
-    dropped_denials: u64,
     last_time: Option<Timestamp>,
 }
 
@@ -67,7 +66,6 @@ impl LogTerms {
                 named.extend(end.outputs().into_iter().filter_map(|(_, file)| file.path()));
                 let dropped = end.dropped().and_then(|dropped| dropped.denials());
                 self.counts_dropped = dropped.is_some();
-                self.dropped_denials = dropped.unwrap_or(0);
             }
             ModelTurn(_)
             | UserTurn(_)
@@ -168,7 +166,7 @@ impl Entry {
             events: verdict.events(),
             signed: verdict.passed(),
             bytes: job.bytes(),
-            denials: log.summary.tally.decisions().denied.saturating_add(log.dropped_denials),
+            denials: log.summary.tally.decisions().denied,
             unclear_decisions: log.summary.tally.unclear_decisions,
             truncated: log.summary.gaps.is_truncated() && !is_middle_part,
             incomplete,

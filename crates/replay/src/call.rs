@@ -112,7 +112,7 @@ fn holds_error_flag(result: ToolResult<'_>) -> bool {
     let stored = result.result().stored();
     let source = stored.source();
     let may_flag = source.starts_with(r#""{\""#)
-        && ["rror\\\":", "ok\\\":", "success\\\":"].iter().any(|key| source.contains(key));
+        && ["rror\\\"", "ok\\\":", "success\\\":"].iter().any(|key| source.contains(key));
     let text = may_flag.then(|| stored.as_str()).flatten();
     // Any other layout is a text that the tool returned, such as a file's contents.
     let json = text

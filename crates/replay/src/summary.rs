@@ -233,6 +233,7 @@ impl Summary {
         let is_unseen = tally.hides_model || self.first_job_id.is_some();
         self.cost.end(end.cost(), is_capped, self.gaps.has_unknown_steps() || is_unseen);
         if is_capped {
+            tally.dropped_denials = end.dropped().and_then(|it| it.denials()).unwrap_or(0);
             tally.model_turns = tally.model_turns.max(end.steps().unwrap_or(0));
             tally.tool_calls = tally.tool_calls.max(end.tool_calls().unwrap_or(0));
             (tally.usage, tally.unmetered_turns) = self.cost.usage();

@@ -39,6 +39,9 @@ pub struct Tally {
     pub approvals: Decisions,
     /// Decisions of either whose word is not known to mean yes or no.
     pub unclear_decisions: u64,
+    /// Denials of either that came after a cap, and that only the job's end counts.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub dropped_denials: u64,
     /// Stops by the loop guard.
     pub loop_stops: u64,
     /// Whether a cap was reached. The later events are missing unless linked jobs took them.
@@ -65,11 +68,12 @@ pub struct Decisions {
 }
 
 impl Tally {
-    /// Permissions and approvals together.
+    /// Permissions and approvals together, with the denials past a cap.
     pub fn decisions(&self) -> Decisions {
         Decisions {
             allowed: self.permissions.allowed + self.approvals.allowed,
-            denied: self.permissions.denied + self.approvals.denied,
+            denied: (self.permissions.denied + self.approvals.denied)
+                .saturating_add(self.dropped_denials),
         }
     }
 
@@ -82,6 +86,9 @@ impl Tally {
     /// The turns and calls in words: `3 model turns, 5 tool calls (1 failed)`.
     pub fn activity(&self) -> String {
         let with = |total, noun, trouble: Option<String>| {
+            // The end of a capped job has the totals, but not how many of them failed.
+            let is_unknown = self.counts_incomplete && !self.lacks_totals && total > 0;
+            let trouble = trouble.or(is_unknown.then(|| "failures not known".to_owned()));
             let total = at_least(self.lacks_totals, count(total, noun));
             trouble.map_or(total.clone(), |trouble| format!("{total} ({trouble})"))
         };
@@ -144,6 +151,10 @@ impl Tally {
     fn some<const N: usize>(&self, counts: [(u64, &str); N]) -> Option<String> {
         Some(at_least(self.counts_incomplete, words::nonzero(counts)?))
     }
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Decisions {

@@ -63,13 +63,23 @@ fn past_a_cap_the_totals_come_from_the_end() {
     ]);
     let summary = &log.account().summary;
     assert_eq!(summary.tally, log.state(3).tally);
-    assert_eq!(summary.tally.activity(), "7 model turns, 9 tool calls");
+    assert_eq!(
+        summary.tally.activity(),
+        "7 model turns (failures not known), 9 tool calls (failures not known)"
+    );
     assert_eq!(
         summary.tally.tokens().unwrap(),
         "at least 20 input, 10 output, 4 cache read, 34 in all"
     );
     assert!(summary.cost_in_words().starts_with("at least 30.00 USD"));
     assert_eq!(summary.files_in_words(), "not known");
+}
+
+#[test]
+fn denials_past_a_cap_are_counted() {
+    let end = ("job.end", json!({"status": "succeeded", "dropped": {"denials": 2}}));
+    let log = replay(&[("permission", json!({"decision": "deny"})), ("truncated", json!({})), end]);
+    assert_eq!(log.account().summary.tally.decisions_in_words().unwrap(), "at least 3 denied");
 }
 
 #[test]
@@ -171,4 +181,18 @@ fn time_goes_by_what_the_source_reported() {
 fn the_figures_of_a_job_whose_recorder_died_are_lower_bounds() {
     let summary = replay(&[turn(json!({"input": 2, "output": 1}))]).account().summary.clone();
     assert_eq!(summary.abandoned().tally.total_tokens().unwrap(), "at least 3");
+}
+
+#[test]
+fn an_error_with_its_details_is_an_error_and_one_among_data_is_not() {
+    for (inside, errors) in [
+        (json!({"error": "Forbidden", "code": 403}), 1),
+        (json!({"status": "error", "message": "No such flight."}), 1),
+        (json!({"llmContent": "No match.", "error": {"message": "No match."}}), 1),
+        (json!({"status": "ok", "error": ""}), 0),
+        (json!({"build": 7, "status": "error", "error": "It timed out."}), 0),
+    ] {
+        let steps = [call(1, "tool", json!({})), result(1, json!({"result": inside.to_string()}))];
+        assert_eq!(summary(&steps)["toolErrors"], errors, "{inside}");
+    }
 }
