@@ -133,6 +133,7 @@ impl Account {
             (if is_part { "Continues" } else { "Parent" }, text(&summary.parent_job_id)),
             ("Continued in", words::some_of(summary.continued_in.iter())),
             ("Recorded by", Some(source.description.to_owned())),
+            ("Sent by", text(&summary.sender)),
             ("Server", text(&summary.server)),
             ("Cannot see", Some(source.cannot_see.to_owned())),
         ])

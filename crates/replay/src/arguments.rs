@@ -38,7 +38,8 @@ fn values(call: ToolCall<'_>) -> String {
     members.retain(|(_, value)| !value.is_null());
     match members[..] {
         [] if args.is_null() || args.source() == "{}" => {
-            words::brief(&call.meta().as_str().unwrap_or_default())
+            let label = call.meta().as_str().map(|label| words::brief(&label));
+            label.or_else(|| words::not_sent("arguments", call.args())).unwrap_or_default()
         }
         [] => words::brief(&words::plain(args)),
         [(_, only)] => words::brief(&words::plain(only)),

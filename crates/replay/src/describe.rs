@@ -6,7 +6,7 @@ use evidence_bundle_format::schema::{self, Content};
 use evidence_bundle_format::{Body, Event, SnapshotFile, printable, printable_lines};
 use evidence_canonical_json::{Kind, Text, Value};
 
-use crate::words::{self, brief, count, model_name, plain, tool_name};
+use crate::words::{self, brief, count, model_name, not_sent, plain, tool_name};
 use crate::{Outcome, Ruling, arguments};
 
 /// The fields that hold what was said or done. The others are bookkeeping.
@@ -140,20 +140,22 @@ fn headline(event: &Event<'_>) -> (&'static str, String, String) {
     let start_of = |value: Value<'_>| {
         Some(brief(&plain(value))).filter(|text| !text.is_empty() && !value.is_null())
     };
-    let said = |content: Content<'_>| {
+    let said = |what, content: Content<'_>| {
         let digest_only = |length| format!("({}, kept as a digest)", count(length, "character"));
         let length = content.chars().filter(|length| *length > 0);
-        start_of(content.stored()).or_else(|| length.map(digest_only)).unwrap_or_default()
+        let text = start_of(content.stored()).or_else(|| length.map(digest_only));
+        text.or_else(|| not_sent(what, content)).unwrap_or_default()
     };
     match event.body() {
         JobStart(start) => match start.first_job_id() {
             Some(first) => ("linked", brief(&event.job_id), format!("It continues job {first}.")),
-            None => ("start", short(start.agent()), said(start.prompt())),
+            None => ("start", short(start.agent()), said("prompt", start.prompt())),
         },
-        UserTurn(turn) => ("user", String::new(), said(turn.text())),
+        UserTurn(turn) => ("user", String::new(), said("text", turn.text())),
         ModelTurn(turn) => {
             let model = || model_name(turn.provider(), turn.model()).unwrap_or("it".into());
             let text = start_of(turn.error()).or_else(|| start_of(turn.reply().stored()));
+            let text = text.or_else(|| not_sent("reply", turn.text()));
             ("model", String::new(), text.unwrap_or_else(|| format!("({} wrote no text)", model())))
         }
         ToolCall(call) => ("call", tool_name(call.name()), arguments::gist(call)),
@@ -164,6 +166,7 @@ fn headline(event: &Event<'_>) -> (&'static str, String, String) {
                 Outcome::Unknown | Outcome::Unanswered | Outcome::Unpaired => "unknown",
             };
             let text = start_of(result.error()).or_else(|| start_of(result.result().stored()));
+            let text = text.or_else(|| not_sent("result", result.result()));
             (label, tool_name(result.name()), text.unwrap_or_default())
         }
         Snapshot(snapshot) => {

@@ -32,6 +32,8 @@ pub struct Summary {
     pub user: Option<Text>,
     /// How it was recorded. See [`RecordedBy`].
     pub source: Option<Text>,
+    /// Who sent its steps to a server, such as `token:ID`.
+    pub sender: Option<Text>,
     /// The tool server whose calls it records.
     pub server: Option<Text>,
     /// The job that started it, or that it continues.
@@ -189,7 +191,7 @@ impl Summary {
         (self.parent_job_id, self.first_job_id) = (start.parent_job_id(), start.first_job_id());
         self.started_at = start.started_at().or(self.started_at.take());
         (self.prompt_digest, self.prompt_chars) = (start.prompt().digest(), start.prompt().chars());
-        self.server = start.server();
+        (self.sender, self.server) = (start.sender(), start.server());
         self.files.workspace = start.workspace_dir();
         self.tally.hides_model = !self.recorded_by().sees_model;
         self.cost.start(start);

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use evidence_bundle_format::printable;
+use evidence_bundle_format::schema::Content;
 use evidence_canonical_json::{Text, Value};
 
 /// The most characters that [`brief`] keeps.
@@ -97,4 +98,10 @@ pub(crate) fn tool_name(name: Option<Text>) -> String {
 #[expect(clippy::cast_possible_truncation, reason = "the cast saturates")]
 pub(crate) fn whole_millis(millis: Option<f64>) -> Option<u64> {
     millis.filter(|millis| *millis >= 0.0).map(|millis| millis.round() as u64)
+}
+
+/// A note for content of which the log has nothing. An empty text has a digest or a length.
+pub(crate) fn not_sent(what: &str, content: Content<'_>) -> Option<String> {
+    let is_known = content.digest().is_some() || content.chars().is_some();
+    (content.stored().is_null() && !is_known).then(|| format!("({what} not sent)"))
 }

@@ -106,3 +106,22 @@ fn moves_stay_within_the_log_and_searches_wrap_round() {
     assert_eq!(moved(0, "j -1"), Err(MoveError::NotAMove));
     assert_eq!(moved(0, "d"), Err(MoveError::NoDenial));
 }
+
+#[test]
+fn content_that_was_not_sent_does_not_read_as_empty() {
+    let replay = replay(&[
+        ("job.start", json!({"agent": "atlas"})),
+        ("model.turn", json!({})),
+        call(1, "read", Value::Null),
+        result(1, json!({})),
+        ("model.turn", json!({"textChars": 0})),
+        call(2, "read", json!({})),
+        result(2, json!({"result": ""})),
+    ]);
+    let texts = [1, 2, 3, 4, 5, 6, 7].map(|step| replay.headline(step).unwrap().text);
+    assert_eq!(
+        texts[..4],
+        ["prompt", "reply", "arguments", "result"].map(|it| format!("({it} not sent)"))
+    );
+    assert_eq!(texts[4..], ["(it wrote no text)", "", ""]);
+}
