@@ -8,7 +8,7 @@ use crate::place::{Place, attribute, in_event};
 /// Strands puts standard messages into an event of this name.
 const DETAILS: &str = "gen_ai.client.inference.operation.details";
 
-/// A span's role: by an attribute, and the values that give it. `*` matches the start of a value.
+/// A span's role: by an attribute, and the values that give it. A leading `*` matches any start.
 /// Any other span only passes its parent on.
 pub(crate) const ROLES: &[(&str, &[&str], Role)] = &[
     // Google ADK adds one span for calls that ran together.

@@ -99,12 +99,11 @@ impl Reader {
             Role::Tool => note.steps.extend(self.call(span, &tool, error.is_some(), cause)?),
             _ => {}
         }
-        note.error =
-            error.map(
-                |error| {
-                    if role == Role::Other { String::new() } else { self.stage.message(&error) }
-                },
-            );
+        // Of a span that is not an agent's, no text is kept.
+        note.error = error.map(|error| match role {
+            Role::Other => String::new(),
+            _ => self.stage.message(&error),
+        });
         Ok(note)
     }
 
@@ -133,7 +132,6 @@ impl Reader {
             text: text.as_deref().unwrap_or_default(),
             reasoning: reasoning.as_deref().unwrap_or_default(),
             usage: usage(span),
-
             provider,
             model,
             stop_reason,

@@ -14,7 +14,7 @@ pub(crate) struct Run<'a> {
     /// Its agents' spans, and its turns and calls without doubles, each in the order of starting.
     pub(crate) agents: Vec<&'a Note>,
     pub(crate) work: Vec<&'a Note>,
-    /// The spans above it that name a session or a user.
+    /// The nearest span above it that names a session or a user.
     pub(crate) context: Option<&'a Note>,
     /// Whether the way from one of its spans to a root is broken.
     pub(crate) is_cut_off: bool,
@@ -112,6 +112,7 @@ impl<'a> Walk<'a> {
             (Role::Agent | Role::Chain, _) => {
                 let own = note.agent.as_deref().filter(|_| note.role == Role::Agent);
                 let is_another = own.zip(above.agent).is_some_and(|(own, outer)| own != outer);
+                // An agent's run is whole even if the way up from it is broken.
                 let is_first_whole = note.role == Role::Agent && is_cut_off && above.root.is_none();
                 self.shares_history |= is_another && !above.is_in_call;
                 let place = match run {
@@ -149,7 +150,19 @@ impl<'a> Walk<'a> {
             };
         }
         self.runs[place].is_cut_off |= is_cut_off && note.is_of_agent();
+        if self.is_spanless_agent(note) {
+            let run = Some(self.begin(Run { parent: Some(place), ..begin(Some(note)) }));
+            return Above { run, agent: None, work: None, is_in_call: false, ..below };
+        }
         Above { run: Some(place), ..below }
+    }
+
+    /// Whether a call holds both turns and calls. It is then a sub-agent that has no span of its own.
+    fn is_spanless_agent(&self, note: &Note) -> bool {
+        let inside = || self.children.get(&note.id).into_iter().flatten();
+        note.role == Role::Tool
+            && inside().any(|inner| inner.role == Role::Model)
+            && inside().any(|inner| inner.role == Role::Tool && inner.name != note.name)
     }
 
     /// A framework and the client that it uses may each have a span for the same turn or call.
@@ -213,7 +226,13 @@ fn is_within(inner: &Note, outer: &Note) -> bool {
     inner.start < outer.end && inner.end <= outer.end && inner.input_tokens == outer.input_tokens
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    /// Its spans, those that speak for the whole run first.
+    pub(crate) fn notes(&self) -> impl Iterator<Item = &'a Note> {
+        let own = self.agents.iter().chain(&self.work).copied();
+        self.top.into_iter().chain(own).chain(self.context)
+    }
+
     /// What shows that spans of the run have not come, in words for its log.
     pub(crate) fn lacks(&self) -> Option<&'static str> {
         let Work { turns, calls } = self.known_work;

@@ -1,7 +1,7 @@
 //! From the runs of a trace to job scripts.
 
 use evidence_bundle_format::Timestamp;
-use evidence_recorder::{Error, JobId, Staged};
+use evidence_recorder::{Error, JobId, Manifest, Staged};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -64,6 +64,49 @@ fn step_id(note: &Note, step: usize) -> String {
     format!("{:016x}:{step}", note.id)
 }
 
+/// What a run passes on to its sub-agents.
+#[derive(Clone, Default)]
+struct Heritage {
+    job: Option<JobId>,
+    session: Option<String>,
+    user: Option<String>,
+}
+
+/// The part of a run that no signed job has.
+struct Unsigned<'a> {
+    /// The `stepId` of its job's start, unless there is nothing to record.
+    start: Option<String>,
+    work: Vec<&'a Note>,
+    /// The signed job that has another part of the run.
+    follows: Option<JobId>,
+    /// That job's manifest, if these spans may not say whose they are.
+    manifest: Option<Manifest>,
+}
+
+impl<'a> Unsigned<'a> {
+    fn of(run: &Run<'a>, earlier: &Earlier) -> Self {
+        let work = Vec::from_iter(
+            run.work.iter().copied().filter(|note| !earlier.has_signed(&step_id(note, 0))),
+        );
+        let own_start = run.top.map(|top| format!("start:{:016x}", top.id));
+        let signed = own_start.as_deref().and_then(|start| earlier.with_step(start));
+        let signed = signed.filter(|job| job.is_finished);
+        let is_partial = signed.is_some() || work.len() < run.work.len() || run.lacks().is_some();
+        let follows = signed.or(earlier.jobs.first()).filter(|job| is_partial && job.is_finished);
+        // A late root tells how the run ended, so it gets a job even without new work.
+        let is_root = run.top.is_some_and(|top| top.parent == Parent::None);
+        let is_news = !work.is_empty() || (signed.is_none() && (follows.is_none() || is_root));
+        let late_start =
+            || Some(format!("late:{:016x}", work.first().copied().or(run.notes().next())?.id));
+        Self {
+            start: own_start.filter(|_| signed.is_none()).or_else(late_start).filter(|_| is_news),
+            work,
+            follows: follows.map(|job| job.id.clone()),
+            manifest: follows.and_then(|job| job.manifest.clone()).filter(|_| run.top.is_none()),
+        }
+    }
+}
+
 /// The scripts that record what these runs have and the `earlier` jobs of their trace lack.
 pub(crate) fn scripts(
     runs: &[Run<'_>],
@@ -71,67 +114,36 @@ pub(crate) fn scripts(
     has_root: bool,
     earlier: &mut Earlier,
 ) -> Result<Vec<Script>, Error> {
-    let (mut scripts, mut jobs) = (Vec::new(), Vec::<(Option<JobId>, [Option<String>; 2])>::new());
+    let (mut scripts, mut heritages) = (Vec::new(), Vec::<Heritage>::new());
     for run in runs {
-        let (parent, [session, user]) =
-            run.parent.map(|parent| jobs[parent].clone()).unwrap_or_default();
-        let notes = || {
-            run.top
-                .into_iter()
-                .chain(run.agents.iter().chain(&run.work).copied())
-                .chain(run.context)
-        };
-        let session = session.or_else(|| notes().find_map(|note| note.session.clone()));
-        let user = notes().find_map(|note| note.user.clone()).or(user);
-
-        let work = Vec::from_iter(
-            run.work.iter().copied().filter(|note| !earlier.has_signed(&step_id(note, 0))),
-        );
-        let own_start = run.top.map(|top| format!("start:{:016x}", top.id));
-        let signed = own_start
-            .as_deref()
-            .and_then(|start| earlier.with_step(start))
-            .filter(|job| job.is_finished);
-        let is_partial = signed.is_some() || work.len() < run.work.len() || run.lacks().is_some();
-        let follows = signed.or(earlier.jobs.first()).filter(|job| is_partial && job.is_finished);
-        // A late span by itself may not say whose it is.
-        let whose = follows.and_then(|job| job.manifest.clone()).filter(|_| run.top.is_none());
-        let (earlier_agent, earlier_session) =
-            whose.map(|it| (it.agent, it.session_key)).unwrap_or_default();
-        let session = session.or(earlier_session.as_deref().map(str::to_owned));
-        let follows = follows.map(|job| job.id.clone());
-        let is_news = signed.is_none()
-            && (follows.is_none() || run.top.is_some_and(|top| top.parent == Parent::None));
-        let late_start =
-            || Some(format!("late:{:016x}", work.first().copied().or(notes().next())?.id));
-        let start = own_start
-            .filter(|_| signed.is_none())
-            .or_else(late_start)
-            .filter(|_| is_news || !work.is_empty());
+        let parent = run.parent.map(|parent| heritages[parent].clone()).unwrap_or_default();
+        let Unsigned { start, work, follows, manifest } = Unsigned::of(run, earlier);
+        let (signed_agent, signed_session) =
+            manifest.map(|it| (it.agent, it.session_key)).unwrap_or_default();
+        let session = parent.session.or_else(|| run.notes().find_map(|note| note.session.clone()));
+        let session = session.or(signed_session.as_deref().map(str::to_owned));
+        let user = run.notes().find_map(|note| note.user.clone()).or(parent.user);
         let Some(start) = start else {
-            jobs.push((follows, [session, user]));
+            heritages.push(Heritage { job: follows, session, user });
             continue;
         };
 
         // A job that a crash left half written is finished under its own id.
-        let begun =
-            earlier.with_step(&start).filter(|job| !job.is_finished).map(|job| job.id.clone());
-        let job = begun.map_or_else(|| earlier.new_id(), Ok)?;
+        let begun = earlier.with_step(&start).filter(|job| !job.is_finished);
+        let job = begun.map(|job| job.id.clone()).map_or_else(|| earlier.new_id(), Ok)?;
         let is_interrupted = run.top.is_none() && follows.is_none();
         let mut script = Script { job: job.clone(), lines: Vec::new(), is_interrupted };
         let no_prompt = serde_json::from_str("{}")?;
-        let prompt = notes().find_map(|note| note.prompt.as_ref()).unwrap_or(&no_prompt);
+        let prompt = run.notes().find_map(|note| note.prompt.as_ref()).unwrap_or(&no_prompt);
         let fields = json!({
-            "agent": earlier_agent.as_deref().unwrap_or(agent(run)), "sessionKey": session, "user": user, "runId": trace_id,
-            "parentJobId": follows.as_ref().or(parent.as_ref()),
+            "agent": signed_agent.as_deref().unwrap_or(agent(run)),
+            "sessionKey": session,
+            "user": user,
+            "runId": trace_id,
+            "parentJobId": follows.as_ref().or(parent.job.as_ref()),
         });
-        script.add(
-            "job.start",
-            &start,
-            notes().next().map_or(0, |note| note.start),
-            Some(prompt),
-            &fields,
-        )?;
+        let started = run.notes().next().map_or(0, |note| note.start);
+        script.add("job.start", &start, started, Some(prompt), &fields)?;
         add_work(&mut script, &work)?;
         let late = "these spans came after an earlier job of their run had been signed";
         if let Some(reason) = follows.as_ref().map(|_| late).or(run.lacks()) {
@@ -139,23 +151,20 @@ pub(crate) fn scripts(
         }
         if !is_interrupted {
             let ended = run.top.or(work.last().copied()).map_or(0, |note| note.end);
-            script.add(
-                "job.end",
-                if has_root { END_WITH_ROOT } else { "end" },
-                ended,
-                None,
-                &end(run),
-            )?;
+            let step_id = if has_root { END_WITH_ROOT } else { "end" };
+            script.add("job.end", step_id, ended, None, &end(run))?;
         }
         scripts.push(script);
-        jobs.push((Some(job), [session, user]));
+        heritages.push(Heritage { job: Some(job), session, user });
     }
     Ok(scripts)
 }
 
 fn agent<'a>(run: &Run<'a>) -> &'a str {
     let notes = || run.agents.iter().chain(&run.work).copied();
-    let outer = run.top.into_iter().chain(notes()).filter(|note| note.role != Role::Tool);
+    // A sub-agent without a span of its own is named after the call that ran it.
+    let top = run.top.filter(|top| top.role != Role::Tool || run.parent.is_some());
+    let outer = top.into_iter().chain(notes().filter(|note| note.role != Role::Tool));
     let names = notes()
         .map(|note| &note.agent)
         .chain(outer.map(|note| &note.name))

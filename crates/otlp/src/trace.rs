@@ -26,7 +26,7 @@ pub(crate) struct Trace {
     reader: Reader,
     notes: Vec<Note>,
     seen: HashSet<SpanId>,
-    /// It has one from its first span of an agent's work that has to wait.
+    /// Made when a span of an agent's work first has to wait for its run's end.
     pub(crate) spool: Option<Spool>,
     /// How many of the notes are in it.
     spooled: usize,
@@ -89,13 +89,14 @@ impl Trace {
             }
         }
         let ends_subtree = spans.iter().any(|(_, span)| span.has_remote_parent());
-        let recorded = match () {
-            () if self.notes.len() > MAX_SPANS => self.close(intake, signed),
-            () if self.has_root => self.record(intake, None, false, signed),
-            () if ends_subtree => {
-                self.record(intake, Some(self.below_remote_parents()), false, signed)
-            }
-            () => Ok(()),
+        let recorded = if self.notes.len() > MAX_SPANS {
+            self.close(intake, signed)
+        } else if self.has_root {
+            self.record(intake, None, false, signed)
+        } else if ends_subtree {
+            self.record(intake, Some(self.below_remote_parents()), false, signed)
+        } else {
+            Ok(())
         };
         self.store(intake).and(recorded)
     }
@@ -170,7 +171,7 @@ impl Trace {
             return recorded;
         }
         self.notes.retain(|note| !is_taken(note));
-        // What is in the spool twice, or has been recorded, is recognised.
+        // The rest is spooled again. A reader skips what is there twice, or has been recorded.
         (self.seen, self.spooled) = (self.notes.iter().map(|note| note.id).collect(), 0);
         self.spool.take_if(|_| self.notes.is_empty()).map_or(Ok(()), Spool::remove)?;
         recorded

@@ -58,3 +58,22 @@ fn content_in_events_or_hidden() {
     };
     insta::assert_snapshot!(run(r#"[{"text": "Hello"}]"#) + &run("[REDACTED]"));
 }
+
+#[test]
+fn a_call_that_holds_turns_and_calls_is_a_sub_agent() {
+    let turn = |ids, times| span(ids, times, json!({"gen_ai.operation.name": "chat"}));
+    let call = |ids, times, name| {
+        span(ids, times, json!({"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": name}))
+    };
+    let root = json!({"gen_ai.operation.name": "invoke_workflow", "gen_ai.workflow.name": "outer"});
+    let spans = [
+        turn([2, 1], [1, 2]),
+        turn([4, 3], [3, 4]),
+        call([5, 3], [4, 5], "read"),
+        call([3, 1], [2, 6], "ask"),
+        turn([7, 6], [7, 8]),
+        call([6, 1], [6, 9], "summarise"),
+        span([1, 0], [0, 10], root),
+    ];
+    insta::assert_snapshot!(Rig::new().send(&spans).jobs());
+}
