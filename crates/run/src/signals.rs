@@ -13,10 +13,11 @@ pub(crate) struct Relay(
 impl Relay {
     pub(crate) fn catch() -> io::Result<Self> {
         use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-        signal_hook::iterator::SignalsInfo::new([
-            SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2,
-        ])
-        .map(Self)
+        // What is ignored, as under `nohup`, stays so for the program only if it is not caught here.
+        let ignored = ignored_signals().unwrap_or(0);
+        let signals = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2];
+        let caught = signals.into_iter().filter(|signal| ignored & (1 << (signal - 1)) == 0);
+        signal_hook::iterator::SignalsInfo::new(caught).map(Self)
     }
 
     /// Gives the program's exit code as a shell would.
@@ -51,6 +52,14 @@ impl Relay {
         let code = status.code().or(status.signal().map(|signal| 128 + signal));
         Ok(code.and_then(|code| code.try_into().ok()).unwrap_or(1))
     }
+}
+
+/// A bit for each signal that this process ignores. Only Linux tells.
+#[cfg(unix)]
+fn ignored_signals() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"))?;
+    u64::from_str_radix(mask.trim(), 16).ok()
 }
 
 /// A console sends Ctrl-C to the program as well, so it only has to be caught.

@@ -23,14 +23,27 @@ Python, with the packages opentelemetry-sdk and opentelemetry-exporter-otlp-prot
 Node, with the package @opentelemetry/sdk-node:
   import { NodeSDK } from '@opentelemetry/sdk-node';
   const sdk = new NodeSDK(); sdk.start();
-  await sdk.shutdown(); // last, or the final spans are lost
+  await sdk.shutdown(); // last, even after an error, or the final spans are lost
 ";
 const NO_AGENT: &str = "\
-One line turns on each framework's spans:
-  pydantic-ai        Agent.instrument_all()
-  OpenAI Agents SDK  OpenAIAgentsInstrumentor().instrument()  # openinference-instrumentation-openai-agents
-  LangGraph          LangChainInstrumentor().instrument()     # openinference-instrumentation-langchain
-  Vercel ai          registerTelemetry(new OpenTelemetry())   // @ai-sdk/otel
+Each framework has its own lines that turn on its spans.
+
+pydantic-ai:
+  Agent.instrument_all()
+
+OpenAI Agents SDK, with the package openinference-instrumentation-openai-agents:
+  from openinference.instrumentation.openai_agents import OpenAIAgentsInstrumentor
+  OpenAIAgentsInstrumentor().instrument()
+
+LangGraph, with the package openinference-instrumentation-langchain:
+  from openinference.instrumentation.langchain import LangChainInstrumentor
+  LangChainInstrumentor().instrument()
+
+Vercel ai, with the package @ai-sdk/otel:
+  import { OpenTelemetry } from '@ai-sdk/otel';
+  import { registerTelemetry } from 'ai';
+  registerTelemetry(new OpenTelemetry());
+
 Google ADK and Strands need none.";
 
 /// Run a program, and record its agents from their OpenTelemetry traces

@@ -65,3 +65,13 @@ fn the_users_own_exporter_is_replaced_only_on_request() {
     };
     assert_eq!((run(&[]), run(&["--replace-exporter"])), (Some(2), Some(0)));
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_signal_that_nohup_ignores_does_not_end_the_program() {
+    let sandbox = Sandbox::new();
+    let mut nohup = Command::new("nohup");
+    nohup.args([env!("CARGO_BIN_EXE_kurahi"), "evidence", "run", "--"]);
+    nohup.args(["sh", "-c", "kill -HUP $PPID $$; exit 5"]).env("KOLO_HOME", sandbox.path("home"));
+    assert_eq!(nohup.output().unwrap().status.code(), Some(5));
+}
