@@ -20,6 +20,8 @@ mod sandbox;
 #[cfg(feature = "archive")]
 mod seaweed;
 mod sending;
+#[cfg(unix)]
+mod service;
 mod serving;
 mod store;
 #[cfg(unix)]

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
 
-struct Server {
+pub(crate) struct Server {
     process: Child,
     first_line: String,
 }
@@ -18,13 +18,13 @@ impl Server {
         Self::of(sandbox.command(&["evidence", "serve"]).args(options))
     }
 
-    fn of(command: &mut std::process::Command) -> Self {
+    pub(crate) fn of(command: &mut std::process::Command) -> Self {
         let mut process = command.spawn().unwrap();
         let first_line = BufReader::new(process.stdout.take().unwrap()).lines().next();
         Self { process, first_line: first_line.unwrap().unwrap() }
     }
 
-    fn address(&self) -> &str {
+    pub(crate) fn address(&self) -> &str {
         self.first_line.strip_prefix("http://").unwrap()
     }
 
