@@ -15,12 +15,18 @@ pub(crate) struct Bench {
     pub(crate) binary: PathBuf,
     /// Real runs and the Node implementation, where they were given.
     pub(crate) reference: Option<PathBuf>,
+    /// The program `phoenix`, where it was given.
+    pub(crate) phoenix: Option<PathBuf>,
     scratch: TempDir,
 }
 
 impl Bench {
-    pub(crate) fn new(binary: PathBuf, reference: Option<PathBuf>) -> Result<Self> {
-        Ok(Self { binary, reference, scratch: tempfile::tempdir()? })
+    pub(crate) fn new(
+        binary: PathBuf,
+        reference: Option<PathBuf>,
+        phoenix: Option<PathBuf>,
+    ) -> Result<Self> {
+        Ok(Self { binary, reference, phoenix, scratch: tempfile::tempdir()? })
     }
 
     /// A new empty folder, which goes when the run ends.

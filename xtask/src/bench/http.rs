@@ -1,9 +1,7 @@
 //! Each HTTP route under load, against the real server on loopback.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
-use std::path::Path;
-use std::process::{Child, Stdio};
+use std::io::{BufWriter, Write};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -16,47 +14,13 @@ use serde_json::json;
 
 use super::harness::{Bench, Samples, compare, figure, median, run};
 use super::inputs::Shape;
+use super::server::{CLIENTS, Server};
 
-const CLIENTS: usize = 8;
 const LOAD_TIME: Duration = Duration::from_secs(1);
 const LARGE: usize = 50_000;
 const AUDIT_ENTRIES: u64 = 1_000_000;
 
-struct Server {
-    process: Child,
-    url: String,
-    authorization: String,
-    client: ureq::Agent,
-}
-
 impl Server {
-    fn start(bench: &Bench, home: &Path) -> Result<Self> {
-        let token =
-            bench.kurahi(home, &["evidence", "token", "create", "--scope", "admin"]).output()?;
-        let authorization = format!("Bearer {}", String::from_utf8(token.stdout)?.trim());
-        let client = ureq::Agent::config_builder()
-            .proxy(None)
-            .max_idle_connections_per_host(CLIENTS)
-            .build()
-            .new_agent();
-        let mut serve = bench.kurahi(home, &["evidence", "serve", "--listen", "0"]);
-        let mut process = serve.stdout(Stdio::piped()).spawn()?;
-        let output = BufReader::new(process.stdout.take().context("no output")?);
-        let url = output.lines().next().context("the server printed no URL")??;
-        Ok(Self { process, url, authorization, client })
-    }
-
-    /// Reads the whole answer, and fails unless it is a success.
-    fn ask(&self, path: &str) -> Result<u64> {
-        let (url, authorization) = (format!("{}{path}", self.url), &self.authorization);
-        let answer = if path.ends_with("/export") {
-            self.client.post(url).header("authorization", authorization).send_empty()?
-        } else {
-            self.client.get(url).header("authorization", authorization).call()?
-        };
-        Ok(io::copy(&mut answer.into_body().into_reader(), &mut io::sink())?)
-    }
-
     /// Prints what several clients get, each asking for one random `path` after another.
     fn load(&self, what: &str, path: impl Fn() -> String + Sync) -> Result<()> {
         let (bytes, start) = (self.ask(&path())?, Instant::now());
@@ -92,12 +56,6 @@ impl Server {
     }
 }
 
-impl Drop for Server {
-    fn drop(&mut self) {
-        let _ = (self.process.kill(), self.process.wait());
-    }
-}
-
 pub(crate) fn run_all(bench: &Bench) -> Result<()> {
     finished_job(bench, 100)?;
     finished_job(bench, LARGE)?;
@@ -111,7 +69,7 @@ fn finished_job(bench: &Bench, events: usize) -> Result<()> {
     fs::write(home.join("job.jsonl"), Shape::Code.script(events))?;
     kurahi(&["evidence", "record", "job.jsonl"])?;
     let id = Store::at(&home).jobs()?.pop().context("nothing was recorded")?.id().to_string();
-    let (server, job) = (Server::start(bench, &home)?, format!("/api/jobs/{id}/evidence"));
+    let (server, job) = (Server::start(bench, &home, "admin")?, format!("/api/jobs/{id}/evidence"));
     let routes = [
         ("summary", job.clone(), vec!["evidence", "verify", &id]),
         ("job page", format!("/evidence/{id}"), vec!["evidence", "view", &id, "--out", "job.html"]),
@@ -133,7 +91,7 @@ fn running_job(bench: &Bench) -> Result<()> {
     let text = Shape::Code.text(&mut fastrand::Rng::with_seed(1), 2000);
     let add = || Ok(job.tool_result(ToolResult::new("call", "read", text.as_str())).map(drop)?);
     (0..LARGE).try_for_each(|_| add())?;
-    let server = Server::start(bench, &home)?;
+    let server = Server::start(bench, &home, "admin")?;
     let newest = format!("/api/jobs/{}/evidence/events?from={LARGE}", job.id());
     let first = median(1, || server.ask(&newest))?;
     let what = format!("The newest events of a running job of {LARGE}, after each append");
@@ -157,7 +115,7 @@ fn audit_log(bench: &Bench) -> Result<()> {
     }
     file.flush()?;
 
-    let (server, chain) = (Server::start(bench, &home)?, "/api/audit/chain");
+    let (server, chain) = (Server::start(bench, &home, "admin")?, "/api/audit/chain");
     let what = format!("audit chain, {AUDIT_ENTRIES} entries");
     let theirs = median(1, || Ok(store.audit().verify()?))?;
     let first = median(1, || server.ask(chain))?;

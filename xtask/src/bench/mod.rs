@@ -8,8 +8,11 @@ mod ledger;
 mod library;
 mod main_path;
 mod mcp;
+mod receiver;
 mod redact;
 mod replay;
+mod server;
+mod spans;
 mod store;
 
 use std::path::PathBuf;
@@ -31,6 +34,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("ledger", ledger::run_all),
     ("archive", archive::run_all),
     ("http", http::run_all),
+    ("receiver", receiver::run_all),
     ("mcp", mcp::round_trips),
     ("replay", replay::commands),
     ("browser", replay::browser),
@@ -45,6 +49,9 @@ pub(crate) struct Args {
     /// A folder with real job scripts in `runs/` and the Node implementation in `tools/`
     #[arg(long, value_name = "DIR")]
     reference: Option<PathBuf>,
+    /// The program `phoenix` of the PyPI package arize-phoenix, to receive the same traces
+    #[arg(long, value_name = "PROGRAM")]
+    phoenix: Option<PathBuf>,
 }
 
 impl Args {
@@ -61,7 +68,7 @@ impl Args {
             reference.as_ref().is_none_or(|folder| folder.is_dir()),
             "no such reference folder"
         );
-        let bench = Bench::new(workspace::kurahi("release")?, reference)?;
+        let bench = Bench::new(workspace::kurahi("release")?, reference, self.phoenix)?;
         for (name, group) in GROUPS {
             if self.groups.is_empty() || self.groups.iter().any(|wanted| wanted == name) {
                 println!("\n## {name}\n\n| What | Measured | Beside | Ratio |\n|---|---|---|---|");
