@@ -58,7 +58,7 @@ impl StoredJob {
     ) -> Result<(), StoreError> {
         let (disk, path) = (self.store().disk(), self.secret_flag(hash));
         let json = |lines| serde_json::to_vec(&lines).unwrap_or_default();
-        if !self.is_secret_object(hash) {
+        if !path.exists() {
             return disk.create(&path, &json(lines)).map(drop);
         }
         let noted = self.secret_lines(hash);
