@@ -41,14 +41,10 @@ pub fn runs_commands(tool: &str) -> bool {
         "stdin",
     ];
     // A capital after a small letter starts a word too, as in `runShellCommand`.
-    let spaced = tool.chars().scan(false, |after_lower, c| {
-        let starts =
-            std::mem::replace(after_lower, c.is_ascii_lowercase()) && c.is_ascii_uppercase();
-        Some(starts.then_some(' ').into_iter().chain([c]))
-    });
-    let spaced: String = spaced.flatten().collect();
-    let mut words = spaced.split(|c: char| !c.is_ascii_alphabetic());
-    words.any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
+    let humps =
+        tool.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
+    let mut words = humps.flat_map(|hump| hump.split(|byte| !byte.is_ascii_alphabetic()));
+    words.any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes())))
 }
 
 impl ToolCall<'_> {

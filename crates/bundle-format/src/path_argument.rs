@@ -15,8 +15,11 @@ pub enum PathArgument {
     Likely,
 }
 
-const LIKELY_ENDINGS: &str =
-    "path file filename dir directory folder source src destination dest dst target";
+#[rustfmt::skip]
+const LIKELY_ENDINGS: [&str; 12] = [
+    "path", "file", "filename", "dir", "directory", "folder", "source", "src", "destination",
+    "dest", "dst", "target",
+];
 
 impl PathArgument {
     /// What an argument of this name holds, if it holds paths.
@@ -29,7 +32,7 @@ impl PathArgument {
             "destination" | "destinationpath" | "newpath" => Self::Destination,
             name => {
                 let singular = name.strip_suffix('s').unwrap_or(name);
-                LIKELY_ENDINGS.split(' ').find(|ending| singular.ends_with(ending))?;
+                LIKELY_ENDINGS.into_iter().find(|ending| singular.ends_with(ending))?;
                 Self::Likely
             }
         })

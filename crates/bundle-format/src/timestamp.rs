@@ -3,7 +3,6 @@ use std::str::FromStr;
 use std::time::SystemTime;
 
 use time::format_description::well_known::Rfc3339;
-use time::macros::format_description;
 use time::{OffsetDateTime, UtcDateTime};
 
 const NANOS_PER_MILLI: i128 = 1_000_000;
@@ -74,11 +73,27 @@ impl FromStr for Timestamp {
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let format = format_description!(
-            "[year]-[month]-[day]T[hour]:[minute]:[second].[subsecond digits:3]Z"
-        );
-        let time = UtcDateTime::from_unix_timestamp_nanos(i128::from(self.0) * NANOS_PER_MILLI);
-        f.pad(&time.ok().and_then(|time| time.format(format).ok()).ok_or(fmt::Error)?)
+        // Every event has a time, and a general formatter takes ten times as long.
+        let time =
+            UtcDateTime::from_unix_timestamp(self.0.div_euclid(1000)).map_err(|_| fmt::Error)?;
+        let (year, month, day) = time.to_calendar_date();
+        let fields = [
+            (0..4, u16::try_from(year).map_err(|_| fmt::Error)?),
+            (5..7, u8::from(month).into()),
+            (8..10, day.into()),
+            (11..13, time.hour().into()),
+            (14..16, time.minute().into()),
+            (17..19, time.second().into()),
+            (20..23, self.0.rem_euclid(1000) as u16),
+        ];
+        let mut text = *b"0000-00-00T00:00:00.000Z";
+        for (digits, mut number) in fields {
+            for digit in text[digits].iter_mut().rev() {
+                *digit += (number % 10) as u8;
+                number /= 10;
+            }
+        }
+        f.pad(str::from_utf8(&text).map_err(|_| fmt::Error)?)
     }
 }
 

@@ -16,5 +16,7 @@ pub(crate) fn parts(word: &str) -> Vec<String> {
 
 /// `filepath`, for `file_path`, `filePath` or `File-Path`.
 pub(crate) fn squeezed(name: &str) -> String {
-    name.chars().filter(|it| !matches!(it, '_' | '-')).map(|it| it.to_ascii_lowercase()).collect()
+    let mut squeezed = name.to_ascii_lowercase();
+    squeezed.retain(|it| !matches!(it, '_' | '-'));
+    squeezed
 }

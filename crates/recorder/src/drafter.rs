@@ -75,14 +75,14 @@ impl Drafter {
 
     fn result(&self, result: Payload<'_>, clues: &mut Clues) -> Result<Kept, Error> {
         let max_bytes = self.settings.max_event_bytes;
-        let text = |raw: &str, clues: &mut Clues| {
+        let text = |source: Value<'_>, raw: &str, clues: &mut Clues| {
             let stored = self.redactor.text(raw, max_bytes);
             *clues = stored.clues().clone();
             clues.read_result(stored.as_str());
-            Ok(Kept::text(raw, stored.as_str(), stored.guessable(), stored.clipped()))
+            Ok(Kept::text_from(source, raw, stored.as_str(), stored.guessable(), stored.clipped()))
         };
         if let Payload::Text(result) = result {
-            return text(result, clues);
+            return text(Value::null(), result, clues);
         }
         result.read(|value| match result_text(value) {
             ResultText::Json(raw) if matches!(value.kind(), Kind::Array | Kind::Object) => {
@@ -94,8 +94,8 @@ impl Drafter {
                 Ok(Kept::text(&raw, &stored, json.guessable(), json.clipped()))
             }
             // A long integer keeps its digits.
-            ResultText::Json(_) => text(value.source(), clues),
-            ResultText::Text(raw) => text(&raw, clues),
+            ResultText::Json(_) => text(value, value.source(), clues),
+            ResultText::Text(raw) => text(value, &raw, clues),
         })
     }
 
@@ -257,7 +257,17 @@ impl Drafter {
             .then(|| AuditDraft::of_event("agent.approval_denied", "denied", data.json()));
         let mut clues = Clues::default();
         if !matches!(approval.answer, Payload::None) {
-            data = data.answer(approval.answer.read(|answer| self.kept_json(answer, &mut clues))?);
+            let question =
+                if let ApprovedCall::Args(args) = approval.call { args } else { Payload::None };
+            let mut keep = |question: Value<'_>, answer: Value<'_>| {
+                let redacted =
+                    self.redactor.answer(question, answer, self.settings.max_event_bytes);
+                clues = redacted.clues().clone();
+                Kept::json(answer, &redacted)
+            };
+            data = data.answer(
+                question.read(|question| approval.answer.read(|answer| keep(question, answer)))?,
+            );
         }
         let approved = match approval.call {
             ApprovedCall::Args(args) => Approved::Args(self.args(approval.tool, args)?.into()),

@@ -2,7 +2,7 @@
 
 use evidence_bundle_format::SnapshotFile;
 use evidence_bundle_format::schema::{Content, Fills, Stored};
-use evidence_canonical_json::{CanonicalJson, Document, Text, Value, utf16_len};
+use evidence_canonical_json::{CanonicalJson, Document, Kind, Text, Value, utf16_len};
 use evidence_hash_chain::Digest;
 use evidence_redact::{Redacted, RedactedJson};
 
@@ -72,10 +72,27 @@ impl Kept {
 
     /// A text and its redacted form, `stored`.
     pub(crate) fn text(raw: &str, stored: &str, guessable: bool, clipped: bool) -> Self {
+        Self::text_from(Value::null(), raw, stored, guessable, clipped)
+    }
+
+    /// As [`text`](Self::text), for the text of `source`. A string that stays as it was is copied
+    /// with its escapes, which is quicker than escaping it again.
+    pub(crate) fn text_from(
+        source: Value<'_>,
+        raw: &str,
+        stored: &str,
+        guessable: bool,
+        clipped: bool,
+    ) -> Self {
+        // A lone surrogate has been replaced in `raw`, and must be in what is stored too.
+        let is_same = source.kind() == Kind::String
+            && stored == raw
+            && (raw.is_ascii() || !raw.contains(char::REPLACEMENT_CHARACTER));
+        let value = if is_same { CanonicalJson::of(&source) } else { CanonicalJson::of(stored) };
         let is_digest_masked = exposes_password(guessable, clipped);
         // The raw length would give away the password's.
         let Self(digest) = Self::digest_of(if is_digest_masked { stored } else { raw });
-        let (value, clipped) = (Some(CanonicalJson::of(stored)), Some(clipped));
+        let (value, clipped) = (Some(value), Some(clipped));
         Self(Stored { value, clipped, is_digest_masked, is_host_text: true, ..digest })
     }
 
@@ -94,9 +111,15 @@ impl Kept {
     /// A JSON value and its redacted form.
     pub(crate) fn json(raw: Value<'_>, redacted: &RedactedJson) -> Result<Self, Error> {
         let is_digest_masked = exposes_password(redacted.guessable(), !redacted.is_whole());
-        let stored = parsed(redacted)?;
-        let digest = Some(Digest::of_value(if is_digest_masked { stored.root() } else { raw }));
-        let (value, clipped) = (Some(CanonicalJson::of(&stored.root())), Some(redacted.clipped()));
+        let is_changed = redacted.as_json() != raw.source();
+        let stored = is_changed.then(|| parsed(redacted)).transpose()?;
+        let stored = stored.as_ref().map_or(raw, Document::root);
+        let value = CanonicalJson::of(&stored);
+        let digest = Some(match raw.kind() {
+            Kind::Object | Kind::Array if !is_changed => Digest::of(value.as_str()),
+            _ => Digest::of_value(if is_digest_masked { stored } else { raw }),
+        });
+        let (value, clipped) = (Some(value), Some(redacted.clipped()));
         Ok(Self(Stored {
             value,
             clipped,

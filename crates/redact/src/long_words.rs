@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 use crate::lines::{in_word, skip};
 
 /// A shorter word is not reported.
@@ -13,7 +15,7 @@ const STEP: usize = BLOCK - MIN_BYTES + 1;
 /// Reports each run of at least [`MIN_BYTES`] letters, digits, `-` and `_`.
 pub(crate) fn each(text: &[u8], mut found: impl FnMut(Range<usize>)) {
     let (mut at, mut padded) = (0, [0; BLOCK]);
-    while at < text.len() {
+    while at + MIN_BYTES <= text.len() {
         let block = text[at..].first_chunk().unwrap_or_else(|| {
             padded.fill(0);
             padded[..text.len() - at].copy_from_slice(&text[at..]);
@@ -29,18 +31,19 @@ pub(crate) fn each(text: &[u8], mut found: impl FnMut(Range<usize>)) {
     }
 }
 
-/// Where the first long word starts. The compiler tests many bytes at once.
+/// Where the first long word starts.
 fn first_run(block: &[u8; BLOCK]) -> Option<usize> {
-    let mut flags = [0_u8; BLOCK];
-    for (flag, &byte) in flags.iter_mut().zip(block) {
-        let is_letter = (byte | 0x20).wrapping_sub(b'a') < 26;
-        let is_digit = byte.wrapping_sub(b'0') < 10;
-        *flag = u8::from(is_letter | is_digit | (byte == b'-') | (byte == b'_'));
-    }
-    // Multiplying gathers eight flags into eight bits.
-    let bits =
-        |eight: &[u8; 8]| u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
-    let mut runs = flags.as_chunks().0.iter().rev().fold(0, |all, eight| all << 8 | bits(eight));
+    let in_word = |bytes: &[u8; 16]| {
+        let bytes = u8x16::from_array(*bytes);
+        let within = |bytes: u8x16, first: u8, last: u8| {
+            bytes.max(u8x16::splat(first)).min(u8x16::splat(last)).simd_eq(bytes)
+        };
+        let is = |byte| bytes.simd_eq(u8x16::splat(byte));
+        let is_letter = within(bytes | u8x16::splat(0x20), b'a', b'z');
+        u64::from((is_letter | within(bytes, b'0', b'9') | is(b'-') | is(b'_')).to_bitmask())
+    };
+    let mut runs =
+        block.as_chunks().0.iter().rev().fold(0, |all, bytes| all << 16 | in_word(bytes));
     // A bit stays if 2 in a row start there, then 4, 8, 16 and 20.
     for shift in [1, 2, 4, 8, 4] {
         runs &= runs >> shift;

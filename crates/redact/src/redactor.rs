@@ -98,6 +98,14 @@ impl Redactor {
         redacted
     }
 
+    /// As [`json`](Self::json), for a person's answer. `question` is the arguments of the call that
+    /// asked. If they ask for a secret, any value in the answer that is not a word is one.
+    pub fn answer(&self, question: Value<'_>, answer: Value<'_>, max_bytes: usize) -> RedactedJson {
+        let mut place = Place::default();
+        place.role = role::of_answer(question);
+        json::redact(self, answer, place, max_bytes)
+    }
+
     /// Whether a file holds a secret. It may be text in UTF-8 or UTF-16, or any other bytes.
     pub fn finds_secret(&self, bytes: &[u8]) -> bool {
         self.finds_secret_in_file("", bytes)

@@ -249,6 +249,20 @@ pub(crate) fn selects_password(args: Value<'_>) -> bool {
         .any(|(key, value)| short_text(key).is_some_and(|key| is_password_field(&key, value)))
 }
 
+/// The role of the answer to a call that has these arguments.
+pub(crate) fn of_answer(args: Value<'_>) -> Role<'static> {
+    let asks = |name| {
+        args.get(name).and_then(Value::as_str).is_some_and(|text| {
+            text.len() <= MAX_LABEL_BYTES && names::asks_for_secret(text.as_bytes())
+        })
+    };
+    if ["question", "message", "prompt"].into_iter().any(asks) {
+        Role::Named(Hint::Likely)
+    } else {
+        Role::Plain
+    }
+}
+
 fn is_password_field(key: &str, value: Value<'_>) -> bool {
     FIELDS.has_last_word_of(key.as_bytes())
         && value.source().len() <= MAX_LABEL_BYTES

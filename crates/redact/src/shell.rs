@@ -72,7 +72,15 @@ fn word(text: &[u8], start: usize) -> Range<usize> {
             (None, b'"' | b'\'' | b'`') => quote = Some(byte),
             (None, b'(') => depth += 1,
             (None, b')') if depth > 0 => depth -= 1,
-            (None, _) if depth == 0 && b" \t\r\n;&|<>)".contains(&byte) => break,
+            (None, _)
+                if depth == 0
+                    && matches!(
+                        byte,
+                        b' ' | b'\t' | b'\r' | b'\n' | b';' | b'&' | b'|' | b'<' | b'>' | b')'
+                    ) =>
+            {
+                break;
+            }
             _ => {}
         }
         at += 1;
@@ -100,7 +108,7 @@ pub(crate) fn unquoted(text: &[u8], word: Range<usize>) -> Range<usize> {
 
 /// The last part of a path.
 pub(crate) fn file_name(path: &[u8]) -> &[u8] {
-    path.rsplit(|byte| b"/\\".contains(byte)).next().unwrap_or(path)
+    path.rsplit(|byte| matches!(byte, b'/' | b'\\')).next().unwrap_or(path)
 }
 
 /// The name of the variable whose value `text` starts with, as in `$NAME` or `${NAME}`.

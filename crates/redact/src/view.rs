@@ -5,6 +5,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use wide::u8x16;
+
 use crate::secret::Secret;
 
 const ESC: u8 = 0x1b;
@@ -12,13 +14,24 @@ const ESC: u8 = 0x1b;
 /// Whether unescaping could bring out a word that `raw` does not show. Escaped line breaks, tabs and
 /// quotes cannot, unless the word has a quote or a backslash itself.
 pub(crate) fn may_hide_word(raw: &[u8]) -> bool {
-    // With no early exit and no branch, many bytes are tested at once.
-    let pairs = raw.iter().zip(raw.get(1..).unwrap_or_default());
-    pairs.fold(false, |found, (&byte, &next)| {
+    const LANES: usize = 16;
+    let may_hide = |block: &[u8; LANES + 1]| {
+        let ([bytes @ .., _], [_, next @ ..]) = (*block, *block);
+        let is = |bytes, byte| u8x16::from_array(bytes).simd_eq(u8x16::splat(byte));
         let spells =
-            (next == b'u') | (next == b'x') | (next == b'/') | (next == b'e') | (next == b'0');
-        found | (byte == ESC) | ((byte == b'\\') & spells)
-    })
+            is(next, b'u') | is(next, b'x') | is(next, b'/') | is(next, b'e') | is(next, b'0');
+        (is(bytes, ESC) | (is(bytes, b'\\') & spells)).to_bitmask() != 0
+    };
+    let mut rest = raw;
+    while let Some(block) = rest.first_chunk() {
+        if may_hide(block) {
+            return true;
+        }
+        rest = &rest[LANES..];
+    }
+    let mut last = [0; LANES + 1];
+    last[..rest.len()].copy_from_slice(rest);
+    may_hide(&last)
 }
 
 /// Decoded text that remembers where each byte came from.

@@ -138,11 +138,27 @@ pub(crate) fn is_unspeakable(text: &[u8]) -> bool {
         && !is_identifier(text)
 }
 
+/// Whether a text is words in small letters with nothing between them, like `allowinvalidhosts`.
+pub(crate) fn is_speakable(text: &[u8]) -> bool {
+    text.iter().all(u8::is_ascii_lowercase) && rare_pairs(text) * 6 < text.len()
+}
+
 /// Whether a text is a name in code, like `JKBigInteger`, `auth.PBKDF2SHA1PasswordHasher` or
 /// `TLS_KRB5_WITH_RC4_128_MD5`.
 pub(crate) fn is_identifier(text: &[u8]) -> bool {
     text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
-        && (is_snake_case(text) || is_words_run_together(text) || is_mostly_english(text))
+        && (is_snake_case(text)
+            || is_words_run_together(text)
+            || is_mostly_english(text)
+            || names_algorithm(text))
+}
+
+/// `mlkem768x25519-sha256` or `Curve25519DH`
+pub(crate) fn names_algorithm(text: &[u8]) -> bool {
+    const MARKS: [&[u8]; 6] = [b"sha256", b"sha384", b"sha512", b"x25519", b"e25519", b"nistp"];
+    let is_marked = |mark: &[u8]| text.windows(mark.len()).any(|it| it.eq_ignore_ascii_case(mark));
+    text.split(|byte| !byte.is_ascii_alphanumeric()).all(|part| part.len() < 16)
+        && MARKS.into_iter().any(is_marked)
 }
 
 /// Four or more short parts in one case, with `_` between them. Keys in groups have a `-`.
@@ -185,6 +201,12 @@ pub(crate) fn could_be_type(text: &[u8]) -> bool {
 pub(crate) fn is_hex(text: &[u8]) -> bool {
     text.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')
         && has(text, u8::is_ascii_alphabetic)
+}
+
+pub(crate) fn is_uuid(text: &[u8]) -> bool {
+    text.len() == 36
+        && text.split(|byte| *byte == b'-').map(<[u8]>::len).eq([8, 4, 4, 4, 12])
+        && text.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'-')
 }
 
 /// Whether a machine surely drew a text: it is hex, or keeps changing between kinds of character.

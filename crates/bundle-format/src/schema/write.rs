@@ -75,7 +75,7 @@ fills! {
     &'static str => Value<'_>, CanonicalJson::of;
     JobId => Option<Text>, |id| CanonicalJson::of(id.as_str());
     Timestamp => Option<Text>, |time| CanonicalJson::of(&*time.to_string());
-    Digest => Option<Digest>, |digest| CanonicalJson::of(&*digest.to_string());
+    Digest => Option<Digest>, |digest| digest.with_hex(CanonicalJson::of);
     Usage => Option<Usage>, |usage| {
         let known = usage.counts().filter_map(|(name, count)| Some((name, CanonicalJson::of(&count?))));
         object(&Vec::from_iter(known))
@@ -145,20 +145,27 @@ impl<View> Default for Builder<View> {
 
 impl<View> Builder<View> {
     pub(super) fn with(mut self, key: &'static Key, stored: Stored) -> Self {
-        self.1.extend(stored.is_host_text.then_some(key));
-        let members = [
-            (key.name, stored.value),
-            (key.clipped, stored.clipped.map(|clipped| CanonicalJson::of(&clipped))),
-            (key.digest, stored.digest.and_then(|digest| digest.stored().value)),
-            (key.chars, stored.chars.map(|chars| CanonicalJson::of(&chars))),
-            (DIGEST_MASKED, stored.is_digest_masked.then(|| CanonicalJson::of(&true))),
-        ];
-        self.0.extend(members.into_iter().filter_map(|(name, value)| Some((name.into(), value?))));
+        if stored.is_host_text {
+            self.1.push(key);
+        }
+        self.push(key.name, stored.value);
+        self.push(key.clipped, stored.clipped.map(|clipped| CanonicalJson::of(&clipped)));
+        self.push(key.digest, stored.digest.and_then(|digest| digest.stored().value));
+        self.push(key.chars, stored.chars.map(|chars| CanonicalJson::of(&chars)));
+        self.push(DIGEST_MASKED, stored.is_digest_masked.then(|| CanonicalJson::of(&true)));
         self
     }
 
+    #[inline]
+    fn push(&mut self, name: &'static str, value: Option<CanonicalJson>) {
+        if let Some(value) = value {
+            self.0.push((name.into(), value));
+        }
+    }
+
     pub(super) fn revise(&mut self, mut revise: impl FnMut(HostText<'_>) -> Option<Stored>) {
-        for key in self.1.clone() {
+        for index in 0..self.1.len() {
+            let key = self.1[index];
             // An excerpt is described by the digest of the text that it is taken from.
             let whole = if key.name == "excerpt" { key!("text") } else { key };
             let member =

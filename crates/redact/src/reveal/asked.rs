@@ -8,7 +8,7 @@ use evidence_canonical_json::Value;
 use super::{Reveals, is_key_file};
 use crate::lines::{in_name, in_word, is_quote, skip};
 use crate::place::Place;
-use crate::role::short_text;
+use crate::role::{Role, short_text};
 use crate::rules::names::{self, Hint};
 use crate::search::MAX_COMMAND_BYTES;
 use crate::shell::{self, Stage};
@@ -40,7 +40,7 @@ const SHOWS: WordList = WordList::new("show cat-file");
 const POLLS: WordList = WordList::new("output stdin poll wait status");
 const MAKES: WordList = WordList::new("generate gen random");
 const GENERATORS: WordList =
-    WordList::new("pwgen apg mkpasswd genkey genpsk urandom  urlsafe diceware");
+    WordList::new("pwgen apg mkpasswd genkey genpsk urandom urlsafe diceware");
 
 /// How many of a program's words are read.
 const MAX_WORDS: usize = 256;
@@ -50,7 +50,8 @@ pub(crate) fn by_arguments(tool: &str, args: Value<'_>, place: Place<'_>) -> Opt
     let mut command = Vec::new();
     place.commands(args, &mut |part| {
         if command.len() + part.source().len() <= MAX_COMMAND_BYTES {
-            command.extend(part.as_str().unwrap_or_default().bytes().chain([b' ']));
+            command.extend_from_slice(part.as_str().unwrap_or_default().as_bytes());
+            command.push(b' ');
         }
     });
     let (mut path, mut name) = (None, None);
@@ -65,18 +66,23 @@ pub(crate) fn by_arguments(tool: &str, args: Value<'_>, place: Place<'_>) -> Opt
     // Some tools take what they are to do as an argument, such as `view`.
     let verb = if command.len() <= 8 { &command[..] } else { &[] };
     let subject = path.as_deref().or(name.as_deref()).unwrap_or_default().as_bytes();
-    let by_tool = by_tool(&[verb, tool.as_bytes()].concat(), subject, path.is_some());
-    by_command(&command, &shell::stages(&command)).max(by_tool)
+    let tool = [verb, tool.as_bytes()].concat();
+    let is_store = matches!(place.role, Role::ForStore) || (!verb.is_empty() && names_store(&tool));
+    let by_tool = by_tool(&tool, is_store, subject, path.is_some());
+    if command.is_empty() {
+        by_tool
+    } else {
+        by_command(&command, &shell::stages(&command)).max(by_tool)
+    }
 }
 
 /// What a tool returns, given its name and the path or name that it is asked for.
-fn by_tool(tool: &[u8], subject: &[u8], is_path: bool) -> Option<Reveals> {
+fn by_tool(tool: &[u8], is_store: bool, subject: &[u8], is_path: bool) -> Option<Reveals> {
     let reads = READS.has_word_of(tool);
     if is_path && is_key_file(subject) {
         return Some(if reads { Reveals::Surely } else { Reveals::Perhaps });
     }
-    let asks =
-        names_store(tool) || (!is_path && reads && names::hint(subject) >= Some(Hint::Likely));
+    let asks = is_store || (!is_path && reads && names::hint(subject) >= Some(Hint::Likely));
     let is_sure = reads && !words(tool).any(|word| DESCRIBERS.has(word));
     asks.then_some(if is_sure { Reveals::Surely } else { Reveals::Perhaps })
 }
@@ -113,7 +119,10 @@ fn variable_in(word: &[u8]) -> Option<&[u8]> {
 }
 
 fn parts(word: &[u8]) -> impl Iterator<Item = &[u8]> {
-    word.split(|byte| is_quote(byte) || b" \t\n();|".contains(byte)).filter(|part| !part.is_empty())
+    word.split(|byte| {
+        is_quote(byte) || matches!(byte, b' ' | b'\t' | b'\n' | b'(' | b')' | b';' | b'|')
+    })
+    .filter(|part| !part.is_empty())
 }
 
 /// The words of a stage, also those in quotes, since a quoted string can be another command.

@@ -176,7 +176,16 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         && matches!(word[head.len()..], [b'|', b'|', ..] | [b',' | b';', ..])
         && (name.starts_with(b"this.")
             || (head.contains(&b'.') && !has(head, u8::is_ascii_digit) && is_wordy(head)));
+    // `passphrase: BytesOrStr` and `signing_key: SSHKey,` give a type.
+    let is_annotation = pair.joint == Joint::Colon
+        && matches!(word, [b'A'..=b'Z', .., b'a'..=b'z'] | [b'_', b'A'..=b'Z', .., b'a'..=b'z'])
+        && word.iter().all(in_name)
+        && words(word).count() > 1
+        && (values::is_type(word)
+            || (word[0] == b'_' && mentions_secret(word))
+            || (in_code && mentions_secret(last_word(word))));
     if is_member
+        || is_annotation
         || goes_on
         || is_code(word, pair.joint)
         || is_type_or_constant
@@ -248,7 +257,7 @@ fn is_code(word: &[u8], joint: Joint) -> bool {
 /// A path in code that ends in a secret's name.
 fn is_reference(word: &[u8]) -> bool {
     let path = word.strip_suffix(b"!").unwrap_or(word);
-    path.iter().all(|byte| in_name(byte) || *byte == b'?')
+    path.iter().all(|byte| in_name(byte) || b"?#".contains(byte))
         && path.last().is_some_and(u8::is_ascii_alphabetic)
         && mentions_secret(last_word(path))
         && !is_generated(path)

@@ -26,6 +26,7 @@ mod tokens;
 mod triggers;
 mod urls;
 pub(crate) mod values;
+mod vendors;
 
 use crate::lines::in_word;
 use crate::secret::Secret;

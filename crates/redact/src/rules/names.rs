@@ -87,7 +87,7 @@ const ABOUT: WordList = WordList::new(
      expires expiration ttl timeout at time date error message description title hint user \
      username email scope scopes region location command cmd helper class source store manager \
      required enabled usage limit index alias issuer audience domain uid uuid etag commit \
-     integrity resolved rev revision sock socket",
+     integrity resolved rev revision sock socket chars charset alphabet",
 );
 /// The last words of the names of values that look random and are no secret.
 const IDS: WordList = WordList::new(
@@ -160,10 +160,17 @@ fn word_hint(word: &[u8], before: &[u8]) -> Option<Hint> {
         _ if SHORT.has(word) && (!before.is_empty() || is(word, "pwd")) => Hint::Sure,
         _ if SHORT.has(word) || LIKELY.has(word) || glued == Some(&"token") => Hint::Likely,
         _ if glued.is_some() => Hint::Sure,
-        _ if WEAK.has(word) => Hint::Weak,
+        _ if WEAK.has(word) || is_glued_key(word) => Hint::Weak,
         _ if VAGUE.has(word) => Hint::Vague,
         _ => return None,
     })
+}
+
+/// `acmekey`, but not `monkey`, `publickey` or `sortkey`.
+fn is_glued_key(word: &[u8]) -> bool {
+    let (kind, ending) = word.split_at(word.len().saturating_sub(3));
+    let is_public = || PUBLIC.has(kind) || VAGUE_KEYS.has(kind) || is_harmless(ending, kind);
+    kind.len() > 3 && is(ending, "key") && !is_public()
 }
 
 fn is_harmless(word: &[u8], before: &[u8]) -> bool {

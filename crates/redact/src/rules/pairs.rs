@@ -8,7 +8,12 @@ use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
 use super::{bare, nested, phrases, statement, tables};
 use crate::lines::{bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to};
-use crate::words::{is_wordy, words};
+use crate::word_list::WordList;
+use crate::words::{is_generated, is_wordy, last_word, words};
+
+/// A function with one of these words is told which secret to find, and not the secret.
+const GETTERS: WordList = WordList::new("get fetch find load read delete");
+const DOC_TAGS: [&str; 6] = [":param ", "@param ", ":type ", "@type ", "ivar ", ":keyword "];
 
 /// Masks the value of the name around `trigger`, and returns how far it read.
 pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
@@ -50,7 +55,9 @@ fn hint(text: &[u8], name: &Range<usize>) -> Option<Hint> {
     let subject =
         &text[skip_back(text, name.start.saturating_sub(1), u8::is_ascii_alphabetic)..name.start];
     let has_subject = own == b"pass" && (subject.ends_with(b"s ") || names::is(subject, "all "));
-    if is_verb || has_subject || (own == b"PASS" && after.starts_with(b":")) {
+    // What follows the name of a parameter describes it.
+    let is_documented = DOC_TAGS.iter().any(|tag| text[..name.start].ends_with(tag.as_bytes()));
+    if is_verb || has_subject || is_documented || (own == b"PASS" && after.starts_with(b":")) {
         return None;
     }
     match names::hint(own)? {
@@ -80,26 +87,55 @@ impl Pair {
         let hint = self.joined_hint(text);
         let mut any = hint == Hint::Cookie && start.len() > JUDGED_BYTES / 2;
         values::secrets_in(&text[start.clone()], hint, |_| any = true);
-        let value = &text[start.clone()];
-        // The next item of a list of names, as in `["password", "password2"]`.
-        let is_next_name = self.joint == Joint::Code
-            && hint < Hint::Sure
-            && is_wordy(value)
-            && names::mentions_secret(value)
-            && value.len() < 12;
-        let is_first_argument =
-            text[self.name.end] == b'(' && statement::precedes_string(text, &start);
-        if !any
-            || is_next_name
-            || is_first_argument
-            || values::repeats(&text[self.name.clone()], value)
-        {
+        if !any || self.names_other(text, &start, hint) {
             return None;
         }
         let is_whole = start.end + 16 < self.value + JUDGED_BYTES;
         let value = if is_whole { start } else { self.extent(scan, text).unwrap_or(start) };
         scan.mask_value(value.clone(), hint);
         Some(value.end)
+    }
+
+    /// Whether the value at `range` is itself a name: of a field, a class, a service or a setting.
+    fn names_other(&self, text: &[u8], range: &Range<usize>, hint: Hint) -> bool {
+        let (name, value) = (&text[self.name.clone()], &text[range.clone()]);
+        let joint = &text[self.name.end..range.start];
+        let is_snake = value.contains(&b'_')
+            && value.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'_')
+            && is_wordy(value);
+        let is_name = match self.joint {
+            // The next item of a list of names, as in `["password", "password2"]`.
+            Joint::Code
+                if hint < Hint::Sure
+                    && value.len() < 12
+                    && is_wordy(value)
+                    && names::mentions_secret(value) =>
+            {
+                true
+            }
+            // `get_password("service")` and `set_password("service", "user", …)`
+            Joint::Code if joint.starts_with(b"(") => {
+                statement::precedes_string(text, range)
+                    || (GETTERS.has_word_of(name) && !is_generated(value))
+            }
+            // `Kind::ApiKey => "acme key"`. Perl writes `Password => "…"`.
+            Joint::Assignment if joint.starts_with(b" =>") => {
+                let is_variant = text[..self.name.start].ends_with(b"::")
+                    || (words(name).count() > 2 && !name.contains(&b'_'));
+                is_variant && (is_snake || value.contains(&b' '))
+            }
+            // Markdown puts a name in backticks.
+            Joint::Colon if joint.ends_with(b"`") => is_snake && names::mentions_secret(value),
+            // `signing_key: 'SSHKey'`
+            Joint::Colon => {
+                matches!(value, [b'A'..=b'Z', b'A'..=b'Z', .., b'a'..=b'z'])
+                    && value.len() < 20
+                    && value.iter().all(u8::is_ascii_alphanumeric)
+                    && last_word(value).eq_ignore_ascii_case(last_word(name))
+            }
+            _ => false,
+        };
+        is_name || values::repeats(name, value)
     }
 
     /// Where the value lies in `text`, which is all or the start of the text being searched.

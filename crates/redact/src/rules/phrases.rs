@@ -51,7 +51,7 @@ pub(super) const PHRASES: &[Phrase] = &[
     webhook("/bot/v2/hook/", r"/bot/v2/hook/([\w-]{20,})"),
     // SQL
     password("IDENTIFIED |identified by '|identified with",
-        r"(?i)identified\s+(?:with\s+\w+\s+)?(?:by|as)\s+(?:password\s+)?(?:QUOTED|(\w*\d\w*))"),
+        r"(?:IDENTIFIED|(?i:\b(?:user|grant|role)\b|.@\W)[^\n]*identified)(?i)\s+(?:with\s+\w+\s+)?(?:by|as)\s+(?:password\s+)?(?:QUOTED|(\w*\d\w*))"),
     password("PASSWORD FOR|password for '", r"(?i)set\s+password\s+for\s+\S+\s*=\s*(?:password\()?QUOTED"),
     // Files of logins: .pgpass, and the hashes of htpasswd, shadow and LDAP
     password(":543|:6432:|:*:", r#"(?m)[\w*]:(?:543\d|6432|\*):[\w*.-]+:[\w*.@-]+:((?:[^\s"*]|\*\w)(?:[^\s"]|"\w){3,})"#),
@@ -66,6 +66,8 @@ pub(super) const PHRASES: &[Phrase] = &[
     password("AKIA|ASIA", r"A[KS]IA[A-Z0-9]{16}[^\w/+]{1,8}([\w/+]{40})(?:[^\w/+]|$)"),
     password("Digest username", r#"\bresponse="?(\w{32,})"#),
     password("ConvertTo-SecureString", r"ConvertTo-SecureString\s+(?:-String\s+)?QUOTED"),
+    password(" /rp | /RP ", r#"(?i)schtasks[^\n]* /rp\s+(?:QUOTED|([^\s/"][^\s"]*))"#),
+    password("00D", r"\b00D\w{12,18}!([\w.]{60,})"),
     password("rabbitmqctl ", r#"rabbitmqctl (?:add_user|change_password) \S+ (?:QUOTED|([^\s"]+))"#),
     password("net use", r#"net (?:user\s+|use\s[^\n]*/user:)\S+\s+([^\s/*"][^\s"]*)"#),
     password("snmp-server community|secret 0 |secret 5 |password 0 |password 7 ",

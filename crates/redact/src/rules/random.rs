@@ -7,19 +7,25 @@ use std::ops::Range;
 use super::names::{self, Hint};
 use super::scan::Scan;
 use super::stand_ins::is_stand_in;
+use super::vendors::is_vendor;
 use crate::lines::{
-    in_name, in_word, is_base64, is_break, is_quote, line_start, skip, skip_back, skip_to,
+    Line, bounded, in_name, in_word, is_base64, is_break, is_quote, line_start, skip, skip_back,
+    skip_to,
 };
 use crate::long_words::{self, MIN_BYTES};
 use crate::word_list::WordList;
 use crate::words::{
-    has, is_all_words, is_generated, is_hex, is_identifier, is_snake_case, words, words_backwards,
+    has, is_all_words, is_generated, is_hex, is_identifier, is_snake_case, is_uuid, words,
+    words_backwards,
 };
 
 /// A longer word is data.
 const MAX_BYTES: usize = 512;
 /// How far before a word its keyword may start.
 const NEAR_BYTES: usize = 64;
+
+/// How many hex digits the common hashes have.
+const HASH_LENGTHS: [usize; 6] = [32, 40, 56, 64, 96, 128];
 
 /// Prefixes that mark the id of an object, a request or a model's call.
 const ID_PREFIXES: WordList = WordList::new(
@@ -30,36 +36,22 @@ const ID_PREFIXES: WordList = WordList::new(
      img image doc node pod container layer chunk tmp temp cache index agent wf",
 );
 /// Words that suggest a secret in a prefix or close before a value, but are too loose for a name.
-const KEYWORDS: WordList =
-    WordList::new("api login private skey seckey hook hooks webhook webhooks unseal");
+const KEYWORDS: WordList = WordList::new(
+    "api sdk sk login private skey seckey hook hooks webhook webhooks unseal license licence",
+);
 /// Words that stand between a caption and its value, mostly in page snapshots.
 const FRAMES: WordList = WordList::new(
     "text code generic cell paragraph ref e active is below params textbox definition now",
 );
+/// The last words of settings whose random value is data or an id.
+const DATA: WordList = WordList::new(
+    "data value input output result expected actual text body content payload blob state code \
+     challenge encoded base b cert certificate image address wallet account project folder sheet \
+     spreadsheet doc document channel tenant org workspace bucket seed tag build run job task \
+     transaction tx mint pubkey page next marker sum old new before after head machine",
+);
 /// Parts of a prefix that providers use for the environment of a key.
 const ENVIRONMENTS: WordList = WordList::new("live test sandbox");
-/// Services whose name is often all that stands before their key.
-const VENDORS: WordList = WordList::new(
-    "ably abuseipdb accuweather adafruit adobe agora airbrake airtable alchemy algolia alibaba \
-     amplitude anthropic apify apollo appcenter asana assemblyai atlassian baremetrics beamer \
-     binance bitly bittrex blynk braintree brevo browserstack bugsnag buildkite calendly circleci \
-     clarifai clearbit clickup cloudflare cloudinary cloudsmith codacy codeclimate codecov cohere \
-     coinbase coingecko confluent contentful coveralls crowdin databricks datadog deepgram deepl \
-     deepseek diffbot digitalocean discord disqus doppler droneci dropbox dynatrace elevenlabs \
-     etherscan etsy eventbrite facebook fastly figma finicity finnhub firecrawl flickr foursquare \
-     freshbooks freshdesk giphy gitter gocardless grafana groq gumroad heroku hetzner honeybadger \
-     honeycomb hubspot hunter ifttt imgur infracost infura intercom ipinfo ipstack jenkins jfrog \
-     jira jotform klaviyo kraken kucoin lastfm launchdarkly linkedin linode lob loggly logz \
-     lokalise looker mailchimp mailerlite mailgun mailjet mandrill mapbox mattermost messagebird \
-     mistral mixpanel moralis netlify newrelic newsapi nexmo ngrok nytimes okta onesignal openai \
-     openweather openweathermap opsgenie pagerduty pastebin paypal pendo pinecone pingdom pipedrive \
-     plaid plivo postman postmark pubnub pushbullet pusher pushover quicknode quiknode rapidapi \
-     razorpay recaptcha rollbar salesforce saucelabs scaleway sendbird sendgrid sendinblue sentry \
-     serpapi shodan shopify slack snyk sonar sonarcloud sonarqube sparkpost splunk spotify \
-     squarespace statuspage strava stripe sumologic tavily telegram telnyx todoist travis trello \
-     twilio twitch twitter typeform unsplash vercel virustotal vonage vultr wakatime wandb \
-     weatherstack webex yandex yelp zapier zendesk zoho",
-);
 
 /// Masks each random word that has a prefix or a keyword.
 pub(super) fn find(scan: &mut Scan<'_>) {
@@ -95,12 +87,19 @@ fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     let lead = &text
         [line_start(text, whole.start).max(whole.start.saturating_sub(NEAR_BYTES))..whole.start];
     let is_marked = || {
-        let is_id = words(prefix).next().is_some_and(|first| ID_PREFIXES.has(first));
+        let is_id = words(prefix).next().is_some_and(|first| {
+            ID_PREFIXES.has(first) && (first == b"pk" || !ENVIRONMENTS.has_word_of(prefix))
+        });
         !is_id && marks_key(prefix, body) && !matches!(lead.last(), Some(b'/' | b'#'))
     };
     let is_secret = !names::is_id(prefix)
         && keyword_in(lead, drawn).unwrap_or_else(|| {
-            is_marked() || is_placed_as_key(lead, drawn) || is_captioned(text, &whole)
+            is_marked()
+                || is_placed_as_key(lead, drawn)
+                || is_captioned(text, &whole)
+                || (prefix.is_empty()
+                    && (is_setting(&text[Line::before(text, whole.start).content], body)
+                        || is_id_and_key(lead, body)))
         });
     is_secret.then_some(whole)
 }
@@ -121,6 +120,7 @@ fn is_file(text: &[u8], word: &Range<usize>) -> bool {
     let extension = text[word.end..].strip_prefix(b".");
     extension.is_some_and(|rest| {
         (1..8).contains(&rest.iter().take(8).take_while(|byte| in_word(byte)).count())
+            && !(rest[0].is_ascii_digit() && rest.iter().take(8).any(|byte| *byte == b'.'))
     })
 }
 
@@ -130,7 +130,9 @@ fn whole_value(text: &[u8], word: &Range<usize>) -> Option<Range<usize>> {
     let is_drawn = |part: &[u8]| !is_all_words(part) && !is_identifier(part);
     while let [b'+' | b'/' | b'.' | b':' | b'=' | b'%' | b'~', ..] = text[whole.end..] {
         let part = &text[whole.end + 1..skip(text, whole.end + 1, in_word)];
-        let is_short = part.len() < 4 && text[whole.end] != b'.';
+        // After a dot, a short part is an extension or starts a sentence, unless it is a number.
+        let is_short = part.len() < 4
+            && (text[whole.end] != b'.' || part.first().is_some_and(u8::is_ascii_digit));
         if !(is_short || (part.len() > 4 && is_drawn(part)))
             || (part.is_empty() && !text.get(whole.end + 1).is_some_and(is_base64))
         {
@@ -157,7 +159,7 @@ fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
         names::hint(word).is_some()
             || KEYWORDS.has(word)
             || ENVIRONMENTS.has(word)
-            || VENDORS.has(word)
+            || is_vendor(b"", word)
     };
     let is_short = (3..=6).contains(&prefix.len()) && words(prefix).count() == 1;
     let is_hash = is_hex(body);
@@ -170,13 +172,22 @@ fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
             false
         }
         _ if words(prefix).any(is_telling) => true,
+        _ if is_hash && body.contains(&b'-') && !is_uuid(bounded(body, 0, 36)) => {
+            is_short && body.len() >= 44
+        }
         // Before a UUID, only what could be short for a kind of key or token counts, as in `sk_`.
         _ if is_hash && body.contains(&b'-') => {
             is_short
                 && matches!(prefix, [.., b'k', b'_'] | [.., b'a', b't', b'_'])
                 && prefix.len() <= 4
         }
-        _ if is_hash => is_short && body.len() >= 32,
+        _ if is_hash => {
+            body.len() >= 32
+                && (is_short
+                    || (prefix.ends_with(b"_")
+                        && (3..=12).contains(&prefix.len())
+                        && !HASH_LENGTHS.contains(&body.len())))
+        }
         // The longer the body, the longer a prefix may be.
         _ => {
             body.len() + 4 * (words(prefix).count().min(2)) >= MIN_BYTES + 4
@@ -191,13 +202,24 @@ fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
     let mut backwards = words_backwards(lead).filter(|word| !FRAMES.has(word)).peekable();
     let url = &lead[skip_back(lead, lead.len(), u8::is_ascii_graphic)..];
     let in_path = lead.ends_with(b"/");
+    // Capitals can hide where a word starts, as in `acmeSECRETkey`.
+    let letters = lead.rsplit(|byte| !byte.is_ascii_alphabetic()).find(|run| !run.is_empty())?;
+    let is_shouted = |word: &[u8]| {
+        letters.len() > word.len() && letters.windows(word.len()).any(|it| it == word)
+    };
+    if !in_path
+        && has(letters, u8::is_ascii_lowercase)
+        && [&b"SECRET"[..], b"PRIVATE", b"TOKEN"].into_iter().any(is_shouted)
+    {
+        return Some(true);
+    }
     for distance in 0..4 {
         let (word, before) = (backwards.next()?, backwards.peek().copied().unwrap_or_default());
         if names::is_id(word) || names::is_id(before) {
             return Some(false);
         }
         // A path names a service in its host. Further on, the name is that of a project.
-        let is_vendor = VENDORS.has(word) && (!in_path || is_host(url, word));
+        let is_service = is_vendor(before, word) && (!in_path || is_host(url, word));
         // With the word before it, `key` can be a surer name or a harmless one, but not a weak one.
         let both =
             names::hint(&[before, b" ", word].concat()).filter(|_| names::mentions_secret(word));
@@ -216,9 +238,14 @@ fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
             }
             Some(hint) => hint != Hint::Cookie && hint != Hint::Pin,
             None if names::mentions_secret(word) => return Some(false),
-            None => KEYWORDS.has(word) && !(names::is(word, "api") && url.contains(&b'/')),
+            None if names::is(word, "sdk") || names::is(word, "sk") => distance == 0 && !in_path,
+            None => {
+                (KEYWORDS.has(word) || word.to_ascii_lowercase().ends_with(b"api"))
+                    && !(in_path && !KEYWORDS.has(word))
+                    && !(names::is(word, "api") && url.contains(&b'/'))
+            }
         };
-        if is_vendor || (is_keyword && (distance == 0 || !(in_path || is_hash && distance > 1))) {
+        if is_service || (is_keyword && (distance == 0 || !(in_path || is_hash && distance > 1))) {
             return Some(true);
         }
     }
@@ -230,14 +257,49 @@ fn is_placed_as_key(lead: &[u8], drawn: &[u8]) -> bool {
     let token = &lead[skip_back(lead, lead.len(), |byte| in_name(byte) || b":/".contains(byte))..];
     match token {
         [.., b'/', b'v', b'0'..=b'9', b'/'] => token.contains(&b':') && !drawn.contains(&b'-'),
-        [mark @ .., b'.'] => {
-            (2..=4).contains(&mark.len())
-                && mark.iter().all(u8::is_ascii_lowercase)
+        [mark @ .., b'.' | b':'] => {
+            let mark = mark.rsplit(|byte| *byte == b':').next().unwrap_or(mark);
+            let mark = mark.strip_prefix(b"-").unwrap_or(mark);
+            mark.len() <= 12
+                && mark.split(|byte| *byte == b'.').all(|part| {
+                    (2..=5).contains(&part.len()) && part.iter().all(u8::is_ascii_lowercase)
+                })
                 && drawn.len() >= 32
                 && !is_hex(drawn)
         }
         _ => false,
     }
+}
+
+/// Letters of both cases and digits, which hashes and most ids are not written in.
+fn is_mixed(text: &[u8]) -> bool {
+    [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase]
+        .iter()
+        .all(|class| has(text, class))
+}
+
+/// Whether a value is that of a variable which does not say what it holds, as in `ACME=…`. Its name
+/// is then mostly that of a service.
+fn is_setting(lead: &[u8], value: &[u8]) -> bool {
+    let lead = lead.strip_suffix(b"\"").or(lead.strip_suffix(b"'")).unwrap_or(lead);
+    let Some(name) = lead.strip_suffix(b"=") else { return false };
+    let name = name.rsplit(is_quote).next().unwrap_or(name);
+    let name = name.strip_prefix(b"export ").unwrap_or(name);
+    name.len() > 3
+        && name.iter().all(in_word)
+        && (24..=128).contains(&value.len())
+        && (is_mixed(value) || (value.len() == 32 && is_hex(value) && words(name).count() == 1))
+        && !(names::is_about(name)
+            || DATA.has_last_word_of(name)
+            || name.ends_with(b"ID")
+            || name.ends_with(b"id"))
+}
+
+/// Whether a value has several random words with dots or colons between them, as an id and its key.
+fn is_id_and_key(lead: &[u8], value: &[u8]) -> bool {
+    let parts = value.split(|byte| b".:".contains(byte));
+    let mut drawn = parts.filter(|part| part.len() >= 16 && is_generated(part));
+    drawn.next().is_some() && drawn.any(|key| !is_hex(key)) && !lead.ends_with(b"/")
 }
 
 /// Whether a value stands alone under a line that ends by naming a secret, in prose or on a page.

@@ -69,7 +69,10 @@ fn string_hint(
     let is_name = || names::hint(literal).is_some() && !has(literal, u8::is_ascii_digit);
     let after = text.get(value.end + 1..).unwrap_or_default();
     let is_index = matches!(lead, [b'['] | [.., b'a'..=b'z', b'[']) && after.starts_with(b"]");
-    if has(literal, is_blank) || is_name() || is_index || after.starts_with(b" in ") {
+    // `"a" in names or "b" in names`, and a list in a sentence.
+    let is_tested = [" in ", " not in "].iter().any(|test| after.starts_with(test.as_bytes()))
+        || lead.ends_with(b", or");
+    if has(literal, is_blank) || is_name() || is_index || is_tested {
         return None;
     }
     let fallback = FALLBACKS.iter().find(|fallback| lead.ends_with(fallback.as_bytes()));

@@ -80,8 +80,11 @@ fn table(scan: &mut Scan<'_>, line_start: usize, mut heading: Range<usize>) -> O
         lines_after(text, heading.start).next().is_some_and(|line| is_rule(&text[line.content]));
     let separator = separator.or(is_ruled.then_some(b"|"))?;
     // Lists in source code have a space after each comma, or a comma at the end.
-    let is_code = matches!(separator, b"," | b";")
-        && (line.ends_with(separator) || line.array_windows().any(|two| two == b", "));
+    let is_code = match separator {
+        b"," | b";" => line.ends_with(separator) || line.array_windows().any(|two| two == b", "),
+        // A choice between strings, as in a pattern or a type.
+        _ => [b"| \"", b"| '"].iter().any(|bar| line.array_windows().any(|three| three == *bar)),
+    };
     let hints = hints(text, &cells(text, heading.clone(), separator)).filter(|_| !is_code)?;
     let above = line_start
         .checked_sub(1)

@@ -10,7 +10,7 @@ use Body::{Alnum, Base64, Dotted, Hex, Upper, Url};
 use super::scan::Scan;
 use crate::lines::{bounded, in_word, is_base64, skip, skip_back};
 use crate::secret::Secret;
-use crate::words::{is_all_words, is_filler};
+use crate::words::{is_all_words, is_filler, names_algorithm};
 
 /// The alphabet of a token.
 #[derive(Clone, Copy, PartialEq)]
@@ -96,8 +96,10 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("tencent", "AKID", Alnum, 32),
     prefix("vercel", "vc[pikar]_|vercel_blob_rw_", Url, 32),
     prefix("yandex", "AQVN|y0_", Url, 35),
+    prefix("yandex", "trnsl.1.1.|dict.1.1.|t1.9eu", Dotted(1), 40),
     // Databases
     prefix("aiven", "AVNS_", Url, 16),
+    prefix("confluent", "cflt", Base64, 50),
     prefix("neon", "npg_|napi_", Alnum, 12),
     prefix("planetscale", "pscale_", Dotted(0), 32),
     prefix("supabase", "sbp_|sb_secret_", Url, 24),
@@ -136,6 +138,7 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("discord", "[MNO][DTjz][AEIMQUYcgk]", Dotted(2), 54),
     prefix("facebook", "EAA", Alnum, 80),
     infix("mailchimp", (Hex, 32), "-us1|-us2|-us3|-us4|-us5|-us6|-us7|-us8|-us9", Hex, 0),
+    prefix("intercom", "dG9rO", Base64, 50),
     prefix("mailgun", "key-", Alnum, 32),
     prefix("resend", "re_", Url, 30),
     prefix("sendgrid", "SG.", Dotted(1), 50),
@@ -145,6 +148,8 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("twilio", "SK[0123456789abcdefABCDEF]", Hex, 31),
     prefix("twitter", "AAAAAAAAAAAAAAAAAAAAA", Base64, 80),
     // Payments and shops
+    prefix("easypost", "EZAK|EZTK", Alnum, 50),
+    prefix("mercado-pago", "APP_USR-", Url, 32),
     prefix("shopify", "shpat_|shpca_|shppa_|shpss_", Alnum, 32),
     prefix("square", "sq0atp-|sq0csp-", Url, 22),
     prefix("square", "EAAA", Url, 60),
@@ -162,6 +167,8 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("notion", "ntn_|secret_", Alnum, 40),
     prefix("postman", "PMAK-|PMAT-", Url, 24),
     prefix("prefect", "pnu_|pnb_", Alnum, 32),
+    prefix("salesforce", "3MVG9|5Aep861", Dotted(0), 60),
+    prefix("zoho", "1000.", Dotted(1), 65),
     // This project's own HTTP credentials
     prefix("evidence", "evtok_", Url, 40),
     // No one provider
@@ -229,7 +236,8 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, mark: Range<usize>) -> usize
     if body.len() < token.after || memchr::memchr_iter(b'.', body).count() < dots {
         return run_end;
     }
-    let is_name = !matches!(token.body, Hex | Upper) && is_all_words(body);
+    let is_name =
+        !matches!(token.body, Hex | Upper) && (is_all_words(body) || names_algorithm(body));
     if is_name
         || (token.before.is_none() && (is_filler(body) || body.iter().all(|byte| *byte == body[0])))
         || token.is_chance(scan, &mark, &(start..end))

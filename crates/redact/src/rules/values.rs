@@ -7,8 +7,8 @@ use super::stand_ins::is_stand_in;
 use crate::lines::{bounded, is_blank, is_quote, skip};
 use crate::word_list::WordList;
 use crate::words::{
-    has, is_all_words, is_generated, is_identifier, is_random, is_snake_case, is_unspeakable,
-    is_wordy, words, words_backwards,
+    has, is_all_words, is_generated, is_identifier, is_random, is_snake_case, is_speakable,
+    is_unspeakable, is_uuid, is_wordy, last_word, words, words_backwards,
 };
 
 /// A value is judged by this many bytes.
@@ -93,6 +93,7 @@ pub(crate) fn is_secret(value: &[u8], hint: Hint) -> bool {
     let is_binary = has(value, |byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
     let plausible = match hint {
         Hint::Vague => is_key_like(value) && !is_id(value),
+        Hint::Weak | Hint::Likely if is_uuid(value) => has(value, |byte| !b"0-".contains(byte)),
         Hint::Weak => is_key_like(value) || is_short_key(value),
         Hint::Pin => value.len() >= 4 && value.iter().all(u8::is_ascii_digit),
         Hint::Sure => is_text(value) && !KEYWORDS.has(value) && !is_about_a_secret(value),
@@ -116,7 +117,7 @@ fn is_key_like(value: &[u8]) -> bool {
             || (is_distinctive(value) && is_generated(value) && !has(value, is_quote)))
         && (longest >= Some(12) || (value.len() >= 40 && !is_wordy(value)))
         && has(value, u8::is_ascii_alphabetic)
-        && !(is_all_words(value) || is_identifier(value) || is_digest(value))
+        && !(is_all_words(value) || is_identifier(value) || is_speakable(value) || is_digest(value))
 }
 
 /// Shorter than most keys, but plainly drawn from letters of both cases and digits.
@@ -142,7 +143,8 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
     let is_name = is_name || is_algorithm || is_snake_case(value);
     let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
     let is_address = value.starts_with(b"0x") && value.len() <= 18;
-    let is_generated = is_random(value) && (digits(value) > 0 || value.len() >= 12);
+    let is_generated =
+        is_random(value) && (digits(value) > 0 || (value.len() >= 12 && !is_speakable(value)));
     let is_chosen = (digits(value) > 0 && parts().count() == 1)
         || parts().next_back().is_some_and(is_mixed)
         || value.len() > JUDGED_BYTES / 2
@@ -198,7 +200,14 @@ fn is_location(value: &[u8]) -> bool {
     };
     let is_base64_like = has(value, u8::is_ascii_uppercase) && !is_wordy(value);
     let is_route = value.array_windows().any(|two| two == b"/{") && is_wordy(value);
-    is_route || (scheme > 0 && value[scheme..].starts_with(b"://")) || (is_path && !is_base64_like)
+    // `auth.token` and `application/jwt` say where a secret is kept, or what kind it is.
+    let is_dotted_name = has(value, |byte| b"./".contains(byte))
+        && value.iter().all(|byte| byte.is_ascii_lowercase() || b"./_+-".contains(byte))
+        && matches!(last_word(value), b"token" | b"jwt");
+    is_route
+        || is_dotted_name
+        || (scheme > 0 && value[scheme..].starts_with(b"://"))
+        || (is_path && !is_base64_like)
 }
 
 /// A label, a message or the name of a variable, like `Enter a password` or `DB_PASSWORD`.

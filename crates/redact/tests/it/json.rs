@@ -114,6 +114,19 @@ fn literals_are_found_in_numbers_and_keys() {
     assert_eq!(redactor.json(document.root(), 100).as_json(), r#"{"a[redacted]":"[redacted]"}"#);
 }
 
+#[test]
+fn the_answer_to_a_question_for_a_secret_is_one() {
+    let stored = |question: &str, answer: &str| {
+        let (question, answer) =
+            (Document::parse(question).unwrap(), Document::parse(answer).unwrap());
+        Redactor::default().answer(question.root(), answer.root(), 100).as_json().to_owned()
+    };
+    let asks = r#"{"message":"Enter the database password"}"#;
+    assert_eq!(stored(asks, r#"{"value":"plum!Tree42"}"#), r#"{"value":"[redacted]"}"#);
+    assert_eq!(stored(asks, r#""not now""#), r#""not now""#);
+    assert_eq!(stored(r#"{"message":"Which build?"}"#, r#""plum!Tree42""#), r#""plum!Tree42""#);
+}
+
 fn values() -> impl Strategy<Value = Value> {
     let number =
         prop_oneof![any::<i64>().prop_map(Value::from), any::<f64>().prop_map(Value::from)];
