@@ -64,7 +64,14 @@ pub(crate) fn is_all_words(text: &[u8]) -> bool {
         let is_plain = letters.len() <= 12 && words(letters).count() <= 1;
         let is_camel =
             || words(letters).all(|word| is_pronounceable(word) && word[1].is_ascii_lowercase());
-        part.len() <= 3 || (!has(letters, u8::is_ascii_digit) && (is_plain || is_camel()))
+        // Before a long number, letters that no one could say are no word.
+        let is_drawn = || {
+            part.len() >= letters.len() + 6
+                && letters.len() >= 6
+                && rare_pairs(letters) * 3 > letters.len()
+        };
+        part.len() <= 3
+            || (!has(letters, u8::is_ascii_digit) && (is_plain || is_camel()) && !is_drawn())
     };
     is_wordy(text) && text.split(|byte| !byte.is_ascii_alphanumeric()).all(is_words)
 }

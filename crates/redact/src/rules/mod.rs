@@ -17,6 +17,7 @@ pub(crate) mod nested;
 mod pairs;
 mod patches;
 mod phrases;
+mod placed;
 mod random;
 mod scan;
 pub(crate) mod stand_ins;

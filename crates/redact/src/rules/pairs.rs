@@ -7,12 +7,19 @@ use super::names::{self, Hint, is};
 use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
 use super::{bare, nested, phrases, statement, tables};
-use crate::lines::{bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to};
+use crate::lines::{
+    Line, bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to,
+};
 use crate::word_list::WordList;
 use crate::words::{is_generated, is_wordy, last_word, words};
 
 /// A function with one of these words is told which secret to find, and not the secret.
 const GETTERS: WordList = WordList::new("get fetch find load read delete");
+/// Words of code and of error messages, which speak of the key of a map.
+const NOT_OWNERS: WordList = WordList::new(
+    "let mut var val const str string unknown duplicate missing invalid unique new old",
+);
+/// How doc comments introduce a parameter.
 const DOC_TAGS: [&str; 6] = [":param ", "@param ", ":type ", "@type ", "ivar ", ":keyword "];
 
 /// Masks the value of the name around `trigger`, and returns how far it read.
@@ -61,11 +68,26 @@ fn hint(text: &[u8], name: &Range<usize>) -> Option<Hint> {
         return None;
     }
     match names::hint(own)? {
+        // Frameworks call their cookie `_acme_session`.
+        Hint::Vague
+            if matches!(own, [b'_', ..] | [b'-', b'_', ..])
+                && own.ends_with(b"_session")
+                && after.starts_with(b"=") =>
+        {
+            Some(Hint::Weak)
+        }
         // `API key: …` and `public key: …` are one name each.
         hint @ (Hint::Vague | Hint::Likely) if text[..name.start].ends_with(b" ") => {
             let start = skip_back(text, name.start - 1, u8::is_ascii_alphabetic);
             match names::hint(&text[start..name.end]) {
                 Some(Hint::Sure) if words(own).count() == 1 => Some(Hint::Sure),
+                Some(Hint::Weak)
+                    if own == b"key"
+                        && is_owner(text, start..name.start - 1)
+                        && (after.starts_with(b": ") || after.starts_with(b" =")) =>
+                {
+                    Some(Hint::Weak)
+                }
                 _ if names::PUBLIC.has(&text[start..name.start - 1]) => None,
                 _ => Some(hint),
             }
@@ -73,6 +95,16 @@ fn hint(text: &[u8], name: &Range<usize>) -> Option<Hint> {
         Hint::Vague if in_query(text, name) => Some(Hint::Weak),
         hint => Some(hint),
     }
+}
+
+/// Whether a word before `key` says whose it is: it starts its line, and is no part of a sentence.
+fn is_owner(text: &[u8], word: Range<usize>) -> bool {
+    let lead = &text[Line::before(text, word.start).content];
+    let word = &text[word];
+    word.len() > 2
+        && words(lead.rsplit(is_quote).next().unwrap_or(lead)).count() < 2
+        && !values::has_grammar(word)
+        && !NOT_OWNERS.has(word)
 }
 
 impl Pair {

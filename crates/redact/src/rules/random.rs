@@ -5,13 +5,11 @@
 use std::ops::Range;
 
 use super::names::{self, Hint};
+use super::placed;
 use super::scan::Scan;
 use super::stand_ins::is_stand_in;
 use super::vendors::is_vendor;
-use crate::lines::{
-    Line, bounded, in_name, in_word, is_base64, is_break, is_quote, line_start, skip, skip_back,
-    skip_to,
-};
+use crate::lines::{bounded, in_word, is_base64, line_start, skip, skip_back, skip_to};
 use crate::long_words::{self, MIN_BYTES};
 use crate::word_list::WordList;
 use crate::words::{
@@ -22,7 +20,7 @@ use crate::words::{
 /// A longer word is data.
 const MAX_BYTES: usize = 512;
 /// How far before a word its keyword may start.
-const NEAR_BYTES: usize = 64;
+pub(super) const NEAR_BYTES: usize = 64;
 
 /// How many hex digits the common hashes have.
 const HASH_LENGTHS: [usize; 6] = [32, 40, 56, 64, 96, 128];
@@ -40,15 +38,8 @@ const KEYWORDS: WordList = WordList::new(
     "api sdk sk login private skey seckey hook hooks webhook webhooks unseal license licence",
 );
 /// Words that stand between a caption and its value, mostly in page snapshots.
-const FRAMES: WordList = WordList::new(
+pub(super) const FRAMES: WordList = WordList::new(
     "text code generic cell paragraph ref e active is below params textbox definition now",
-);
-/// The last words of settings whose random value is data or an id.
-const DATA: WordList = WordList::new(
-    "data value input output result expected actual text body content payload blob state code \
-     challenge encoded base b cert certificate image address wallet account project folder sheet \
-     spreadsheet doc document channel tenant org workspace bucket seed tag build run job task \
-     transaction tx mint pubkey page next marker sum old new before after head machine",
 );
 /// Parts of a prefix that providers use for the environment of a key.
 const ENVIRONMENTS: WordList = WordList::new("live test sandbox");
@@ -94,12 +85,7 @@ fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     };
     let is_secret = !names::is_id(prefix)
         && keyword_in(lead, drawn).unwrap_or_else(|| {
-            is_marked()
-                || is_placed_as_key(lead, drawn)
-                || is_captioned(text, &whole)
-                || (prefix.is_empty()
-                    && (is_setting(&text[Line::before(text, whole.start).content], body)
-                        || is_id_and_key(lead, body)))
+            is_marked() || placed::is_key(text, &whole, lead, drawn, prefix.is_empty())
         });
     is_secret.then_some(whole)
 }
@@ -209,7 +195,7 @@ fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
     };
     if !in_path
         && has(letters, u8::is_ascii_lowercase)
-        && [&b"SECRET"[..], b"PRIVATE", b"TOKEN"].into_iter().any(is_shouted)
+        && [&b"SECRET"[..], b"PRIVATE", b"TOKEN", b"KEY"].into_iter().any(is_shouted)
     {
         return Some(true);
     }
@@ -250,68 +236,6 @@ fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
         }
     }
     None
-}
-
-/// Whether a value follows a mark such as `zq.`, or the version in a URL. An id would follow a noun.
-fn is_placed_as_key(lead: &[u8], drawn: &[u8]) -> bool {
-    let token = &lead[skip_back(lead, lead.len(), |byte| in_name(byte) || b":/".contains(byte))..];
-    match token {
-        [.., b'/', b'v', b'0'..=b'9', b'/'] => token.contains(&b':') && !drawn.contains(&b'-'),
-        [mark @ .., b'.' | b':'] => {
-            let mark = mark.rsplit(|byte| *byte == b':').next().unwrap_or(mark);
-            let mark = mark.strip_prefix(b"-").unwrap_or(mark);
-            mark.len() <= 12
-                && mark.split(|byte| *byte == b'.').all(|part| {
-                    (2..=5).contains(&part.len()) && part.iter().all(u8::is_ascii_lowercase)
-                })
-                && drawn.len() >= 32
-                && !is_hex(drawn)
-        }
-        _ => false,
-    }
-}
-
-/// Letters of both cases and digits, which hashes and most ids are not written in.
-fn is_mixed(text: &[u8]) -> bool {
-    [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase]
-        .iter()
-        .all(|class| has(text, class))
-}
-
-/// Whether a value is that of a variable which does not say what it holds, as in `ACME=…`. Its name
-/// is then mostly that of a service.
-fn is_setting(lead: &[u8], value: &[u8]) -> bool {
-    let lead = lead.strip_suffix(b"\"").or(lead.strip_suffix(b"'")).unwrap_or(lead);
-    let Some(name) = lead.strip_suffix(b"=") else { return false };
-    let name = name.rsplit(is_quote).next().unwrap_or(name);
-    let name = name.strip_prefix(b"export ").unwrap_or(name);
-    name.len() > 3
-        && name.iter().all(in_word)
-        && (24..=128).contains(&value.len())
-        && (is_mixed(value) || (value.len() == 32 && is_hex(value) && words(name).count() == 1))
-        && !(names::is_about(name)
-            || DATA.has_last_word_of(name)
-            || name.ends_with(b"ID")
-            || name.ends_with(b"id"))
-}
-
-/// Whether a value has several random words with dots or colons between them, as an id and its key.
-fn is_id_and_key(lead: &[u8], value: &[u8]) -> bool {
-    let parts = value.split(|byte| b".:".contains(byte));
-    let mut drawn = parts.filter(|part| part.len() >= 16 && is_generated(part));
-    drawn.next().is_some() && drawn.any(|key| !is_hex(key)) && !lead.ends_with(b"/")
-}
-
-/// Whether a value stands alone under a line that ends by naming a secret, in prose or on a page.
-fn is_captioned(text: &[u8], value: &Range<usize>) -> bool {
-    let lead = &text[value.start.saturating_sub(2 * NEAR_BYTES)..value.start];
-    let mut backwards = words_backwards(lead).filter(|word| !FRAMES.has(word));
-    let (word, before) =
-        (backwards.next().unwrap_or_default(), backwards.next().unwrap_or_default());
-    let ends_line = text.get(value.end).is_none_or(|byte| is_break(byte) || is_quote(byte));
-    ends_line
-        && names::mentions_secret(word)
-        && names::hint(&[before, b" ", word].concat()) >= Some(Hint::Likely)
 }
 
 fn is_host(url: &[u8], word: &[u8]) -> bool {

@@ -7,7 +7,7 @@ use super::stand_ins::is_stand_in;
 use crate::lines::{bounded, is_blank, is_quote, skip};
 use crate::word_list::WordList;
 use crate::words::{
-    has, is_all_words, is_generated, is_identifier, is_random, is_snake_case, is_speakable,
+    has, is_all_words, is_generated, is_hex, is_identifier, is_random, is_snake_case, is_speakable,
     is_unspeakable, is_uuid, is_wordy, last_word, words, words_backwards,
 };
 
@@ -120,12 +120,12 @@ fn is_key_like(value: &[u8]) -> bool {
         && !(is_all_words(value) || is_identifier(value) || is_speakable(value) || is_digest(value))
 }
 
-/// Shorter than most keys, but plainly drawn from letters of both cases and digits.
+/// Shorter than most keys, but plainly drawn from letters and digits.
 fn is_short_key(value: &[u8]) -> bool {
-    let classes = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase];
-    value.len() >= 12
+    value.len() >= 10
         && value.iter().all(u8::is_ascii_alphanumeric)
-        && classes.iter().all(|class| has(value, class))
+        && has(value, u8::is_ascii_digit)
+        && !is_hex(value)
         && is_generated(value)
 }
 
