@@ -84,7 +84,7 @@ impl fmt::Display for Timestamp {
             (11..13, time.hour().into()),
             (14..16, time.minute().into()),
             (17..19, time.second().into()),
-            (20..23, self.0.rem_euclid(1000) as u16),
+            (20..23, u16::try_from(self.0.rem_euclid(1000)).map_err(|_| fmt::Error)?),
         ];
         let mut text = *b"0000-00-00T00:00:00.000Z";
         for (digits, mut number) in fields {
