@@ -6,7 +6,7 @@ use super::joints::{Joint, Pair, in_query};
 use super::names::{Hint, is, mentions_secret};
 use super::scan::Scan;
 use super::values::{self, JUDGED_BYTES};
-use crate::lines::{bounded, in_name, is_blank, is_break, is_quote, skip, skip_back};
+use crate::lines::{bounded, in_name, is_blank, is_break, is_quote, line_below, skip, skip_back};
 use crate::word_list::WordList;
 use crate::words::{has, is_generated, is_identifier, is_random, is_wordy, last_word, words};
 
@@ -136,6 +136,7 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
     }
     let next = text.get(skip(text, word.end, is_blank));
     let after = text.get(word.end);
+    let below = line_below(text, word.end).map_or(&[][..], |line| &text[line.content]);
     let (name, word) = (&text[pair.name.clone()], &text[word]);
     let in_code = next.is_some_and(|byte| b",)(".contains(byte));
     let is_option = pair.joint == Joint::Flag
@@ -184,7 +185,20 @@ fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         && (values::is_type(word)
             || (word[0] == b'_' && mentions_secret(word))
             || (in_code && mentions_secret(last_word(word))));
+    // After a name in quotes, a literal would be in quotes too.
+    let is_looked_up = text.get(pair.name.end).is_some_and(is_quote)
+        && matches!(pair.joint, Joint::Colon | Joint::Assignment)
+        && !word.last().is_some_and(u8::is_ascii_digit)
+        && word.iter().all(in_name)
+        && !is_generated(word);
+    // A chain of calls goes on below, as in `secret: Joi` and then `.string()`.
+    let is_chained = below.starts_with(b".")
+        && below.get(1).is_some_and(u8::is_ascii_lowercase)
+        && !has(word, u8::is_ascii_digit)
+        && below.contains(&b'(');
     if is_member
+        || is_looked_up
+        || is_chained
         || is_annotation
         || goes_on
         || is_code(word, pair.joint)

@@ -167,7 +167,14 @@ impl Pair {
             }
             _ => false,
         };
-        is_name || values::repeats(name, value)
+        // `auth2Token: 'AUTH2'`, and `password = "ssword"`, which matches a prompt.
+        let starts_name =
+            name.get(..value.len()).is_some_and(|start| start.eq_ignore_ascii_case(value))
+                && names::mentions_secret(value);
+        let is_part = value.len() < name.len()
+            && self.joint != Joint::Tight
+            && (starts_name || (words(name).count() == 1 && name.ends_with(value)));
+        is_name || is_part || values::repeats(name, value)
     }
 
     /// Where the value lies in `text`, which is all or the start of the text being searched.

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use evidence_bundle_format::mask::PRIVATE_KEY;
 use regex::bytes::{Regex, RegexBuilder};
 
+use super::names::is;
 use super::scan::Scan;
 use super::stand_ins::is_stand_in;
 use super::values::is_distinctive;
@@ -133,6 +134,12 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, at: usize, floor: usize) -> 
 pub(super) fn read_sentence(scan: &mut Scan<'_>, name: &Range<usize>) -> usize {
     let text = bounded(scan.text, name.end, SENTENCE_BYTES);
     if !text[name.end..].starts_with(b" ") || !INTRODUCTIONS.has_last_word_of(&text[name.clone()]) {
+        return name.end;
+    }
+    // A login is more often a process than a user and a password.
+    let gives = |word: &[u8]| matches!(word, b"is" | b"was" | b"/" | b"with" | b"as");
+    if is(&text[name.clone()], "login") && !text[name.end..].split(|byte| *byte == b' ').any(gives)
+    {
         return name.end;
     }
     let mut at = name.end;

@@ -188,6 +188,8 @@ fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
     let mut backwards = words_backwards(lead).filter(|word| !FRAMES.has(word)).peekable();
     let url = &lead[skip_back(lead, lead.len(), u8::is_ascii_graphic)..];
     let in_path = lead.ends_with(b"/");
+    // As in `acme:track:`.
+    let is_urn = lead.ends_with(b":") && memchr::memchr_iter(b':', url).count() > 1;
     // Capitals can hide where a word starts, as in `acmeSECRETkey`.
     let letters = lead.rsplit(|byte| !byte.is_ascii_alphabetic()).find(|run| !run.is_empty())?;
     let is_shouted = |word: &[u8]| {
@@ -205,7 +207,9 @@ fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
             return Some(false);
         }
         // A path names a service in its host. Further on, the name is that of a project.
-        let is_service = is_vendor(before, word) && (!in_path || is_host(url, word));
+        let is_service = is_vendor(before, word)
+            && (distance == 0 || !is_urn)
+            && (!in_path || is_host(url, word));
         // With the word before it, `key` can be a surer name or a harmless one, but not a weak one.
         let both =
             names::hint(&[before, b" ", word].concat()).filter(|_| names::mentions_secret(word));
@@ -226,8 +230,7 @@ fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
             None if names::mentions_secret(word) => return Some(false),
             None if names::is(word, "sdk") || names::is(word, "sk") => distance == 0 && !in_path,
             None => {
-                (KEYWORDS.has(word) || word.to_ascii_lowercase().ends_with(b"api"))
-                    && !(in_path && !KEYWORDS.has(word))
+                (KEYWORDS.has(word) || (!in_path && word.to_ascii_lowercase().ends_with(b"api")))
                     && !(names::is(word, "api") && url.contains(&b'/'))
             }
         };

@@ -53,11 +53,18 @@ pub(super) fn is_stand_in(value: &[u8]) -> bool {
         }
         // A regular expression for secrets.
         _ if value.array_windows().any(|three| matches!(three, b"a-z" | b"0-9"))
-            && value.contains(&b']') =>
+            && (value.contains(&b']') || value.array_windows().any(|three| three == b"A-Z")) =>
         {
             true
         }
         _ if is_version(value) => true,
+        // A short flag, and a constant such as `0x00000080`.
+        [b'-', letter] => letter.is_ascii_alphabetic(),
+        [b'0', b'x', digits @ ..]
+            if digits.len() <= 8 && digits.array_windows().any(|two| two == b"00") =>
+        {
+            true
+        }
         // A key block with a placeholder for its body.
         _ if value.starts_with(b"-----BEGIN")
             && (value.contains(&b'<') || value.array_windows().any(|three| three == b"...")) =>

@@ -66,7 +66,12 @@ fn string_hint(
 ) -> Option<Hint> {
     let literal = bounded(&text[value.clone()], 0, values::JUDGED_BYTES);
     // It could be the next name to try.
-    let is_name = || names::hint(literal).is_some() && !has(literal, u8::is_ascii_digit);
+    let is_name = || {
+        names::hint(literal).is_some()
+            && (!has(literal, u8::is_ascii_digit)
+                || (literal.iter().filter(|byte| **byte == b'_').count() > 1
+                    && literal.last().is_some_and(u8::is_ascii_alphabetic)))
+    };
     let after = text.get(value.end + 1..).unwrap_or_default();
     let is_index = matches!(lead, [b'['] | [.., b'a'..=b'z', b'[']) && after.starts_with(b"]");
     // `"a" in names or "b" in names`, and a list in a sentence.

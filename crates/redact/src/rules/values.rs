@@ -21,10 +21,10 @@ pub(super) const KEYWORDS: WordList = WordList::new(
      string str text bytes int integer number bool boolean any object varchar unknown invalid \
      missing incorrect expired valid ok set include omit inherit same-origin bearer basic oauth2 \
      argon2id argon2 bcrypt scrypt pbkdf2_sha256 scram-sha-256 md5 sha256 sha512 base64 \
-     not n/a tbd done success succeeded",
+     store_true store_false cleartext plaintext not n/a tbd done success succeeded",
 );
 /// Words that have digits after them in names, such as `pbkdf2_sha256`.
-const ALGORITHMS: WordList = WordList::new("sha pbkdf bcrypt argon aes rsa oauth utf");
+const ALGORITHMS: WordList = WordList::new("sha pkcs pbkdf bcrypt argon aes rsa oauth utf");
 /// Words that make a sentence.
 const GRAMMAR: WordList = WordList::new(
     "the a an to of for is are was be been if or and not no must should can cannot will in with \
