@@ -1,5 +1,7 @@
 use std::str::FromStr;
 
+use evidence_hash_chain::Digest;
+
 const MAX_LENGTH: usize = 128;
 
 /// A job's id, which is also safe as a file name and in a URL.
@@ -14,6 +16,20 @@ pub struct JobId(String);
 pub struct InvalidJobId;
 
 impl JobId {
+    /// An id in the form of a UUID that follows from a digest, so that it can be found again.
+    pub fn derived(digest: Digest) -> Self {
+        let hex = digest.to_string();
+        // The fixed digits are those of a UUID of version 8, which is free for such uses.
+        Self(format!(
+            "{}-{}-8{}-8{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[13..16],
+            &hex[17..20],
+            &hex[20..32]
+        ))
+    }
+
     /// The id as text.
     pub fn as_str(&self) -> &str {
         &self.0

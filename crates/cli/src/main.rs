@@ -19,7 +19,11 @@ use crate::commands::Cli;
 use crate::context::Outcome;
 
 fn main() -> ExitCode {
-    let Cli { context, command } = Cli::parse();
+    let Cli { context, command } = match Cli::try_parse() {
+        // To an agent, a hook's exit code 2 means that its call is forbidden.
+        Err(error) if error.use_stderr() && is_run_by_agent() => return ExitCode::SUCCESS,
+        parsed => parsed.unwrap_or_else(|error| error.exit()),
+    };
     match command.run(&context) {
         Ok(Outcome::Success) => ExitCode::SUCCESS,
         Ok(Outcome::Failure) => ExitCode::FAILURE,
@@ -32,4 +36,8 @@ fn main() -> ExitCode {
             }
         },
     }
+}
+
+fn is_run_by_agent() -> bool {
+    Vec::from_iter(std::env::args_os()).windows(2).any(|words| words == ["hook", "run"])
 }

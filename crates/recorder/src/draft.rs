@@ -84,6 +84,8 @@ impl AuditDraft {
 /// What a job needs of its start for as long as it runs.
 pub(crate) struct Profile {
     pub(crate) workspace: PathBuf,
+    pub(crate) watcher: Option<std::sync::Arc<dyn crate::Workspace>>,
+
     pub(crate) agent: Label,
     pub(crate) session_key: Label,
     /// The model of turns that name none.

@@ -141,6 +141,8 @@ impl Drafter {
             .workspace_dir(self.optional(start.workspace_dir))
             .user(IfSome(self.optional(start.user)))
             .source(self.label(start.source.unwrap_or("library")))
+            .git_commit(IfSome(self.optional(start.git_commit)))
+            .work_tree(IfSome(self.optional(start.work_tree)))
             .server(IfSome(self.optional(start.server)))
             .policy_digest(self.optional(start.policy_digest))
             .inventory_digest(self.optional(start.inventory_digest))
@@ -151,7 +153,7 @@ impl Drafter {
             Prompt::Kept(self.prompt(start.prompt, &mut clues)),
         );
         let workspace = start.workspace_dir.unwrap_or_default().into();
-        let profile = Profile { workspace, agent, session_key, default_model };
+        let profile = Profile { workspace, watcher: None, agent, session_key, default_model };
         let sent = Sent { at: start.at, step: None };
         StartDraft { identity, parent, prompt, job_id: start.job_id, profile, clues, sent }
     }
@@ -161,6 +163,7 @@ impl Drafter {
         let status = self.label(&printable(&self.label(end.status).text));
         let data = build::JobEnd::default()
             .status(status.clone())
+            .interrupted(IfSome(end.interrupted.then_some(true)))
             .summary(self.prose(end.summary))
             .error(self.prose(end.error));
         EndDraft { data, status, outputs: end.outputs, sent: Sent { at: end.at, step: None } }

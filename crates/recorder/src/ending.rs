@@ -28,6 +28,7 @@ impl Job {
         if !self.drafter().settings.enabled {
             return Ok(None);
         }
+        self.record_watched(end.sent.at);
         let data = self.with_outputs(end.data, &end.outputs)?;
         self.end(data, Some(&end.status), |State { logs, tally, memory, shared, .. }, data| {
             let now = logs.first.now();
@@ -45,7 +46,14 @@ impl Job {
     }
 
     pub(crate) fn interrupt(&self, error: &'static str) -> Result<Option<Ended>, Error> {
+        self.record_watched(None);
         self.end(Default::default(), None, |state, data| state.logs.first.interrupt(error, data))
+    }
+
+    fn record_watched(&self, until: Option<crate::Timestamp>) {
+        // A job that has ended is interrupted once more when it is dropped.
+        let watcher = self.running.profile.watcher.as_ref().filter(|_| self.state().is_some());
+        watcher.iter().for_each(|watcher| watcher.record_changes(self, until));
     }
 
     fn end(

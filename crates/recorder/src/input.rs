@@ -76,6 +76,10 @@ pub struct JobStart<'a> {
     pub user: Option<&'a str>,
     /// How it is recorded, such as `mcp`. The default is `library`.
     pub source: Option<&'a str>,
+    /// The git commit that is checked out.
+    pub git_commit: Option<&'a str>,
+    /// The git work tree in which the host reports every change of a file that git does not ignore.
+    pub work_tree: Option<&'a str>,
     /// The tool server whose calls it records.
     pub server: Option<&'a str>,
     /// When the source says that it started.
@@ -304,6 +308,8 @@ pub struct JobEnd<'a> {
     pub error: Option<&'a str>,
     /// The files that it produced, by name. Each is digested now.
     pub outputs: BTreeMap<String, PathBuf>,
+    /// Whether the agent was stopped or died, so that its last steps may be missing.
+    pub interrupted: bool,
     /// When the source says that it ended.
     pub at: Option<Timestamp>,
 }

@@ -263,7 +263,11 @@ impl Visit<'_> {
         }
         let Some(step) = sent.step else { return false };
         if slot.is_some() {
-            return self.own(slot).is_some_and(|open| open.steps.contains(&step));
+            // A step that is sent again still shows that its sender is there.
+            return self.own(slot).is_some_and(|open| {
+                open.last_step = Instant::now();
+                open.steps.contains(&step)
+            });
         }
         if self.ended.len() == MAX_RECALLED_JOBS && !self.ended.contains_key(id) {
             self.ended.clear();

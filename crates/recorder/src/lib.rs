@@ -55,6 +55,7 @@ mod state;
 mod sweep;
 mod tally;
 mod watches;
+mod workspace;
 
 pub use bad_line::BadLine;
 pub use captured::Captured;
@@ -76,3 +77,4 @@ pub use script::{Ack, Acks, Pace, ScriptEvent};
 pub use seal::{SealReport, Skipped};
 pub use sender::Sender;
 pub use stage::{Stage, Staged};
+pub use workspace::{Place, Workspace};

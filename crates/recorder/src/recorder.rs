@@ -27,6 +27,8 @@ use crate::{Error, Job, JobHandle, JobStart, SealReport};
 #[derive(Clone, derive_more::Debug)]
 #[debug("Recorder({:?})", self.store())]
 pub struct Recorder {
+    pub(crate) workspace: Option<Arc<dyn crate::Workspace>>,
+
     pub(crate) shared: Arc<Shared>,
     sweep: Arc<OnceLock<Sweep>>,
 }
@@ -76,7 +78,7 @@ impl Builder {
         if shared.drafter.settings.enabled {
             shared.store.key()?;
         }
-        Ok(Recorder { shared: Arc::new(shared), sweep: Arc::default() })
+        Ok(Recorder { shared: Arc::new(shared), sweep: Arc::default(), workspace: None })
     }
 }
 
@@ -124,7 +126,8 @@ impl Recorder {
 
     pub(crate) fn begin(&self, start: StartDraft) -> Result<Job, Error> {
         let Shared { store, drafter, .. } = &*self.shared;
-        let StartDraft { identity, parent, prompt, job_id, profile, clues, sent } = start;
+        let StartDraft { identity, parent, prompt, job_id, profile, clues, sent } =
+            self.in_workspace(start);
         let id = match job_id {
             Some(id) if drafter.label(id.as_str()).text != id.as_str() => {
                 return Err(Error::SecretJobId);

@@ -43,6 +43,7 @@ impl Recalled {
                 };
                 let label = |text: Option<Text>| Label::own(&text.unwrap_or_default());
                 let profile = Profile {
+                    watcher: None,
                     workspace: Default::default(),
                     agent: label(start.agent()),
                     session_key: label(start.session_key()),

@@ -120,6 +120,7 @@ impl Account {
         let reported = summary.first_reported_at.zip(summary.last_reported_at);
         let part =
             |first| format!("the run of job {first}; the figures here are this part's alone");
+        let watched = |tree| format!("{tree}, but not its ignored files or other folders");
         words::present([
             ("Part of", summary.first_job_id.as_ref().map(part)),
             ("Agent", text(&summary.agent)),
@@ -135,6 +136,8 @@ impl Account {
             ("Recorded by", Some(source.description.to_owned())),
             ("Sent by", text(&summary.sender)),
             ("Server", text(&summary.server)),
+            ("Git commit", text(&summary.git_commit)),
+            ("Watched", summary.work_tree.as_ref().map(watched)),
             ("Cannot see", Some(source.cannot_see.to_owned())),
         ])
     }

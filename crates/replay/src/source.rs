@@ -23,7 +23,7 @@ const fn source(
 }
 
 const UNREPORTED: &str = "whatever its host did not report";
-const SOURCES: [RecordedBy; 7] = [
+const SOURCES: [RecordedBy; 8] = [
     source("library", "the library, called by its host", UNREPORTED),
     source("script", "a job script", "whatever the script's sender did not report"),
     RecordedBy {
@@ -38,12 +38,20 @@ const SOURCES: [RecordedBy; 7] = [
     source(
         "otlp",
         "OpenTelemetry traces",
-        "whatever was not traced or was sampled out, and the contents of files",
+        "whatever was not traced or was sampled out, and the contents of files that were not watched",
     ),
+    RecordedBy {
+        sees_model: false,
+        ..source(
+            "run",
+            "a look at the files that changed outside a program's agent runs",
+            "all but the watched files, and who changed those",
+        )
+    },
     source(
         "hook",
         "the agent's hooks",
-        "whatever fires no hook, such as what a shell command does",
+        "what a command does beyond its output and the watched files, and who else changed those",
     ),
     source(
         "import",

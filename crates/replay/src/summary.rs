@@ -36,6 +36,10 @@ pub struct Summary {
     pub sender: Option<Text>,
     /// The tool server whose calls it records.
     pub server: Option<Text>,
+    /// The commit that was checked out at its start.
+    pub git_commit: Option<Text>,
+    /// The git work tree in which every file that git does not ignore was watched.
+    pub work_tree: Option<Text>,
     /// The job that started it, or that it continues.
     pub parent_job_id: Option<Text>,
     /// For a linked job that is read alone, the job whose run it is a part of.
@@ -193,6 +197,8 @@ impl Summary {
         (self.prompt_digest, self.prompt_chars) = (start.prompt().digest(), start.prompt().chars());
         (self.sender, self.server) = (start.sender(), start.server());
         self.files.workspace = start.workspace_dir();
+        (self.git_commit, self.work_tree) = (start.git_commit(), start.work_tree());
+
         self.tally.hides_model = !self.recorded_by().sees_model;
         self.cost.start(start);
     }

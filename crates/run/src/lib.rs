@@ -1,7 +1,8 @@
 //! Runs a program, and records the OpenTelemetry traces that it sends.
 //!
 //! [`run`] listens on loopback, points the standard `OTEL_*` variables there, passes signals on, and
-//! signs every job once the program has ended.
+//! signs every job once the program has ended. In a git work tree, the jobs also get the files that
+//! changed.
 //!
 //! ```
 //! use std::process::Command;
@@ -17,6 +18,7 @@
 
 mod environment;
 mod signals;
+mod watched;
 
 use std::io;
 use std::net::Ipv4Addr;
@@ -27,10 +29,11 @@ use std::sync::{Arc, Mutex};
 use axum::{Router, middleware};
 use evidence_bundle_format::lock;
 use evidence_http::Receiver;
-use evidence_recorder::{Manifest, Recorder};
+use evidence_recorder::{JobEnd, JobStart, Manifest, Recorder};
 use tokio::net::TcpListener;
 
 pub use self::environment::own_exporter;
+use self::watched::Watched;
 
 /// The program could not be run.
 #[derive(Debug, thiserror::Error)]
@@ -52,6 +55,8 @@ pub struct Ran {
     pub exit_code: u8,
     /// The jobs of its runs, in the order in which they were signed.
     pub jobs: Vec<Manifest>,
+    /// The job of the files that changed outside those runs, if any did.
+    pub other_changes: Option<Manifest>,
     /// Whether it sent any trace, even one without an agent's work.
     pub has_sent_traces: bool,
 }
@@ -61,7 +66,14 @@ pub struct Ran {
 pub fn run(recorder: Recorder, mut program: Command) -> Result<Ran, Error> {
     let (jobs, has_sent) = (Arc::new(Mutex::new(Vec::new())), Arc::new(AtomicBool::new(false)));
     let (signed, sent) = (Arc::clone(&jobs), Arc::clone(&has_sent));
-    let receiver = Receiver::local(recorder, move |manifest| lock(&signed).push(manifest.clone()));
+    let watched = Arc::new(Watched::default());
+    let recorder = recorder.with_workspace(watched.clone());
+    let receiver =
+        Receiver::local(recorder.clone(), move |manifest| lock(&signed).push(manifest.clone()));
+    let folder = std::path::absolute(program.get_current_dir().unwrap_or(".".as_ref()))?;
+    watched.start(&folder, recorder.store().home(), recorder.store().now());
+    let name = program.get_program().display().to_string();
+
     let notice = move |request: axum::extract::Request| {
         sent.fetch_or(request.uri().path().ends_with("/traces"), Ordering::Relaxed);
         std::future::ready(request)
@@ -76,18 +88,29 @@ pub fn run(recorder: Recorder, mut program: Command) -> Result<Ran, Error> {
     let exit_code = evidence_http::block_on(async {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         environment::point_at(&mut program, &format!("http://{}{path}", listener.local_addr()?));
-        let (name, signals) =
-            (program.get_program().display().to_string(), signals::Relay::catch()?);
+        let signals = signals::Relay::catch()?;
+
         let child = tokio::process::Command::from(program)
             .spawn()
-            .map_err(|error| Error::Program(name, error))?;
+            .map_err(|error| Error::Program(name.clone(), error))?;
         let mut ended = Ok(1);
         evidence_http::serve(listener, router, async { ended = signals.until_end_of(child).await })
             .await;
         Ok::<_, Error>(ended?)
     })??;
     receiver.close();
+    let record_rest = || {
+        let job = recorder.start(JobStart { source: Some("run"), ..JobStart::new(&name) })?;
+        job.finish(JobEnd::new(if exit_code == 0 { "succeeded" } else { "failed" }))
+    };
+    let other_changes = watched.has_changes().then(record_rest).transpose();
     Ok(Ran {
+        other_changes: other_changes
+            .map_err(|error| recorder.report(error))
+            .ok()
+            .flatten()
+            .flatten(),
+
         exit_code,
         jobs: std::mem::take(&mut lock(&jobs)),
         has_sent_traces: has_sent.load(Ordering::Relaxed),

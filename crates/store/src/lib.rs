@@ -53,6 +53,6 @@ pub use lookup::Fate;
 pub use objects::ObjectCheck;
 pub use open_job::OpenJob;
 pub use retention::{Expired, Prune, PruneReport};
-pub use settings::Settings;
+pub use settings::{Server, Settings};
 pub use store::Store;
 pub use user_file::{decoded, read_json5};

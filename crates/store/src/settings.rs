@@ -51,6 +51,20 @@ pub struct Settings {
     pub timestamp_authority: Option<String>,
     /// The URL of the archive. With one, retention removes only jobs that are in it.
     pub archive: Option<String>,
+    /// The server to which coding agents' hooks send their steps, in place of this state folder.
+    pub server: Option<Server>,
+}
+
+/// A server that records.
+#[derive(Clone, PartialEq, Eq, Deserialize, derive_more::Debug)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Server {
+    /// Its address, without a route.
+    pub url: String,
+    /// A token with the record scope.
+    #[debug(skip)]
+    pub token: String,
 }
 
 /// To JavaScript, and so to those who write `kolo.json`, `1e9` is a whole number like any other.
@@ -76,6 +90,7 @@ impl Default for Settings {
             redact_patterns: Vec::new(),
             timestamp_authority: None,
             archive: None,
+            server: None,
         }
     }
 }

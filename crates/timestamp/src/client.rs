@@ -72,11 +72,12 @@ fn query(data: &[u8], nonce: u64) -> der::Result<Vec<u8>> {
     TimeStampReq { version: 1, message_imprint, nonce, cert_req: true }.to_der()
 }
 
-fn post(url: Uri, query: &[u8]) -> Result<Vec<u8>, ureq::Error> {
+/// An HTTP client for this URL that trusts the system's roots, follows no redirect and needs no thread.
+pub fn http_client(url: &Uri, timeout: Duration) -> Agent {
     // Reading the system's roots takes milliseconds, and most authorities use plain HTTP.
     let roots = (url.scheme() == Some(&Scheme::HTTPS)).then(rustls_native_certs::load_native_certs);
     let roots = roots.iter().flat_map(|found| &found.certs);
-    // It lacks post-quantum key exchange, which guards secrets. Only a digest is sent here.
+    // It lacks post-quantum key exchange, but the other provider needs CMake to build.
     #[allow(deprecated)]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let tls = TlsConfig::builder()
@@ -84,10 +85,13 @@ fn post(url: Uri, query: &[u8]) -> Result<Vec<u8>, ureq::Error> {
         .root_certs(roots.map(|der| Certificate::from_der(der).to_owned()).into());
     let config = Agent::config_builder()
         .tls_config(tls.build())
-        .timeout_global(Some(TIMEOUT))
+        .timeout_global(Some(timeout))
         .max_redirects(0);
-    let agent = Agent::with_parts(config.build(), DefaultConnector::default(), AnyThread);
-    let request = agent.post(url).content_type("application/timestamp-query");
+    Agent::with_parts(config.build(), DefaultConnector::default(), AnyThread)
+}
+
+fn post(url: Uri, query: &[u8]) -> Result<Vec<u8>, ureq::Error> {
+    let request = http_client(&url, TIMEOUT).post(url).content_type("application/timestamp-query");
     let mut response = request.send(query)?;
     if !response.status().is_success() {
         return Err(ureq::Error::StatusCode(response.status().as_u16()));

@@ -20,5 +20,5 @@ mod policies;
 mod token;
 
 pub use authorities::{Authorities, CertificateError};
-pub use client::{RequestError, request};
+pub use client::{RequestError, http_client, request};
 pub use token::{TokenError, claimed_time};

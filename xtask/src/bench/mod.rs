@@ -2,6 +2,7 @@
 
 mod archive;
 mod harness;
+mod hooks;
 mod http;
 mod inputs;
 mod ledger;
@@ -35,6 +36,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("archive", archive::run_all),
     ("http", http::run_all),
     ("receiver", receiver::run_all),
+    ("hooks", hooks::run_all),
     ("mcp", mcp::round_trips),
     ("replay", replay::commands),
     ("browser", replay::browser),

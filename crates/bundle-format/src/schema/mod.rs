@@ -37,6 +37,8 @@ declare! {
             first_job_id: Option<Text> = "firstJobId", "In a linked job, the first job of its run.";
             user: Option<Text> = "user", "On whose behalf it runs, as its host says.";
             source: Option<Text> = "source", "How it was recorded, such as `script` or `mcp`.";
+            git_commit: Option<Text> = "gitCommit", "The commit that was checked out at its start.";
+            work_tree: Option<Text> = "workTree", "The git work tree whose files were all watched.";
             sender: Option<Text> = "sender", "Who sent its steps to a server, such as `token:ID`.";
             server: Option<Text> = "server", "The tool server whose calls it records.";
             policy_digest: Option<Text> = "policyDigest", "The digest of the policy in force.";

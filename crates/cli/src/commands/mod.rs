@@ -11,6 +11,8 @@ mod confirm;
 mod diff;
 mod export;
 mod hold;
+mod hook;
+mod import;
 mod key;
 mod list;
 mod mcp;
@@ -72,6 +74,10 @@ subcommands!(Command {
 });
 
 subcommands!(Evidence {
+    /// Record a coding agent through its hooks
+    #[command(subcommand)]
+    Hook(hook::Command),
+    Import(import::Args),
     Run(run::Args),
 Record(record::Args),
     #[command(visible_alias = "ls")]

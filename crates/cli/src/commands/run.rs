@@ -82,7 +82,7 @@ impl Args {
             }
             ran => ran?,
         };
-        for job in &ran.jobs {
+        for job in ran.jobs.iter().chain(&ran.other_changes) {
             let (value, text) = record::describe(job, &[]);
             if context.json { output::json(&value)? } else { output::aside(&text) }
         }
@@ -91,7 +91,8 @@ impl Args {
                 true => ("no span was an agent's", NO_AGENT.to_owned()),
                 false => ("no trace came", format!("{NO_TRACE}\n{NO_AGENT}")),
             };
-            output::warn(format!("nothing was recorded, because {what}"));
+            let recorded = ran.other_changes.as_ref().map_or("nothing was", |_| "only files were");
+            output::warn(format!("{recorded} recorded, because {what}"));
             output::aside(&help);
         }
         Ok(Outcome::Exit(ran.exit_code))

@@ -7,6 +7,8 @@ mod archive;
 mod archive_s3;
 mod auditing;
 mod confirm;
+#[cfg(unix)]
+mod hooks;
 mod inspect;
 mod killing;
 mod large;

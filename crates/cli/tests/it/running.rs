@@ -11,10 +11,10 @@ const TRACE: &str = r#"{"resourceSpans": [{"scopeSpans": [{"spans": [{
     "traceId": "0123456789abcdef0123456789abcdef", "spanId": "0000000000000002", "parentSpanId": "0000000000000001",
     "attributes": [{"key": "gen_ai.operation.name", "value": {"stringValue": "chat"}}]}]}]}]}"#;
 
-fn post(host: &str, path: &str) -> String {
+fn post(host: &str, path: &str, trace: &str) -> String {
     let mut stream = TcpStream::connect(host).unwrap();
     let head = format!("POST /{path} HTTP/1.1\r\nhost: {host}\r\ncontent-type: application/json");
-    write!(stream, "{head}\r\ncontent-length: {}\r\n\r\n{TRACE}", TRACE.len()).unwrap();
+    write!(stream, "{head}\r\ncontent-length: {}\r\n\r\n{trace}", trace.len()).unwrap();
     BufReader::new(stream).lines().next().unwrap().unwrap()
 }
 
@@ -27,7 +27,9 @@ fn a_signal_goes_to_the_program_and_its_unfinished_run_is_signed() {
     let mut lines = BufReader::new(run.stdout.take().unwrap()).lines().map(Result::unwrap);
     let url = lines.next().unwrap();
     let (host, path) = url.trim_start_matches("http://").split_once('/').unwrap();
-    assert!(post(host, "v1/traces").contains("404") && post(host, path).contains("200"));
+    assert!(
+        post(host, "v1/traces", TRACE).contains("404") && post(host, path, TRACE).contains("200")
+    );
 
     Command::new("sh").args(["-c", &format!("kill {}", run.id())]).status().unwrap();
     assert_eq!(run.wait().unwrap().code(), Some(7));
@@ -40,6 +42,28 @@ fn a_signal_goes_to_the_program_and_its_unfinished_run_is_signed() {
         (verdict["completeness"].as_str(), verdict["summary"]["modelTurns"].as_u64()),
         (Some("interrupted"), Some(1))
     );
+}
+
+#[test]
+#[ignore = "needs git"]
+fn changes_go_to_the_run_that_was_going_or_else_to_a_job_of_their_own() {
+    let sandbox = Sandbox::new();
+    Command::new("git").args(["init", "-q"]).arg(sandbox.path("")).status().unwrap();
+    let program =
+        "echo 1 > during; echo $OTEL_EXPORTER_OTLP_TRACES_ENDPOINT; read go; echo 2 > after";
+    let mut run =
+        sandbox.command(&["evidence", "run", "--json", "--", "sh", "-c", program]).spawn().unwrap();
+    let mut lines = BufReader::new(run.stdout.take().unwrap()).lines().map(Result::unwrap);
+    let url = lines.next().unwrap();
+    let (host, path) = url.trim_start_matches("http://").split_once('/').unwrap();
+    assert!(post(host, path, &TRACE.replace("0000000000000001", "")).contains("200"));
+    assert!(run.wait().unwrap().success());
+    let changed = |line: String| {
+        let job: serde_json::Value = line.parse().unwrap();
+        let shown = sandbox.run(&["evidence", "show", job["jobId"].as_str().unwrap(), "--json"]);
+        shown.json()["summary"]["filesChanged"].to_string()
+    };
+    assert_eq!(Vec::from_iter(lines.map(changed)), [r#"["during"]"#, r#"["after"]"#]);
 }
 
 #[test]

@@ -65,6 +65,10 @@ impl<'a> Fields<'a> {
         names.map(|name| self.optional(name))
     }
 
+    pub(super) fn flag(&mut self, name: &'static str) -> Option<bool> {
+        self.optional_as(name, "true or false", Value::as_bool)
+    }
+
     pub(super) fn count(&mut self, name: &'static str) -> Option<u64> {
         self.optional_as(name, "a whole number, 0 or more", Value::as_u64)
     }

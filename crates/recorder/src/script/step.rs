@@ -104,6 +104,8 @@ impl<'a> StepReader<'a> {
         let [provider, model, run_id] = self.fields.texts(["provider", "model", "runId"]);
         let [workspace, parent, user] = self.fields.texts(["workspaceDir", "parentJobId", "user"]);
         let [policy, inventory] = self.fields.texts(["policyDigest", "inventoryDigest"]);
+        let [source, git_commit, work_tree] =
+            self.fields.texts(["source", "gitCommit", "workTree"]);
         let mut start = self.drafter.start(JobStart {
             agent: &self.fields.text("agent")?,
             job_id,
@@ -118,7 +120,9 @@ impl<'a> StepReader<'a> {
             policy_digest: policy.as_deref(),
             inventory_digest: inventory.as_deref(),
             user: user.as_deref(),
-            source: Some(self.sender.source),
+            source: source.as_deref().or(Some(self.sender.source)),
+            git_commit: git_commit.as_deref(),
+            work_tree: work_tree.as_deref(),
             ..JobStart::default()
         });
         start.prompt = self.staged()?.map_or(start.prompt, Prompt::Staged);
@@ -143,6 +147,7 @@ impl<'a> StepReader<'a> {
             summary: summary.as_deref(),
             error: error.as_deref(),
             outputs: outputs.unwrap_or_default(),
+            interrupted: self.fields.flag("interrupted").unwrap_or(false),
             at: None,
         }))
     }
@@ -186,12 +191,12 @@ impl<'a> StepReader<'a> {
     fn tool_result(&mut self) -> Result<Draft, BadLine> {
         let (id, name) = (self.fields.text("toolCallId")?, self.fields.text("name")?);
         let [error] = self.fields.texts(["error"]);
-        let failed = self
-            .fields
-            .optional_as("isError", "true or false", Value::as_bool)
-            .unwrap_or(error.is_some());
+        let failed = self.fields.flag("isError").unwrap_or(error.is_some());
+        let unknown = self.fields.optional_as("outcome", "\"unknown\"", |it| {
+            it.is_str("unknown").then_some(ToolOutcome::Unknown)
+        });
         Ok(self.drafter.tool_result(&ToolResult {
-            outcome: if failed { ToolOutcome::Failed } else { ToolOutcome::Ok },
+            outcome: unknown.unwrap_or(if failed { ToolOutcome::Failed } else { ToolOutcome::Ok }),
             error: error.as_deref(),
             duration_ms: self.fields.optional("durationMs"),
             ..ToolResult::new(&id, &name, self.fields.any("result"))

@@ -33,7 +33,7 @@ fn read_back(event: &Event<'_>) -> Vec<Value> {
                 "agent": it.agent(), "sessionKey": it.session_key(), "kind": it.kind(),
                 "startedAt": it.started_at(), "runId": it.run_id(), "provider": it.provider(),
                 "model": it.model(), "workspaceDir": it.workspace_dir(),
-                "user": it.user(), "server": it.server(), "sender": it.sender(), "firstJobId": it.first_job_id(), "source": it.source(),
+                "user": it.user(), "server": it.server(), "gitCommit": it.git_commit(), "workTree": it.work_tree(), "sender": it.sender(), "firstJobId": it.first_job_id(), "source": it.source(),
                 "parentJobId": it.parent_job_id(), "policyDigest": it.policy_digest(),
                 "inventoryDigest": it.inventory_digest(), "includePrompts": it.include_prompts(),
                 "owner": it.owner().map(|it| json!({
@@ -209,6 +209,7 @@ fn script_of_every_field(home: &Home) -> String {
         json!({
             "type": "job.start", "agent": "a", "sessionKey": "s", "kind": "cron", "runId": "r",
             "provider": "p", "model": "m", "workspaceDir": workspace, "parentJobId": "parent",
+            "gitCommit": "c0ffee", "workTree": workspace,
             "policyDigest": "policy", "inventoryDigest": "inventory", "prompt": prompt, "user": "u",
         })
     };

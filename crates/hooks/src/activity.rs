@@ -1,0 +1,91 @@
+//! What an agent's hooks last did. A hook may say nothing, so this is where it leaves word.
+
+use std::path::PathBuf;
+
+use evidence_agents::Agent;
+use evidence_bundle_format::{JobId, Timestamp};
+use evidence_hash_chain::Digest;
+use evidence_store::Store;
+use serde::{Deserialize, Serialize};
+
+/// What an agent's hooks last did.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Activity {
+    /// When a hook last started a session or was given a prompt.
+    pub last_ran: Option<Timestamp>,
+    /// When a job was last ended.
+    pub last_recorded: Option<Timestamp>,
+    /// That job.
+    pub last_job: Option<String>,
+    /// What last went wrong.
+    pub last_failure: Option<Failure>,
+}
+
+/// Something that went wrong in a hook.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Failure {
+    /// When.
+    pub at: Timestamp,
+    /// What.
+    pub error: String,
+}
+
+/// The folder of the hooks' own files.
+pub(crate) fn folder(store: &Store) -> PathBuf {
+    store.state_path("hooks")
+}
+
+/// What a session's files are called.
+pub(crate) fn session_name(agent: &Agent, session: &str) -> String {
+    format!("{}-{:.24}", agent.name, Digest::of(session).to_string())
+}
+
+/// One agent's activity in one store.
+#[derive(Clone)]
+pub(crate) struct Diary {
+    pub(crate) store: Store,
+    pub(crate) agent: &'static Agent,
+}
+
+impl Diary {
+    fn path(&self) -> PathBuf {
+        folder(&self.store).join(format!("{}.json", self.agent.name))
+    }
+
+    pub(crate) fn read(&self) -> Activity {
+        std::fs::read(self.path())
+            .ok()
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
+            .unwrap_or_default()
+    }
+
+    /// There is nowhere to tell of a failure to write this.
+    fn change(&self, change: impl FnOnce(&mut Activity, Timestamp)) {
+        let _one_at_a_time = self.store.disk().lock(&self.path().with_extension("lock"));
+        let mut activity = self.read();
+        change(&mut activity, self.store.now());
+        let _ = self
+            .store
+            .disk()
+            .replace(&self.path(), &serde_json::to_vec(&activity).unwrap_or_default());
+    }
+
+    pub(crate) fn ran(&self) {
+        self.change(|activity, now| activity.last_ran = Some(now));
+    }
+
+    pub(crate) fn recorded(&self, job: &JobId) {
+        self.change(|activity, now| {
+            (activity.last_recorded, activity.last_job) = (Some(now), Some(job.to_string()))
+        });
+    }
+
+    pub(crate) fn failed(&self, error: impl ToString) {
+        self.change(|activity, at| {
+            activity.last_failure = Some(Failure { at, error: error.to_string() })
+        });
+    }
+}

@@ -1,0 +1,94 @@
+//! Looking at the files while the agent waits for a hook.
+
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use evidence_agents::{Fields, Hook, Moment};
+use evidence_bundle_format::{FileEffect, Reach};
+use evidence_canonical_json::Document;
+use evidence_worktree::{Change, Contents, Watcher};
+
+/// What one look has found.
+#[derive(Default)]
+pub(super) struct Look {
+    /// Each as a `file.change` step.
+    pub(super) changes: Vec<Fields>,
+    /// Why some may be missing.
+    pub(super) failure: Option<String>,
+    pub(super) folder: Option<String>,
+    pub(super) work_tree: Option<String>,
+    pub(super) commit: Option<String>,
+    /// Whether the hook's call only reads, so that nothing was looked at.
+    pub(super) is_skipped: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Files(Option<(String, Watcher)>);
+
+impl Files {
+    pub(super) fn look_for(&mut self, hook: &Hook, state_folder: &Path) -> Look {
+        let args = Document::parse(&*hook.args)
+            .ok()
+            .filter(|_| matches!(hook.moment, Moment::BeforeCall | Moment::AfterCall));
+        let effect = args.map(|args| FileEffect::of(&hook.tool, args.root(), false));
+        let only_reads = effect.as_ref().is_some_and(|effect| effect.reach == Reach::ReadOnly);
+        let is_first = self.0.is_none() && hook.moment != Moment::SessionStart;
+        if is_first {
+            self.0 = hook
+                .folder
+                .clone()
+                .map(|folder| (folder.clone(), Watcher::start(folder.as_ref(), state_folder)));
+        }
+        let is_idle = only_reads
+            || matches!(
+                hook.moment,
+                Moment::SessionStart | Moment::AfterCalls | Moment::SubAgentStart
+            );
+        let look = if is_idle || is_first {
+            Look { is_skipped: only_reads, ..self.describe() }
+        } else {
+            self.look()
+        };
+        if let Some(((_, watcher), effect)) =
+            self.0.as_mut().zip(effect).filter(|_| hook.moment == Moment::BeforeCall)
+        {
+            let folder = Path::new(hook.folder.as_deref().unwrap_or_default());
+            effect.edits.iter().for_each(|path| watcher.watch(&folder.join(&**path)));
+        }
+        look
+    }
+
+    pub(super) fn look(&mut self) -> Look {
+        match self.0.as_mut().map(|(_, watcher)| watcher.look()).transpose() {
+            Ok(changes) => Look {
+                changes: changes.into_iter().flatten().map(step).collect(),
+                ..self.describe()
+            },
+            Err(error) => Look { failure: Some(error.to_string()), ..self.describe() },
+        }
+    }
+
+    fn describe(&self) -> Look {
+        let Some((folder, watcher)) = &self.0 else { return Look::default() };
+        let work_tree = watcher.work_tree().map(|root| root.display().to_string());
+        Look {
+            folder: Some(folder.clone()),
+            work_tree,
+            commit: watcher.commit().map(Into::into),
+            ..Look::default()
+        }
+    }
+}
+
+fn step(Change { path, before, after, .. }: Change) -> Fields {
+    let add = |fields: Fields, (name, contents)| match contents {
+        Contents::NoFile => fields.json(name, "null"),
+        Contents::Bytes(bytes) => {
+            fields.json(name, format_args!(r#"{{"base64":"{}"}}"#, BASE64_STANDARD.encode(bytes)))
+        }
+        Contents::Unknown => fields,
+    };
+    [("before", before), ("after", after)]
+        .into_iter()
+        .fold(Fields::of("file.change").text("path", &*path.to_string_lossy()), add)
+}

@@ -1,0 +1,192 @@
+//! Sending steps to a team's server.
+//!
+//! While it is down they wait in memory, since they are not redacted yet. If the session ends first,
+//! only an admission of the gap is left on the disk, and a later session sends that.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::fs;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use evidence_agents::{Ending, Fields};
+use evidence_bundle_format::JobId;
+use ureq::http::Uri;
+
+use crate::Error;
+use crate::activity::{self, Diary};
+use crate::script::Batch;
+
+const TIMEOUT: Duration = Duration::from_secs(10);
+const RETRY_AFTER: Duration = Duration::from_secs(1);
+/// How long a session that has ended goes on trying.
+const LAST_TRIES: Duration = Duration::from_secs(30);
+/// A server closes a silent job, and an agent can wait long for its user.
+const KEEP_ALIVE: Duration = Duration::from_secs(60);
+/// Well within a server's default limit on a body.
+const BODY_BYTES: usize = 4 << 20;
+
+pub(super) struct Server {
+    client: ureq::Agent,
+    url: Uri,
+    authorization: String,
+    diary: Diary,
+    waiting: VecDeque<(Batch, bool)>,
+    /// The first line of each job that the server has not been told the end of.
+    starts: BTreeMap<JobId, String>,
+    last_try: Option<Instant>,
+}
+
+impl Server {
+    pub(super) fn new(settings: &evidence_store::Server, diary: Diary) -> Result<Self, Error> {
+        let url = format!("{}/api/steps", settings.url.trim_end_matches('/'))
+            .parse::<Uri>()
+            .ok()
+            .filter(|url| url.scheme().is_some());
+        let url = url.ok_or_else(|| {
+            Error::NotStored(
+                "the setting `evidence.server.url` must be an http:// or https:// URL".into(),
+            )
+        })?;
+        let (client, authorization) = (
+            evidence_timestamp::http_client(&url, TIMEOUT),
+            format!("Bearer {}", settings.token.trim()),
+        );
+        Ok(Self {
+            client,
+            url,
+            authorization,
+            diary,
+            waiting: VecDeque::new(),
+            starts: BTreeMap::new(),
+            last_try: None,
+        })
+    }
+
+    pub(super) fn send(&mut self, batch: Batch, ends_job: bool) {
+        self.starts
+            .entry(batch.job.clone())
+            .or_insert_with(|| batch.lines.first().cloned().unwrap_or_default());
+        self.waiting.push_back((batch, ends_job));
+        self.deliver();
+    }
+
+    pub(super) fn keep_up(&mut self) {
+        let has_waited = |time| self.last_try.is_none_or(|tried| tried.elapsed() >= time);
+        if !self.waiting.is_empty() && has_waited(RETRY_AFTER) {
+            self.deliver();
+        } else if !self.starts.is_empty() && has_waited(KEEP_ALIVE) {
+            // The server has these lines, and takes them only as a sign of life.
+            let _ = self.post(&String::from_iter(self.starts.values().map(String::as_str)));
+        }
+    }
+
+    /// Gives whether the server took every line. An error means that they should be sent again.
+    fn post(&mut self, lines: &str) -> Result<bool, ureq::Error> {
+        self.last_try = Some(Instant::now());
+        let request = self.client.post(&self.url).header("authorization", &self.authorization);
+        match request.content_type("application/x-ndjson").send(lines) {
+            Ok(response) if response.status().is_success() => Ok(true),
+            Ok(response) => Err(ureq::Error::StatusCode(response.status().as_u16())),
+            Err(ureq::Error::StatusCode(422)) => Ok(false),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn deliver(&mut self) {
+        while let Some((batch, ends_job)) = self.waiting.pop_front() {
+            let mut size = 0;
+            let fits = |_: &String, next: &String| {
+                size = if size + next.len() < BODY_BYTES { size + next.len() } else { 0 };
+                size > 0
+            };
+            let bodies = Vec::from_iter(batch.lines.chunk_by(fits).map(<[String]>::concat));
+            match bodies
+                .iter()
+                .try_fold(true, |is_whole, body| Ok::<_, ureq::Error>(self.post(body)? && is_whole))
+            {
+                Ok(true) => batch.note_stored(&self.diary, ends_job),
+                Ok(false) => {
+                    self.diary.failed(format!("the server refused steps of job {}", batch.job))
+                }
+                Err(error) => {
+                    self.diary.failed(format!("the server did not take the steps: {error}"));
+                    return self.waiting.push_front((batch, ends_job));
+                }
+            }
+            if ends_job {
+                self.starts.remove(&batch.job);
+                // It is up again, and the session may have left these a moment ago.
+                let _ = fs::remove_file(self.unsent().join(batch.job.as_str()));
+                self.send_admissions();
+            }
+        }
+    }
+
+    fn unsent(&self) -> PathBuf {
+        activity::folder(&self.diary.store).join("unsent")
+    }
+
+    fn send_admissions(&mut self) {
+        for path in
+            fs::read_dir(self.unsent()).into_iter().flatten().flatten().map(|entry| entry.path())
+        {
+            // One whose session still has the steps is locked.
+            let file = fs::File::open(&path).ok().filter(|file| file.try_lock().is_ok());
+            if file
+                .and_then(|file| std::io::read_to_string(file).ok())
+                .is_some_and(|lines| self.post(&lines).is_ok())
+            {
+                let _ = fs::remove_file(path);
+            }
+        }
+    }
+
+    pub(super) fn close(mut self) {
+        self.deliver();
+        let admissions = Vec::from_iter(
+            self.starts
+                .keys()
+                .filter_map(|job| self.admit(job).map_err(|error| self.diary.failed(error)).ok()),
+        );
+        let began = Instant::now();
+        while !self.waiting.is_empty() && began.elapsed() < LAST_TRIES {
+            std::thread::sleep(RETRY_AFTER);
+            self.deliver();
+        }
+        drop(admissions);
+    }
+
+    /// Writes the lines that end a job with a gap, and gives the lock on them. They hold nothing
+    /// that the user or the agent said. A server that has the job's start takes this one for it.
+    fn admit(&self, job: &JobId) -> Result<fs::File, Error> {
+        let start: serde_json::Value = self
+            .starts
+            .get(job)
+            .and_then(|line| serde_json::from_str(line).ok())
+            .unwrap_or_default();
+        let whose = ["sessionKey", "parentJobId", "user", "source"].into_iter();
+        let start = whose
+            .fold(Fields::of("job.start").text("agent", self.diary.agent.name), |fields, name| {
+                fields.text(name, start[name].as_str())
+            });
+        let lost = self
+            .waiting
+            .iter()
+            .filter(|(batch, _)| batch.job == *job)
+            .map(|(batch, _)| batch.lines.len())
+            .sum::<usize>();
+        let gap =
+            Fields::of("gap").json("count", lost).text("reason", "the server could not be reached");
+        let steps = [
+            (start, "1"),
+            (gap, "\"lost\""),
+            (Ending::CutOff("its steps could not be sent").fields(), "\"closed\""),
+        ];
+        let lines = String::from_iter(
+            steps.map(|(fields, id)| fields.text("jobId", job.as_str()).json("stepId", id).line()),
+        );
+        let (disk, path) = (self.diary.store.disk(), self.unsent().join(job.as_str()));
+        let file = disk.lock(&path)?;
+        Ok(disk.write(&file, &path, lines.as_bytes()).map(|()| file)?)
+    }
+}

@@ -1,0 +1,70 @@
+//! Where a session's steps go: into the state folder, or to the server that its settings name.
+
+use evidence_recorder::{Intake, Recorder};
+
+use super::server::Server;
+use crate::Error;
+use crate::activity::Diary;
+use crate::script::Batch;
+
+pub(super) struct Sink {
+    diary: Diary,
+    /// `None` until the settings and the key have been read.
+    target: Option<Target>,
+}
+
+enum Target {
+    Nowhere,
+    Local(Intake),
+    Remote(Box<Server>),
+}
+
+impl Sink {
+    pub(super) fn new(diary: Diary) -> Self {
+        Self { diary, target: None }
+    }
+
+    fn open(&self) -> Result<Target, Error> {
+        let (store, diary) = (&self.diary.store, self.diary.clone());
+        let settings = store.settings()?;
+        Ok(match settings.server {
+            _ if !settings.enabled => Target::Nowhere,
+            Some(server) => Target::Remote(Server::new(&server, diary)?.into()),
+            None => {
+                let recorder = Recorder::builder(store.clone())
+                    .on_problem(move |problem| diary.failed(problem));
+                Target::Local(Intake::new(recorder.open()?, usize::MAX))
+            }
+        })
+    }
+
+    pub(super) fn send(&mut self, batch: Batch, ends_job: bool) {
+        if batch.lines.is_empty() && batch.marks.is_empty() {
+            return;
+        }
+        self.target = self
+            .target
+            .take()
+            .or_else(|| self.open().map_err(|error| self.diary.failed(error)).ok());
+        match &mut self.target {
+            Some(Target::Local(intake)) => match batch.play(intake) {
+                (_, Some(refusal)) => self.diary.failed(refusal),
+                (_, None) => batch.note_stored(&self.diary, ends_job),
+            },
+            Some(Target::Remote(server)) => server.send(batch, ends_job),
+            Some(Target::Nowhere) | None => {}
+        }
+    }
+
+    pub(super) fn keep_up(&mut self) {
+        if let Some(Target::Remote(server)) = &mut self.target {
+            server.keep_up();
+        }
+    }
+
+    pub(super) fn close(self) {
+        if let Some(Target::Remote(server)) = self.target {
+            server.close();
+        }
+    }
+}
