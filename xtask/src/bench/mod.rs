@@ -51,7 +51,7 @@ pub(crate) struct Args {
     /// A folder with real job scripts in `runs/` and the Node implementation in `tools/`
     #[arg(long, value_name = "DIR")]
     reference: Option<PathBuf>,
-    /// The program `phoenix` of the PyPI package arize-phoenix, to receive the same traces
+    /// Phoenix, to receive the same traces: `pip install arize-phoenix==20.26.1 "opentelemetry-sdk<1.46"`
     #[arg(long, value_name = "PROGRAM")]
     phoenix: Option<PathBuf>,
 }

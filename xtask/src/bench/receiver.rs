@@ -141,8 +141,12 @@ fn start_phoenix(program: &Path, folder: &Path) -> Result<Server> {
         ("PHOENIX_DISABLE_AGENT_ASSISTANT", "true"),
     ]);
     let process = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn();
-    let server = Server::of(process.context("cannot run Phoenix")?, format!("http://{address}"));
-    wait_until(|| Ok(spans_in(&server).is_ok()))?;
+    let mut server =
+        Server::of(process.context("cannot run Phoenix")?, format!("http://{address}"));
+    wait_until(|| {
+        ensure!(!server.has_ended()?, "Phoenix has ended; run `phoenix serve` to see why");
+        Ok(spans_in(&server).is_ok())
+    })?;
     Ok(server)
 }
 

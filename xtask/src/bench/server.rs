@@ -64,6 +64,10 @@ impl Server {
         Ok(request.send(body)?.into_body().read_to_vec()?)
     }
 
+    pub(crate) fn has_ended(&mut self) -> Result<bool> {
+        Ok(self.process.try_wait()?.is_some())
+    }
+
     /// The most memory that it has held so far, as Linux reports it.
     pub(crate) fn peak_mebibytes(&self) -> Result<f64> {
         let status = std::fs::read_to_string(format!("/proc/{}/status", self.process.id()))?;
