@@ -41,7 +41,9 @@ impl Clues {
     /// Notes a masked value, and what it decodes to. Anything but a random-looking word is left
     /// out, or an agent could have a command masked by first passing it off as a password.
     pub(crate) fn note(&mut self, masked: &[u8]) {
-        if masked.len() > MAX_VALUE_BYTES {
+        // The header of a JWT is the same in many.
+        let is_header = masked.starts_with(b"eyJhbGci") && !masked.contains(&b'.');
+        if masked.len() > MAX_VALUE_BYTES || is_header {
             return;
         }
         let plain = View::unescaped(masked);

@@ -157,7 +157,20 @@ pub(crate) fn is_identifier(text: &[u8]) -> bool {
         && (is_snake_case(text)
             || is_words_run_together(text)
             || is_mostly_english(text)
-            || names_algorithm(text))
+            || names_algorithm(text)
+            || is_camel_case(text))
+}
+
+/// Four or more capitalised words, with a number or two among them: `AeadAes256CbcHmac256Key`.
+fn is_camel_case(text: &[u8]) -> bool {
+    let is_word = |word: &&[u8]| matches!(word, [b'A'..=b'Z', b'a'..=b'z', _, ..]);
+    let numbers = text.array_windows().filter(|[a, b]| !a.is_ascii_digit() && b.is_ascii_digit());
+    let whole = words(text).filter(is_word).count();
+    whole > 3
+        && words(text).count() <= whole + 1
+        && numbers.count() <= 2
+        && text.last().is_some_and(u8::is_ascii_lowercase)
+        && english_words(text, 3).next().is_some()
 }
 
 /// `mlkem768x25519-sha256` or `Curve25519DH`
@@ -197,9 +210,11 @@ fn is_mostly_english(text: &[u8]) -> bool {
     english_words(text, 3).nth(1).is_some() && (letters(3) * 3 >= all * 2 || has_long_words())
 }
 
-/// Whether a text could be the name of a type, like `BytesOrStr` or `Curve25519DH`.
+/// Whether a text could be the name of a type, like `BytesOrStr` or `Curves.Curve25519DH`.
 pub(crate) fn could_be_type(text: &[u8]) -> bool {
-    text.iter().all(u8::is_ascii_alphanumeric)
+    // A bundler tells two types of one name apart like this.
+    let text = text.strip_suffix(b"$1").unwrap_or(text);
+    text.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'.')
         && text.last().is_some_and(u8::is_ascii_alphabetic)
         && english_words(text, 5).map(<[u8]>::len).sum::<usize>() * 3 >= text.len()
 }

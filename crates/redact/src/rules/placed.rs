@@ -46,6 +46,7 @@ fn is_placed_as_key(lead: &[u8], drawn: &[u8]) -> bool {
             let mark = mark.rsplit(|byte| *byte == b':').next().unwrap_or(mark);
             let mark = mark.strip_prefix(b"-").unwrap_or(mark);
             mark.len() <= 12
+                && !mark.ends_with(b"id")
                 && mark.split(|byte| *byte == b'.').all(|part| {
                     (2..=5).contains(&part.len()) && part.iter().all(u8::is_ascii_lowercase)
                 })
