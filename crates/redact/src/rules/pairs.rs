@@ -173,7 +173,11 @@ impl Pair {
                 && names::mentions_secret(value);
         let is_part = value.len() < name.len()
             && self.joint != Joint::Tight
-            && (starts_name || (words(name).count() == 1 && name.ends_with(value)));
+            && if words(name).count() == 1 {
+                value.len() > 4 && name.ends_with(value)
+            } else {
+                starts_name
+            };
         is_name || is_part || values::repeats(name, value)
     }
 
