@@ -3,6 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
+use evidence_bundle_format::audit::job_of;
 use evidence_bundle_format::{Body, Event, LogFollower};
 use evidence_canonical_json::Value;
 use evidence_recorder::Sender;
@@ -95,7 +96,7 @@ impl Access {
 
     /// Whether an audit entry concerns one of the caller's sessions or jobs.
     pub(crate) fn sees_entry(&self, store: &Store, entry: Value<'_>) -> bool {
-        let job = || Some(store.job(entry.field("detail").field("jobId").as_str()?.parse().ok()?));
+        let job = || Some(store.job(job_of(entry).as_str()?.parse().ok()?));
         self.sessions.is_none()
             || entry.field("scope").as_str().is_some_and(|key| self.sees(&Session::new(&key, "")))
             || job().is_some_and(|job| self.sees_job(&job))

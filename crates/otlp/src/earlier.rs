@@ -24,7 +24,7 @@ impl Earlier {
     pub(crate) fn read(store: &Store, trace: Digest) -> Result<Self, Error> {
         let mut earlier = Self { trace, jobs: Vec::new(), next: 0 };
         loop {
-            let job = store.job(earlier.id(earlier.next)?);
+            let job = store.job(earlier.id(earlier.next));
             if !job.was_ever_used() {
                 return Ok(earlier);
             }
@@ -39,13 +39,11 @@ impl Earlier {
         }
     }
 
-    fn id(&self, number: usize) -> Result<JobId, Error> {
-        let digest = Digest::of(format!("{}:{number}", self.trace));
-        let bytes = digest.as_bytes().first_chunk().copied().unwrap_or_default();
-        Ok(uuid::Builder::from_custom_bytes(bytes).into_uuid().to_string().parse()?)
+    fn id(&self, number: usize) -> JobId {
+        JobId::derived(Digest::of(format!("{}:{number}", self.trace)))
     }
 
-    pub(crate) fn new_id(&mut self) -> Result<JobId, Error> {
+    pub(crate) fn new_id(&mut self) -> JobId {
         self.next += 1;
         self.id(self.next - 1)
     }

@@ -130,7 +130,7 @@ pub(crate) fn scripts(
 
         // A job that a crash left half written is finished under its own id.
         let begun = earlier.with_step(&start).filter(|job| !job.is_finished);
-        let job = begun.map(|job| job.id.clone()).map_or_else(|| earlier.new_id(), Ok)?;
+        let job = begun.map(|job| job.id.clone()).unwrap_or_else(|| earlier.new_id());
         let is_interrupted = run.top.is_none() && follows.is_none();
         let mut script = Script { job: job.clone(), lines: Vec::new(), is_interrupted };
         let no_prompt = serde_json::from_str("{}")?;

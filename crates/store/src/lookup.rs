@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::Continue;
 
 use evidence_bundle_format::Timestamp;
-use evidence_bundle_format::audit::{JobAction, StoreEntry};
+use evidence_bundle_format::audit::{JobAction, StoreEntry, job_of};
 use evidence_canonical_json::Parser;
 use memchr::memmem::Finder;
 
@@ -53,7 +53,7 @@ impl StoredJob {
         let id = Finder::new(&quoted);
         self.store().audit().lines_from(0, |line| {
             if let Some(line) = id.find(line).and_then(|_| parser.parse_bytes(line).ok())
-                && line.field("detail").field("jobId").is_str(self.id().as_str())
+                && job_of(line).is_str(self.id().as_str())
             {
                 let time = line.field("ts").as_str().and_then(|time| time.parse().ok());
                 fate = match StoreEntry::read(line) {

@@ -18,7 +18,13 @@ const ARCHIVE: &str = "archive";
 const FROM: &str = "from";
 const THROUGH: &str = "through";
 
+/// The job that any entry is about, or null.
+pub fn job_of(entry: Value<'_>) -> Value<'_> {
+    entry.field("detail").field(JOB_ID)
+}
+
 /// What happened to a job.
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JobAction {
     /// It began.

@@ -10,7 +10,9 @@ mod line;
 mod loss;
 mod tree;
 
-pub use entries::{ArchiveId, EndEntry, JobAction, JobEntry, LogId, STORE_SOURCE, StoreEntry};
+pub use entries::{
+    ArchiveId, EndEntry, JobAction, JobEntry, LogId, STORE_SOURCE, StoreEntry, job_of,
+};
 pub use jobs::{AuditedJob, AuditedJobs, Found, Standing};
 pub use line::{AuditChain, AuditEntry, LineFault, audit_line};
 pub use loss::Loss;

@@ -3,6 +3,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, Result, anyhow};
+use evidence_bundle_format::audit::job_of;
 use evidence_ledger::{
     Checkpointed, History, TreeSummary, read_checkpoint, read_consistency_proof,
 };
@@ -47,7 +48,9 @@ impl Tail {
             let rows = entries.iter().map(|entry| {
                 let [seq, time, action, outcome, hash] =
                     ["seq", "ts", "action", "outcome", "hash"].map(|name| entry.field(name));
-                let about = entry.field("detail").get("jobId").unwrap_or(entry.field("scope"));
+                let about = Some(job_of(*entry))
+                    .filter(|job| !job.is_null())
+                    .unwrap_or(entry.field("scope"));
                 [seq, time, action, outcome, about, hash].map(|value| match value.as_str() {
                     Some(text) => text.into_owned(),
                     None if value.is_null() => "-".to_owned(),

@@ -6,6 +6,7 @@ use std::ops::ControlFlow::{Break, Continue};
 
 use evidence_bundle_format::Timestamp;
 use evidence_bundle_format::audit::AuditEntry;
+use evidence_bundle_format::audit::job_of;
 use evidence_canonical_json::{CanonicalJson, Parser, Value};
 use evidence_hash_chain::Digest;
 use memchr::memmem::Finder;
@@ -76,10 +77,10 @@ impl<'a> Matcher<'a> {
         }
         let entry = self.parser.parse_bytes(line).unwrap_or_else(|_| Value::null());
         let scope = entry.field("scope").as_str().map(|scope| scope.to_lowercase());
-        let detail = entry.field("detail");
+
         (scope.is_some() && scope == self.session_key)
-            || detail.field("jobId").is_str(self.query.job_id)
-            || self.query.run_id.is_some_and(|id| detail.field("runId").is_str(id))
+            || job_of(entry).is_str(self.query.job_id)
+            || self.query.run_id.is_some_and(|id| entry.field("detail").field("runId").is_str(id))
     }
 }
 
