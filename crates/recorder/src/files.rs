@@ -91,8 +91,16 @@ impl JobHandle {
         self.running.profile.workspace.join(path)
     }
 
+    /// A redacted path, without the secrets that only this job knows either.
+    fn without_secrets(&self, path: Label) -> Label {
+        let state = self.state();
+        let seen = state.as_ref().map(|state| &state.memory.seen).filter(|seen| !seen.is_empty());
+        let masked = seen.and_then(|seen| seen.text(&path.text, false, MAX_PATH_BYTES));
+        masked.map(|masked| Label::of(&masked)).unwrap_or(path)
+    }
+
     fn read_file(&self, path: &Path) -> (Reading, SnapshotFile) {
-        let stored = |path: &Path| self.drafter().path(path).text.into();
+        let stored = |path: &Path| self.without_secrets(self.drafter().path(path)).text.into();
         let reading = Reading::of_file(&self.located(path));
         let real_path = real_path(&self.running.profile.workspace, path).map(|it| stored(&it));
         let file = SnapshotFile { real_path, ..reading.described(Some(stored(path))) };
@@ -183,6 +191,8 @@ impl JobHandle {
 
     pub(crate) fn commit_change(&self, change: ChangeDraft) -> Result<Recorded, Error> {
         let ChangeDraft { call, path, sides } = change;
+        let path = self.without_secrets(path);
+
         let [before, after] = sides
             .each_ref()
             .map(|side| Json::of_files(&[side.described(Some(path.text.clone().into()))]));
@@ -208,7 +218,7 @@ impl JobHandle {
         let names = Vec::from_iter(names.root().members().filter_map(|(name, _)| name.as_str()));
         let (mut described, mut bytes) = (BTreeMap::new(), 0);
         for (name, path) in names.iter().zip(outputs.values()) {
-            let stored = self.drafter().path(path);
+            let stored = self.without_secrets(self.drafter().path(path));
             bytes += OUTPUT_BYTES + serde_json::to_string(&(name, &stored.text))?.len();
             if bytes > MAX_OUTPUTS_BYTES {
                 let left_out = (outputs.len() - described.len()) as u64;

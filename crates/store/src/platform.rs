@@ -59,7 +59,10 @@ pub(crate) fn hand_over(made: &File, path: &Path) {
 
     use rustix::fs::{AtFlags, fstat, statat};
     let hand_over = || {
+        // One call settles it for a store that is root's own.
+        path.parent()?.metadata().ok().filter(|folder| folder.uid() != 0)?;
         let (folder, file) = (File::open(path.parent()?).ok()?, made.metadata().ok()?);
+
         let is_new = file.is_dir() || (file.len(), file.nlink()) == (0, 1);
         let owner =
             folder.metadata().ok().filter(|it| it.uid() != 0 && file.uid() == 0 && is_new)?;

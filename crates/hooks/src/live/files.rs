@@ -20,6 +20,8 @@ pub(super) struct Look {
     pub(super) commit: Option<String>,
     /// Whether the hook's call only reads, so that nothing was looked at.
     pub(super) is_skipped: bool,
+    /// The transcript's size, which grows as soon as the agent goes on.
+    pub(super) transcript_bytes: u64,
 }
 
 #[derive(Default)]
@@ -55,7 +57,8 @@ impl Files {
             let folder = Path::new(hook.folder.as_deref().unwrap_or_default());
             effect.edits.iter().for_each(|path| watcher.watch(&folder.join(&**path)));
         }
-        look
+        let transcript = hook.transcript.as_ref().and_then(|path| std::fs::metadata(path).ok());
+        Look { transcript_bytes: transcript.map_or(0, |file| file.len()), ..look }
     }
 
     pub(super) fn look(&mut self) -> Look {

@@ -159,7 +159,8 @@ impl Session<'_> {
         if self.logs.get(who).is_none_or(|log| log.tail.path != transcript) {
             let mut tail = Tail::new(self.diary.agent, transcript);
             // It may not have been made yet.
-            let _ = tail.read();
+            let _ =
+                if who.is_some() { tail.read() } else { tail.read_to(self.place.transcript_bytes) };
             let history = if who.is_some() { 0 } else { tail.transcript.steps().len() };
             self.logs.insert(who.clone(), Log { tail, next: None, history });
         }

@@ -20,6 +20,11 @@ impl Tail {
 
     /// Reads the lines that have been added. A last line without its newline is left for later.
     pub(crate) fn read(&mut self) -> io::Result<()> {
+        self.read_to(u64::MAX)
+    }
+
+    /// Reads only those that begin before this byte.
+    pub(crate) fn read_to(&mut self, end: u64) -> io::Result<()> {
         // Opening a pipe could wait for ever.
         let size = Some(self.path.metadata()?)
             .filter(|file| file.is_file())
@@ -30,7 +35,7 @@ impl Tail {
         }
         let (mut file, mut line) = (BufReader::new(File::open(&self.path)?), Vec::new());
         file.seek(SeekFrom::Start(self.offset))?;
-        while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+        while self.offset < end && file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             self.transcript.read_line(&line);
             self.offset += line.len() as u64;
             line.clear();

@@ -32,6 +32,8 @@ fn a_secret_of_a_prompt_that_is_not_stored_is_masked_everywhere() {
         json!({"type": "tool.result", "toolCallId": "1", "name": "t", "result": {"a": secret}, "error": secret}),
         json!({"type": "permission", "tool": "t", "decision": "deny", "target": secret, "reason": secret}),
         json!({"type": "loop_guard", "reason": secret, "summary": secret, "limits": [secret]}),
+        json!({"type": "file.change", "path": format!("a/{secret}"), "before": null, "after": "1"}),
+        json!({"type": "snapshot", "tool": "t", "paths": [format!("b/{secret}")]}),
         json!({"type": "audit", "action": "a", "outcome": "ok", "detail": {"a": secret}}),
         json!({"type": "job.end", "status": "failed", "summary": secret, "error": secret}),
         json!({"type": "job.start", "agent": "atlas"}),
