@@ -11,6 +11,7 @@
 //! assert!(text.guessable() && !text.clipped());
 //! ```
 
+mod asked;
 mod clues;
 mod code;
 mod custom;

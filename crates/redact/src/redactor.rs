@@ -16,7 +16,7 @@ use crate::search::{self, LOOKAHEAD, MAX_ESCAPE_BYTES, MAX_SHRINKAGE, Search};
 use crate::secret::Secret;
 use crate::view::View;
 use crate::word_list::WordList;
-use crate::{reveal, role};
+use crate::{asked, reveal, role};
 
 /// The extensions of source code and its documentation, where examples stand beside secrets.
 const SOURCES: WordList = WordList::new(
@@ -92,8 +92,8 @@ impl Redactor {
         let place = Place::arguments(tool, args);
         let mut redacted = json::redact(self, args, place, max_bytes);
         let notes = &mut redacted.notes;
-        notes.clues.reveals = reveal::by_arguments(tool, args, place);
-        notes.clues.polls = reveal::polls(tool);
+        notes.clues.reveals = asked::by_arguments(tool, args, place);
+        notes.clues.polls = asked::polls(tool);
         notes.clues.awaits_password = !notes.guessable && role::selects_password(args);
         redacted
     }

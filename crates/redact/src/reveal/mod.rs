@@ -1,14 +1,14 @@
 //! What a call says about the text that it prints, writes or types, which has no name or shape of
 //! its own.
 
-mod asked;
 mod key_file;
 mod output;
+mod programs;
 mod prompts;
 mod written;
 
-pub(crate) use asked::{by_arguments, names_store, polls};
 pub(crate) use key_file::is_key_file;
+pub(crate) use programs::{ECHOES, PRINTERS, names_store};
 pub(crate) use prompts::{ends_in_prompt, password_fields};
 pub(crate) use written::written;
 

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::asked::{ECHOES, PRINTERS, STORES};
 use super::is_key_file;
+use super::programs::{ECHOES, PRINTERS, STORES};
 use crate::rules::names::{self, Hint};
 use crate::rules::values;
 use crate::shell::{self, Stage};

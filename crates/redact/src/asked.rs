@@ -5,9 +5,9 @@ use std::ops::Range;
 use evidence_bundle_format::PathArgument;
 use evidence_canonical_json::Value;
 
-use super::{Reveals, is_key_file};
 use crate::lines::{in_name, in_word, is_quote, skip};
 use crate::place::Place;
+use crate::reveal::{ECHOES, PRINTERS, Reveals, is_key_file, names_store};
 use crate::role::{Role, short_text};
 use crate::rules::names::{self, Hint};
 use crate::search::MAX_COMMAND_BYTES;
@@ -15,22 +15,11 @@ use crate::shell::{self, Stage};
 use crate::word_list::WordList;
 use crate::words::{has, words};
 
-/// Programs that print a file, or a part of what they read.
-pub(super) const PRINTERS: WordList = WordList::new(
-    "cat head tail less more bat type get-content gc xxd od strings base64 base32 sed awk cut tr \
-     grep rg jq yq tee fold sort nl rev hexdump",
-);
-pub(super) const ECHOES: WordList = WordList::new("echo printf write-output write-host");
 /// Words of a command that tells about a secret, or uses one, and does not print it.
 const DESCRIBERS: WordList = WordList::new(
     "ls stat find file du wc test chmod chown rm mv cp mkdir touch git pip npm cargo apt brew man \
      which pytest sha1sum sha256sum sha512sum md5sum shasum cksum b2sum dgst pubkey x509 ssh-keygen \
      describe name version help login build ps images delete",
-);
-/// Programs and services that hold secrets.
-pub(super) const STORES: WordList = WordList::new(
-    "vault op pass gopass bw lpass sops doppler chamber infisical credstash keyring keychain \
-     keyvault secretsmanager secret-tool kwallet onepassword bitwarden rbw decrypt decryption",
 );
 const READS: WordList = WordList::new(
     "get read show access view print reveal output find lookup fetch decrypt decryption unwrap \
@@ -189,16 +178,6 @@ fn by_words(all: &[&[u8]]) -> Option<Reveals> {
     let reads_variable = all.iter().any(|word| word.starts_with(b"$ENV{") && alludes(word));
     (draws || reads_variable || asked.clone().any(|word| names_store(word) || alludes(word)))
         .then_some(Reveals::Perhaps)
-}
-
-/// Whether a word names a secret, or a place that holds some.
-pub(crate) fn names_store(word: &[u8]) -> bool {
-    let name = shell::file_name(word);
-    let stem = name.strip_suffix(b".py").or_else(|| name.strip_suffix(b".sh")).unwrap_or(name);
-    names::hint(stem) >= Some(Hint::Weak)
-        || (name.len() == word.len()
-            && (STORES.has(word) || STORES.has_word_of(word))
-            && !word.contains(&b'.'))
 }
 
 /// Whether a secret is named inside a word, such as a pattern or the path of a folder's files.
