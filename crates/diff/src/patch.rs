@@ -49,6 +49,9 @@ impl Changes<'_> {
         let mut files = self.select(paths)?;
         files.retain(|_, file| file.status() != FileStatus::Unchanged);
         let mut root = account.workspace().map(|folder| placed_path(folder, None));
+        // Git reads a patch's paths from the top of its work tree, even within a folder of that.
+        let top = account.summary.work_tree.as_ref().map(|top| placed_path(top, None));
+        root = top.filter(|top| root.as_ref().is_some_and(|it| within(it, top).is_some())).or(root);
         let is_outside = |file: &&TouchedFile| relative(&file.place, root.as_deref()).is_none();
         if files.values().all(is_outside)
             && !files.is_empty()

@@ -150,8 +150,16 @@ impl HookFile {
     fn read(&self) -> Result<(String, CstRootNode), Error> {
         let bytes = fs::read(&self.path).if_present(&self.path)?.unwrap_or_default();
         let text = String::from_utf8(bytes).map_err(|_| self.problem("it is not UTF-8"))?;
-        let root =
-            CstRootNode::parse(text.trim_start_matches(BYTE_ORDER_MARK), &ParseOptions::default());
+        // No agent reads these, so hooks in such a file would never run.
+        let options = ParseOptions {
+            allow_loose_object_property_names: false,
+            allow_missing_commas: false,
+            allow_single_quoted_strings: false,
+            allow_hexadecimal_numbers: false,
+            allow_unary_plus_numbers: false,
+            ..ParseOptions::default()
+        };
+        let root = CstRootNode::parse(text.trim_start_matches(BYTE_ORDER_MARK), &options);
         Ok((text, root.map_err(|error| self.problem(error))?))
     }
 
@@ -166,7 +174,10 @@ impl HookFile {
             return Ok(false);
         }
         // A link, as into a repository of dotfiles, stays a link.
-        let path = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        let unmade_target =
+            |_| self.path.read_link().map(|target| self.path.with_file_name("").join(target));
+        let path =
+            self.path.canonicalize().or_else(unmade_target).unwrap_or_else(|_| self.path.clone());
         let folder = path.parent().unwrap_or(&path);
         let replace = || {
             fs::create_dir_all(folder)?;

@@ -1,5 +1,6 @@
 //! What is installed, and whether it works.
 
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -8,7 +9,7 @@ use evidence_store::Store;
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use crate::activity::Diary;
+use crate::activity::{self, Diary};
 use crate::install::agent_folder;
 use crate::{Activity, Error, HookFile};
 
@@ -78,6 +79,9 @@ impl Status {
             .iter()
             .find_map(|file| file.home.as_ref())
             .map_or_else(|| store.clone(), Store::at);
+        if !files.is_empty() {
+            problems.extend(obstacle(&store));
+        }
         let activity = Diary { store, agent }.read();
         let ran_at = activity.last_ran.and_then(|time| {
             Some(UNIX_EPOCH + Duration::from_millis(time.millis().try_into().ok()?) + SLACK)
@@ -96,6 +100,22 @@ impl Status {
             ));
         }
         Ok(Self { agent: agent.name, installed: !files.is_empty(), files, activity, problems })
+    }
+}
+
+/// What keeps a hook from recording. It could leave no word of a state folder that takes nothing.
+fn obstacle(store: &Store) -> Option<String> {
+    let folder = activity::folder(store);
+    let nearest = folder.ancestors().find(|folder| folder.exists())?;
+    let written = tempfile::tempfile_in(nearest).and_then(|mut file| file.write_all(b"?"));
+    match (written, store.settings()) {
+        (Err(error), _) => {
+            Some(format!("nothing can be written in {}: {error}", nearest.display()))
+        }
+        (_, Err(error)) => Some(error.to_string()),
+        (_, Ok(settings)) => {
+            (!settings.enabled).then(|| "the setting `evidence.enabled` is false".into())
+        }
     }
 }
 

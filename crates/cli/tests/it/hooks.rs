@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::sandbox::Sandbox;
+use crate::serving::Server;
 
 /// Runs `kurahi evidence` with the sandbox as the user's home and nothing else in its environment.
 fn evidence(sandbox: &Sandbox, arguments: &[&str], input: &str) -> (Option<i32>, String) {
@@ -28,6 +29,11 @@ fn hook(sandbox: &Sandbox, event: &str, mut input: Value) {
     assert_eq!(ran, (Some(0), String::new()));
 }
 
+fn wait_until(holds: impl Fn() -> bool) {
+    (0..600).take_while(|_| !holds()).for_each(|_| std::thread::sleep(Duration::from_millis(50)));
+    assert!(holds());
+}
+
 /// The summaries, once this many jobs are signed.
 fn signed(sandbox: &Sandbox, count: usize) -> Vec<Value> {
     let folders = || std::fs::read_dir(sandbox.path("home/evidence")).into_iter().flatten();
@@ -35,9 +41,7 @@ fn signed(sandbox: &Sandbox, count: usize) -> Vec<Value> {
         let paths = folders().map(|entry| entry.unwrap().path());
         Vec::from_iter(paths.filter(|path| path.join("manifest.json").exists()))
     };
-    (0..600)
-        .take_while(|_| jobs().len() < count)
-        .for_each(|_| std::thread::sleep(Duration::from_millis(50)));
+    wait_until(|| jobs().len() >= count);
     assert_eq!(jobs().len(), count);
     let summary = |job: &std::path::PathBuf| {
         let verdict = sandbox.run(&["evidence", "verify", job.to_str().unwrap(), "--json"]);
@@ -96,10 +100,12 @@ fn install_and_uninstall_leave_the_rest_of_the_file() {
     assert!(evidence(&sandbox, &["hook", "status"], "").1.contains("no hook has run yet"));
     assert_eq!([run("uninstall"), run("uninstall")], [own, own]);
 
-    sandbox.write(".gemini/settings.json", "{ broken");
-    let (code, said) = evidence(&sandbox, &["hook", "install", "gemini"], "");
-    assert!(code == Some(1) && said.contains("settings.json"), "{said}");
-    assert_eq!(sandbox.read(".gemini/settings.json"), "{ broken");
+    for broken in ["{ broken", r#"{"a": 1 "b": 2}"#] {
+        sandbox.write(".gemini/settings.json", broken);
+        let (code, said) = evidence(&sandbox, &["hook", "install", "gemini"], "");
+        assert!(code == Some(1) && said.contains("settings.json"), "{said}");
+        assert_eq!(sandbox.read(".gemini/settings.json"), broken);
+    }
 }
 
 #[test]
@@ -115,12 +121,98 @@ fn a_hook_is_silent_whatever_goes_wrong() {
 #[test]
 fn a_prompt_becomes_a_job_that_import_does_not_repeat() {
     let sandbox = Sandbox::new();
-    hook(&sandbox, "UserPromptSubmit", json!({ "prompt": "Build it." }));
-    sandbox.write("log.jsonl", transcript("s", 1));
-    hook(&sandbox, "Stop", json!({ "last_assistant_message": "It fails." }));
+    answer(&sandbox, 1);
     hook(&sandbox, "SessionEnd", json!({}));
     assert_eq!(figures(&signed(&sandbox, 1)[0]), json!(["hook", 2, 20, 1, 1]));
     assert!(evidence(&sandbox, &["import", "log.jsonl"], "").1.contains("0 new jobs"));
+}
+
+/// The hooks of the transcript's last prompt.
+fn answer(sandbox: &Sandbox, prompts: usize) {
+    hook(sandbox, "UserPromptSubmit", json!({ "prompt": "Build it." }));
+    sandbox.write("log.jsonl", transcript("s", prompts));
+    hook(sandbox, "Stop", json!({ "last_assistant_message": "It fails." }));
+}
+
+#[test]
+fn the_same_prompt_again_is_another_job() {
+    let sandbox = Sandbox::new();
+    for prompts in 1..=2 {
+        answer(&sandbox, prompts);
+        let jobs = signed(&sandbox, prompts);
+        jobs.iter().for_each(|job| assert_eq!(figures(job), json!(["hook", 2, 20, 1, 1])));
+    }
+    hook(&sandbox, "SessionEnd", json!({}));
+}
+
+#[test]
+fn a_recorder_that_starts_within_a_run_counts_nothing_twice() {
+    let (sandbox, whole) = (Sandbox::new(), transcript("s", 1));
+    hook(&sandbox, "UserPromptSubmit", json!({ "prompt": "Build it." }));
+    sandbox.write("log.jsonl", String::from_iter(whole.split_inclusive('\n').take(4)));
+    hook(&sandbox, "SessionEnd", json!({}));
+    wait_until(|| evidence(&sandbox, &["hook", "status"], "").1.contains("last recorded"));
+    sandbox.write("log.jsonl", whole);
+    hook(&sandbox, "Stop", json!({ "last_assistant_message": "It fails." }));
+    hook(&sandbox, "SessionEnd", json!({}));
+    let jobs = signed(&sandbox, 2);
+    assert!(jobs.iter().all(|job| job["usage"]["input"] == 10), "{jobs:?}");
+    assert!(jobs.iter().any(|job| job["gaps"]["uncountedGaps"] == 1));
+}
+
+#[test]
+fn steps_wait_for_a_teams_server_and_leave_nothing_here() {
+    let (sandbox, team) = (Sandbox::new(), Sandbox::new());
+    let serve = |address: &str| {
+        let options = ["evidence", "serve", "--listen", address, "--max-body-bytes", "600000"];
+        Server::of(&mut team.command(&options))
+    };
+    let token = team.run(&["evidence", "token", "create", "--scope", "record"]).exits(0).stdout;
+    let address = serve("127.0.0.1:0").address().to_owned();
+    let server = json!({ "url": format!("http://{address}"), "token": token });
+    sandbox.write("home/kolo.json", json!({ "evidence": { "server": server } }).to_string());
+
+    answer(&sandbox, 1);
+    let unsent = || std::fs::read_dir(sandbox.path("home/evidence-state/hooks/unsent"));
+    let admissions = || {
+        let files = unsent().into_iter().flatten().flatten();
+        String::from_iter(files.filter_map(|file| std::fs::read_to_string(file.path()).ok()))
+    };
+    wait_until(|| admissions().contains("could not be reached"));
+    assert!(!admissions().contains("Build it."));
+    let _server = serve(&address);
+    assert_eq!(figures(&signed(&team, 1)[0]), json!(["hook", 2, 20, 1, 1]));
+
+    // A step that the server will never take does not hold up the others.
+    hook(&sandbox, "UserPromptSubmit", json!({ "prompt": "Build it." }));
+    let (first, both) = (transcript("s", 1), transcript("s", 2));
+    let second = both[first.len()..].replace("Building.", &"long ".repeat(200_000));
+    sandbox.write("log.jsonl", first + &second);
+    hook(&sandbox, "Stop", json!({ "last_assistant_message": "It fails." }));
+    hook(&sandbox, "SessionEnd", json!({}));
+    assert!(signed(&team, 2).iter().any(|job| job["gaps"]["missedSteps"] == 1));
+    assert_eq!(admissions(), "");
+    let here = std::fs::read_dir(sandbox.path("home/evidence-state")).unwrap();
+    assert!(here.map(|entry| entry.unwrap().file_name()).eq(["hooks"]));
+    assert!(!sandbox.path("home/evidence").exists());
+}
+
+#[test]
+fn the_diff_of_a_run_in_a_subfolder_starts_from_the_top_of_the_work_tree() {
+    let sandbox = Sandbox::new();
+    let start = json!({ "type": "job.start", "jobId": "j", "agent": "a", "workspaceDir": "/repo/app", "workTree": "/repo" });
+    let change = |path| json!({ "type": "file.change", "path": path, "before": null, "after": { "base64": "YQo=" } });
+    let steps = [
+        start,
+        change("a"),
+        change("/repo/b"),
+        json!({ "type": "job.end", "status": "succeeded" }),
+    ];
+    sandbox
+        .run_with_input(&["evidence", "record"], steps.map(|step| step.to_string()).join("\n"))
+        .exits(0);
+    let patch = sandbox.run(&["evidence", "diff", "j", "--json"]).exits(0).json();
+    assert_eq!(json!([patch["root"], patch["files"]]), json!(["/repo", ["b", "app/a"]]));
 }
 
 #[test]

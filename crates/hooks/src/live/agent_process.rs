@@ -1,7 +1,7 @@
 //! The agent's process, whose death no hook reports.
 
 use evidence_agents::Agent;
-use rustix::process::{Pid, getppid};
+use rustix::process::{Pid, getppid, test_kill_process};
 
 /// Programs that only run a hook for the agent.
 const WRAPPERS: [&str; 9] = ["sh", "dash", "bash", "zsh", "fish", "ksh", "ash", "env", "timeout"];
@@ -9,11 +9,18 @@ const WRAPPERS: [&str; 9] = ["sh", "dash", "bash", "zsh", "fish", "ksh", "ash", 
 /// The process of the agent that runs this hook.
 pub(super) fn find(agent: &Agent) -> Option<i32> {
     let named = agent.pid_variable.and_then(|name| std::env::var(name).ok()?.parse().ok());
-    let ancestors =
+    let exists =
+        |pid: &i32| *pid > 1 && Pid::from_raw(*pid).is_some_and(|it| test_kill_process(it).is_ok());
+    let mut ancestors =
         std::iter::successors(getppid().map(Pid::as_raw_pid), |pid| Some(describe(*pid)?.1));
-    let mut others = ancestors
-        .skip_while(|pid| describe(*pid).is_some_and(|(name, _)| WRAPPERS.contains(&&*name)));
-    named.or_else(|| others.next()).filter(|pid| *pid > 1)
+    named.filter(exists).or_else(|| ancestors.find(|pid| !is_wrapper(*pid))).filter(|pid| *pid > 1)
+}
+
+/// Whatever it is called, a program that has the hook's input as its own only passes that on.
+fn is_wrapper(pid: i32) -> bool {
+    let input = |process: &str| std::fs::read_link(format!("/proc/{process}/fd/0")).ok();
+    describe(pid).is_some_and(|(name, _)| WRAPPERS.contains(&&*name))
+        || input(&pid.to_string()).is_some_and(|its| Some(its) == input("self"))
 }
 
 /// A process's name and its parent, unless it has died.

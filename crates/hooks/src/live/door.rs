@@ -9,7 +9,8 @@ use std::net::Shutdown;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::process::{Command, Stdio};
-use std::sync::mpsc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
@@ -17,10 +18,11 @@ use evidence_agents::{Agent, Moment};
 use evidence_hash_chain::Digest;
 use evidence_store::Store;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::agent_process;
 use super::files::Files;
-use super::session::{self, Happening};
+use super::session::{self, Happening, Parting};
 use crate::Error;
 use crate::activity::{self, Diary};
 
@@ -79,7 +81,8 @@ fn try_to_pass_on(
         env::set_current_dir(&folder)?;
     }
     let mut stream = match UnixStream::connect(&name) {
-        Err(_) if hook.moment == Moment::SessionEnd => return Ok(()),
+        // A socket that is left means a killed recorder, whose job the next one signs.
+        Err(_) if hook.moment == Moment::SessionEnd && !fs::exists(&name)? => return Ok(()),
         stream => stream.or_else(|_| start(store, &name, recorder))?,
     };
     let patience = if matches!(hook.moment, Moment::SessionEnd | Moment::Interrupt) {
@@ -139,13 +142,19 @@ fn listen(diary: &Diary) -> Result<(), Error> {
     // It only tells `import` that the session is being recorded.
     let _ = lock.try_lock_shared();
 
+    // A machine or a container that shuts down sends one of these.
+    let is_stopped = Arc::default();
+    for signal in [SIGTERM, SIGINT, SIGHUP] {
+        signal_hook::flag::register(signal, Arc::clone(&is_stopped))?;
+    }
+
     let (tell, happenings) = mpsc::channel();
     thread::scope(|scope| {
         // Transcripts, the disk and the network are that thread's, so no hook waits for them.
         thread::Builder::new().spawn_scoped(scope, || session::record(diary, happenings))?;
         let mut door =
             Door { diary, files: Files::default(), tell, agent_pid: None, inputs: VecDeque::new() };
-        let ended = door.serve(&listener);
+        let ended = door.serve(&listener, &is_stopped);
         let _ = [&socket, &lock_path].map(fs::remove_file);
         door.close(ended)
     })
@@ -160,10 +169,9 @@ struct Door<'a> {
 }
 
 impl Door<'_> {
-    /// Gives the connection of the hook that ended the session, if one did.
-    fn serve(&mut self, listener: &UnixListener) -> io::Result<Option<UnixStream>> {
+    fn serve(&mut self, listener: &UnixListener, is_stopped: &AtomicBool) -> io::Result<Parting> {
         let mut last_hook = Instant::now();
-        loop {
+        while !is_stopped.load(Ordering::Relaxed) {
             if rustix::io::retry_on_intr(|| {
                 poll(&mut [PollFd::new(listener, PollFlags::IN)], Some(&PULSE))
             })? > 0
@@ -175,15 +183,16 @@ impl Door<'_> {
                     .inspect_err(|error| self.diary.failed(error))
                     .is_ok_and(|is_last| is_last)
                 {
-                    return Ok(Some(stream));
+                    return Ok(Parting::Left(stream));
                 }
             } else if self
                 .agent_pid
                 .map_or(last_hook.elapsed() > LONGEST_SILENCE, |pid| !agent_process::is_alive(pid))
             {
-                return Ok(None);
+                return Ok(Parting::Died);
             }
         }
+        Ok(Parting::RecorderStopped)
     }
 
     /// Says whether the session has ended.
@@ -200,21 +209,26 @@ impl Door<'_> {
         if hook.moment == Moment::SessionEnd {
             return Ok(true);
         }
-        let is_distinct =
-            hook.call_id.is_some() || (hook.moment != Moment::AfterCalls && hook.answer.is_none());
-        if is_distinct && self.inputs.contains(&Digest::of(input)) {
+        // A prompt or an answer can rightly come again, though not with nothing in between.
+        let is_call = matches!(hook.moment, Moment::BeforeCall | Moment::AfterCall);
+        let recent = if is_call { REMEMBERED_INPUTS } else { 1 };
+        let digest = Digest::of(input);
+        if self.inputs.iter().take(recent).any(|earlier| *earlier == digest) {
             return Ok(false);
         }
         self.inputs.truncate(REMEMBERED_INPUTS);
-        self.inputs.push_front(Digest::of(input));
+        self.inputs.push_front(digest);
         let look = self.files.look_for(&hook, self.diary.store.home());
         // Only a panic ends the other thread early, and the store then seals its jobs.
         self.tell.send(Happening::Hook(hook.into(), look)).map(|()| false).or(Ok(true))
     }
 
-    fn close(mut self, ended: io::Result<Option<UnixStream>>) -> Result<(), Error> {
-        let (hook, error) = ended.map_or_else(|error| (None, Some(error)), |hook| (hook, None));
-        let _ = self.tell.send(Happening::Gone(hook, self.files.look()));
+    fn close(mut self, ended: io::Result<Parting>) -> Result<(), Error> {
+        let (parting, error) = ended.map_or_else(
+            |error| (Parting::RecorderStopped, Some(error)),
+            |parting| (parting, None),
+        );
+        let _ = self.tell.send(Happening::Gone(parting, self.files.look()));
         error.map_or(Ok(()), |error| Err(error.into()))
     }
 }

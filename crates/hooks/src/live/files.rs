@@ -20,7 +20,7 @@ pub(super) struct Look {
     pub(super) commit: Option<String>,
     /// Whether the hook's call only reads, so that nothing was looked at.
     pub(super) is_skipped: bool,
-    /// The transcript's size, which grows as soon as the agent goes on.
+    /// The size of the hook's transcript, which may have grown by the time that it is read.
     pub(super) transcript_bytes: u64,
 }
 
@@ -46,11 +46,15 @@ impl Files {
                 hook.moment,
                 Moment::SessionStart | Moment::AfterCalls | Moment::SubAgentStart
             );
-        let look = if is_idle || is_first {
+        let mut look = if is_idle || is_first {
             Look { is_skipped: only_reads, ..self.describe() }
         } else {
             self.look()
         };
+        if hook.moment == Moment::Prompt && hook.sub_agent.is_none() && !is_first {
+            self.follow(hook, state_folder);
+            look = Look { changes: look.changes, failure: look.failure, ..self.describe() };
+        }
         if let Some(((_, watcher), effect)) =
             self.0.as_mut().zip(effect).filter(|_| hook.moment == Moment::BeforeCall)
         {
@@ -59,6 +63,19 @@ impl Files {
         }
         let transcript = hook.transcript.as_ref().and_then(|path| std::fs::metadata(path).ok());
         Look { transcript_bytes: transcript.map_or(0, |file| file.len()), ..look }
+    }
+
+    /// Since the last prompt, the agent may have made a work tree or moved to another.
+    fn follow(&mut self, hook: &Hook, state_folder: &Path) {
+        let Some(((known, watcher), folder)) = self.0.as_ref().zip(hook.folder.as_ref()) else {
+            return;
+        };
+        if known != folder || watcher.work_tree().is_none() {
+            let new = Watcher::start(folder.as_ref(), state_folder);
+            if new.work_tree().is_some_and(|root| Some(root) != watcher.work_tree()) {
+                self.0 = Some((folder.clone(), new));
+            }
+        }
     }
 
     pub(super) fn look(&mut self) -> Look {

@@ -8,6 +8,7 @@ mod calls;
 mod door;
 mod files;
 mod job;
+mod log;
 mod server;
 mod session;
 mod sink;

@@ -1,7 +1,7 @@
 //! Sending steps to a team's server.
 //!
-//! While it is down they wait in memory, since they are not redacted yet. If the session ends first,
-//! only an admission of the gap is left on the disk, and a later session sends that.
+//! While it is down they wait in memory, since they are not redacted yet. Only an admission of the
+//! gap is put on the disk, which a later session sends if this one never delivers them.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs;
@@ -22,8 +22,8 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 const LAST_TRIES: Duration = Duration::from_secs(30);
 /// A server closes a silent job, and an agent can wait long for its user.
 const KEEP_ALIVE: Duration = Duration::from_secs(60);
-/// Well within a server's default limit on a body.
-const BODY_BYTES: usize = 4 << 20;
+/// Within the default limit on a body of a server, and of the usual proxies before it.
+const BODY_BYTES: usize = 512 << 10;
 
 pub(super) struct Server {
     client: ureq::Agent,
@@ -33,6 +33,8 @@ pub(super) struct Server {
     waiting: VecDeque<(Batch, bool)>,
     /// The first line of each job that the server has not been told the end of.
     starts: BTreeMap<JobId, String>,
+    /// The locks on the admissions of the jobs whose steps have had to wait.
+    admissions: BTreeMap<JobId, fs::File>,
     last_try: Option<Instant>,
 }
 
@@ -58,6 +60,7 @@ impl Server {
             diary,
             waiting: VecDeque::new(),
             starts: BTreeMap::new(),
+            admissions: BTreeMap::new(),
             last_try: None,
         })
     }
@@ -92,31 +95,51 @@ impl Server {
         }
     }
 
+    /// A step that is too large for the server would hold up all others, so a gap takes its place.
+    fn post_or_admit(&mut self, job: &JobId, lines: &[String]) -> Result<bool, ureq::Error> {
+        use ureq::Error::{Io, StatusCode, Timeout};
+        match (self.post(&lines.concat()), lines) {
+            // A server may hang up before the whole body has been sent.
+            (Err(StatusCode(413) | Io(_) | Timeout(_)), [line]) if line.len() > BODY_BYTES => {
+                let step: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
+                let gap = Fields::of("gap")
+                    .json("count", 1)
+                    .text("reason", "a step was too large for the server");
+                self.post(&gap.text("jobId", job.as_str()).json("stepId", &step["stepId"]).line())
+            }
+            (posted, _) => posted,
+        }
+    }
+
     fn deliver(&mut self) {
         while let Some((batch, ends_job)) = self.waiting.pop_front() {
             let mut size = 0;
-            let fits = |_: &String, next: &String| {
-                size = if size + next.len() < BODY_BYTES { size + next.len() } else { 0 };
+            let fits = |line: &String, next: &String| {
+                size = if size + line.len() + next.len() <= BODY_BYTES {
+                    size + line.len()
+                } else {
+                    0
+                };
                 size > 0
             };
-            let bodies = Vec::from_iter(batch.lines.chunk_by(fits).map(<[String]>::concat));
-            match bodies
-                .iter()
-                .try_fold(true, |is_whole, body| Ok::<_, ureq::Error>(self.post(body)? && is_whole))
-            {
+            let post =
+                |is_whole, lines| self.post_or_admit(&batch.job, lines).map(|it| it && is_whole);
+            match batch.lines.chunk_by(fits).try_fold(true, post) {
                 Ok(true) => batch.note_stored(&self.diary, ends_job),
                 Ok(false) => {
                     self.diary.failed(format!("the server refused steps of job {}", batch.job))
                 }
                 Err(error) => {
                     self.diary.failed(format!("the server did not take the steps: {error}"));
-                    return self.waiting.push_front((batch, ends_job));
+                    self.waiting.push_front((batch, ends_job));
+                    return self.write_admissions();
                 }
             }
             if ends_job {
                 self.starts.remove(&batch.job);
-                // It is up again, and the session may have left these a moment ago.
-                let _ = fs::remove_file(self.unsent().join(batch.job.as_str()));
+                if let Some(_lock) = self.admissions.remove(&batch.job) {
+                    let _ = fs::remove_file(self.unsent().join(batch.job.as_str()));
+                }
                 self.send_admissions();
             }
         }
@@ -132,10 +155,8 @@ impl Server {
         {
             // One whose session still has the steps is locked.
             let file = fs::File::open(&path).ok().filter(|file| file.try_lock().is_ok());
-            if file
-                .and_then(|file| std::io::read_to_string(file).ok())
-                .is_some_and(|lines| self.post(&lines).is_ok())
-            {
+            if let Some(Ok(lines)) = file.map(std::io::read_to_string) {
+                let Ok(_) = self.post(&lines) else { return };
                 let _ = fs::remove_file(path);
             }
         }
@@ -143,17 +164,21 @@ impl Server {
 
     pub(super) fn close(mut self) {
         self.deliver();
-        let admissions = Vec::from_iter(
-            self.starts
-                .keys()
-                .filter_map(|job| self.admit(job).map_err(|error| self.diary.failed(error)).ok()),
-        );
         let began = Instant::now();
         while !self.waiting.is_empty() && began.elapsed() < LAST_TRIES {
             std::thread::sleep(RETRY_AFTER);
             self.deliver();
         }
-        drop(admissions);
+        self.send_admissions();
+    }
+
+    fn write_admissions(&mut self) {
+        for job in self.starts.keys() {
+            if !self.admissions.contains_key(job) {
+                let lock = self.admit(job).map_err(|error| self.diary.failed(error));
+                self.admissions.extend(lock.map(|lock| (job.clone(), lock)));
+            }
+        }
     }
 
     /// Writes the lines that end a job with a gap, and gives the lock on them. They hold nothing
@@ -169,14 +194,7 @@ impl Server {
             .fold(Fields::of("job.start").text("agent", self.diary.agent.name), |fields, name| {
                 fields.text(name, start[name].as_str())
             });
-        let lost = self
-            .waiting
-            .iter()
-            .filter(|(batch, _)| batch.job == *job)
-            .map(|(batch, _)| batch.lines.len())
-            .sum::<usize>();
-        let gap =
-            Fields::of("gap").json("count", lost).text("reason", "the server could not be reached");
+        let gap = Fields::of("gap").text("reason", "the server could not be reached");
         let steps = [
             (start, "1"),
             (gap, "\"lost\""),

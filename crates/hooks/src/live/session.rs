@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use evidence_agents::{Ending, Fields, Hook, Moment, Step, Turn, What};
 use evidence_bundle_format::JobId;
@@ -12,28 +12,26 @@ use evidence_hash_chain::Digest;
 
 use super::calls::Calls;
 use super::files::Look;
-use super::job::{Job, Source};
+use super::job::Job;
+use super::log::Log;
 use super::sink::Sink;
-use super::tail::Tail;
 use crate::activity::Diary;
 use crate::script;
 
 /// While no hook comes, what has been settled is written this often.
 const QUIET: Duration = Duration::from_millis(500);
-/// How long a transcript may take to catch up with a hook.
-const LAG: Duration = Duration::from_secs(3);
 
 pub(super) enum Happening {
     Hook(Box<Hook>, Look),
-    /// The agent has left through this hook, which waits for the last job, or else has died.
-    Gone(Option<UnixStream>, Look),
+    Gone(Parting, Look),
 }
 
-/// A transcript, and the place of its next step.
-struct Log {
-    tail: Tail,
-    next: Option<usize>,
-    history: usize,
+/// Why no more hooks will come.
+pub(super) enum Parting {
+    /// The agent has left through this hook, which waits for the last job.
+    Left(UnixStream),
+    Died,
+    RecorderStopped,
 }
 
 struct Session<'a> {
@@ -47,6 +45,8 @@ struct Session<'a> {
     /// The last job of a prompt.
     parent: Option<JobId>,
     place: Look,
+    /// Whether no prompt has come yet, so that a job is the rest of a run that began before.
+    is_late: bool,
 }
 
 pub(super) fn record(diary: &Diary, happenings: Receiver<Happening>) {
@@ -60,6 +60,7 @@ pub(super) fn record(diary: &Diary, happenings: Receiver<Happening>) {
         calls,
         parent: None,
         place,
+        is_late: true,
     };
     loop {
         let mut next = happenings.recv_timeout(QUIET);
@@ -70,16 +71,12 @@ pub(super) fn record(diary: &Diary, happenings: Receiver<Happening>) {
         }
         match next {
             Ok(Happening::Hook(hook, look)) => session.take(*hook, look),
-            Ok(Happening::Gone(hook, look)) => return session.close(hook, look),
-            Err(RecvTimeoutError::Disconnected) => return session.close(None, Look::default()),
+            Ok(Happening::Gone(parting, look)) => return session.close(parting, look),
+            Err(RecvTimeoutError::Disconnected) => {
+                return session.close(Parting::RecorderStopped, Look::default());
+            }
             Err(RecvTimeoutError::Timeout) => session.write_settled(),
         }
-    }
-}
-
-impl Log {
-    fn source(&mut self) -> Source<'_> {
-        Source { transcript: &self.tail.transcript, next: &mut self.next, history: self.history }
     }
 }
 
@@ -98,7 +95,10 @@ impl Session<'_> {
         if matches!(hook.moment, Moment::SessionStart | Moment::Prompt) {
             self.diary.ran();
         }
-        if matches!(hook.moment, Moment::Prompt | Moment::SubAgentStart | Moment::BeforeCall) {
+        self.is_late &= hook.moment != Moment::Prompt || who.is_some();
+        if matches!(hook.moment, Moment::Prompt | Moment::SubAgentStart | Moment::BeforeCall)
+            || (hook.moment == Moment::Answer && who.is_none() && self.has_run_without_job())
+        {
             self.open(&who, self.transcript_of(&hook), hook.prompt_id.clone(), hook.prompt.clone());
         }
         match hook.moment {
@@ -112,6 +112,12 @@ impl Session<'_> {
             Moment::Interrupt => self.end(&who, Ending::Cancelled, None),
             _ => {}
         }
+    }
+
+    /// Another hook can make the agent go on after its answer, and a recorder can be started late.
+    fn has_run_without_job(&mut self) -> bool {
+        !self.jobs.contains_key(&None)
+            && self.logs.get_mut(&None).is_none_or(|log| log.wait_until(Log::has_new_turn))
     }
 
     fn see(&mut self, mut look: Look) {
@@ -157,12 +163,13 @@ impl Session<'_> {
             return;
         }
         if self.logs.get(who).is_none_or(|log| log.tail.path != transcript) {
-            let mut tail = Tail::new(self.diary.agent, transcript);
-            // It may not have been made yet.
-            let _ =
-                if who.is_some() { tail.read() } else { tail.read_to(self.place.transcript_bytes) };
-            let history = if who.is_some() { 0 } else { tail.transcript.steps().len() };
-            self.logs.insert(who.clone(), Log { tail, next: None, history });
+            let history_bytes = if who.is_some() { 0 } else { self.place.transcript_bytes };
+            let mut log = Log::new(self.diary.agent, transcript, history_bytes);
+            if self.is_late {
+                log.skip_recorded(&self.diary.store)
+                    .unwrap_or_else(|error| self.diary.failed(error));
+            }
+            self.logs.insert(who.clone(), log);
         }
         let (now, Look { folder, work_tree, commit, .. }) = (self.diary.store.now(), &self.place);
         let id = JobId::derived(Digest::of(format!(
@@ -185,8 +192,11 @@ impl Session<'_> {
         (job.prompt_id, job.prompt) = (prompt_id, prompt);
         // A sub-agent's prompt may be only in its transcript.
         if who.is_none() {
-            self.parent = Some(id);
             job.write_start();
+            if self.parent.replace(id).is_none() && self.is_late {
+                job.script
+                    .add(Fields::of("gap").text("reason", "the run began before this recording"));
+            }
             self.sink.send(job.script.take(), false);
         }
         self.jobs.insert(who.clone(), job);
@@ -258,12 +268,8 @@ impl Session<'_> {
         self.read_transcripts();
         self.logs.values().for_each(|log| self.calls.end_refused(&log.tail.transcript));
         self.with_job(who, |session, job, log| {
-            let (has_ended, began) = (matches!(ending, Ending::Answered | Ending::Failed(_)), Instant::now());
-            let mut has_caught_up = || log.tail.read().is_ok() && job.has_ending(&log.source(), answer);
-            let mut is_whole = has_caught_up();
-            while has_ended && !is_whole && began.elapsed() < LAG {
-                std::thread::sleep(Duration::from_millis(20));
-                is_whole = has_caught_up();
+            if matches!(ending, Ending::Answered | Ending::Failed(_)) {
+                log.wait_until(|log| job.has_ending(&log.source(), answer));
             }
             let shown = session.write_steps(job, log, true);
             job.write_rest(&log.tail.transcript, &mut session.calls);
@@ -285,12 +291,12 @@ impl Session<'_> {
         self.jobs.remove(who);
     }
 
-    fn close(mut self, hook: Option<UnixStream>, look: Look) {
+    fn close(mut self, parting: Parting, look: Look) {
         self.see(look);
-        let reason = if hook.is_some() {
-            "the agent was stopped before it answered"
-        } else {
-            "the agent's process died"
+        let (reason, hook) = match parting {
+            Parting::Left(hook) => ("the agent was stopped before it answered", Some(hook)),
+            Parting::Died => ("the agent's process died", None),
+            Parting::RecorderStopped => ("the recorder was stopped", None),
         };
         // Sub-agents come first, so that their calls are known to be theirs.
         let mut open = Vec::from_iter(self.jobs.keys().cloned());

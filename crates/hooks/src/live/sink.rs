@@ -11,6 +11,8 @@ pub(super) struct Sink {
     diary: Diary,
     /// `None` until the settings and the key have been read.
     target: Option<Target>,
+    /// What has come before that, each with whether it ends its job.
+    waiting: Vec<(Batch, bool)>,
 }
 
 enum Target {
@@ -21,7 +23,7 @@ enum Target {
 
 impl Sink {
     pub(super) fn new(diary: Diary) -> Self {
-        Self { diary, target: None }
+        Self { diary, target: None, waiting: Vec::new() }
     }
 
     fn open(&self) -> Result<Target, Error> {
@@ -42,17 +44,24 @@ impl Sink {
         if batch.lines.is_empty() && batch.marks.is_empty() {
             return;
         }
-        self.target = self
-            .target
-            .take()
-            .or_else(|| self.open().map_err(|error| self.diary.failed(error)).ok());
-        match &mut self.target {
-            Some(Target::Local(intake)) => match batch.play(intake) {
-                (_, Some(refusal)) => self.diary.failed(refusal),
-                (_, None) => batch.note_stored(&self.diary, ends_job),
-            },
-            Some(Target::Remote(server)) => server.send(batch, ends_job),
-            Some(Target::Nowhere) | None => {}
+        self.waiting.push((batch, ends_job));
+        self.flush();
+    }
+
+    fn flush(&mut self) {
+        if self.target.is_none() {
+            self.target = self.open().map_err(|error| self.diary.failed(error)).ok();
+        }
+        let Some(target) = &mut self.target else { return };
+        for (batch, ends_job) in self.waiting.drain(..) {
+            match target {
+                Target::Local(intake) => match batch.play(intake) {
+                    (_, Some(refusal)) => self.diary.failed(refusal),
+                    (_, None) => batch.note_stored(&self.diary, ends_job),
+                },
+                Target::Remote(server) => server.send(batch, ends_job),
+                Target::Nowhere => {}
+            }
         }
     }
 
@@ -62,9 +71,15 @@ impl Sink {
         }
     }
 
-    pub(super) fn close(self) {
-        if let Some(Target::Remote(server)) = self.target {
-            server.close();
+    /// It also signs what a killed recorder or a full disk has left open.
+    pub(super) fn close(mut self) {
+        self.flush();
+        match self.target {
+            Some(Target::Remote(server)) => server.close(),
+            Some(Target::Local(intake)) => {
+                _ = intake.recorder().seal().map_err(|error| self.diary.failed(error))
+            }
+            Some(Target::Nowhere) | None => {}
         }
     }
 }
