@@ -74,7 +74,7 @@ fn try_to_pass_on(
     // A socket's path must be short, so it is given from its folder.
     let (folder, name) = (activity::folder(store), activity::session_name(agent, &hook.session));
     if env::set_current_dir(&folder).is_err() {
-        if !store.settings()?.enabled {
+        if store.settings().is_ok_and(|settings| !settings.enabled) {
             return Ok(());
         }
         store.disk().make_folder(&folder)?;

@@ -64,6 +64,11 @@ impl Job {
         let all = source.transcript.steps();
         let is_prompt = |step: &Step| matches!(step.what, What::Prompt { .. });
         let from = source.next.unwrap_or(0);
+        // A run that goes on after an answer, or from another recorder, has its prompt behind it.
+        let goes_on = self.prompt.is_none()
+            && source.next.is_some()
+            && all.get(from).is_some_and(Step::is_work);
+        let has_passed_prompt = self.has_passed_prompt || goes_on;
         // An earlier prompt can have the same text, so one without an id must be new or the last.
         let may_be = |place: usize| {
             self.prompt_id.is_some()
@@ -71,12 +76,12 @@ impl Job {
                 || !all[place..].iter().any(Step::is_work)
                 || self.sub_agent.is_some()
         };
-        let own = (from..all.len()).rev().find(|place| {
-            !self.has_passed_prompt && self.is_own_prompt(&all[*place]) && may_be(*place)
-        });
+        let own = (from..all.len())
+            .rev()
+            .find(|place| !has_passed_prompt && self.is_own_prompt(&all[*place]) && may_be(*place));
         let Some(next) = source.next.or(own) else { return (None, &[]) };
         let after = own.map_or(next, |own| own + 1);
-        let is_bounded = own.is_some() || self.has_passed_prompt;
+        let is_bounded = own.is_some() || has_passed_prompt;
         let end = all[after..]
             .iter()
             .position(|step| is_bounded && is_prompt(step))

@@ -50,7 +50,7 @@ impl Log {
     /// Reads on until this holds or the time is up, and says which.
     pub(super) fn wait_until(&mut self, mut holds: impl FnMut(&mut Self) -> bool) -> bool {
         let began = Instant::now();
-        while !(self.tail.read().is_ok() && holds(self)) {
+        while !(holds(self) || self.tail.read().is_ok() && holds(self)) {
             if began.elapsed() > LAG {
                 return false;
             }

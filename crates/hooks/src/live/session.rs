@@ -66,7 +66,7 @@ pub(super) fn record(diary: &Diary, happenings: Receiver<Happening>) {
         let mut next = happenings.recv_timeout(QUIET);
         if matches!(next, Err(RecvTimeoutError::Timeout)) {
             // In this order, every step that is read has had its hooks.
-            session.read_transcripts();
+            session.read_transcripts(u64::MAX);
             next = happenings.recv_timeout(Duration::ZERO);
         }
         match next {
@@ -202,12 +202,12 @@ impl Session<'_> {
         self.jobs.insert(who.clone(), job);
     }
 
-    fn read_transcripts(&mut self) {
+    /// The limit is on the bytes of the session's own.
+    fn read_transcripts(&mut self, limit: u64) {
         // One that cannot be read is admitted when its job ends.
-        self.logs
-            .iter_mut()
-            .filter(|(who, _)| self.jobs.contains_key(who))
-            .for_each(|(_, log)| drop(log.tail.read()));
+        self.logs.iter_mut().filter(|(who, _)| self.jobs.contains_key(who)).for_each(
+            |(who, log)| drop(log.tail.read_to(if who.is_none() { limit } else { u64::MAX })),
+        );
     }
 
     fn write_settled(&mut self) {
@@ -264,8 +264,11 @@ impl Session<'_> {
     }
 
     fn finish(&mut self, who: &Option<String>, ending: Ending, answer: Option<&str>) {
+        // The agent may have gone on since its answer, so its transcript is first read only that far.
+        let limit =
+            if who.is_none() && answer.is_some() { self.place.transcript_bytes } else { u64::MAX };
+        self.read_transcripts(limit);
         // A call that another agent was refused did not run beside this one's.
-        self.read_transcripts();
         self.logs.values().for_each(|log| self.calls.end_refused(&log.tail.transcript));
         self.with_job(who, |session, job, log| {
             if matches!(ending, Ending::Answered | Ending::Failed(_)) {
