@@ -7,7 +7,7 @@ use evidence_canonical_json::{Document, Value};
 
 use crate::agent::Reader;
 use crate::json::{self, is, quoted, text, texts};
-use crate::transcript::append;
+use crate::transcript::{UNIQUE_ID_LENGTH, append};
 use crate::{Agent, Ending, Moment, Outcome, ToolResult, Transcript, What};
 
 pub(crate) const AGENT: Agent = Agent {
@@ -71,6 +71,7 @@ struct Codex {
     prompted_run: Option<String>,
     model: Option<String>,
     turns: usize,
+    turns_before_run: usize,
     turn: TurnState,
     has_usage_records: bool,
     /// The running total in the last `token_count`, which older versions repeat.
@@ -109,7 +110,9 @@ impl Reader for Codex {
                     (text(item, "cwd"), text(item.field("git"), "commit_hash"));
                 into.provider = text(item, "model_provider").or(Some("openai".into()));
             }
-            "task_started" => self.run = text(item, "turn_id"),
+            "task_started" => {
+                (self.run, self.turns_before_run) = (text(item, "turn_id"), self.turns)
+            }
             "turn_context" => self.model = text(item, "model").or(self.model.take()),
             "message" if is(item, "role", "user") => self.user_message(item, into),
             "message" if is(item, "role", "assistant") => {
@@ -141,22 +144,14 @@ impl Reader for Codex {
             "token_usage_record" => {
                 self.has_usage_records = true;
                 self.model = text(item, "model").or(self.model.take());
-                self.add_usage(
-                    item.field("usage"),
-                    &text(item, "response_id").unwrap_or_default(),
-                    into,
-                );
+                self.add_usage(item.field("usage"), into);
             }
             "token_count" if !self.has_usage_records => {
                 let total = item.field("info").field("total_token_usage");
                 if !total.is_null()
                     && std::mem::replace(&mut self.last_total, total.compact()) != self.last_total
                 {
-                    self.add_usage(
-                        item.field("info").field("last_token_usage"),
-                        &self.last_total.clone(),
-                        into,
-                    );
+                    self.add_usage(item.field("info").field("last_token_usage"), into);
                 }
             }
             "error" => {
@@ -197,6 +192,14 @@ impl Codex {
         }
     }
 
+    /// It is the same before the turn's usage has been written, and in a fork, whose times are new.
+    fn turn_id(&self) -> String {
+        match self.run.as_ref().filter(|run| run.len() >= UNIQUE_ID_LENGTH) {
+            Some(run) => format!("{run} {}", self.turns - self.turns_before_run),
+            None => self.turns.to_string(),
+        }
+    }
+
     fn begin_turn(&mut self) {
         (self.turns, self.turn) =
             (self.turns + 1, TurnState { is_open: true, has_items: false, lacks_usage: true });
@@ -207,14 +210,14 @@ impl Codex {
             self.begin_turn();
         }
         self.turn.has_items = true;
-        into.change_turn(&self.turns.to_string(), |turn| {
+        into.change_turn(&self.turn_id(), |turn| {
             append(&mut turn.text, text);
             append(&mut turn.reasoning, reasoning);
             turn.model.clone_from(&self.model);
         });
     }
 
-    fn add_usage(&mut self, usage: Value<'_>, response: &str, into: &mut Transcript) {
+    fn add_usage(&mut self, usage: Value<'_>, into: &mut Transcript) {
         if !self.turn.lacks_usage {
             self.begin_turn();
         }
@@ -225,7 +228,7 @@ impl Codex {
         let input = count("input_tokens").map(|all| {
             all.saturating_sub(cache_read.unwrap_or(0)).saturating_sub(cache_write.unwrap_or(0))
         });
-        let step = into.change_turn(&self.turns.to_string(), |turn| {
+        into.change_turn(&self.turn_id(), |turn| {
             turn.usage = Some(Usage {
                 input,
                 output: count("output_tokens"),
@@ -235,10 +238,6 @@ impl Codex {
             });
             turn.model.clone_from(&self.model);
         });
-        // A fork gives the lines that it copies new times.
-        if let Some(run) = self.run.as_ref().filter(|_| !response.is_empty()) {
-            step.identity = format!("turn {run} {response}");
-        }
     }
 
     fn output(&mut self, id: &str, output: Value<'_>, into: &mut Transcript) {

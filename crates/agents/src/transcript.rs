@@ -9,7 +9,7 @@ use crate::step::{ToolResult, Turn};
 use crate::{Agent, Step, What};
 
 /// A provider's ids are at least this long, and unique. A stand-in's or a local model's are neither.
-const UNIQUE_ID_LENGTH: usize = 20;
+pub(crate) const UNIQUE_ID_LENGTH: usize = 20;
 
 /// One agent's file, read line by line. A step may change while later lines are read.
 #[non_exhaustive]

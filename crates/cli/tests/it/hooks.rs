@@ -260,3 +260,22 @@ fn import_records_a_forked_session_once() {
     sandbox.write("notes.txt", "no transcript");
     assert_eq!(evidence(&sandbox, &["import", "notes.txt"], "").0, Some(1));
 }
+
+#[test]
+fn a_codex_turn_that_is_imported_before_its_usage_is_not_counted_again() {
+    let sandbox = Sandbox::new();
+    let lines = [
+        json!({ "type": "task_started", "turn_id": "00000000-0000-7000-8000-000000000001" }),
+        json!({ "type": "message", "role": "user", "content": "Hello." }),
+        json!({ "type": "message", "role": "assistant", "content": "Hello." }),
+        json!({ "type": "token_usage_record", "response_id": "r", "usage": { "input_tokens": 5 } }),
+    ]
+    .map(|it| {
+        json!({ "timestamp": "2027-01-01T00:00:00Z", "type": "item", "payload": it }).to_string()
+    });
+    for count in [3, 4] {
+        sandbox.write("log.jsonl", lines[..count].join("\n"));
+        assert_eq!(evidence(&sandbox, &["import", "log.jsonl"], "").0, Some(0));
+    }
+    assert_eq!(signed(&sandbox, 1)[0]["modelTurns"], 1);
+}
