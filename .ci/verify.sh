@@ -8,7 +8,7 @@ debian zip unzip python3 libarchive-tools p7zip-full g++
 
 cargo xtask conformance --check
 cargo xtask verifier-deps
-cargo test --locked -p evidence-cli --test it large -- --ignored
+cargo test --locked -p evidence-cli --test it large:: -- --ignored
 cargo fmt --manifest-path crates/verify/fuzz/Cargo.toml --check
 cargo clippy --manifest-path crates/verify/fuzz/Cargo.toml --target-dir target -- -D warnings
 
