@@ -98,11 +98,7 @@ fn without_links(path: &Path) -> Option<PathBuf> {
         let Ok(target) = path.read_link() else { break };
         path = path.parent()?.join(target);
     }
-    path.ancestors().find_map(|start| {
-        let mut real = start.canonicalize().ok()?;
-        real.extend(path.strip_prefix(start).ok()?);
-        Some(real)
-    })
+    evidence_store::platform::resolved(&path)
 }
 
 pub(crate) fn digest_file(path: &Path) -> io::Result<FileEntry> {

@@ -155,3 +155,13 @@ impl From<&Metadata> for ChangeStamp {
         Self { file, bytes: metadata.len(), changed }
     }
 }
+
+/// An absolute path without links. A file that does not exist yet lies in the real place of its
+/// nearest folder that does.
+pub fn resolved(path: &Path) -> Option<std::path::PathBuf> {
+    path.ancestors().find_map(|start| {
+        let mut real = start.canonicalize().ok()?;
+        real.extend(path.strip_prefix(start).ok()?);
+        Some(real)
+    })
+}

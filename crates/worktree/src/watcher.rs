@@ -35,12 +35,9 @@ pub struct Watcher {
     last_look: Duration,
 }
 
-/// A file that does not exist yet has the real path of its nearest folder that does.
 fn real(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolve =
-        |start: &Path| Some(start.canonicalize().ok()?.join(path.strip_prefix(start).ok()?));
-    path.ancestors().find_map(resolve).as_ref().unwrap_or(&path).components().collect()
+    evidence_store::platform::resolved(&path).unwrap_or(path)
 }
 
 impl Watcher {
