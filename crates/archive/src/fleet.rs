@@ -2,7 +2,7 @@
 
 use evidence_replay::{Summary, summarise};
 use evidence_verify::fleet::{self, FleetReport, Object, Objects};
-use evidence_verify::{Verdict, Verifier};
+use evidence_verify::{Limits, Source, Verdict, Verifier};
 
 use crate::archive::WORKERS;
 use crate::{Archive, ArchiveError};
@@ -17,15 +17,31 @@ impl Archive {
         verifier: &Verifier,
         each: impl FnMut(CheckedBundle, usize),
     ) -> Result<FleetReport, ArchiveError> {
-        let report = verifier.check_fleet(self, &self.url().key, each)?;
+        self.check_fleet_with(
+            verifier,
+            |verifier, source| summarise(verifier, source, |_| {}),
+            each,
+        )
+    }
+
+    /// Like [`check_fleet`](Self::check_fleet), with `verify` to read each bundle.
+    pub fn check_fleet_with<S: Send + Default>(
+        &self,
+        verifier: &Verifier,
+        verify: impl Fn(&Verifier, Source<'_>) -> (Verdict, S) + Sync,
+        each: impl FnMut(fleet::CheckedBundle<S>, usize),
+    ) -> Result<FleetReport, ArchiveError> {
+        let report = verifier.check_fleet(self, &self.url().key, verify, each)?;
         report.ok_or_else(|| ArchiveError::Empty(self.url().clone()))
     }
 }
 
 impl Objects for Archive {
     type Error = ArchiveError;
-    type Summary = Option<Summary>;
-    const READERS: usize = WORKERS;
+
+    fn readers(&self) -> usize {
+        WORKERS
+    }
 
     fn list(&self, prefix: &str) -> Result<Vec<Object>, ArchiveError> {
         self.list_under(prefix)
@@ -35,15 +51,13 @@ impl Objects for Archive {
         unless_unreadable(self.read(key, most))
     }
 
-    fn verify(
+    fn bundle<T>(
         &self,
         key: &str,
-        verifier: &Verifier,
-    ) -> Result<(Verdict, Option<Summary>), ArchiveError> {
-        Ok(match unless_unreadable(self.download_bundle(key, &verifier.limits))? {
-            Ok(download) => summarise(verifier, download.source(), |_| {}),
-            Err(problem) => (verifier.unreadable(problem), None),
-        })
+        limits: &Limits,
+        read: impl FnOnce(Source<'_>) -> T,
+    ) -> Result<Result<T, String>, ArchiveError> {
+        unless_unreadable(self.download_bundle(key, limits).map(|download| read(download.source())))
     }
 
     fn not_checked(error: &ArchiveError) -> Option<String> {

@@ -23,6 +23,7 @@
 
 pub mod audit;
 mod command_argument;
+pub mod counts;
 mod decision;
 mod edits;
 mod event;

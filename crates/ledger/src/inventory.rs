@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow::{Break, Continue};
 
-use evidence_bundle_format::audit::{AuditedJobs, Found, StoreEntry};
+use evidence_bundle_format::audit::{AuditedJobs, Found, NamedJob, StoreEntry};
 use evidence_bundle_format::{JobId, printable};
 use evidence_canonical_json::Parser;
 use evidence_store::{ObjectCheck, StoreError, StoredJob};
@@ -21,6 +21,8 @@ pub struct CheckedJob<S> {
     pub job: StoredJob,
     /// How it compares with the audit log.
     pub standing: Standing,
+    /// What the audit log says of it, such as when and why it was removed.
+    pub noted: NamedJob,
     /// Its verdict, which any alarm has made a FAIL. `None` if the job is gone.
     pub bundle: Option<CheckedBundle<S>>,
     /// Why its standing or its snapshots fail it, if they do.
@@ -35,7 +37,7 @@ pub struct CheckedJob<S> {
 pub struct StoreReport {
     /// How many jobs have each standing.
     pub standings: BTreeMap<Standing, u64>,
-    /// How many jobs fail. One that is pruned, or has not ended, does not.
+    /// How many jobs fail. One that is pruned or erased, or has not ended, does not.
     pub failed: u64,
     /// Whether a job failed because its key has an end, and a stored job has no timestamp.
     pub has_undated_key: bool,
@@ -81,9 +83,11 @@ impl Ledger {
             let found = job.exists().then(|| verify(&verifier, Source::StoredJob(&folder)));
             // Before the standing, which then tells if retention was removing them.
             let objects = found.as_ref().map(|_| job.check_objects());
-            let standing = self.standing(known, found.as_ref().map(|(verdict, _)| verdict))?;
+            let noted = self.standing(known, found.as_ref().map(|(verdict, _)| verdict))?;
+            let standing = noted.standing;
+            let is_removed = matches!(standing, Standing::Pruned | Standing::Erased);
             let (objects_alarm, absent_objects) = match objects {
-                _ if standing == Standing::Pruned => (None, 0),
+                _ if is_removed => (None, 0),
                 Some(Ok(objects)) => (alarm_of(&objects), objects.absent.len()),
                 Some(Err(error)) if found.as_ref().is_some_and(|(it, _)| it.is_sound()) => (
                     Some(
@@ -97,12 +101,11 @@ impl Ledger {
             let alarm = known.audited.problem(standing).map(|why| format!("{standing}: {why}"));
             let alarm = alarm.or_else(|| Some(job.state().ok()?.alarm()?.to_owned()));
             let alarm = alarm.or(objects_alarm);
-            let bundle =
-                found.filter(|_| standing != Standing::Pruned).map(|(mut verdict, summary)| {
-                    alarm.iter().for_each(|alarm| verdict.raise_alarm(alarm));
-                    CheckedBundle { url: folder.display().to_string(), verdict, summary }
-                });
-            Ok::<_, LedgerError>(CheckedJob { job, standing, bundle, alarm, absent_objects })
+            let bundle = found.filter(|_| !is_removed).map(|(mut verdict, summary)| {
+                alarm.iter().for_each(|alarm| verdict.raise_alarm(alarm));
+                CheckedBundle { url: folder.display().to_string(), verdict, summary }
+            });
+            Ok::<_, LedgerError>(CheckedJob { job, standing, noted, bundle, alarm, absent_objects })
         };
         in_parallel(&jobs, check, |_, checked| {
             let checked = checked?;
@@ -174,11 +177,14 @@ impl Ledger {
         &self,
         known: &KnownJob,
         verdict: Option<&Verdict>,
-    ) -> Result<Standing, LedgerError> {
+    ) -> Result<NamedJob, LedgerError> {
         let KnownJob { job, audited, read_to } = known;
+        let named = |standing| audited.named(job.id().clone(), standing);
         let found = match verdict.map(Verdict::manifest) {
             _ if !job.exists() => Found::Nothing,
-            Some(Some(manifest)) if manifest.job_id != *job.id() => return Ok(Standing::Replaced),
+            Some(Some(manifest)) if manifest.job_id != *job.id() => {
+                return Ok(named(Standing::Replaced));
+            }
             Some(Some(manifest)) => Found::Finished(manifest.events.into()),
             Some(None) if job.is_finished() => Found::Unreadable,
             Some(None) => Found::Unfinished,
@@ -186,12 +192,13 @@ impl Ledger {
         };
         let standing = audited.judge(found);
         if standing != Standing::Missing {
-            return Ok(standing);
+            return Ok(named(standing));
         }
         // Retention may have run since the entries were read.
-        let mut later = AuditedJobs::new();
-        self.read_entries(*read_to, &mut later, |id| id == job.id())?;
-        Ok(if later.values().any(|job| job.pruned) { Standing::Pruned } else { standing })
+        let mut later = AuditedJobs::from([(job.id().clone(), audited.clone())]);
+        self.read_entries(read_to + 1, &mut later, |id| id == job.id())?;
+        let later = later.remove(job.id()).unwrap_or_default();
+        Ok(later.named(job.id().clone(), later.judge(found)))
     }
 }
 

@@ -41,7 +41,7 @@ mod trust_file;
 
 pub use backup::Backup;
 pub use error::LedgerError;
-pub use evidence_bundle_format::audit::{AuditedJob, LogId, Loss, Standing};
+pub use evidence_bundle_format::audit::{AuditedJob, LogId, Loss, NamedJob, Standing};
 pub use held::{read_checkpoint, read_consistency_proof};
 pub use history::{HeldVerdict, History, TreeSummary};
 pub use inventory::{CheckedJob, StoreReport};

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use evidence_bundle_format::audit::is_plain_field;
 use evidence_bundle_format::schema::{EventData, IfSome, build};
 use evidence_bundle_format::{EventKind, JobId, Timestamp, lock};
 use evidence_canonical_json::Document;
@@ -279,6 +280,7 @@ impl JobHandle {
             AuditDetail::OfEvent(data) => {
                 let mut fields: BTreeMap<&str, serde_json::Value> =
                     serde_json::from_str(data.as_str())?;
+                fields.retain(|name, _| is_plain_field(name));
                 fields.insert("jobId", self.id().as_str().into());
                 Document::of(&fields)?
             }

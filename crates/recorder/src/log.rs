@@ -68,7 +68,7 @@ impl LogWriter {
         memory.revise(&mut start);
         log.append_with(start, sent.fields())?;
         log.file.begin()?;
-        shared.report(log.file.note_start());
+        shared.report(log.file.note_start(log.progress.facts.agent.as_deref()));
         Ok(log)
     }
 

@@ -2,25 +2,13 @@
 
 use std::borrow::Cow;
 
+pub use evidence_bundle_format::counts::{count, number};
 use evidence_bundle_format::printable;
 use evidence_bundle_format::schema::Content;
 use evidence_canonical_json::{Text, Value};
 
 /// The most characters that [`brief`] keeps.
 pub(crate) const BRIEF_CHARS: usize = 120;
-
-/// `12,345`.
-pub fn number(number: u64) -> String {
-    match number {
-        0..1000 => number.to_string(),
-        _ => format!("{},{:03}", self::number(number / 1000), number % 1000),
-    }
-}
-
-/// `1 file`, `2 files`.
-pub fn count(count: u64, noun: &str) -> String {
-    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
-}
 
 /// `at least 12`, if the figure is only a lower bound.
 pub(crate) fn at_least(is_lower_bound: bool, figure: String) -> String {

@@ -71,8 +71,7 @@ impl OwnEntry {
 impl StoredJob {
     /// The entry which says that `action` happened to this job, whose log has these `events`.
     pub fn entry(&self, action: JobAction, events: Option<Events>) -> StoreEntry {
-        let (job, log) = (self.id().clone(), events.map(Into::into));
-        StoreEntry::Job(JobEntry { job, action, log, archive: None })
+        JobEntry::new(self.id().clone(), action, events.map(Into::into)).into()
     }
 
     /// Whether the audit log says that this job has ended. For a job that is not among the

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Seek, SeekFrom};
 use std::path::PathBuf;
 
-use evidence_bundle_format::audit::JobAction;
+use evidence_bundle_format::audit::{JobAction, JobEntry};
 use evidence_bundle_format::{Events, FileEntry, JobId, Manifest};
 
 use crate::error::{AtPath, StoreError};
@@ -172,9 +172,9 @@ impl OpenJob {
         Ok(())
     }
 
-    /// Notes in the audit log that the job has begun.
-    pub fn note_start(&self) -> Result<(), StoreError> {
-        self.note(JobAction::Started, None)
+    /// Notes in the audit log that the job of this agent has begun.
+    pub fn note_start(&self, agent: Option<&str>) -> Result<(), StoreError> {
+        self.note(JobAction::Started, agent, None)
     }
 
     /// Ends the job: its objects, its log, its manifest and its folder become durable in that order.
@@ -196,7 +196,7 @@ impl OpenJob {
     /// Notes the end of a committed job in the audit log, and closes it. Until this has succeeded
     /// the job is among the [open ones](Store::open_jobs), so a later recorder makes up for it.
     pub fn note_end(self, manifest: &Manifest) -> Result<(), StoreError> {
-        self.note(JobAction::Ended, Some(manifest.events))?;
+        self.note(JobAction::Ended, manifest.agent.as_deref(), Some(manifest.events))?;
         self.add_to_mark(&self.job.notes_of_objects()?)?;
         self.close()
     }
@@ -209,8 +209,14 @@ impl OpenJob {
     }
 
     /// Writes an audit entry, and keeps its `seq` in the mark so that it is found without a search.
-    fn note(&self, action: JobAction, events: Option<Events>) -> Result<(), StoreError> {
-        let entry = self.job.entry(action, events);
+    fn note(
+        &self,
+        action: JobAction,
+        agent: Option<&str>,
+        events: Option<Events>,
+    ) -> Result<(), StoreError> {
+        let entry = JobEntry::new(self.job.id().clone(), action, events.map(Into::into));
+        let entry = JobEntry { agent: agent.map(Into::into), ..entry }.into();
         let link = self.job.store().audit().append_own_or_defer(None, &entry)?;
         link.map_or(Ok(()), |link| self.add_to_mark(&note(action.name(), link.seq)))
     }

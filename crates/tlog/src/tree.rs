@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use evidence_hash_chain::{Digest, Hasher};
 
+use crate::InclusionProof;
+
 /// The hash of an entry as a leaf.
 pub fn leaf_hash(entry: impl AsRef<[u8]>) -> Digest {
     prefixed_hash(0, &[entry.as_ref()])
@@ -141,6 +143,13 @@ pub struct Frontier {
 }
 
 impl Frontier {
+    /// The tree before its last leaf, from that leaf's proof: its siblings are those full subtrees.
+    pub fn before_last_leaf(proof: &InclusionProof) -> Option<Self> {
+        let (size, peaks) = (proof.index, Vec::from_iter(proof.path.iter().rev().copied()));
+        let is_last = size.checked_add(1) == Some(proof.checkpoint.size);
+        (is_last && peaks.len() == size.count_ones() as usize).then_some(Self { size, peaks })
+    }
+
     /// Adds a leaf. `completed` is given the leaf, then each subtree that it fills, upward.
     pub fn push(&mut self, leaf: Digest, mut completed: impl FnMut(&Digest)) {
         let mut hash = leaf;

@@ -4,6 +4,8 @@
 //! and gives a [`Verdict`]. Whatever is wrong, an unreadable file included, is a [`Finding`] in
 //! that verdict. On `wasm32-unknown-unknown` the sources in memory work without threads or files.
 //!
+//! A pack, which holds the jobs of a whole period, is a [`fleet::Collection`].
+//!
 //! Only a PASS gives a [`Verified`]. Recorded text is untrusted even then, so print it through
 //! [`printable`]. This crate is the only dependency that you need: the types that a reader meets
 //! are at its top, and the crates below it, such as [`mod@format`], are re-exported whole.
@@ -40,6 +42,7 @@ pub use anchors::{Anchors, Inclusion, TimestampCheck};
 pub use batch::{in_parallel, in_parallel_on};
 pub use compare::{ComparisonError, compare_checkpoints};
 pub use confirm::{Confirmation, Exhibit, Likeness, Match, Subject};
+pub use container::Part;
 pub use defect::{Check, Defect};
 pub use evidence_bundle_format::{
     Body, Decision, Event, EventKind, Events, FileEntry, Files, Gaps, InvalidJobId,

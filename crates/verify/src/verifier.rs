@@ -5,7 +5,7 @@ use std::path::Path;
 use evidence_bundle_format::{Event, layout};
 
 use crate::checks::LogCheck;
-use crate::container::Bundle;
+use crate::container::{Bundle, Part};
 use crate::finding::Report;
 use crate::run::{Run, Visitor};
 use crate::{Anchors, Check, Defect, Limits, Note, Trust, Verdict, checks};
@@ -18,6 +18,8 @@ pub enum Source<'a> {
     Path(&'a Path),
     /// The bytes of a zip.
     Zip(&'a [u8]),
+    /// A zip within a pack.
+    Part(Part<'a>),
     /// The name and bytes of each file.
     Files(&'a [(&'a str, &'a [u8])]),
     /// A job's folder in a store: a bundle if it has a manifest, else a log that may still grow,
@@ -73,6 +75,7 @@ impl Verifier {
             Source::StoredJob(folder) => return self.verify_stored_run(folder, &mut visit),
             Source::Path(path) => Bundle::at(path, limits, report),
             Source::Zip(bytes) => Bundle::of_zip(bytes, limits, report),
+            Source::Part(part) => Bundle::of_part(part, limits, report),
             Source::Files(files) => Bundle::of_files(files, limits, report),
         };
         if let Some(bundle) = report.accept(bundle) {

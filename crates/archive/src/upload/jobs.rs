@@ -167,9 +167,9 @@ impl Run<'_> {
         report: &mut UploadReport,
     ) -> Result<(), ArchiveError> {
         let entries = batch.iter().map(|(job, confirmed)| {
-            let (job, log, archive) =
-                (job.id().clone(), Some(confirmed.events.into()), Some(self.folder));
-            StoreEntry::Job(JobEntry { job, action: JobAction::Exported, log, archive })
+            let entry =
+                JobEntry::new(job.id().clone(), JobAction::Exported, Some(confirmed.events.into()));
+            StoreEntry::Job(JobEntry { archive: Some(self.folder), ..entry })
         });
         self.store.audit().append_own(None, entries)?;
         for (job, Confirmed { events, object, created }) in batch {

@@ -7,7 +7,7 @@ use evidence_ledger::Ledger;
 use evidence_signing::Signer;
 use evidence_store::NewEntry;
 use evidence_verify::fleet::{Object, Objects};
-use evidence_verify::{Source, Trust, Verdict, Verifier};
+use evidence_verify::{Limits, Source, Trust, Verifier};
 
 use crate::site::{Site, faults, flip_a_byte, on_day, record};
 
@@ -156,7 +156,6 @@ struct InMemory(BTreeMap<String, Vec<u8>>);
 
 impl Objects for InMemory {
     type Error = Infallible;
-    type Summary = ();
 
     fn list(&self, prefix: &str) -> Result<Vec<Object>, Infallible> {
         let under = self.0.iter().filter(|(key, _)| key.starts_with(prefix));
@@ -172,8 +171,13 @@ impl Objects for InMemory {
         Ok(Ok(self.0[key].clone()))
     }
 
-    fn verify(&self, key: &str, verifier: &Verifier) -> Result<(Verdict, ()), Infallible> {
-        Ok((verifier.verify(Source::Zip(&self.0[key])), ()))
+    fn bundle<T>(
+        &self,
+        key: &str,
+        _: &Limits,
+        read: impl FnOnce(Source<'_>) -> T,
+    ) -> Result<Result<T, String>, Infallible> {
+        Ok(Ok(read(Source::Zip(&self.0[key]))))
     }
 
     fn url_of(&self, key: &str) -> String {
@@ -191,9 +195,11 @@ fn the_verifier_alone_checks_a_fleet_and_fails_a_sound_bundle_in_the_wrong_place
         (key.replace('\\', "/"), fs::read(&path).unwrap())
     });
     let (objects, verifier, mut passed) = (InMemory(files.collect()), Verifier::default(), vec![]);
-    let report = verifier.check_fleet(&objects, "", |it, _| passed.push(it.verdict.passed()));
+    let verify = |verifier: &Verifier, source: Source<'_>| (verifier.verify(source), ());
+    let report =
+        verifier.check_fleet(&objects, "", verify, |it, _| passed.push(it.verdict.passed()));
     let report = report.unwrap().unwrap();
     assert_eq!(faults(&report), [(Fault::Replaced, "forged"), (Fault::Missing, "deleted")]);
     assert_eq!(passed, [false, true]);
-    assert!(verifier.check_fleet(&objects, "elsewhere", |_, _| {}).unwrap().is_none());
+    assert!(verifier.check_fleet(&objects, "elsewhere", verify, |_, _| {}).unwrap().is_none());
 }

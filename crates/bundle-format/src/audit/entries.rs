@@ -5,7 +5,8 @@ use evidence_hash_chain::Digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{Events, JobId};
+use super::PackScope;
+use crate::{Events, JobId, Timestamp};
 
 /// The `source` of a store's entries. A job's own entries never have it, so they cannot pose as one.
 pub const STORE_SOURCE: &str = "evidence-store";
@@ -17,6 +18,9 @@ const COUNT: &str = "count";
 const ARCHIVE: &str = "archive";
 const FROM: &str = "from";
 const THROUGH: &str = "through";
+const AGENT: &str = "agent";
+const ENDED_AT: &str = "endedAt";
+const REASON: &str = "reason";
 
 /// The job that any entry is about, or null.
 pub fn job_of(entry: Value<'_>) -> Value<'_> {
@@ -24,7 +28,6 @@ pub fn job_of(entry: Value<'_>) -> Value<'_> {
 }
 
 /// What happened to a job.
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum JobAction {
     /// It began.
@@ -39,18 +42,21 @@ pub enum JobAction {
     Released,
     /// It is about to be removed.
     Pruned,
+    /// It is about to be removed on request. This entry is its tombstone.
+    Erased,
     /// Something that this version does not know.
     Unknown,
 }
 
 impl JobAction {
-    const NAMES: [(Self, &str); 6] = [
+    const NAMES: [(Self, &str); 7] = [
         (Self::Started, "evidence.job_started"),
         (Self::Ended, "evidence.job_ended"),
         (Self::Exported, "evidence.export"),
         (Self::Held, "evidence.hold"),
         (Self::Released, "evidence.release"),
         (Self::Pruned, "evidence.prune"),
+        (Self::Erased, "evidence.erase"),
     ];
 
     /// The `action` of such an entry.
@@ -102,15 +108,59 @@ pub struct JobEntry {
     pub log: Option<LogId>,
     /// The archive that is confirmed to hold an export.
     pub archive: Option<ArchiveId>,
+    /// Its agent, which a start and an end name.
+    pub agent: Option<String>,
+    /// When it had ended, which a removal repeats for readers who lack the entry of that end.
+    pub ended_at: Option<Timestamp>,
+    /// Why it is erased.
+    pub reason: Option<String>,
+}
+
+impl JobEntry {
+    /// An entry that says no more than this.
+    pub fn new(job: JobId, action: JobAction, log: Option<LogId>) -> Self {
+        Self { job, action, log, archive: None, agent: None, ended_at: None, reason: None }
+    }
+
+    fn detail(&self) -> serde_json::Value {
+        let Self { job, log, archive, agent, ended_at, reason, .. } = self;
+        let fields = [
+            (JOB_ID, json!(job)),
+            (ROOT, json!(log.map(|log| log.root))),
+            (COUNT, json!(log.map(|log| log.count))),
+            (ARCHIVE, json!(archive)),
+            (AGENT, json!(agent)),
+            (ENDED_AT, json!(ended_at)),
+            (REASON, json!(reason)),
+        ];
+        fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
+    }
+
+    fn read(action: Value<'_>, detail: Value<'_>) -> Option<Self> {
+        let text = |name| detail.field(name).as_str();
+        Some(Self {
+            job: text(JOB_ID)?.parse().ok()?,
+            action: JobAction::read(action)?,
+            log: log_in(detail),
+            archive: archive_in(detail),
+            agent: text(AGENT).map(Into::into),
+            ended_at: text(ENDED_AT).and_then(|time| time.parse().ok()),
+            reason: text(REASON).map(Into::into),
+        })
+    }
 }
 
 /// An entry that says which jobs should exist, and where.
 ///
 /// In a run of the archiver, `archive` is the gateway's folder in one archive: a log may feed several.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::From)]
 pub enum StoreEntry {
     /// Something happened to a job.
+    #[from]
     Job(JobEntry),
+    /// A pack is made. Its log ends with this entry.
+    #[from]
+    Pack(PackScope),
     /// The archiver has started.
     RunStarted {
         /// Where it uploads to.
@@ -131,16 +181,8 @@ impl StoreEntry {
     /// The `action`, `outcome` and `detail` of its line.
     pub fn parts(&self) -> (&'static str, &'static str, serde_json::Value) {
         match self {
-            Self::Job(JobEntry { job, action, log, archive }) => {
-                let mut detail = json!({ JOB_ID: job });
-                if let Some(log) = log {
-                    (detail[ROOT], detail[COUNT]) = (json!(log.root), json!(log.count));
-                }
-                if let Some(archive) = archive {
-                    detail[ARCHIVE] = json!(archive);
-                }
-                (action.name(), "ok", detail)
-            }
+            Self::Job(entry) => (entry.action.name(), "ok", entry.detail()),
+            Self::Pack(scope) => (PackScope::ACTION, "ok", json!(scope)),
             Self::RunStarted { archive, from } => {
                 (RUN_ACTION, "started", json!({ ARCHIVE: archive, FROM: from }))
             }
@@ -153,18 +195,22 @@ impl StoreEntry {
     /// Reads a parsed line, unless it is of another kind.
     pub fn read(line: Value<'_>) -> Option<Self> {
         let detail = line.field("source").is_str(STORE_SOURCE).then(|| line.field("detail"))?;
-        let (action, archive) =
-            (line.field("action"), Digest::read(detail.field(ARCHIVE)).map(ArchiveId));
-        let Some(archive) = archive.filter(|_| action.is_str(RUN_ACTION)) else {
-            let (job, action) =
-                (detail.field(JOB_ID).as_str()?.parse().ok()?, JobAction::read(action)?);
-            return Some(Self::Job(JobEntry { job, action, log: log_in(detail), archive }));
+        let action = line.field("action");
+        if action.is_str(PackScope::ACTION) {
+            return serde_json::from_str(detail.source()).ok().map(Self::Pack);
+        }
+        let Some(archive) = archive_in(detail).filter(|_| action.is_str(RUN_ACTION)) else {
+            return JobEntry::read(action, detail).map(Self::Job);
         };
         Some(match detail.field(THROUGH).as_u64() {
             Some(through) => Self::RunFinished { archive, through },
             None => Self::RunStarted { archive, from: detail.field(FROM).as_str().map(Into::into) },
         })
     }
+}
+
+fn archive_in(detail: Value<'_>) -> Option<ArchiveId> {
+    Digest::read(detail.field(ARCHIVE)).map(ArchiveId)
 }
 
 fn log_in(detail: Value<'_>) -> Option<LogId> {

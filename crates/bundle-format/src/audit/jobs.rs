@@ -1,12 +1,13 @@
 //! What a job's entries add up to, and so whether the job should exist.
 
 use std::collections::BTreeMap;
+use std::fmt;
 
 use evidence_canonical_json::Value;
 use serde::Serialize;
 
 use super::{ArchiveId, JobAction, JobEntry, LogId};
-use crate::{JobId, Timestamp};
+use crate::{JobId, Timestamp, printable};
 
 /// What the audit log says of each job that it names.
 pub type AuditedJobs = BTreeMap<JobId, AuditedJob>;
@@ -15,8 +16,11 @@ pub type AuditedJobs = BTreeMap<JobId, AuditedJob>;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct AuditedJob {
-    /// Whether its start was noted.
-    pub started: bool,
+    /// The `seq` and the time of the first entry of its start.
+    pub started: Option<(u64, Timestamp)>,
+    /// Its agent, if those first entries of its start and end name one, and the same. No later
+    /// entry counts, since the key's holder can add one at any time.
+    pub agent: Option<String>,
     /// The `seq` and the time of the first entry of its end.
     pub ended: Option<(u64, Timestamp)>,
     /// Its log, by the first entry that names one: an end, an export or a prune.
@@ -25,10 +29,56 @@ pub struct AuditedJob {
     pub rival: Option<LogId>,
     /// Whether its removal was announced, and it has not been held since.
     pub pruned: bool,
-    /// The `seq` of the last entry that announced its removal.
-    pub last_prune: Option<u64>,
+    /// The `seq` and the time of the last entry that announced its removal.
+    pub removed: Option<(u64, Timestamp)>,
+    /// When it had ended, by that entry.
+    pub removed_as_ended: Option<Timestamp>,
+    /// Its tombstone.
+    pub erasure: Option<Erasure>,
+    /// The `seq` of the last entry of an export.
+    pub last_export: Option<u64>,
     /// The archives that were confirmed to hold it.
     pub archives: Vec<ArchiveId>,
+}
+
+/// What is left of a job that was removed on request.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, derive_more::Display)]
+#[display("erased at {at}: {}", printable(reason))]
+pub struct Erasure {
+    /// When.
+    pub at: Timestamp,
+    /// Why, in the operator's words. This is untrusted text.
+    pub reason: String,
+}
+
+/// A job that a check names beside its verdict, as the audit log has it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct NamedJob {
+    /// The job.
+    pub job_id: JobId,
+    /// Why it is named.
+    pub standing: Standing,
+    /// Its agent, if the audit log shows that.
+    pub agent: Option<String>,
+    /// When it ended, if that is known.
+    pub ended_at: Option<Timestamp>,
+    /// When it was pruned or erased.
+    pub removed_at: Option<Timestamp>,
+    /// Why it was erased.
+    pub reason: Option<String>,
+}
+
+impl fmt::Display for NamedJob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "job {}", self.job_id)?;
+        self.agent.iter().try_for_each(|agent| write!(f, " of {}", printable(agent)))?;
+        self.ended_at.iter().try_for_each(|time| write!(f, ", ended {time},"))?;
+        write!(f, " is {}", self.standing)?;
+        self.removed_at.iter().try_for_each(|time| write!(f, " since {time}"))?;
+        self.reason.iter().try_for_each(|reason| write!(f, ": {}", printable(reason)))
+    }
 }
 
 /// What is found where a job should be.
@@ -57,6 +107,8 @@ pub enum Standing {
     Untraced,
     /// Retention removed it, and said so first.
     Pruned,
+    /// It was removed on request, and left a tombstone.
+    Erased,
     /// It is gone, and nothing says why.
     Missing,
     /// It is not, or was not always, the job that ended.
@@ -67,22 +119,50 @@ impl AuditedJob {
     /// Takes in this job's next entry, which was read from `line`.
     pub fn note(&mut self, entry: &JobEntry, line: Value<'_>) {
         let seq = line.field("seq").as_u64().unwrap_or(0);
+        let time = line.field("ts").as_str().and_then(|time| time.parse().ok());
+        let at = time.unwrap_or(Timestamp::from_millis(0));
         match entry.action {
-            JobAction::Started => self.started = true,
-            JobAction::Ended => {
-                let time = line.field("ts").as_str().and_then(|time| time.parse().ok());
-                self.ended.get_or_insert((seq, time.unwrap_or(Timestamp::from_millis(0))));
+            JobAction::Started if self.started.or(self.ended).is_none() => {
+                (self.started, self.agent) = (Some((seq, at)), entry.agent.clone());
             }
-            JobAction::Exported => self.archives.extend(entry.archive),
-            JobAction::Pruned => (self.pruned, self.last_prune) = (true, Some(seq)),
-            // Only a job that is there can be held, so a prune before this was cut short.
-            JobAction::Held => self.pruned = false,
-            JobAction::Released | JobAction::Unknown => {}
+            JobAction::Ended if self.ended.is_none() => {
+                let agrees =
+                    |agent: &String| self.agent.as_ref().is_none_or(|first| first == agent);
+                (self.ended, self.agent) = (Some((seq, at)), entry.agent.clone().filter(agrees));
+            }
+            JobAction::Exported => {
+                self.archives.extend(entry.archive);
+                self.last_export = Some(seq);
+            }
+            JobAction::Pruned | JobAction::Erased => {
+                (self.pruned, self.removed) = (true, Some((seq, at)));
+                self.removed_as_ended = entry.ended_at.or(self.removed_as_ended);
+                if entry.action == JobAction::Erased {
+                    self.erasure =
+                        Some(Erasure { at, reason: entry.reason.clone().unwrap_or_default() });
+                }
+            }
+            // Only a job that is there can be held, so a removal before this was cut short.
+            JobAction::Held => (self.pruned, self.erasure) = (false, None),
+            JobAction::Started | JobAction::Ended | JobAction::Released | JobAction::Unknown => {}
         }
         if let Some(log) = entry.log
             && *self.log.get_or_insert(log) != log
         {
             self.rival = Some(log);
+        }
+    }
+
+    /// This job, to be named for this standing.
+    pub fn named(&self, job_id: JobId, standing: Standing) -> NamedJob {
+        let is_removed = matches!(standing, Standing::Pruned | Standing::Erased);
+        NamedJob {
+            job_id,
+            standing,
+            agent: self.agent.clone(),
+            ended_at: self.ended.map(|(_, time)| time).or(self.removed_as_ended),
+            removed_at: self.removed.filter(|_| is_removed).map(|(_, time)| time),
+            reason: self.erasure.as_ref().filter(|_| is_removed).map(|it| it.reason.clone()),
         }
     }
 
@@ -106,12 +186,13 @@ impl AuditedJob {
     /// A job's files precede its start and end entries, and its prune entry precedes its removal.
     /// So a crash between two writes leaves a state that is no alarm.
     pub fn judge(&self, found: Found) -> Standing {
-        let is_noted = self.started || self.ended.is_some();
+        let is_noted = self.started.or(self.ended).is_some();
         match (found, self.log) {
             _ if self.rival.is_some() => Standing::Replaced,
             (Found::Finished(found), Some(noted)) if found != noted => Standing::Replaced,
             (Found::Unfinished, Some(_)) => Standing::Replaced,
             (Found::Unfinished, None) => Standing::Unfinished,
+            (Found::Nothing, _) if self.erasure.is_some() => Standing::Erased,
             (Found::Nothing, _) if self.pruned => Standing::Pruned,
             _ if !is_noted => Standing::Untraced,
             (Found::Nothing, _) => Standing::Missing,

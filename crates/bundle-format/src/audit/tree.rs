@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evidence_hash_chain::Digest;
-use evidence_tlog::{Checkpoint, Frontier};
+use evidence_tlog::{Checkpoint, Frontier, InclusionProof};
 
 /// A log is named after its first line. So the name outlasts any key, and gateways that share a
 /// key, or a tree begun afresh at a later month, never sign two histories under one name.
@@ -38,6 +38,18 @@ impl LogTree {
     /// An empty tree, which can later be asked about checkpoints of these sizes.
     pub fn for_sizes(sizes: impl IntoIterator<Item = u64>) -> Self {
         Self { roots: sizes.into_iter().map(|size| (size, None)).collect(), ..Self::default() }
+    }
+
+    /// Makes an empty tree stand just before the last leaf of a checkpoint, given that leaf's proof.
+    pub fn start_at(&mut self, proof: &InclusionProof) {
+        self.frontier = Frontier::before_last_leaf(proof).unwrap_or_default();
+        self.origin = Some(proof.checkpoint.origin.clone());
+    }
+
+    /// The log's head as it stands.
+    pub fn head(&self) -> Checkpoint {
+        let origin = self.origin.clone().unwrap_or_default();
+        Checkpoint { origin, size: self.size(), root: self.frontier.root() }
     }
 
     /// The number of leaves.

@@ -4,17 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use evidence_archive::{Access, Archive, ArchiveUrl, Download, FleetReport, GatewayReport};
-use evidence_bundle_format::{JobId, printable};
-use evidence_replay::words::{count, number};
-use evidence_verify::{Origin, Verifier};
+use evidence_verify::{Verifier, printable};
 use serde::Serialize;
 
 use super::verdicts::{indented, pass_or_fail};
 use crate::context::{Context, Outcome, is_url, usage_error};
 use crate::output::{self, BAD};
-
-/// How many jobs a note names. `--json` has them all.
-const NAMED: usize = 5;
 
 /// This is not left to clap, which would repeat a password in its message.
 pub(super) fn parse(url: &str) -> Result<ArchiveUrl> {
@@ -78,13 +73,7 @@ pub(super) fn verify_fleet(
     printed?;
 
     let problems: Vec<_> = report.problems.iter().map(ToString::to_string).collect();
-    let verdict = conclusion(&report, verifier);
-    let word = match (report.ok, problems.is_empty()) {
-        (true, _) => "PASS",
-        (false, true) => "INCOMPLETE",
-        (false, false) => "FAIL",
-    };
-    let line = format!("{word}: {verdict}");
+    let (verdict, line) = (report.reason(), report.to_string());
     if context.json {
         output::json(&FleetRow { bundle: url, report: &report, problems, verdict: line })?;
     } else {
@@ -100,45 +89,5 @@ pub(super) fn verify_fleet(
 }
 
 fn describe(gateway: &GatewayReport) -> String {
-    let some = |jobs: &[JobId], what: &str| {
-        let names: Vec<_> = jobs.iter().take(NAMED).map(JobId::as_str).collect();
-        let more = if jobs.len() > NAMED { ", …" } else { "" };
-        let text =
-            format!("{} {what}: {}{more}", count(jobs.len() as u64, "job"), names.join(", "));
-        (!jobs.is_empty()).then_some(text)
-    };
-    let unsigned = number(gateway.unsigned_entries);
-    let notes = [
-        some(&gateway.pending, "left for the next run"),
-        some(&gateway.pruned_unarchived, "pruned without being archived here"),
-        (gateway.unsigned_entries > 0).then(|| format!("audit entries not signed yet: {unsigned}")),
-    ];
-    let signed = gateway.signed_until.as_ref().map(|time| format!(", signed up to {time}"));
-    let bundles = count(gateway.bundles as u64, "bundle");
-    let line = format!("{}: {bundles}{}", gateway.url, signed.unwrap_or_default());
-    let notes = notes.into_iter().flatten().chain(gateway.losses.iter().map(ToString::to_string));
-    printable(&line).into_owned() + &indented(&Vec::from_iter(notes))
-}
-
-fn conclusion(report: &FleetReport, verifier: &Verifier) -> String {
-    let mut text = count(report.bundles as u64, "bundle");
-    if !report.gateways.is_empty() {
-        text += &format!(" of {}", count(report.gateways.len() as u64, "gateway"));
-    }
-    if !report.ok {
-        let unchecked = count(report.not_checked.len() as u64, "object");
-        let problems = count(report.problems.len() as u64, "problem");
-        return match report.not_checked.len() {
-            0 => format!("{problems} among {text}"),
-            _ => format!("{problems} among {text}; {unchecked} not checked"),
-        };
-    }
-    text += &match report.loose_bundles as u64 {
-        0 => "; no job that is due is missing".to_owned(),
-        loose => {
-            format!("; no audit log covers {}, so a gap would not show", count(loose, "bundle"))
-        }
-    };
-    let origin = if verifier.trust.is_some() { Origin::Trusted } else { Origin::NotChecked };
-    format!("{text}; {origin}")
+    gateway.heading() + &indented(&gateway.notes())
 }

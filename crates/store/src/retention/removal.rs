@@ -59,8 +59,7 @@ impl TakenOut {
 }
 
 fn prune_entry(job: &StoredJob, log: LogId) -> StoreEntry {
-    let job = job.id().clone();
-    StoreEntry::Job(JobEntry { job, action: JobAction::Pruned, log: Some(log), archive: None })
+    JobEntry::new(job.id().clone(), JobAction::Pruned, Some(log)).into()
 }
 
 impl Store {

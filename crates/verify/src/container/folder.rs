@@ -9,7 +9,7 @@ use crate::stream::Reader;
 use crate::{Finding, Limits};
 
 /// The path of each entry, and its size when it was listed.
-pub(super) struct Folder(Vec<(PathBuf, u64)>);
+pub(super) struct Folder(pub(super) Vec<(PathBuf, u64)>);
 
 pub(super) fn list(root: &Path, limits: &Limits) -> Result<(Folder, Vec<Entry>), Finding> {
     let mut found = Vec::new();

@@ -1,7 +1,9 @@
 //! Zips, folders and files in memory, each brought to one form: files by their name in the bundle.
 
+mod collection;
 mod folder;
 mod names;
+mod part;
 mod zip;
 
 use std::collections::BTreeMap;
@@ -11,6 +13,8 @@ use std::path::Path;
 
 use evidence_bundle_format::layout;
 
+pub use self::collection::Collection;
+pub use self::part::Part;
 use crate::finding::Report;
 use crate::stream::Reader;
 use crate::{Defect, Finding, Limits};
@@ -79,6 +83,14 @@ impl<'a> Bundle<'a> {
         report: &mut Report,
     ) -> Result<Self, Finding> {
         Self::new(zip::list(Cursor::new(bytes), limits)?, Some(bytes.len() as u64), limits, report)
+    }
+
+    pub(crate) fn of_part(
+        part: Part<'a>,
+        limits: &Limits,
+        report: &mut Report,
+    ) -> Result<Self, Finding> {
+        Self::new(zip::list(part.reader(), limits)?, Some(part.size), limits, report)
     }
 
     pub(crate) fn of_files(

@@ -7,6 +7,7 @@ use evidence_bundle_format::layout;
 
 use super::{Entry, EntryKind, Member};
 use crate::finding::Report;
+use crate::fleet::layout::pack_of;
 use crate::{Defect, Finding};
 
 /// No common system has longer paths.
@@ -93,6 +94,11 @@ pub(super) fn rooted(files: Files) -> Result<(Files, Vec<String>), Finding> {
     };
     let root = folders_with(layout::MANIFEST).min_by_key(|folder| folder.len());
     let Some(root) = root.map(str::to_owned) else {
+        if files.keys().any(|name| pack_of(name).is_some()) {
+            return Err(
+                Defect::NoManifest.because("this is a pack of many jobs, and not one bundle")
+            );
+        }
         let zip = files.keys().find(|name| name.ends_with(".zip"));
         let hint = |zip| Defect::NoManifest.because(format_args!("perhaps the bundle is {zip}"));
         return Err(zip.map_or(Defect::NoManifest.into(), hint));

@@ -8,16 +8,20 @@ use super::layout::{Name, day_of};
 use super::{CheckedBundle, Fault, FleetCheck, Objects};
 use crate::{Verified, in_parallel_on};
 
-impl<O: Objects> FleetCheck<'_, O> {
+impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
     /// `against_log` says what, if anything, speaks against a bundle that is sound in itself.
     pub(super) fn bundles(
         &mut self,
         zips: &[String],
-        against_log: impl Fn(&Manifest) -> Option<(Fault, String)>,
+        mut against_log: impl FnMut(&Manifest) -> Option<(Fault, String)>,
     ) -> Result<(), O::Error> {
         let (objects, verifier, mut days) = (self.objects, self.verifier, BTreeMap::new());
-        let verify = |key: &String| objects.verify(key, verifier);
-        in_parallel_on(O::READERS, zips, verify, |key, checked| {
+        let verify = self.verify;
+        let verify = |key: &String| {
+            let read = objects.bundle(key, &verifier.limits, |source| verify(verifier, source))?;
+            Ok(read.unwrap_or_else(|why| (verifier.unreadable(why), S::default())))
+        };
+        in_parallel_on(objects.readers(), zips, verify, |key, checked| {
             let Some((mut verdict, summary)) = self.if_read(key, checked)? else { return Ok(()) };
             let place = bundle_at(key);
             let fault = match (verdict.verified().map(Verified::manifest), &place) {

@@ -7,7 +7,7 @@ use evidence_hash_chain::Digest;
 use evidence_signing::PublicKey;
 use evidence_tlog::{InclusionProof, SignedCheckpoint};
 
-use super::layout::{CheckpointFile, MAX_SEGMENT_BYTES, Name};
+use super::layout::{CheckpointFile, MAX_SEGMENT_BYTES, Name, is_pack};
 use super::{Fault, FleetCheck, Listing, Objects};
 use crate::{Trust, Verifier, in_parallel_on};
 
@@ -19,6 +19,7 @@ pub(super) struct LastLine {
     pub(super) digest: Digest,
     /// The checkpoint's size, if the caller holds it too.
     pub(super) held_size: Option<u64>,
+    pub(super) proof: InclusionProof,
 }
 
 /// By that line's `seq`.
@@ -30,7 +31,7 @@ type Files<'a> = BTreeMap<CheckpointFile, (&'a str, Result<Vec<u8>, String>)>;
 
 /// A checkpoint whose signature and proof hold.
 struct Sound<'a> {
-    checkpoint: SignedCheckpoint,
+    proof: InclusionProof,
     key: &'a str,
     last_line: Digest,
     signers: Vec<PublicKey>,
@@ -39,7 +40,7 @@ struct Sound<'a> {
     flaws: Vec<Flaw<'a>>,
 }
 
-impl<O: Objects> FleetCheck<'_, O> {
+impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
     pub(super) fn checkpoints(
         &mut self,
         gateway: &str,
@@ -60,7 +61,7 @@ impl<O: Objects> FleetCheck<'_, O> {
             }
             Ok(check(verifier, files, &keys))
         };
-        in_parallel_on(O::READERS, &listed, check, |seq, checked| {
+        in_parallel_on(objects.readers(), &listed, check, |seq, checked| {
             let flaws = match checked {
                 Err((key, error)) => {
                     newest = None;
@@ -73,10 +74,17 @@ impl<O: Objects> FleetCheck<'_, O> {
                 }
                 Ok(Err(flaw)) => vec![flaw],
                 Ok(Ok(sound)) => {
-                    let held = self.held.extract_if(.., |held| **held == *sound.checkpoint);
+                    // A pack must also join the caller's checkpoints, which is checked later.
+                    let is_met = |held: &mut SignedCheckpoint| {
+                        !is_pack(gateway) && **held == *sound.proof.checkpoint
+                    };
+                    let held = self.held.extract_if(.., is_met);
                     let held_size = held.last().map(|held| held.size);
                     let (key, digest) = (sound.key.to_owned(), sound.last_line);
-                    last_lines.insert(**seq, LastLine { key, digest, held_size });
+                    last_lines.insert(
+                        **seq,
+                        LastLine { key, digest, held_size, proof: sound.proof.clone() },
+                    );
                     std::mem::take(&mut newest.insert(sound).flaws)
                 }
             };
@@ -133,7 +141,7 @@ fn check<'a>(
         return Err((key, "the .tlog-proof that belongs beside it is missing".to_owned()));
     };
     let mut sound = proved(key, &proof, keys).map_err(|why| (key, why))?;
-    let note = sound.checkpoint.to_string().into_bytes();
+    let note = sound.proof.checkpoint.to_string().into_bytes();
     if let Some((key, _)) = contents.remove(&CheckpointFile::Note).filter(|(_, text)| *text != note)
     {
         sound.flaws.push((key, "it is not the checkpoint of the proof beside it".to_owned()));
@@ -160,7 +168,7 @@ fn proved<'a>(key: &'a str, proof: &[u8], keys: &[PublicKey]) -> Result<Sound<'a
     } else if proof.index.checked_add(1) != Some(proof.checkpoint.size) || !proof.includes(line) {
         Err("it does not prove the last entry of its checkpoint".to_owned())
     } else {
-        let (last_line, checkpoint) = (Digest::of(line), proof.checkpoint);
-        Ok(Sound { checkpoint, key, last_line, signers, existed_by: None, flaws: Vec::new() })
+        let last_line = Digest::of(line);
+        Ok(Sound { proof, key, last_line, signers, existed_by: None, flaws: Vec::new() })
     }
 }

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use evidence_bundle_format::JobId;
-use evidence_bundle_format::audit::{ArchiveId, AuditEntry, AuditedJob, AuditedJobs, StoreEntry};
+use evidence_bundle_format::audit::{ArchiveId, AuditedJob, AuditedJobs, StoreEntry};
+use evidence_canonical_json::Value;
 
 /// When a finished job has to be in the archive.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,7 +13,7 @@ pub(super) enum Due {
     Now,
     /// No finished run has come to it.
     Later,
-    /// It was pruned before a run came to it.
+    /// It was pruned before a run came to it, or has been erased.
     Never,
 }
 
@@ -25,7 +26,7 @@ struct Runs {
 
 #[derive(Default)]
 pub(super) struct DueJobs {
-    jobs: AuditedJobs,
+    pub(super) jobs: AuditedJobs,
     runs: BTreeMap<ArchiveId, Runs>,
     latest_run: Option<ArchiveId>,
     /// The ids under which the gateway has uploaded to this archive. They cannot be worked out from
@@ -34,20 +35,19 @@ pub(super) struct DueJobs {
 }
 
 impl DueJobs {
-    pub(super) fn observe(&mut self, entry: &AuditEntry<'_>) {
-        match StoreEntry::read(entry.line) {
-            Some(StoreEntry::RunStarted { archive, from }) => {
-                self.latest_run = Some(archive);
-                let first = &mut self.runs.entry(archive).or_default().first_month;
-                *first = first.take().into_iter().chain(from).min();
+    /// Takes in the entry that was read from `line`, which has this `seq`.
+    pub(super) fn observe(&mut self, entry: &StoreEntry, seq: u64, line: Value<'_>) {
+        match entry {
+            StoreEntry::RunStarted { archive, from } => {
+                self.latest_run = Some(*archive);
+                let first = &mut self.runs.entry(*archive).or_default().first_month;
+                *first = first.take().into_iter().chain(from.clone()).min();
             }
-            Some(StoreEntry::RunFinished { archive, through }) => {
-                self.runs.entry(archive).or_default().finished.push((through, entry.seq));
+            StoreEntry::RunFinished { archive, through } => {
+                self.runs.entry(*archive).or_default().finished.push((*through, seq));
             }
-            Some(StoreEntry::Job(job)) => {
-                self.jobs.entry(job.job.clone()).or_default().note(&job, entry.line)
-            }
-            None => {}
+            StoreEntry::Job(job) => self.jobs.entry(job.job.clone()).or_default().note(job, line),
+            StoreEntry::Pack(_) => {}
         }
     }
 
@@ -72,18 +72,25 @@ impl DueJobs {
     /// Every job that is known to have ended.
     pub(super) fn ended(&self) -> impl Iterator<Item = (&JobId, Due)> {
         let has_ended =
-            |job: &AuditedJob| job.ended.is_some() || job.last_prune.is_some() || job.log.is_some();
+            |job: &AuditedJob| job.ended.is_some() || job.removed.is_some() || job.log.is_some();
         self.jobs.iter().filter(move |(_, job)| has_ended(job)).map(|(id, job)| (id, self.due(job)))
     }
 
-    fn due(&self, AuditedJob { ended, last_prune: pruned, archives, .. }: &AuditedJob) -> Due {
+    fn due(
+        &self,
+        AuditedJob { ended, removed: pruned, archives, erasure, .. }: &AuditedJob,
+    ) -> Due {
         let was_tried = |Runs { finished, .. }: &Runs| {
             let first =
                 ended.map(|(end, _)| finished.partition_point(|&(through, _)| through < end));
             let first = first.and_then(|first| finished.get(first));
-            first.is_some_and(|&(_, run)| pruned.is_none_or(|pruned| pruned > run))
+            first.is_some_and(|&(_, run)| pruned.is_none_or(|(pruned, _)| pruned > run))
         };
-        if archives.iter().any(|name| self.names.contains(name)) || self.own_runs().any(was_tried) {
+        if erasure.is_some() {
+            Due::Never
+        } else if archives.iter().any(|name| self.names.contains(name))
+            || self.own_runs().any(was_tried)
+        {
             Due::Now
         } else if pruned.is_some() {
             Due::Never

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evidence_bundle_format::audit::Found;
+use evidence_bundle_format::audit::{AuditedJob, Found, Standing};
 use evidence_bundle_format::layout::JOB_END_PROOF;
 use evidence_bundle_format::{JobId, Manifest};
 
@@ -12,7 +12,7 @@ use super::layout::{AUDIT, CHECKPOINTS, JOBS, KEYS, day_of};
 use super::log::ArchivedLog;
 use super::{Fault, FleetCheck, GatewayReport, Listing, Objects};
 
-impl<O: Objects> FleetCheck<'_, O> {
+impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
     pub(super) fn gateway(&mut self, gateway: &str, zips: &[String]) -> Result<(), O::Error> {
         // The gateway may be at work. So the bundles were listed first, and each other kind of
         // object is listed after those that rest on it.
@@ -26,6 +26,9 @@ impl<O: Objects> FleetCheck<'_, O> {
         let log = self.log(gateway, &listing, checkpoints)?;
         let is_whole = self.report.not_checked.len() == unchecked_before;
         self.any_log_unchecked |= !is_whole;
+        if log.pack.is_some() {
+            return self.pack(gateway, zips, log);
+        }
         if is_whole && log.signed_seq.is_none() && !zips.is_empty() {
             let reason = "it has bundles but no signed audit log, so a deleted job would not show";
             self.problem(Fault::Audit, gateway, reason);
@@ -54,23 +57,34 @@ impl<O: Objects> FleetCheck<'_, O> {
     fn account(&mut self, gateway: &str, found: &BTreeSet<JobId>, log: ArchivedLog) {
         let url = self.objects.url_of(gateway);
         let mut report = GatewayReport { url, bundles: found.len(), ..log.report };
-        for (job, due) in log.due.ended().filter(|(job, _)| !found.contains(job)) {
-            match due {
-                Due::Now => {
-                    let ended = log.due.job(job).ended.map(|(_, end)| format!(", ended {end},"));
-                    let reason = format!("job {job}{} is missing", ended.unwrap_or_default());
-                    self.problem(Fault::Missing, gateway, reason).job_id = Some(job.clone());
+        for (job, due) in log.due.ended() {
+            let noted = log.due.job(job);
+            match (due, found.contains(job)) {
+                (_, true) if noted.erasure.is_some() => report.erased_but_here.push(job.clone()),
+                (_, true) => {}
+                (Due::Now, false) => self.missing(gateway, job, &noted),
+                (Due::Later, false) => report.pending.push(job.clone()),
+                (Due::Never, false) if noted.erasure.is_some() => {
+                    report.named.push(noted.named(job.clone(), Standing::Erased));
                 }
-                Due::Later => report.pending.push(job.clone()),
-                Due::Never => report.pruned_unarchived.push(job.clone()),
+                (Due::Never, false) => {
+                    report.pruned_unarchived.push(job.clone());
+                    report.named.push(noted.named(job.clone(), Standing::Pruned));
+                }
             }
         }
         self.report.gateways.push(report);
     }
+
+    pub(super) fn missing(&mut self, gateway: &str, job: &JobId, noted: &AuditedJob) {
+        let ended = noted.ended.map(|(_, end)| format!(", ended {end},"));
+        let reason = format!("job {job}{} is missing", ended.unwrap_or_default());
+        self.problem(Fault::Missing, gateway, reason).job_id = Some(job.clone());
+    }
 }
 
 impl ArchivedLog {
-    fn contradiction(&self, manifest: &Manifest) -> Option<(Fault, String)> {
+    pub(super) fn contradiction(&self, manifest: &Manifest) -> Option<(Fault, String)> {
         let noted = self.due.job(&manifest.job_id);
         let problem = noted.problem(noted.judge(Found::Finished(manifest.events.into())))?;
         Some((Fault::Replaced, problem))

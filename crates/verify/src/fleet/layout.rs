@@ -8,6 +8,9 @@ pub(crate) const AUDIT: &str = "audit";
 pub(crate) const CHECKPOINTS: &str = "checkpoints";
 pub(crate) const KEYS: &str = "keys";
 
+/// The folder that stands in a pack where an archive has a gateway's.
+pub const PACK: &str = "evidence-pack";
+
 /// A segment of the audit log ends with the line that takes it past this size.
 pub const SEGMENT_BYTES: u64 = 4 << 20;
 /// That, and far more than the longest audit line that a recorder writes.
@@ -61,6 +64,15 @@ pub fn day_of(manifest: &Manifest) -> String {
 /// Whether a key names a bundle, whether or not it is in a gateway's folder.
 pub fn is_bundle(key: &str) -> bool {
     key.rsplit_once('.').is_some_and(|(_, ending)| ending.eq_ignore_ascii_case("zip"))
+}
+
+/// The folder of the pack that a key belongs to, if it does.
+pub(crate) fn pack_of(key: &str) -> Option<&str> {
+    Name::of(key).map(|(folder, _)| folder).filter(|folder| is_pack(folder))
+}
+
+pub(crate) fn is_pack(folder: &str) -> bool {
+    folder.rsplit('/').next() == Some(PACK)
 }
 
 impl Name {

@@ -3,16 +3,17 @@ use std::collections::BTreeMap;
 use evidence_bundle_format::JobId;
 
 use super::layout::{CheckpointFile, Name};
-use crate::{Verdict, Verifier};
+use crate::{Limits, Source};
 
 /// Where an archive's objects are kept. A key is a path with `/` between its parts.
 pub trait Objects: Sync {
     /// A failure that ends the check, such as a server that is gone.
     type Error: Send;
-    /// What [`verify`](Self::verify) learns of a bundle beside its verdict.
-    type Summary: Send;
+
     /// How many objects to read at once, each on a thread of its own. With one, none is started.
-    const READERS: usize = 1;
+    fn readers(&self) -> usize {
+        1
+    }
 
     /// Every object in the folder `prefix` and below it, in order of key. The top folder is `""`.
     fn list(&self, prefix: &str) -> Result<Vec<Object>, Self::Error>;
@@ -20,15 +21,16 @@ pub trait Objects: Sync {
     /// An object of at most `most` bytes, or why this one object cannot be had.
     fn get(&self, key: &str, most: u64) -> Result<Result<Vec<u8>, String>, Self::Error>;
 
-    /// Has `verifier` check the zip at `key`, or call it [unreadable](Verifier::unreadable).
-    fn verify(
+    /// What `read` makes of the zip at `key`, or why this one zip cannot be had.
+    fn bundle<T>(
         &self,
         key: &str,
-        verifier: &Verifier,
-    ) -> Result<(Verdict, Self::Summary), Self::Error>;
+        limits: &Limits,
+        read: impl FnOnce(Source<'_>) -> T,
+    ) -> Result<Result<T, String>, Self::Error>;
 
     /// Why an object is not checked, if this error of [`get`](Self::get) or
-    /// [`verify`](Self::verify) only says that it cannot be read as it is, as in cold storage. The
+    /// [`bundle`](Self::bundle) only says that it cannot be read as it is, as in cold storage. The
     /// check then goes on.
     fn not_checked(_error: &Self::Error) -> Option<String> {
         None

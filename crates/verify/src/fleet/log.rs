@@ -1,13 +1,14 @@
 //! Reading a gateway's archived audit log, once and in order.
 
 use evidence_bundle_format::Timestamp;
-use evidence_bundle_format::audit::{AuditChain, LineFault, LogTree, Loss};
+use evidence_bundle_format::audit::{AuditChain, LineFault, LogTree, Loss, StoreEntry};
 use evidence_hash_chain::Digest;
 use evidence_tlog::leaf_hash;
 
 use super::checkpoints::{LastLine, LastLines};
 use super::due::DueJobs;
-use super::layout::MAX_SEGMENT_BYTES;
+use super::layout::{MAX_SEGMENT_BYTES, is_pack};
+use super::pack::PackLog;
 use super::{Fault, FleetCheck, GatewayReport, Listing, Object, Objects};
 use crate::in_parallel_on;
 
@@ -21,11 +22,13 @@ pub(super) struct ArchivedLog {
     pub(super) signed_seq: Option<u64>,
     pub(super) first_month: Option<String>,
     pub(super) problems: Vec<(Fault, String, String)>,
+    /// What else is noted if this is a pack's log, which starts anywhere.
+    pub(super) pack: Option<PackLog>,
     chain: AuditChain,
     /// The archived checkpoints whose last line is still to come.
     unmet: LastLines,
     /// The tree is built only as far as `held_size`, the size of the caller's largest checkpoint.
-    tree: LogTree,
+    pub(super) tree: LogTree,
     held_size: u64,
     /// The month and the offset that the next segment should have, unless it starts a month.
     next: Option<(String, u64)>,
@@ -37,7 +40,7 @@ pub(super) struct ArchivedLog {
     has_skipped: bool,
 }
 
-impl<O: Objects> FleetCheck<'_, O> {
+impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
     pub(super) fn log(
         &mut self,
         gateway: &str,
@@ -48,11 +51,14 @@ impl<O: Objects> FleetCheck<'_, O> {
         let (held_size, tree) = (sizes.clone().max().unwrap_or(0), LogTree::for_sizes(sizes));
         let first_month = listing.first_month().map(Into::into);
         let mut log = ArchivedLog { first_month, unmet, tree, held_size, ..ArchivedLog::default() };
+        if is_pack(gateway) {
+            (log.pack, log.held_size) = (Some(PackLog::default()), u64::MAX);
+        }
         let (objects, segments) = (self.objects, Vec::from_iter(&listing.segments));
         let get = |(_, object): &(_, &Object)| objects.get(&object.key, MAX_SEGMENT_BYTES);
         // A few at a time, or fetching would run ahead of reading and fill the memory.
-        for some in segments.chunks(O::READERS.max(1)) {
-            in_parallel_on(O::READERS, some, get, |(place, object), bytes| {
+        for some in segments.chunks(objects.readers().max(1)) {
+            in_parallel_on(objects.readers(), some, get, |(place, object), bytes| {
                 match self.if_read(&object.key, bytes)? {
                     Some(bytes) => log.segment(object, place, bytes),
                     None => log.skip(object, place),
@@ -64,7 +70,7 @@ impl<O: Objects> FleetCheck<'_, O> {
         if let Some(why) = self.verifier.anchors.refuse_removal(log.gone, log.oldest) {
             self.problem(Fault::Checkpoint, gateway, format!("your checkpoint: {why}"));
         }
-        self.held.retain(|held| log.tree.extends(held).is_err());
+        self.held.retain(|held| log.pack.is_some() || log.tree.extends(held).is_err());
         for (fault, key, reason) in &log.problems {
             self.problem(*fault, key, reason);
         }
@@ -95,7 +101,11 @@ impl ArchivedLog {
         bytes: Result<Vec<u8>, String>,
     ) {
         let key = &object.key;
-        let expected = self.next.take().filter(|(last, _)| last == month).map_or(0, |next| next.1);
+        let expected = match self.next.take() {
+            Some((last, next)) if last == *month => next,
+            None if self.pack.is_some() => *offset,
+            _ => 0,
+        };
         let bytes = bytes.unwrap_or_else(|problem| {
             self.fault(key, problem);
             Vec::new()
@@ -126,8 +136,13 @@ impl ArchivedLog {
         self.report.audit_entries += 1;
         self.report.losses.extend(Loss::read(&entry));
         self.report.unsigned_entries += 1;
-        self.due.observe(&entry);
-        if let Some(LastLine { key, digest, held_size }) = self.unmet.remove(&entry.seq) {
+        let (said, ending) = (StoreEntry::read(entry.line), self.unmet.remove(&entry.seq));
+        said.iter().for_each(|said| self.due.observe(said, entry.seq, entry.line));
+        if let Some(pack) = &mut self.pack {
+            let proof = ending.as_ref().map(|ending| &ending.proof);
+            pack.observe(&entry, said, proof, &mut self.tree);
+        }
+        if let Some(LastLine { key, digest, held_size, .. }) = ending {
             self.due.reach_upload();
             if digest == Digest::of(line) {
                 let held_size = held_size.filter(|_| !self.has_skipped).unwrap_or(0);
@@ -158,6 +173,7 @@ impl ArchivedLog {
         }
         if let Some((due, first)) = self.due.first_month().zip(self.first_month.as_deref())
             && due < first
+            && self.pack.is_none()
         {
             let reason = format!("its audit log should start in {due}, but starts in {first}");
             self.problems.push((Fault::Audit, gateway.to_owned(), reason));

@@ -1,29 +1,37 @@
 //! Checks everything that gateways have archived, with nothing but the archive to go by.
 //!
-//! [`Verifier::check_fleet`] reads from any [`Objects`], such as a bucket, a folder or memory.
+//! [`Verifier::check_fleet`] reads from any [`Objects`], such as a bucket or memory. A pack is one
+//! period of one gateway in the same layout. It, and any folder, is read as a [`Collection`].
 
 mod bundles;
 mod checkpoints;
 mod due;
 mod gateway;
+mod join;
 pub mod layout;
 mod listing;
 mod log;
+mod pack;
 mod report;
+mod words;
 
 use std::collections::BTreeMap;
 
 use evidence_tlog::SignedCheckpoint;
 
-use self::layout::{Name, is_bundle};
+use self::layout::{Name, is_bundle, is_pack};
 pub use self::listing::{Listing, Object, Objects};
-pub use self::report::{CheckedBundle, Fault, FleetReport, GatewayReport, Problem, Unchecked};
-use crate::Verifier;
+pub use self::report::{
+    CheckedBundle, Fault, FleetReport, GatewayReport, Join, PackReport, Problem, Unchecked,
+};
+pub use crate::container::Collection;
+use crate::{Source, Verdict, Verifier};
 
-struct FleetCheck<'a, O: Objects> {
+struct FleetCheck<'a, O, S> {
     objects: &'a O,
     verifier: &'a Verifier,
-    each: &'a mut dyn FnMut(CheckedBundle<O::Summary>, usize),
+    verify: &'a (dyn Fn(&Verifier, Source<'_>) -> (Verdict, S) + Sync),
+    each: &'a mut dyn FnMut(CheckedBundle<S>, usize),
     /// The caller's checkpoints that no gateway's log has been found to extend yet.
     held: Vec<SignedCheckpoint>,
     /// Whether a part of some log, or one of its checkpoints, could not be checked.
@@ -33,42 +41,61 @@ struct FleetCheck<'a, O: Objects> {
 
 impl Verifier {
     /// Verifies every bundle under `prefix`. For each gateway there, it also checks the audit log and
-    /// the checkpoints, and that the bundles are just those that this log calls for. `each` is given
-    /// each bundle's verdict, and the number of all bundles. With nothing to check, it gives `None`.
+    /// the checkpoints, and that the bundles are just those that this log calls for. With nothing to
+    /// check, it gives `None`.
+    ///
+    /// `verify` reads one bundle, and gives its verdict with whatever else it learnt. `each` is
+    /// given those in turn, with the number of all bundles.
     ///
     /// The trusted keys apply to each bundle and to each gateway's newest checkpoint. Each held
     /// checkpoint must be part of one gateway's log. Gateways may go on archiving meanwhile.
-    pub fn check_fleet<O: Objects>(
+    pub fn check_fleet<O: Objects, S: Send + Default>(
         &self,
         objects: &O,
         prefix: &str,
-        mut each: impl FnMut(CheckedBundle<O::Summary>, usize),
+        verify: impl Fn(&Verifier, Source<'_>) -> (Verdict, S) + Sync,
+        mut each: impl FnMut(CheckedBundle<S>, usize),
     ) -> Result<Option<FleetReport>, O::Error> {
         let (mut gateways, mut loose) = (BTreeMap::<String, Vec<String>>::new(), Vec::new());
+        let mut others = Vec::new();
         for Object { key, .. } in objects.list(prefix)? {
             // A prefix that leads into a gateway's folder covers only a part of it.
             let zips = match Name::of(&key).filter(|(gateway, _)| gateway.starts_with(prefix)) {
                 Some((gateway, _)) => gateways.entry(gateway.to_owned()).or_default(),
-                None => &mut loose,
+                None => {
+                    others.push(key.clone());
+                    &mut loose
+                }
             };
             zips.extend(is_bundle(&key).then_some(key));
         }
         let bundles = loose.len() + gateways.values().map(Vec::len).sum::<usize>();
-        let report = FleetReport { bundles, loose_bundles: loose.len(), ..FleetReport::default() };
+        let (loose_bundles, origin_checked) = (loose.len(), self.trust.is_some());
+        let report =
+            FleetReport { bundles, loose_bundles, origin_checked, ..FleetReport::default() };
         let mut verifier = self.clone();
         let held = std::mem::take(&mut verifier.anchors.checkpoints);
         let mut check = FleetCheck {
             objects,
             verifier: &verifier,
+            verify: &verify,
             each: &mut each,
             held,
             any_log_unchecked: false,
             report,
         };
         gateways.iter().try_for_each(|(gateway, zips)| check.gateway(gateway, zips))?;
+        for pack in gateways.keys().filter(|folder| is_pack(folder)) {
+            let is_inside =
+                |key: &&String| key.strip_prefix(pack).is_some_and(|it| it.starts_with('/'));
+            for key in others.iter().filter(is_inside) {
+                check.problem(Fault::Added, key, "it is no part of the pack");
+            }
+        }
         check.bundles(&loose, |_| None)?;
         let FleetReport { bundles, problems, not_checked, .. } = &check.report;
-        if *bundles == 0 && problems.is_empty() && not_checked.is_empty() {
+        let has_pack = check.report.packs().next().is_some();
+        if *bundles == 0 && problems.is_empty() && not_checked.is_empty() && !has_pack {
             return Ok(None);
         }
         for held in std::mem::take(&mut check.held) {
@@ -87,7 +114,7 @@ impl Verifier {
     }
 }
 
-impl<O: Objects> FleetCheck<'_, O> {
+impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
     fn problem(&mut self, fault: Fault, key: &str, reason: impl Into<String>) -> &mut Problem {
         let url = self.objects.url_of(key);
         self.report.problems.push_mut(Problem { fault, url, job_id: None, reason: reason.into() })

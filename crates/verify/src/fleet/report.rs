@@ -1,5 +1,6 @@
 use evidence_bundle_format::JobId;
-use evidence_bundle_format::audit::Loss;
+use evidence_bundle_format::audit::{Loss, NamedJob, PackScope};
+use evidence_tlog::SignedCheckpoint;
 use serde::Serialize;
 
 use crate::Verdict;
@@ -17,7 +18,7 @@ pub struct CheckedBundle<S> {
     pub summary: S,
 }
 
-/// The verdict on everything under a prefix.
+/// The verdict on everything under a prefix. It displays as the verdict line.
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -34,11 +35,61 @@ pub struct FleetReport {
     /// Everything that is wrong.
     #[serde(rename = "findings")]
     pub problems: Vec<Problem>,
-    /// The objects that are there but could not be checked.
+    /// What could not be checked, although nothing is shown to be wrong with it.
     pub not_checked: Vec<Unchecked>,
+    /// Whether trusted keys were given.
+    pub origin_checked: bool,
 }
 
-/// An object that is shown to be neither sound nor damaged, such as one in cold storage.
+impl FleetReport {
+    /// What each pack among it is of.
+    pub fn packs(&self) -> impl Iterator<Item = &PackReport> {
+        self.gateways.iter().filter_map(|gateway| gateway.pack.as_ref())
+    }
+
+    /// The checkpoint to check the next pack against, if this is one pack and nothing is wrong with it.
+    pub fn checkpoint_to_keep(&self) -> Option<&SignedCheckpoint> {
+        let [only] = &self.gateways[..] else { return None };
+        only.pack.as_ref().filter(|_| self.problems.is_empty()).map(|pack| &pack.checkpoint)
+    }
+}
+
+/// What a pack is of. Unless the check found no problem, this is only a claim.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PackReport {
+    /// Its period and its agent.
+    #[serde(flatten)]
+    pub scope: PackScope,
+    /// The checkpoint that it ends with.
+    pub checkpoint: SignedCheckpoint,
+    /// How it follows on from the caller's checkpoints.
+    pub join: Join,
+    /// Whether one of those covers the whole period. If none does, the key's holder could have
+    /// rewritten the period's log before making the pack.
+    pub under_held_checkpoint: bool,
+}
+
+/// How a pack follows on from the checkpoints that its reader holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, derive_more::Display)]
+#[serde(rename_all = "kebab-case")]
+pub enum Join {
+    /// One is from an earlier pack, and no job lies between the two packs.
+    #[display("it joins your last pack with no hole")]
+    Joined,
+    /// They are of the same history, but none is from an earlier pack.
+    #[display("it is of the same history as your checkpoint")]
+    SameHistory,
+    /// None was given.
+    #[display("history not checked, as no checkpoint was given")]
+    NotChecked,
+    /// It does not.
+    #[display("it does not follow on from your checkpoint")]
+    Broken,
+}
+
+/// Something that is shown to be neither sound nor wrong, such as an object in cold storage.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, derive_more::Display)]
 #[non_exhaustive]
 #[display("{url}: {reason}")]
@@ -49,7 +100,7 @@ pub struct Unchecked {
     pub reason: String,
 }
 
-/// What one gateway has archived.
+/// What one gateway has archived, or has put in a pack.
 #[derive(Debug, Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -70,6 +121,14 @@ pub struct GatewayReport {
     pub pruned_unarchived: Vec<JobId>,
     /// The losses that its audit log admits.
     pub losses: Vec<Loss>,
+    /// The jobs that are pruned or erased and have no bundle here. A pack also names those that had
+    /// not ended when its period did, and the untraced ones, which do have bundles.
+    pub named: Vec<NamedJob>,
+    /// Jobs that the gateway has erased, and of which a bundle is still here.
+    pub erased_but_here: Vec<JobId>,
+    /// What it is of, if it is a pack.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pack: Option<PackReport>,
 }
 
 /// The kind of a [`Problem`].
@@ -87,6 +146,10 @@ pub enum Fault {
     Audit,
     /// A checkpoint is damaged, untrusted, or contradicted by the log.
     Checkpoint,
+    /// A pack holds a job or a file that does not belong to it.
+    Added,
+    /// A pack does not show that it has its whole period, or leaves out jobs since the last pack.
+    Hole,
 }
 
 /// One thing that is wrong. Its text may hold names from the archive, which are untrusted.

@@ -9,6 +9,7 @@ mod end;
 mod extra;
 mod header;
 mod record;
+mod shared;
 mod spellings;
 
 use std::cmp::Ordering;
@@ -19,6 +20,7 @@ use flate2::Decompress;
 use self::contents::Contents;
 use self::header::Header;
 use self::record::seek;
+pub(super) use self::shared::SharedZip;
 use self::spellings::Spellings;
 use super::{Container, Entry, check_count};
 use crate::stream::Reader;

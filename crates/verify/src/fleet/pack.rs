@@ -1,0 +1,197 @@
+//! Holding a pack's bundles against its audit log, for the period that this log ends by naming.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evidence_bundle_format::audit::{
+    AuditEntry, AuditedJob, Belonging, Found, LogTree, PackScope, Standing, StoreEntry,
+};
+use evidence_bundle_format::layout::JOB_END_PROOF;
+use evidence_bundle_format::{JobId, Manifest, Timestamp};
+use evidence_tlog::{InclusionProof, SignedCheckpoint};
+
+use super::bundles::bundle_at;
+use super::log::ArchivedLog;
+use super::{Fault, FleetCheck, GatewayReport, Objects, PackReport};
+
+/// One line of a pack's log.
+struct Line {
+    seq: u64,
+    time: Option<Timestamp>,
+    /// The checkpoint that ends with it.
+    checkpoint: Option<SignedCheckpoint>,
+}
+
+/// What a pack's log says beyond an archive's, as far as it has been read.
+#[derive(Default)]
+pub(super) struct PackLog {
+    first: Option<Line>,
+    last: Option<Line>,
+    /// The packs that were made, this one included, by the `seq` of their entries.
+    packs: BTreeMap<u64, PackScope>,
+}
+
+/// A pack whose log is shown to span its period.
+pub(super) struct Pack<'a> {
+    pub(super) scope: &'a PackScope,
+    pub(super) checkpoint: &'a SignedCheckpoint,
+    pub(super) log: &'a ArchivedLog,
+    pub(super) packs: &'a BTreeMap<u64, PackScope>,
+    /// The `seq` of its log's first and last entries.
+    pub(super) seqs: (u64, u64),
+}
+
+impl PackLog {
+    /// Takes in the next entry, before `tree` does. `proof` is that of a checkpoint that ends with it.
+    pub(super) fn observe(
+        &mut self,
+        entry: &AuditEntry<'_>,
+        said: Option<StoreEntry>,
+        proof: Option<&InclusionProof>,
+        tree: &mut LogTree,
+    ) {
+        let line = || Line {
+            seq: entry.seq,
+            time: entry.ts.parse().ok(),
+            checkpoint: proof.map(|proof| proof.checkpoint.clone()),
+        };
+        if self.first.is_none() {
+            proof.iter().for_each(|proof| tree.start_at(proof));
+            self.first = Some(line());
+        }
+        if let Some(StoreEntry::Pack(scope)) = said {
+            self.packs.insert(entry.seq, scope);
+            self.last = Some(line());
+        } else {
+            self.last = None;
+        }
+    }
+}
+
+impl<'a> Pack<'a> {
+    fn of(log: &'a ArchivedLog) -> Result<Self, (Fault, String)> {
+        let damaged = |why: &str| (Fault::Audit, why.to_owned());
+        let Some(PackLog { first: Some(first), last: Some(last), packs }) = &log.pack else {
+            return Err(damaged(
+                "its audit log does not end with the entry that says what the pack is of",
+            ));
+        };
+        let Some((scope, checkpoint)) = packs.get(&last.seq).zip(last.checkpoint.as_ref()) else {
+            return Err(damaged("no sound checkpoint signs the end of its audit log"));
+        };
+        if log.tree.head() != **checkpoint {
+            return Err(damaged("its audit log is not the one that its last checkpoint signs"));
+        }
+        let starts_in_time = first.seq == 1 || first.time.is_some_and(|time| time < scope.since);
+        let ends_in_time = last.time >= Some(scope.until);
+        let exports_start = last.seq.saturating_sub(scope.bundles);
+        if !starts_in_time || first.seq > scope.after.saturating_add(1) {
+            Err((Fault::Hole, "its audit log starts after its period does".to_owned()))
+        } else if !ends_in_time || scope.through >= exports_start {
+            Err((Fault::Hole, "its audit log ends before its period does".to_owned()))
+        } else if scope.after > scope.through || scope.since > scope.until {
+            Err((Fault::Hole, "its period ends before it starts".to_owned()))
+        } else {
+            Ok(Self { scope, checkpoint, log, packs, seqs: (first.seq, last.seq) })
+        }
+    }
+
+    /// Whether the log notes that this job was exported for this pack.
+    fn lists(&self, job: &AuditedJob) -> bool {
+        job.last_export.is_some_and(|seq| seq >= self.seqs.1 - self.scope.bundles)
+    }
+
+    /// What speaks against a sound bundle.
+    fn refusal(&self, manifest: &Manifest) -> Option<(Fault, String)> {
+        let (noted, agent) = (self.log.due.job(&manifest.job_id), manifest.agent.as_deref());
+        let ended_in_period = || manifest.ended_at.parse().is_ok_and(|it| self.scope.has_time(it));
+        let is_traced = noted.started.is_some() || manifest.files.contains_key(JOB_END_PROOF);
+        let why = match noted.ended {
+            _ if noted.agent.as_deref().is_some_and(|noted| Some(noted) != agent) => {
+                return Some((
+                    Fault::Replaced,
+                    "the audit log names another agent for this job".to_owned(),
+                ));
+            }
+            _ if self.scope.of_agent(agent) != Belonging::Inside => "it is another agent's job",
+            Some(end) if !self.scope.has_entry(end) => "it ended outside the pack's period",
+            None if is_traced => "the pack's audit log lacks this job's end",
+            None if !ended_in_period() => "it ended outside the pack's period",
+            _ if !self.lists(&noted) => "the audit log does not list it for this pack",
+            _ => return None,
+        };
+        Some((Fault::Added, why.to_owned()))
+    }
+
+    /// The standing of a job without a bundle, if it concerns this pack.
+    fn standing(&self, job: &AuditedJob) -> Option<Standing> {
+        let in_period = |entry: Option<_>| entry.is_some_and(|it| self.scope.has_entry(it));
+        match job.judge(Found::Nothing) {
+            _ if self.lists(job) => Some(Standing::Missing),
+            _ if self.scope.of_agent(job.agent.as_deref()) == Belonging::Outside => None,
+            standing if in_period(job.ended) => Some(standing),
+            gone @ (Standing::Pruned | Standing::Erased) if in_period(job.removed) => Some(gone),
+            _ => in_period(job.started).then_some(Standing::Unfinished),
+        }
+    }
+}
+
+impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
+    pub(super) fn pack(
+        &mut self,
+        folder: &str,
+        zips: &[String],
+        log: ArchivedLog,
+    ) -> Result<(), O::Error> {
+        let pack = Pack::of(&log).map_err(|(fault, why)| _ = self.problem(fault, folder, why)).ok();
+        let mut untraced = Vec::new();
+        self.bundles(zips, |manifest| {
+            let refusal = log.contradiction(manifest).or_else(|| pack.as_ref()?.refusal(manifest));
+            let noted = log.due.job(&manifest.job_id);
+            if pack.is_some() && refusal.is_none() && noted.ended.is_none() {
+                untraced.push(noted.named(manifest.job_id.clone(), Standing::Untraced));
+            }
+            refusal
+        })?;
+        let found: BTreeSet<_> = zips.iter().filter_map(|key| Some(bundle_at(key)?.2)).collect();
+        let url = self.objects.url_of(folder);
+        let mut report = GatewayReport { url, bundles: found.len(), ..log.report.clone() };
+        if let Some(pack) = pack {
+            self.account_for(folder, &pack, &found, &mut report);
+            let (join, under_held_checkpoint) = self.join(folder, &pack);
+            let (scope, checkpoint) = (pack.scope.clone(), pack.checkpoint.clone());
+            report.pack = Some(PackReport { scope, checkpoint, join, under_held_checkpoint });
+        }
+        report.named.append(&mut untraced);
+        self.report.gateways.push(report);
+        Ok(())
+    }
+
+    fn account_for(
+        &mut self,
+        folder: &str,
+        pack: &Pack<'_>,
+        found: &BTreeSet<JobId>,
+        report: &mut GatewayReport,
+    ) {
+        for (id, job) in &pack.log.due.jobs {
+            if found.contains(id) {
+                report.erased_but_here.extend(job.erasure.as_ref().map(|_| id.clone()));
+                continue;
+            }
+            let is_unproved = pack.scope.of_job(job) == Belonging::Unproved && !pack.lists(job);
+            match pack.standing(job) {
+                Some(Standing::Missing) if is_unproved => {
+                    let why = "is left out, and the audit log does not show whose it is; ask for a pack of all agents";
+                    self.not_checked(folder, format!("job {id} {why}"));
+                }
+                Some(Standing::Missing) => self.missing(folder, id, job),
+                Some(standing @ Standing::Replaced) => {
+                    let why = format!("job {id}: {}", job.problem(standing).unwrap_or_default());
+                    self.problem(Fault::Replaced, folder, why).job_id = Some(id.clone());
+                }
+                Some(standing) => report.named.push(job.named(id.clone(), standing)),
+                None => {}
+            }
+        }
+    }
+}
