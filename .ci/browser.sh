@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Builds the offline verifier, lints the pages' scripts and styles, and opens the pages in Chromium.
+# Builds the offline verifier, lints the pages' scripts and styles, and opens the pages in Chromium
+# and Firefox.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/lib.sh
 
-debian chromium
+debian chromium firefox-esr openssl
 command -v npm >/dev/null || debian nodejs npm
 if [ -z "${WASM_TOOLCHAIN:-}" ] && [ ! -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)" ]; then
   conda wasm rust=1.96 rust-std-wasm32-unknown-unknown=1.96

@@ -2,18 +2,18 @@
 // Usage: node time.js PAGE.html [ZIP]. With a zip, the time is from choosing it in the verifier.
 
 import { pathToFileURL } from "node:url";
-import { launch } from "./chromium.js";
+import { choose, launch } from "./browsers.js";
 
 const [file, zip] = process.argv.slice(2);
-const browser = await launch();
+const browser = await launch("chromium");
 const page = await browser.newPage();
 let start = performance.now();
 await page.goto(pathToFileURL(file).href);
 if (zip) {
   start = performance.now();
-  await page.setInputFiles("#zip", zip);
+  await choose(page, "zip", zip);
 }
-await page.waitForSelector("#verdict.good");
+await page.waitForSelector("#verdict");
 await page.evaluate(() => new Promise((painted) => requestAnimationFrame(() => setTimeout(painted))));
 console.log(Math.round(performance.now() - start));
 await browser.close();
