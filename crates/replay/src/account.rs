@@ -1,13 +1,14 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use evidence_bundle_format::schema::{Content, JobEnd, ToolResult};
+use evidence_bundle_format::schema::{Content, FileChange, JobEnd, ToolResult};
 use evidence_bundle_format::{Body, Event};
 use evidence_canonical_json::{Document, Text};
 
-use crate::approvals::Approvals;
+use crate::approvals::{Approvals, Clue};
+use crate::clearance::{self, Clearances, Moment};
 use crate::ending::{Ending, gaps_in_words};
 use crate::pairing::Answer;
-use crate::summary::Bearing;
+use crate::summary::{Bearing, only};
 use crate::{Call, Outcome, Ruling, Summary, TouchedFile, words};
 
 /// What a job did, without the bulk of its log: the prompt, each call, decision and file, the end.
@@ -32,6 +33,11 @@ pub struct Account {
     pub decisions: Vec<Ruling>,
     ending: Ending,
     approvals: Approvals,
+    clearances: Clearances,
+    /// The call that made the changes of each step.
+    pub(crate) authors: HashMap<usize, usize>,
+    /// The calls that were open together with another of their id.
+    shared_ids: HashSet<usize>,
     steps: usize,
     last_cap: Option<usize>,
 }
@@ -54,7 +60,7 @@ impl Account {
         use Body::*;
         let bearing = self.summary.follow(event);
         self.steps += 1;
-        let (step, body) = (self.steps, event.body());
+        let (step, turn, body) = (self.steps, self.summary.tally.model_turns, event.body());
         match body {
             JobStart(start) if step == 1 => {
                 self.model = words::model_name(start.provider(), start.model());
@@ -65,28 +71,64 @@ impl Account {
                 self.last_reply = Message::read(step, turn.reply()).or(self.last_reply.take());
             }
             ToolCall(call) => {
-                self.calls.push(Call::open(step, call));
-                self.approvals.call(call, &self.calls, &mut self.decisions);
+                let mut call = Call::open(step, call);
+                let open = self.summary.files.open.get(&self.calls.len());
+                open.into_iter().for_each(|open| open.describe(&mut call));
+                self.clearances.call(&mut call, turn);
+                self.calls.push(call);
+                self.approvals.call(&self.calls, &mut self.decisions);
             }
             ToolResult(result) => {
                 if let Bearing::Answers(answer) = bearing {
-                    self.answer(&answer, result);
+                    self.answer(&answer, event, result);
                 }
             }
-            Permission(_) | LoopGuard(_) => self.decisions.extend(Ruling::read(step, body)),
+            Permission(_) | LoopGuard(_) => {
+                self.decisions.extend(Ruling::read(step, body));
+                if let Bearing::Decides(call) = bearing
+                    && self.calls[call].outcome == Outcome::Unanswered
+                {
+                    self.calls[call].clearance.decide(step, body.decision());
+                }
+            }
             Approval(approval) => {
                 self.decisions.extend(Ruling::read(step, body));
                 let open = if let Bearing::Decides(call) = bearing { Some(call) } else { None };
                 self.approvals.approval(approval, open, &self.calls, &mut self.decisions);
+                let open = self.open_calls(approval.tool_call_id(), approval.tool());
+                let (newest, now) = (|clue: &_| self.approvals.newest(clue), Moment { step, turn });
+                self.clearances.approval((event, approval), now, open, newest, &mut self.calls);
             }
+            FileChange(change) => self.authors.extend(self.author(change).map(|call| (step, call))),
             Truncated(_) => self.last_cap = Some(step),
             Body::JobEnd(_) => self.ending.0 = Document::parse(event.data.source().to_owned()).ok(),
-            JobStart(_) | Snapshot(_) | FileChange(_) | Redaction(_) | Audit(_) | Gap(_)
-            | Unknown(_) => {}
+            JobStart(_) | Snapshot(_) | Redaction(_) | Audit(_) | Gap(_) | Unknown(_) => {}
         }
     }
 
-    fn answer(&mut self, answer: &Answer, result: ToolResult<'_>) {
+    fn open_calls(&self, id: Option<Text>, tool: Option<Text>) -> Vec<usize> {
+        self.summary.pairing.candidates(id, tool.as_ref())
+    }
+
+    /// The call that a change names, unless others share its id.
+    fn author(&self, change: FileChange<'_>) -> Option<usize> {
+        let id = change.tool_call_id()?;
+        match &self.open_calls(Some(id.clone()), change.tool())[..] {
+            [] => {
+                self.approvals.newest(&Clue::Id(id)).filter(|call| !self.shared_ids.contains(call))
+            }
+            open => only(open),
+        }
+    }
+
+    fn answer(&mut self, answer: &Answer, event: &Event<'_>, result: ToolResult<'_>) {
+        let tool = self.calls[answer.closed].name.as_str().into();
+        let open = || self.summary.pairing.candidates(None, Some(&tool));
+        clearance::close(event, answer.closed, open, &mut self.calls);
+        for (call, settled) in &self.summary.files.just_settled {
+            settled.describe(&mut self.calls[*call]);
+        }
+        self.shared_ids.extend(&answer.doubted);
         self.calls[answer.closed].closed_at = Some(self.steps);
         if answer.is_exact() {
             self.calls[answer.closed].answer(result);

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use evidence_bundle_format::schema::{Approval, ToolCall};
+use evidence_bundle_format::schema::Approval;
 use evidence_canonical_json::Text;
 use evidence_verify::Digest;
 
 use crate::{Call, Ruling};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-enum Clue {
+pub(crate) enum Clue {
     Arguments(Digest),
     Id(Text),
 }
@@ -23,11 +23,15 @@ pub(crate) struct Approvals {
 }
 
 impl Approvals {
+    /// The newest call with this clue.
+    pub(crate) fn newest(&self, clue: &Clue) -> Option<usize> {
+        self.calls.get(clue).copied()
+    }
+
     /// Takes in the last of `calls`.
-    pub(crate) fn call(&mut self, call: ToolCall<'_>, calls: &[Call], rulings: &mut [Ruling]) {
+    pub(crate) fn call(&mut self, calls: &[Call], rulings: &mut [Ruling]) {
         let Some(newest) = calls.len().checked_sub(1) else { return };
-        let clues = [call.args().digest().map(Clue::Arguments), call.tool_call_id().map(Clue::Id)];
-        for clue in clues.into_iter().flatten() {
+        for clue in calls[newest].clues() {
             for (ruling, tool) in self.waiting.remove(&clue).unwrap_or_default() {
                 rulings[ruling].subject = subject(tool, Some(&calls[newest]), &calls[newest].gist);
             }

@@ -1,10 +1,12 @@
 use std::collections::BTreeMap;
 
-use evidence_bundle_format::flags_error;
 use evidence_bundle_format::schema::{ToolCall, ToolResult};
+use evidence_bundle_format::{Reach, flags_error};
 use evidence_canonical_json::{Document, Text};
+use evidence_verify::Digest;
 
-use crate::{arguments, words};
+use crate::approvals::Clue;
+use crate::{Clearance, arguments, words};
 
 /// A tool call together with its result.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,6 +26,15 @@ pub struct Call {
     pub error: Option<String>,
     /// How long it took.
     pub duration_ms: Option<u64>,
+    /// What was decided about it.
+    pub clearance: Clearance,
+    /// What it may have changed beyond the files that the log names.
+    pub reach: Reach,
+    /// Whether its command cannot be read whole.
+    pub is_obscured: bool,
+    pub(crate) args_digest: Option<Digest>,
+    /// The files that it edits (true), or that were only read for it.
+    pub(crate) files: BTreeMap<Text, bool>,
     /// The step from which it no longer counts as open.
     pub(crate) closed_at: Option<usize>,
 }
@@ -69,8 +80,28 @@ impl Call {
             outcome: Outcome::Unanswered,
             error: None,
             duration_ms: None,
+            clearance: Clearance::default(),
+            reach: Reach::default(),
+            is_obscured: call.is_obscured(),
+            args_digest: call.args().digest(),
+            files: BTreeMap::new(),
             closed_at: None,
         }
+    }
+
+    /// Whether it was denied and did not run. A result without an error says that it may have.
+    pub fn was_stopped(&self) -> bool {
+        self.clearance.denied_at.is_some()
+            && matches!(self.outcome, Outcome::Failed | Outcome::Unanswered)
+    }
+
+    pub(crate) fn runs_programs(&self) -> bool {
+        self.reach == Reach::Anything
+    }
+
+    /// What an approval can know it by.
+    pub(crate) fn clues(&self) -> impl Iterator<Item = Clue> + use<> {
+        [self.args_digest.map(Clue::Arguments), self.id.clone().map(Clue::Id)].into_iter().flatten()
     }
 
     /// The step of its result.

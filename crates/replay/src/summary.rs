@@ -118,6 +118,7 @@ impl Summary {
         }
         self.events += 1;
         self.files.step += 1;
+        self.files.just_settled.clear();
         self.gaps.observe(event);
         if let Some(at) = event.common().at().and_then(|at| at.parse().ok()) {
             self.first_reported_at = self.first_reported_at.min(Some(at)).or(Some(at));
@@ -316,6 +317,6 @@ impl Summary {
     }
 }
 
-fn only(calls: &[usize]) -> Option<usize> {
+pub(crate) fn only(calls: &[usize]) -> Option<usize> {
     calls.first().copied().filter(|_| calls.len() == 1)
 }

@@ -11,7 +11,7 @@ use evidence_canonical_json::{Text, Value};
 pub(crate) const BRIEF_CHARS: usize = 120;
 
 /// `at least 12`, if the figure is only a lower bound.
-pub(crate) fn at_least(is_lower_bound: bool, figure: String) -> String {
+pub fn at_least(is_lower_bound: bool, figure: String) -> String {
     if is_lower_bound { format!("at least {figure}") } else { figure }
 }
 
@@ -27,7 +27,7 @@ pub fn duration(millis: u64) -> String {
 }
 
 /// `12.50 USD`, with more places for small amounts.
-pub(crate) fn money(amount: f64, currency: &str) -> String {
+pub fn money(amount: f64, currency: &str) -> String {
     let places = match amount.abs() {
         0.0 | 1.0.. => 2,
         0.001.. => 4,
@@ -37,14 +37,14 @@ pub(crate) fn money(amount: f64, currency: &str) -> String {
 }
 
 /// `4 allowed, 1 denied`, without the zeros. `None` if all are zero.
-pub(crate) fn nonzero<'a>(counts: impl IntoIterator<Item = (u64, &'a str)>) -> Option<String> {
+pub fn nonzero<'a>(counts: impl IntoIterator<Item = (u64, &'a str)>) -> Option<String> {
     let counts = counts.into_iter().filter(|(count, _)| *count > 0);
     let parts: Vec<_> = counts.map(|(count, what)| format!("{} {what}", number(count))).collect();
     (!parts.is_empty()).then(|| parts.join(", "))
 }
 
 /// `a, b, c, d, e and 7 more`. `None` if there is nothing.
-pub(crate) fn some_of(mut items: impl ExactSizeIterator<Item: ToString>) -> Option<String> {
+pub fn some_of(mut items: impl ExactSizeIterator<Item: ToString>) -> Option<String> {
     let first = items.by_ref().take(5).map(|item| item.to_string());
     let first = first.reduce(|all, next| format!("{all}, {next}"))?;
     Some(match items.len() {

@@ -53,13 +53,8 @@ impl FileEffect {
     pub fn of(tool: &str, args: Value<'_>, is_clipped: bool) -> Self {
         unpacked(args, |args| {
             let mut effect = Self::of_one(tool, args, is_clipped);
-            // Such a tool as `use_mcp_tool` or `batch` does what the calls in its arguments do.
-            let listed = members(args, INNER_CALL_KEYS).flat_map(Value::items);
-            for call in [args].into_iter().chain(listed).filter(|_| !Name::of(tool).reads()) {
-                let tool = argument(call, INNER_TOOL_KEYS).and_then(Value::as_str);
-                if let Some((tool, args)) = tool.zip(argument(call, INNER_ARGUMENT_KEYS)) {
-                    effect.add(unpacked(args, |args| Self::of_one(&tool, args, is_clipped)));
-                }
+            for (tool, args) in inner_calls(tool, args) {
+                effect.add(unpacked(args, |args| Self::of_one(&tool, args, is_clipped)));
             }
             if is_clipped && argument(args, INNER_CALL_KEYS).is_some() {
                 effect.add(Self { edits: Vec::new(), reach: Reach::Unnamed });
@@ -141,6 +136,25 @@ impl FileEffect {
     pub fn sounds_refused(result: &str) -> bool {
         refusal::is_refusal(result)
     }
+}
+
+impl ToolCall<'_> {
+    /// The tools that it calls in turn, as `use_mcp_tool` or `batch` do.
+    pub fn inner_tools(self) -> Vec<Text> {
+        let tool = self.name().unwrap_or_default();
+        unpacked(self.args().stored(), |args| {
+            inner_calls(&tool, args).map(|(tool, _)| tool).collect()
+        })
+    }
+}
+
+/// The tool and the arguments of each call in the arguments of `tool`.
+fn inner_calls<'a>(tool: &str, args: Value<'a>) -> impl Iterator<Item = (Text, Value<'a>)> {
+    let listed = members(args, INNER_CALL_KEYS).flat_map(Value::items);
+    let calls = [args].into_iter().chain(listed).filter_map(|call| {
+        argument(call, INNER_TOOL_KEYS)?.as_text().zip(argument(call, INNER_ARGUMENT_KEYS))
+    });
+    calls.filter(move |_| !Name::of(tool).reads())
 }
 
 /// Hands on the arguments, out of their string if they are JSON in one.

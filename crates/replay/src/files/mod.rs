@@ -9,7 +9,10 @@ use evidence_bundle_format::{FileEffect, Reach};
 use evidence_canonical_json::{Text, Value};
 
 use crate::touched_file::Edit;
-use crate::{Change, FileStatus, Outcome, Reading, TouchedFile, Witness, words};
+use crate::{Call, Change, FileStatus, Outcome, Reading, TouchedFile, Witness, words};
+
+/// The arguments that a permission may give as its target, in order of likelihood.
+const SUBJECT_ARGUMENTS: [&str; 6] = ["command", "cmd", "url", "path", "file_path", "query"];
 
 /// The files of a job. Each has one name, which is the plain form of its first spelling.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -25,13 +28,15 @@ pub(crate) struct Files {
     in_doubt: usize,
     /// The calls that could have changed files which they do not name.
     far_reaching: usize,
-    open: HashMap<usize, OpenCall>,
+    pub(crate) open: HashMap<usize, OpenCall>,
     last_settled: Option<usize>,
+    /// The calls that the newest event has ended.
+    pub(crate) just_settled: Vec<(usize, OpenCall)>,
     pub(crate) step: usize,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-struct OpenCall {
+pub(crate) struct OpenCall {
     id: Option<Text>,
     reach: Reach,
     edits: BTreeSet<Text>,
@@ -39,13 +44,21 @@ struct OpenCall {
     seen: BTreeSet<Text>,
     /// The files that were snapshotted while it was open, each with whether it was the only call.
     watched: BTreeMap<Text, bool>,
-    /// The start of its command, to know a permission's target by.
-    command: Option<String>,
+    /// The start of its command or address, to know a permission's target by.
+    subject: Option<String>,
     edits_open_file: bool,
     is_denied: bool,
 }
 
 impl OpenCall {
+    /// Tells the account's call what is known of its files.
+    pub(crate) fn describe(&self, call: &mut Call) {
+        call.reach = self.reach;
+        let watched = self.watched.keys().filter(|_| self.reach != Reach::ReadOnly);
+        watched.for_each(|name| _ = call.files.entry(name.clone()).or_insert(false));
+        call.files.extend(self.edits.iter().chain(&self.seen).map(|name| (name.clone(), true)));
+    }
+
     fn reaches_far(&self) -> bool {
         matches!(self.reach, Reach::Unnamed | Reach::Anything) && !self.is_denied
     }
@@ -77,7 +90,9 @@ impl Files {
             id: call.tool_call_id(),
             reach: effect.reach,
             edits: effect.edits.iter().map(|path| self.name(path)).collect(),
-            command: args.field("command").as_str().map(|command| words::brief(&command)),
+            subject: SUBJECT_ARGUMENTS
+                .into_iter()
+                .find_map(|name| Some(words::brief(&args.field(name).as_str()?))),
             edits_open_file: FileEffect::edits_open_file(&tool, args),
             ..OpenCall::default()
         };
@@ -108,7 +123,7 @@ impl Files {
     pub(crate) fn concerns(&self, number: usize, target: &str) -> bool {
         self.open.get(&number).is_some_and(|call| {
             self.find(target).is_some_and(|name| call.edits.contains(name))
-                || call.command.as_ref().is_some_and(|command| *command == words::brief(target))
+                || call.subject.as_ref().is_some_and(|subject| *subject == words::brief(target))
         })
     }
 
@@ -162,6 +177,10 @@ impl Files {
             });
         }
         self.last_settled = Some(number);
+        if call.reach == Reach::Unnamed && !(is_unnamed && may_have_run) {
+            call.reach = Reach::Named;
+        }
+        self.just_settled.push((number, call));
     }
 
     /// `calls` are the open calls that the snapshot may be for.
