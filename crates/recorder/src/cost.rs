@@ -64,6 +64,11 @@ struct Price {
     as_of: Option<String>,
 }
 
+/// The form of ISO 4217. Costs are added up by this text, so `usd` or `$` would split a total.
+fn is_currency(code: &str) -> bool {
+    code.len() == 3 && code.bytes().all(|letter| letter.is_ascii_uppercase())
+}
+
 #[derive(Debug, Deserialize)]
 struct PricedModel {
     provider: String,
@@ -93,6 +98,14 @@ impl Catalogue {
             catalogue.models.iter().position(|model| !model.price.as_ref().is_none_or(is_sound))
         {
             return invalid(format!("models[{index}].price: expected rates of 0 or more"));
+        }
+        let is_misnamed = |price: &Price| !is_currency(&price.currency);
+        if let Some(index) =
+            catalogue.models.iter().position(|model| model.price.as_ref().is_some_and(is_misnamed))
+        {
+            return invalid(format!(
+                "models[{index}].price.currency: expected a code of three capital letters, such as USD"
+            ));
         }
         Ok(Self {
             source: path.file_stem().map(|stem| stem.to_string_lossy().into_owned()),

@@ -80,3 +80,20 @@ fn the_state_folder_is_private() {
             .extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
     }
 }
+
+#[test]
+fn a_price_needs_a_currency_code() {
+    for (currency, is_sound) in
+        [("JPY", true), ("", false), ("usd", false), ("€", false), ("US D", false)]
+    {
+        let home = Home::with_settings("priceCatalogue: 'prices.json'");
+        let price = format!("{{input: 1, output: 2, currency: '{currency}'}}");
+        home.write(
+            "home/prices.json",
+            format!("{{version: 1, models: [{{provider: 'p', model: 'm', price: {price}}}]}}"),
+        );
+        let error = Recorder::open(home.store.clone()).err().map(|error| error.to_string());
+        let is_named = error.map(|error| error.contains("models[0].price.currency"));
+        assert_eq!(is_named, (!is_sound).then_some(true), "{currency}");
+    }
+}
