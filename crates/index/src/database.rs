@@ -6,35 +6,18 @@ use std::time::Duration;
 use evidence_bundle_format::JobId;
 use evidence_store::platform::private_file;
 use evidence_store::{AtPath, Store, StoreError, StoredJob};
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-use crate::{Filter, Listing, query, refresh};
+use crate::answer::answer;
+use crate::query::Candidate;
+use crate::{Filter, FilterError, Listing, list_entries, refresh, stored, tables};
 
 /// A new schema takes a new name, so that two versions of the program never share a file.
-const FILE_NAME: &str = "index-2.sqlite";
-/// What an earlier release left behind. Nothing removes pruned jobs from it, so it is deleted.
-const OLD_FILE_NAME: &str = "index-1.sqlite";
+const FILE_NAME: &str = "index-3.sqlite";
+/// What earlier versions left behind. Nothing removes pruned jobs from them, so they are deleted.
+const OLD_FILE_NAMES: [&str; 2] = ["index-1.sqlite", "index-2.sqlite"];
 /// Long enough for another process to index a large store for the first time.
 const WAIT_FOR_OTHERS: Duration = Duration::from_mins(10);
-
-const SCHEMA: &str = "
-    CREATE TABLE IF NOT EXISTS folder (stamp TEXT);
-    -- Every name in the jobs folder. One that is not `settled` is looked at on every query.
-    CREATE TABLE IF NOT EXISTS names (
-        job INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE, stamp TEXT, settled INTEGER, listed TEXT);
-    CREATE INDEX IF NOT EXISTS unsettled ON names (id) WHERE NOT settled;
-    -- Kept narrow, because most filters scan it.
-    CREATE TABLE IF NOT EXISTS jobs (
-        job INTEGER PRIMARY KEY, agent TEXT, session TEXT, status TEXT, first_active INTEGER,
-        last_active INTEGER, denied INTEGER, gap INTEGER, denials_known INTEGER, parent TEXT, user TEXT);
-    CREATE INDEX IF NOT EXISTS children ON jobs (parent) WHERE parent IS NOT NULL;
-    -- A path's `name` is its last part. A tool's is '/', which no path's can be.
-    CREATE TABLE IF NOT EXISTS terms (term INTEGER PRIMARY KEY, name TEXT, text TEXT, UNIQUE (name, text));
-    CREATE TABLE IF NOT EXISTS uses (term INTEGER, job INTEGER, changed INTEGER,
-        PRIMARY KEY (term, job)) WITHOUT ROWID;
-    CREATE INDEX IF NOT EXISTS uses_of_job ON uses (job);
-    PRAGMA user_version = 1;
-";
 
 /// The jobs could not be listed.
 #[derive(Debug, thiserror::Error)]
@@ -43,6 +26,9 @@ pub enum IndexError {
     /// The store could not be read.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The filter can match nothing.
+    #[error(transparent)]
+    Filter(#[from] FilterError),
     /// SQLite failed, even on an index made afresh.
     #[error("the index: {0}")]
     Database(Box<dyn std::error::Error + Send + Sync>),
@@ -75,15 +61,19 @@ pub fn list(
     mut progress: impl FnMut(usize, usize),
 ) -> Result<Listing, IndexError> {
     if !store.jobs_folder().try_exists().at(store.home())? {
-        return Ok(Listing::default());
+        return list_entries([], filter, store.now(), 1, |_, _| Ok(Default::default()));
     }
     let mut attempt = |connection: Result<Connection, IndexError>| {
-        answer(connection?, store, filter, &mut progress)
+        match refresh_and_answer(connection?, store, filter, &mut progress) {
+            // That is no fault of the index.
+            Err(IndexError::Filter(error)) => Ok(Err(error.into())),
+            other => other.map(Ok),
+        }
     };
     attempt(open(store))
         .or_else(|_| attempt(discard(store).and_then(|()| open(store))))
         // A store on a full or read-only disk can still be listed.
-        .or_else(|_| attempt(Connection::open_in_memory().map_err(Into::into)))
+        .or_else(|_| attempt(Connection::open_in_memory().map_err(Into::into)))?
 }
 
 /// The jobs of the same store that this one started, oldest first. See [`list`] for `progress`.
@@ -98,49 +88,86 @@ pub fn children(
 /// Brings the index up to date if there is one, so that it holds nothing of removed jobs.
 pub fn update(store: &Store) -> Result<(), IndexError> {
     let nothing = Filter { limit: Some(0), ..Filter::default() };
-    remove(store, OLD_FILE_NAME)?;
+    remove(store, &OLD_FILE_NAMES)?;
     if path(store).exists() { list(store, &nothing, |_, _| ()).map(drop) } else { Ok(()) }
 }
 
 /// Deletes the index, so that the next [`list`] reads and verifies every job again.
 pub fn discard(store: &Store) -> Result<(), IndexError> {
-    remove(store, OLD_FILE_NAME).and(remove(store, FILE_NAME))
+    remove(store, &OLD_FILE_NAMES).and(remove(store, &[FILE_NAME]))
 }
 
-fn remove(store: &Store, name: &str) -> Result<(), IndexError> {
-    let path = store.state_path(name);
-    std::fs::remove_file(&path).if_present(&path)?;
+/// Leaves nothing of these jobs in the index's files, free pages included. Call it once they are
+/// out of the store. The index has no write-ahead log, and its journal goes with each commit.
+pub fn erase(store: &Store, jobs: &[JobId]) -> Result<(), IndexError> {
+    remove(store, &OLD_FILE_NAMES)?;
+    let rewrite = || {
+        let mut connection = open(store)?;
+        let index = begin(&mut connection)?;
+        jobs.iter().try_for_each(|job| tables::forget(&index, job.as_str()))?;
+        tables::forget_unused_terms(&index)?;
+        // A job that is still there after all must be found again.
+        index.execute("DELETE FROM folder", [])?;
+        index.commit()?;
+        // Moving rows between pages leaves copies that no delete knows of.
+        Ok::<_, IndexError>(connection.execute_batch("VACUUM")?)
+    };
+    if path(store).exists() && rewrite().is_ok() { Ok(()) } else { discard(store) }
+}
+
+fn remove(store: &Store, names: &[&str]) -> Result<(), IndexError> {
+    for name in names.iter().flat_map(|name| [name.to_string(), format!("{name}-journal")]) {
+        let path = store.state_path(&name);
+        std::fs::remove_file(&path).if_present(&path)?;
+    }
     Ok(())
 }
 
 fn open(store: &Store) -> Result<Connection, IndexError> {
     let path = path(store);
     if !path.exists() {
-        remove(store, OLD_FILE_NAME)?;
+        remove(store, &OLD_FILE_NAMES)?;
         // SQLite would make it readable by everyone.
         store.disk().open(&path, private_file().create(true))?;
     }
     Ok(Connection::open(path)?)
 }
 
-fn answer(
+fn begin(connection: &mut Connection) -> Result<Transaction<'_>, IndexError> {
+    connection.busy_timeout(WAIT_FOR_OTHERS)?;
+    // What was pruned must not linger in free pages. The cache holds the index of a large store.
+    connection.execute_batch("PRAGMA secure_delete = ON; PRAGMA cache_size = -65536;")?;
+    let index = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    tables::create(&index)?;
+    Ok(index)
+}
+
+/// The index is not locked while logs are searched, so a slow search keeps nobody waiting.
+fn refresh_and_answer(
     mut connection: Connection,
     store: &Store,
     filter: &Filter,
     progress: &mut impl FnMut(usize, usize),
 ) -> Result<Listing, IndexError> {
-    connection.busy_timeout(WAIT_FOR_OTHERS)?;
-    // What was pruned must not linger in free pages. The cache holds the index of a large store.
-    connection.execute_batch("PRAGMA secure_delete = ON; PRAGMA cache_size = -65536;")?;
-    let index = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    if index.pragma_query_value(None, "user_version", |row| row.get(0)) == Ok(0) {
-        index.execute_batch(SCHEMA)?;
-    }
+    let index = begin(&mut connection)?;
     refresh::follow_store(&index, store, progress)?;
-    let mut found = query::run(&index, filter, store.now())?;
-    if refresh::recheck(&index, store, &found.stamps, progress)? {
-        found = query::run(&index, filter, store.now())?;
-    }
     index.commit()?;
-    Ok(found.listing)
+
+    let search = |job: &Candidate, text: &_| {
+        let id = job.place.name.parse().map_err(|error| IndexError::Database(Box::new(error)))?;
+        Ok::<_, IndexError>(crate::text::search_stored(&store.job(id), job.has_links, text))
+    };
+    let threads = std::thread::available_parallelism().map_or(1, usize::from);
+    let ask = |index: &Connection| answer(index, filter, store.now(), threads, search);
+    let (mut listing, stamps) = ask(&connection)?;
+    let index = begin(&mut connection)?;
+    let any_changed = refresh::recheck(&index, store, &stamps, progress)?;
+    index.commit()?;
+    if any_changed {
+        listing = ask(&connection)?.0;
+    }
+    for job in listing.jobs.iter_mut().chain(&mut listing.may_hide_a_match) {
+        job.held = Some(stored::is_held(&store.job(job.job_id.clone()), job));
+    }
+    Ok(listing)
 }

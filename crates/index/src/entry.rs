@@ -1,19 +1,20 @@
-//! What the index keeps of one job, read through the verifier.
+//! All that a filter can ask about one job, read through the verifier.
 
 use std::collections::BTreeSet;
 
-use evidence_bundle_format::{Body, Event, FileEffect, Timestamp, layout};
+use evidence_bundle_format::{Body, Event, EventKind, FileEffect, JobId, LogFollower, Timestamp};
 use evidence_canonical_json::Text;
 use evidence_replay::Summary;
-use evidence_store::platform::ChangeStamp;
-use evidence_store::{JobState, StoredJob};
-use evidence_verify::{Integrity, Source, Verifier};
+use evidence_verify::{Integrity, Verdict};
+use serde::{Deserialize, Serialize};
 
-use crate::ListedJob;
 use crate::paths::{argument_paths, may_have_lost_paths, placed};
+use crate::text::{has_clipped_text, unstored_texts};
+use crate::{ListedCost, ListedJob};
 
-const INTERRUPTED: &str = "interrupted";
-const DAMAGED: &str = "damaged";
+pub(crate) const RUNNING: &str = "running";
+pub(crate) const INTERRUPTED: &str = "interrupted";
+pub(crate) const DAMAGED: &str = "damaged";
 
 /// How much of what a job did its log may lack.
 #[derive(Clone, Copy)]
@@ -24,28 +25,59 @@ pub(crate) enum Gap {
     Events,
 }
 
-pub(crate) struct Entry {
-    pub(crate) listed: ListedJob,
-    pub(crate) first_active: Option<Timestamp>,
+/// What an index keeps of one job. It serializes as a row of an archive's catalogue.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Entry {
+    /// What a listing shows.
+    #[serde(flatten)]
+    pub listed: ListedJob,
     /// `None` while it runs, and where that is not known.
-    pub(crate) last_active: Option<Timestamp>,
-    pub(crate) log: LogTerms,
+    pub(crate) last_active_at: Option<Timestamp>,
+    pub(crate) tools: BTreeSet<String>,
+    /// The files that it names or changed, placed in its workspace.
+    pub(crate) paths: BTreeSet<String>,
+    pub(crate) paths_changed: BTreeSet<String>,
+    paths_clipped: bool,
+    pub(crate) denials_complete: bool,
+    /// Whether its session and agent can be believed, whatever else is damaged.
+    #[serde(skip)]
+    pub(crate) starts_soundly: bool,
 }
 
-#[derive(Default)]
-pub(crate) struct LogTerms {
-    pub(crate) tools: BTreeSet<String>,
-    pub(crate) paths: BTreeSet<String>,
+impl Entry {
+    pub(crate) fn gap(&self) -> Gap {
+        if self.listed.truncated || self.listed.incomplete {
+            Gap::Events
+        } else if self.paths_clipped {
+            Gap::Paths
+        } else if self.listed.may_have_changed_more {
+            Gap::Changes
+        } else {
+            Gap::None
+        }
+    }
+}
+
+/// Makes an [`Entry`] from the events that a verifier hands on.
+#[derive(Debug, Default)]
+pub struct EntryReader {
+    tools: BTreeSet<String>,
+    paths: BTreeSet<String>,
     /// Whether `job.end` says how many denials a cap left out.
     counts_dropped: bool,
     paths_clipped: bool,
+    starts_soundly: bool,
+    unstored_texts: u64,
+    clipped_steps: u64,
     summary: Summary,
     workspace: Option<Text>,
     last_time: Option<Timestamp>,
 }
 
-impl LogTerms {
-    fn observe(&mut self, event: &Event<'_>) {
+impl EntryReader {
+    /// Takes in the next event.
+    pub fn observe(&mut self, event: &Event<'_>) {
         use Body::*;
         let mut named = Vec::from_iter(event.body().objects().into_iter().filter_map(|it| it.path));
         let mut tool = None;
@@ -80,102 +112,88 @@ impl LogTerms {
             | Unknown(_) => {}
         }
         self.tools.extend(tool.as_deref().map(String::from));
+        if self.summary.events == 0 {
+            self.starts_soundly = event.kind == EventKind::JobStart
+                && LogFollower::default().follow(event).is_empty();
+        }
+        self.unstored_texts += unstored_texts(event.body());
+        self.clipped_steps += u64::from(has_clipped_text(event));
         self.summary.observe(event);
         self.last_time = self.last_time.max(event.time());
         self.paths.extend(named.iter().filter_map(|path| placed(path, self.workspace.as_deref())));
     }
 
-    pub(crate) fn changed(&self) -> BTreeSet<String> {
-        let changed = self.summary.files_changed.iter();
-        changed.filter_map(|path| placed(path, self.workspace.as_deref())).collect()
-    }
-}
-
-/// A text that is different whenever the job's entry would be.
-pub(crate) fn stamp(job: &StoredJob) -> String {
-    let folder = job.folder();
-    let stamp_of = |name| ChangeStamp::of(&folder.join(name)).map(|stamp| stamp.to_string());
-    let manifest = stamp_of(layout::MANIFEST).unwrap_or_else(|| {
-        // Past a cap, it is the last linked job's log that grows.
-        let last = job.with_linked_jobs().pop().and_then(|it| ChangeStamp::of(&it.log_path()));
-        format!("{} {}", unfinished_status(job), last.map(|it| it.to_string()).unwrap_or_default())
-    });
-    format!("{}, {manifest}", stamp_of(layout::EVENTS).unwrap_or_default())
-}
-
-fn unfinished_status(job: &StoredJob) -> &'static str {
-    match job.state() {
-        Ok(JobState::Dead) => INTERRUPTED,
-        Ok(JobState::Unstarted | JobState::LostManifest) | Err(_) => DAMAGED,
-        Ok(_) => "running",
-    }
-}
-
-impl Entry {
-    pub(crate) fn gap(&self) -> Gap {
-        if self.listed.truncated || self.listed.incomplete {
-            Gap::Events
-        } else if self.log.paths_clipped {
-            Gap::Paths
-        } else if self.log.summary.tally.may_have_changed_more {
-            Gap::Changes
-        } else {
-            Gap::None
-        }
+    /// The entry of the job that should have this id. Its `bytes` are left at 0.
+    pub fn finish(self, job_id: JobId, verdict: &Verdict) -> Entry {
+        self.conclude(job_id, verdict, RUNNING)
     }
 
-    pub(crate) fn knows_every_denial(&self) -> bool {
-        self.listed.unclear_decisions == 0
-            && !self.listed.incomplete
-            && (!self.listed.truncated || self.log.counts_dropped)
-    }
-
-    /// `None` if the folder is not a job's.
-    pub(crate) fn read(job: &StoredJob) -> Option<Self> {
-        let mut log = LogTerms::default();
-        let folder = job.folder();
-        let source = Source::StoredJob(&folder);
-        let verdict = job
-            .exists()
-            .then(|| Verifier::default().verify_with(source, |event| log.observe(event)))?;
-        let owned = |text: &Option<Text>| text.as_deref().map(String::from);
-        let (status, problem) = match (verdict.integrity(), verdict.manifest()) {
-            (Integrity::Unsigned, _) => {
-                let alarm = job.state().ok().and_then(|state| state.alarm());
-                (unfinished_status(job).to_owned(), alarm.map(Into::into))
-            }
-            (Integrity::Intact, Some(manifest)) => (manifest.status.to_string(), None),
-            _ => (DAMAGED.to_owned(), verdict.findings().first().map(ToString::to_string)),
+    /// `unfinished` is the status of a sound log that has no manifest.
+    pub(crate) fn conclude(self, job_id: JobId, verdict: &Verdict, unfinished: &str) -> Entry {
+        let has_died = verdict.integrity() == Integrity::Unsigned && unfinished == INTERRUPTED;
+        let (status, problem, is_damaged) = match (verdict.integrity(), verdict.manifest()) {
+            (Integrity::Unsigned, _) => (unfinished.to_owned(), None, unfinished == DAMAGED),
+            (Integrity::Intact, Some(manifest)) => (manifest.status.to_string(), None, false),
+            _ => (DAMAGED.to_owned(), verdict.findings().first().map(ToString::to_string), true),
         };
-        let has_died = !verdict.passed() && status == INTERRUPTED;
-        let incomplete = log.summary.gaps.has_unknown_steps() || has_died || status == DAMAGED;
+        let summary = if has_died { self.summary.abandoned() } else { self.summary };
+        let owned = |text: &Option<Text>| text.as_deref().map(String::from);
         // What follows such a part is listed with the run's first job.
-        let is_middle_part =
-            log.summary.first_job_id.is_some() && !log.summary.continued_in.is_empty();
-        let listed = ListedJob {
-            job_id: job.id().clone(),
-            agent: owned(&log.summary.agent),
-            session_key: owned(&log.summary.session_key),
-            user: owned(&log.summary.user),
-            source: owned(&log.summary.source),
-            parent_job_id: owned(&log.summary.parent_job_id),
-            first_job_id: owned(&log.summary.first_job_id),
-            continued_in: log.summary.continued_in.iter().map(Text::to_string).collect(),
-            started_at: owned(&log.summary.started_at),
-            ended_at: owned(&log.summary.ended_at),
+        let is_middle_part = summary.first_job_id.is_some() && !summary.continued_in.is_empty();
+        let totals = summary.cost.totals.iter().map(|(currency, sum)| (currency.to_string(), *sum));
+        let totals = totals.filter(|(_, sum)| sum.is_finite()).collect();
+        let mut listed = ListedJob {
+            job_id,
+            agent: owned(&summary.agent),
+            session_key: owned(&summary.session_key),
+            user: owned(&summary.user),
+            source: owned(&summary.source),
+            parent_job_id: owned(&summary.parent_job_id),
+            first_job_id: owned(&summary.first_job_id),
+            continued_in: summary.continued_in.iter().map(Text::to_string).collect(),
+            started_at: owned(&summary.started_at),
+            ended_at: owned(&summary.ended_at),
             events: verdict.events(),
             signed: verdict.passed(),
-            bytes: job.bytes(),
-            denials: log.summary.tally.decisions().denied,
-            unclear_decisions: log.summary.tally.unclear_decisions,
-            truncated: log.summary.gaps.is_truncated() && !is_middle_part,
-            incomplete,
+            bytes: 0,
+            denials: summary.tally.decisions().denied,
+            unclear_decisions: summary.tally.unclear_decisions,
+            truncated: summary.gaps.is_truncated() && !is_middle_part,
+            incomplete: summary.gaps.has_unknown_steps() || has_died || is_damaged,
             status,
             problem,
+            files_changed: summary.files_changed.iter().map(Text::to_string).collect(),
+            may_have_changed_more: summary.tally.may_have_changed_more || is_damaged,
+            files_in_words: summary.files_in_words(),
+            cost: ListedCost { totals, complete: summary.cost.complete },
+            cost_in_words: summary.cost_in_words(),
+            unstored_texts: self.unstored_texts,
+            clipped_steps: self.clipped_steps,
+            held: None,
+            url: None,
+            matches: Vec::new(),
+            matching_steps: None,
         };
-        let first_active = listed.started_at.as_ref().and_then(|time| time.parse().ok());
-        let is_running =
-            !listed.signed && matches!(job.state(), Ok(JobState::Running | JobState::InDoubt(_)));
-        Some(Self { listed, first_active, last_active: log.last_time.filter(|_| !is_running), log })
+        let changed = summary.files_changed.iter();
+        let paths_changed: BTreeSet<_> =
+            changed.filter_map(|path| placed(path, self.workspace.as_deref())).collect();
+        // A filter still finds a damaged job by its claims, but they are not given as figures.
+        if is_damaged {
+            (listed.files_changed, listed.cost) = Default::default();
+            [listed.files_in_words, listed.cost_in_words] = ["not known"; 2].map(String::from);
+        }
+        let is_running = verdict.manifest().is_none() && summary.ended_at.is_none() && !has_died;
+        Entry {
+            last_active_at: self.last_time.filter(|_| !is_running),
+            tools: self.tools,
+            paths: &self.paths | &paths_changed,
+            paths_changed,
+            paths_clipped: self.paths_clipped,
+            denials_complete: listed.unclear_decisions == 0
+                && !listed.incomplete
+                && (!listed.truncated || self.counts_dropped),
+            starts_soundly: self.starts_soundly,
+            listed,
+        }
     }
 }

@@ -1,9 +1,11 @@
+//! Which jobs are wanted, and how every surface reads that from names and values.
+
+use std::fmt::Display;
 use std::str::FromStr;
-use std::time::Duration;
 
 use evidence_bundle_format::Timestamp;
 
-use crate::FilePattern;
+use crate::{Cursor, FilePattern, Moment, Sessions, TextPattern};
 
 /// Which jobs to list. A job must pass every part that is given.
 #[derive(Debug, Clone, Default)]
@@ -30,53 +32,91 @@ pub struct Filter {
     pub user: Option<String>,
     /// Jobs in which a permission or an approval was denied.
     pub denied: bool,
+    /// Jobs whose recorded text holds this.
+    pub text: Option<TextPattern>,
     /// At most this many jobs.
     pub limit: Option<u32>,
+    /// Jobs after this place, which an earlier listing gave as its [`next`](crate::Listing::next).
+    pub cursor: Option<Cursor>,
+    /// Answers as if there were no jobs but those of these sessions.
+    pub within: Option<Sessions>,
 }
 
-/// A time as an operator gives it: `7d` or `90m` ago, the UTC day `2027-01-02`, or RFC 3339.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Moment {
-    /// This long before now.
-    Ago(Duration),
-    /// The whole day that starts at this time.
-    Day(Timestamp),
-    /// This very time.
-    At(Timestamp),
+/// A filter that cannot be read, or that can match nothing. Its message is untrusted text.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{name}: {problem}")]
+#[non_exhaustive]
+pub struct FilterError {
+    /// The filter's name.
+    pub name: String,
+    /// What is wrong with it.
+    pub problem: String,
 }
 
-/// A text is not a [`Moment`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "expected an age such as 7d or 12h, a day such as 2027-01-02, or a time such as 2027-01-02T03:04:05Z"
-)]
-pub struct InvalidMoment;
-
-impl FromStr for Moment {
-    type Err = InvalidMoment;
-
-    fn from_str(text: &str) -> Result<Self, InvalidMoment> {
-        let day = || format!("{text}T00:00:00Z").parse().map(Self::Day);
-        let ago = || humantime::parse_duration(text).map(Self::Ago);
-        text.parse().map(Self::At).or_else(|_| day()).or_else(|_| ago()).map_err(|_| InvalidMoment)
+impl FilterError {
+    pub(crate) fn new(name: &str, problem: impl Display) -> Self {
+        Self { name: name.to_owned(), problem: problem.to_string() }
     }
 }
 
-impl Moment {
-    const LAST_MILLI_OF_DAY: i64 = 24 * 60 * 60 * 1000 - 1;
+impl Filter {
+    /// The names that [`parse`](Self::parse) knows.
+    pub const NAMES: [&str; 14] = [
+        "agent", "session", "status", "since", "until", "tool", "file", "changed", "parent",
+        "user", "denied", "text", "limit", "cursor",
+    ];
 
-    pub(crate) fn first(self, now: Timestamp) -> Timestamp {
-        match self {
-            Self::Ago(age) => now.plus_millis(-i64::try_from(age.as_millis()).unwrap_or(i64::MAX)),
-            Self::Day(time) | Self::At(time) => time,
+    /// Reads names and values, as in a query string. `denied` is `true`, `false` or empty for true.
+    /// Any other empty value is an error, so leave out the blank fields of a form.
+    pub fn parse(
+        pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+    ) -> Result<Self, FilterError> {
+        let mut filter = Self::default();
+        for (name, value) in pairs {
+            let name = name.as_ref();
+            filter.set(name, value.as_ref()).map_err(|problem| FilterError::new(name, problem))?;
+        }
+        let now = Timestamp::now();
+        match filter.since.zip(filter.until) {
+            Some((since, until)) if since.first(now) > until.last(now) => {
+                Err(FilterError::new("since", "it is later than `until`, so the period is empty"))
+            }
+            _ => Ok(filter),
         }
     }
 
-    pub(crate) fn last(self, now: Timestamp) -> Timestamp {
-        self.first(now).plus_millis(if matches!(self, Self::Day(_)) {
-            Self::LAST_MILLI_OF_DAY
-        } else {
-            0
-        })
+    fn set(&mut self, name: &str, value: &str) -> Result<(), String> {
+        match name {
+            "agent" => fill(&mut self.agent, value),
+            "session" => fill(&mut self.session, value),
+            "status" => fill(&mut self.status, value),
+            "since" => fill(&mut self.since, value),
+            "until" => fill(&mut self.until, value),
+            "tool" => fill(&mut self.tool, value),
+            "file" => fill(&mut self.file, value),
+            "changed" => fill(&mut self.changed, value),
+            "parent" => fill(&mut self.parent, value),
+            "user" => fill(&mut self.user, value),
+            "text" => fill(&mut self.text, value),
+            "limit" => fill(&mut self.limit, value),
+            "cursor" => fill(&mut self.cursor, value),
+            "denied" => {
+                self.denied = match value {
+                    "" | "true" | "1" | "on" => true,
+                    "false" | "0" => false,
+                    _ => return Err("expected true or false".to_owned()),
+                };
+                Ok(())
+            }
+            _ => Err(format!("there is no such filter; there are {}", Self::NAMES.join(", "))),
+        }
     }
+}
+
+fn fill<T: FromStr<Err: Display>>(part: &mut Option<T>, value: &str) -> Result<(), String> {
+    if value.is_empty() {
+        return Err("an empty value can match nothing".to_owned());
+    }
+    let value = value.parse().map_err(|error: T::Err| error.to_string())?;
+    part.replace(value).map_or(Ok(()), |_| Err("it is given twice".to_owned()))
 }

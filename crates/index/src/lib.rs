@@ -4,6 +4,9 @@
 //! cache: it follows what any program adds to the store or removes from it, and it is built again
 //! if it is deleted or damaged. Each job is verified as it is indexed.
 //!
+//! Jobs outside a store get the same rule, through an index in memory: [`list_entries`] for many,
+//! and a [`Matcher`] for one.
+//!
 //! ```
 //! use evidence_index::{Filter, list};
 //! use evidence_recorder::{JobEnd, JobStart, Recorder, Store, ToolCall};
@@ -19,15 +22,32 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod answer;
+mod conditions;
+mod cursor;
 mod database;
 mod entry;
 mod filter;
+mod in_memory;
 mod listing;
+mod moment;
 mod paths;
 mod query;
 mod refresh;
+mod sessions;
+mod stored;
+mod tables;
+mod text;
+mod unknown_values;
 
-pub use database::{IndexError, children, discard, list, update};
-pub use filter::{Filter, InvalidMoment, Moment};
-pub use listing::{ListedJob, Listing};
+pub use cursor::{Cursor, InvalidCursor};
+pub use database::{IndexError, children, discard, erase, list, update};
+pub use entry::{Entry, EntryReader};
+pub use filter::{Filter, FilterError};
+pub use in_memory::{Match, Matcher, list_entries};
+pub use listing::{ListedCost, ListedJob, Listing, NotSearched};
+pub use moment::{InvalidMoment, Moment};
 pub use paths::FilePattern;
+pub use sessions::Sessions;
+pub use text::{InvalidText, MatchingStep, TextMatches, TextPattern};
+pub use unknown_values::STATUSES;

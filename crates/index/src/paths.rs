@@ -50,6 +50,13 @@ impl FilePattern {
             || self.glob.as_ref().is_some_and(|glob| glob.is_match(path))
     }
 
+    /// A text that is in every path that matches.
+    pub(crate) fn fixed_part(&self) -> &str {
+        let plain = self.literal.split(['[', '{']).next().unwrap_or_default();
+        let parts = plain.split(['*', '?']).map(|part| part.trim_matches('/'));
+        parts.max_by_key(|part| part.len()).unwrap_or_default()
+    }
+
     /// The last part of every path that matches, if they all have the same.
     pub(crate) fn file_name(&self) -> Option<&str> {
         Some(file_name(&self.literal))

@@ -1,148 +1,129 @@
-//! From a filter to SQL. What an operator typed is only ever a parameter.
+//! Finding the jobs that meet conditions, newest first, without reading more than it takes.
 
-use evidence_bundle_format::Timestamp;
+use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
-use rusqlite::types::Value;
-use rusqlite::{Connection, params_from_iter};
 
+use crate::conditions::{Condition, Set, Sql, numbers};
 use crate::entry::Gap;
-use crate::refresh::{Stamped, stamped};
-use crate::{FilePattern, Filter, IndexError, ListedJob, Listing};
+use crate::{Cursor, Sessions};
 
-#[derive(Default)]
-pub(crate) struct Found {
-    pub(crate) listing: Listing,
-    pub(crate) stamps: Vec<Stamped>,
+/// So few jobs are fetched and sorted. Of more, a scan from the newest soon finds a page.
+const FEW: usize = 2000;
+
+/// A job that has been found, with what a search of its text must know.
+#[derive(Debug, Clone)]
+pub(crate) struct Candidate {
+    pub(crate) place: Cursor,
+    pub(crate) lacks_prompts: bool,
+    pub(crate) is_clipped: bool,
+    pub(crate) lacks_steps: bool,
+    pub(crate) has_links: bool,
 }
 
-/// Conditions that must all hold, with their parameters.
-#[derive(Clone, Default)]
-struct Conditions {
-    sql: String,
-    parameters: Vec<Value>,
+/// An index, as far as the asker may see it. Every question goes through here.
+pub(crate) struct View<'a> {
+    pub(crate) index: &'a Connection,
+    /// Whether a row of `jobs` may be seen.
+    pub(crate) visible: &'static str,
 }
 
-impl Conditions {
-    /// Adds a condition if there is a value for it. Each `?` in it stands for that value.
-    fn add(&mut self, sql: &str, value: Option<impl Into<Value>>) {
-        if let Some(value) = value {
-            self.sql += &format!(" AND ({sql})");
-            self.parameters.extend(std::iter::repeat_n(value.into(), sql.matches('?').count()));
+/// The jobs after one place, up to and with another.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Span<'a> {
+    pub(crate) after: Option<&'a Cursor>,
+    pub(crate) through: Option<&'a Cursor>,
+}
+
+impl<'a> View<'a> {
+    pub(crate) fn new(index: &'a Connection, within: Option<&Sessions>) -> rusqlite::Result<Self> {
+        let Some(sessions) = within.cloned() else { return Ok(Self { index, visible: "1" }) };
+        index.create_scalar_function("visible", 2, FunctionFlags::SQLITE_UTF8, move |call| {
+            let agent = call.get_raw(1).as_str().unwrap_or_default();
+            Ok(call.get_raw(0).as_str().is_ok_and(|key| sessions.include(key, agent)))
+        })?;
+        Ok(Self { index, visible: "visible(sound_key, agent)" })
+    }
+
+    pub(crate) fn has_any(&self, set: &Set) -> rusqlite::Result<bool> {
+        let end = format!(") CROSS JOIN jobs USING (job) WHERE {} LIMIT 1", self.visible);
+        Ok(!set.members.between("SELECT 1 FROM (", &end).rows(self.index, |_| Ok(()))?.is_empty())
+    }
+
+    pub(crate) fn passing(
+        &self,
+        conditions: &[Condition],
+        span: Span<'_>,
+        limit: Option<usize>,
+    ) -> rusqlite::Result<Vec<Candidate>> {
+        let sets = Vec::from_iter(conditions.iter().map(|it| it.passing.clone()));
+        self.select(&sets, Vec::new(), span, limit)
+    }
+
+    /// The jobs that do not pass, but that no condition rules out.
+    pub(crate) fn doubtful(
+        &self,
+        conditions: &[Condition],
+        span: Span<'_>,
+        limit: usize,
+    ) -> rusqlite::Result<Vec<Candidate>> {
+        let doubts = conditions.iter().filter_map(|it| it.doubtful.as_ref());
+        if doubts.clone().next().is_none() {
+            return Ok(Vec::new());
         }
+        let possible =
+            conditions.iter().map(|it| Set::any_of(it.doubtful.iter().chain([&it.passing])));
+        let sets = Vec::from_iter([Set::any_of(doubts)].into_iter().chain(possible));
+        let passes = Sql::joined(conditions.iter().map(|it| &it.passing.test), " AND ");
+        self.select(&sets, vec![passes.between("(", ") IS NOT TRUE")], span, Some(limit))
     }
 
-    fn with(mut self, before: &str, other: &Self, after: &str) -> Self {
-        self.sql += &format!("{before}{}{after}", other.sql);
-        self.parameters.extend_from_slice(&other.parameters);
-        self
-    }
-}
-
-/// What a job is, which a cap cannot hide. A damaged job may not say, and then it is null.
-fn identity(filter: &Filter, now: Timestamp) -> Conditions {
-    let mut all = Conditions::default();
-    all.add("agent = ?", filter.agent.clone());
-    all.add("session = ? OR session GLOB ?", filter.session.as_ref().map(|key| key.to_lowercase()));
-    all.add("parent IS ?", filter.parent.clone());
-    all.add("user IS ?", filter.user.clone());
-    all.add("status = ?", filter.status.clone());
-    all.add(
-        "last_active IS NULL OR last_active >= ?",
-        filter.since.map(|since| since.first(now).millis()),
-    );
-    all.add("first_active <= ?", filter.until.map(|until| until.last(now).millis()));
-    all
-}
-
-/// Each pattern, with the name of its SQL function and the uses of a path that it looks at.
-fn file_filters(
-    filter: &Filter,
-) -> impl Iterator<Item = (&FilePattern, &'static str, &'static str)> {
-    let all = [(&filter.file, "file_matches", "1"), (&filter.changed, "change_matches", "changed")];
-    all.into_iter()
-        .filter_map(|(pattern, function, uses)| Some((pattern.as_ref()?, function, uses)))
-}
-
-/// What a job did.
-fn actions_of(filter: &Filter) -> Conditions {
-    let mut all = Conditions::default();
-    for (pattern, function, uses) in file_filters(filter) {
-        let uses = |name| {
-            format!(
-                "job IN (SELECT job FROM uses WHERE {uses} AND term IN
-                    (SELECT term FROM terms WHERE {name} AND {function}(text)))"
-            )
+    /// The jobs that are in every set and pass the `other` tests.
+    fn select(
+        &self,
+        sets: &[Set],
+        mut other: Vec<Sql>,
+        span: Span<'_>,
+        limit: Option<usize>,
+    ) -> rusqlite::Result<Vec<Candidate>> {
+        for (test, place) in
+            [("(age, id) > (?, ?)", span.after), ("(age, id) <= (?, ?)", span.through)]
+        {
+            other.extend(place.map(|place| Sql {
+                text: test.to_owned(),
+                parameters: vec![place.age.into(), place.name.clone().into()],
+            }));
+        }
+        other.push(Sql::plain(self.visible));
+        let source = match self.fewest(sets)? {
+            Some(jobs) => format!("NOT INDEXED WHERE job IN ({}) AND", numbers(&jobs)),
+            None => "INDEXED BY newest WHERE".to_owned(),
         };
-        match pattern.file_name() {
-            Some(name) => all.add(&uses("name = ?"), Some(name.to_owned())),
-            None => all.add(&uses("name <> '/'"), Some(true)),
+        let columns = format!("age, id, unstored, clipped, gap >= {}, linked", Gap::Events as u8);
+        let limit = limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
+        let query = Sql::joined(sets.iter().map(|set| &set.test).chain(&other), " AND ").between(
+            &format!("SELECT {columns} FROM jobs {source} "),
+            &format!(" ORDER BY age, id LIMIT {limit}"),
+        );
+        query.rows(self.index, |row| {
+            Ok(Candidate {
+                place: Cursor { age: row.get(0)?, name: row.get(1)? },
+                lacks_prompts: row.get(2)?,
+                is_clipped: row.get(3)?,
+                lacks_steps: row.get(4)?,
+                has_links: row.get(5)?,
+            })
+        })
+    }
+
+    /// The jobs of the smallest set, if they are few. SQLite cannot tell a rare value from a common one.
+    fn fewest(&self, sets: &[Set]) -> rusqlite::Result<Option<Vec<i64>>> {
+        let mut fewest = None;
+        for set in sets {
+            let most = fewest.as_ref().map_or(FEW, Vec::len);
+            let first = set.members.between("", &format!(" LIMIT {most}"));
+            let jobs = first.rows(self.index, |row| row.get(0))?;
+            fewest = Some(jobs).filter(|jobs| jobs.len() < most).or(fewest);
         }
+        Ok(fewest)
     }
-    all.add(
-        "EXISTS (SELECT 1 FROM uses WHERE uses.job = jobs.job AND term = (SELECT term FROM terms WHERE name = '/' AND text = ?))",
-        filter.tool.clone(),
-    );
-    all.add("denied", filter.denied.then_some(true));
-    all
-}
-
-pub(crate) fn run(
-    index: &Connection,
-    filter: &Filter,
-    now: Timestamp,
-) -> Result<Found, IndexError> {
-    for (pattern, function, _) in file_filters(filter) {
-        let pattern = std::panic::AssertUnwindSafe(pattern.clone());
-        index.create_scalar_function(
-            function,
-            1,
-            FunctionFlags::SQLITE_DETERMINISTIC,
-            move |call| Ok(call.get_raw(0).as_str().is_ok_and(|path| pattern.matches(path))),
-        )?;
-    }
-    let (identity, actions) = (identity(filter, now), actions_of(filter));
-    let matches = identity.clone().with("", &actions, "");
-
-    let least_gap = match (&filter.changed, &filter.file) {
-        (Some(_), _) => Gap::Changes,
-        (None, Some(_)) => Gap::Paths,
-        (None, None) => Gap::Events,
-    };
-    let mut might = Conditions::default();
-    let unclear = if filter.denied { " OR NOT denials_known" } else { "" };
-    might.add(&format!("gap >= ?{unclear}"), Some(least_gap as u8));
-    let mut might = might.with(" AND (1", &identity, ") IS NOT FALSE");
-    // A job whose only doubt is an unclear word must match in all else.
-    let others = actions_of(&Filter { denied: false, ..filter.clone() });
-    might = might.with(&format!(" AND (gap >= {} OR (1", least_gap as u8), &others, "))");
-    might.add("denied OR NOT denials_known", filter.denied.then_some(true));
-    let might = might.with(" AND (1", &matches, ") IS NOT TRUE");
-
-    let mut found = Found::default();
-    found.listing.jobs = select(index, &matches, filter.limit, &mut found.stamps)?;
-    found.listing.may_hide_a_match = select(index, &might, filter.limit, &mut found.stamps)?;
-    Ok(found)
-}
-
-fn select(
-    index: &Connection,
-    conditions: &Conditions,
-    limit: Option<u32>,
-    stamps: &mut Vec<Stamped>,
-) -> Result<Vec<ListedJob>, IndexError> {
-    let limit = limit.map_or(-1, i64::from);
-    // Ids break ties, and they are not in the narrow table. So the limit first only picks the
-    // earliest start that can be shown.
-    let sql = format!(
-        "WITH found AS MATERIALIZED (SELECT job, IFNULL(first_active, -1) AS start FROM jobs WHERE 1{})
-         SELECT id, stamp, listed FROM found CROSS JOIN names USING (job)
-         WHERE start >= (SELECT MIN(start) FROM (SELECT start FROM found ORDER BY start DESC LIMIT {limit}))
-         ORDER BY start DESC, id LIMIT {limit}",
-        conditions.sql
-    );
-    let listed = |row: &rusqlite::Row<'_>| {
-        stamps.push(stamped(row)?);
-        Ok(serde_json::from_str(&row.get::<_, String>(2)?)?)
-    };
-    index.prepare(&sql)?.query_and_then(params_from_iter(&conditions.parameters), listed)?.collect()
 }

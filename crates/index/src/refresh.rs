@@ -4,15 +4,15 @@ use std::collections::HashSet;
 use std::fs;
 use std::time::Duration;
 
-use evidence_bundle_format::{JobId, Timestamp};
+use evidence_bundle_format::JobId;
 use evidence_store::platform::ChangeStamp;
 use evidence_store::{AtPath, Store};
 use evidence_verify::in_parallel;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, OptionalExtension};
 
 use crate::IndexError;
-use crate::entry::{Entry, stamp};
-use crate::paths::file_name;
+use crate::stored::{read, stamp};
+use crate::tables::{forget, forget_unused_terms, put};
 
 /// File systems keep coarse times, so a folder that changed this recently may change again unseen.
 const SETTLING_TIME: Duration = Duration::from_secs(2);
@@ -22,7 +22,7 @@ const SMALL_STORE: u32 = 1000;
 /// A job, and its [`stamp`] when it was indexed.
 pub(crate) type Stamped = (JobId, String);
 
-pub(crate) fn stamped(row: &rusqlite::Row<'_>) -> Result<Stamped, IndexError> {
+fn stamped(row: &rusqlite::Row<'_>) -> Result<Stamped, IndexError> {
     let id =
         row.get::<_, String>(0)?.parse().map_err(|error| IndexError::Database(Box::new(error)))?;
     Ok((id, row.get(1)?))
@@ -77,10 +77,7 @@ fn compare_names(index: &Connection, store: &Store) -> Result<Vec<Stamped>, Inde
     }
     gone.iter().try_for_each(|id| forget(index, id))?;
     if !gone.is_empty() {
-        index.execute(
-            "DELETE FROM terms WHERE NOT EXISTS (SELECT 1 FROM uses WHERE uses.term = terms.term)",
-            [],
-        )?;
+        forget_unused_terms(index)?;
     }
     Ok(present.into_iter().filter_map(|name| Some((name.parse().ok()?, String::new()))).collect())
 }
@@ -95,7 +92,7 @@ pub(crate) fn recheck(
     let read_if_changed = |(id, indexed): &Stamped| {
         let job = store.job(id.clone());
         // The stamp comes first, so that a change during the reading shows next time.
-        Some(stamp(&job)).filter(|stamp| stamp != indexed).map(|stamp| (stamp, Entry::read(&job)))
+        Some(stamp(&job)).filter(|stamp| stamp != indexed).map(|stamp| (stamp, read(&job)))
     };
     let (mut done, mut any_changed) = (0, false);
     // Looking at a job is quicker than handing it to another thread, so they go in batches.
@@ -108,7 +105,8 @@ pub(crate) fn recheck(
                 done += 1;
                 if let Some((stamp, entry)) = change {
                     any_changed = true;
-                    put(index, id.as_str(), &stamp, entry)?;
+                    forget(index, id.as_str())?;
+                    put(index, id.as_str(), &stamp, entry.as_ref())?;
                     progress(done, jobs.len());
                 }
             }
@@ -116,57 +114,4 @@ pub(crate) fn recheck(
         },
     )?;
     Ok(any_changed)
-}
-
-fn forget(index: &Connection, id: &str) -> rusqlite::Result<()> {
-    let job: Option<i64> = index
-        .prepare_cached("SELECT job FROM names WHERE id = ?")?
-        .query_one([id], |row| row.get(0))
-        .optional()?;
-    if let Some(job) = job {
-        for table in ["uses", "jobs", "names"] {
-            index.prepare_cached(&format!("DELETE FROM {table} WHERE job = ?"))?.execute([job])?;
-        }
-    }
-    Ok(())
-}
-
-fn put(index: &Connection, id: &str, stamp: &str, entry: Option<Entry>) -> Result<(), IndexError> {
-    forget(index, id)?;
-    let settled = entry.as_ref().is_some_and(|entry| entry.listed.signed);
-    let listed = entry.as_ref().map(|entry| serde_json::to_string(&entry.listed)).transpose()?;
-    let job = index
-        .prepare_cached("INSERT INTO names (id, stamp, settled, listed) VALUES (?, ?, ?, ?)")?
-        .insert(params![id, stamp, settled, listed])?;
-    let Some(entry) = entry else { return Ok(()) };
-    let (gap, denials_known) = (entry.gap(), entry.knows_every_denial());
-    let Entry { listed, first_active, last_active, log } = entry;
-    index.prepare_cached("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
-        params![
-            job,
-            listed.agent,
-            listed.session_key.map(|key| key.to_lowercase()),
-            listed.status,
-            first_active.map(Timestamp::millis),
-            last_active.map(Timestamp::millis),
-            listed.denials > 0,
-            gap as u8,
-            denials_known,
-            listed.parent_job_id.filter(|_| listed.first_job_id.is_none()),
-            listed.user,
-        ],
-    )?;
-    let changed = log.changed();
-    let tools = log.tools.iter().map(|tool| ("/", tool));
-    for (name, text) in tools.chain(log.paths.union(&changed).map(|path| (file_name(path), path))) {
-        index
-            .prepare_cached("INSERT OR IGNORE INTO terms (name, text) VALUES (?, ?)")?
-            .execute([name, text])?;
-        index
-            .prepare_cached(
-                "INSERT INTO uses SELECT term, ?, ? FROM terms WHERE name = ? AND text = ?",
-            )?
-            .execute(params![job, changed.contains(text), name, text])?;
-    }
-    Ok(())
 }

@@ -1,136 +1,106 @@
 use anyhow::Result;
-use evidence_index::{FilePattern, Filter, ListedJob, Listing, Moment};
+use evidence_bundle_format::printable;
+use evidence_index::{Cursor, Filter, ListedJob, Listing, MatchingStep};
 use evidence_replay::words::count;
 use indicatif::DecimalBytes;
 
+use super::filters::{Filters, listing_error};
 use crate::context::{Context, Outcome};
-use crate::output;
+use crate::output::{self, CAUTION};
 
-/// List jobs, newest first
+/// How many of the jobs that may hide a match are shown where there is no limit.
+const DOUBTFUL_ROWS: usize = 10;
+/// Children that are deeper than this are set in no further.
+const DEEPEST: usize = 8;
+
+/// List and search jobs, newest first
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   kurahi evidence list --limit 20
-  kurahi evidence list --file billing/config.yaml --since 7d --denied
+  kurahi evidence list --changed billing/config.yaml --since 7d
+  kurahi evidence list --text 'rm -rf' --agent atlas
   kurahi evidence list --file '*.sql' --until 2027-01-31 --json")]
 pub(crate) struct Args {
-    /// Jobs of this agent
-    #[arg(long, value_name = "NAME")]
-    agent: Option<String>,
-    /// Jobs of this session: a key in any letter case, or a glob
-    #[arg(long, value_name = "KEY")]
-    session: Option<String>,
-    /// Jobs that ended so, or that are running, interrupted or damaged
-    #[arg(long)]
-    status: Option<String>,
-    /// Jobs at work since then: 7d, 12h, a UTC day or an RFC 3339 time
-    #[arg(long, value_name = "WHEN")]
-    since: Option<Moment>,
-    /// Jobs that had started by then
-    #[arg(long, value_name = "WHEN")]
-    until: Option<Moment>,
-    /// Jobs that called this tool
-    #[arg(long, value_name = "NAME")]
-    tool: Option<String>,
-    /// Jobs that name this file: whole trailing parts of a path, or a glob
-    #[arg(long, value_name = "PATH")]
-    file: Option<FilePattern>,
-    /// Jobs whose log shows that they changed this file, given as for --file
-    #[arg(long, value_name = "PATH")]
-    changed: Option<FilePattern>,
-    /// Jobs that this job started
-    #[arg(long, value_name = "JOB")]
-    parent: Option<String>,
-    /// Jobs that ran on this user's behalf
-    #[arg(long, value_name = "NAME")]
-    user: Option<String>,
-    /// Jobs in which a permission or an approval was denied
-    #[arg(long)]
-    denied: bool,
-    /// At most this many jobs
-    #[arg(long, value_name = "N")]
-    limit: Option<u32>,
+    /// Go on where an earlier list with --limit stopped
+    #[arg(long, value_name = "NEXT")]
+    cursor: Option<Cursor>,
     /// Read and verify every job again, instead of trusting the index
     #[arg(long)]
     reindex: bool,
+    #[command(flatten)]
+    filters: Filters,
 }
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let Self {
-            agent,
-            session,
-            status,
-            since,
-            until,
-            tool,
-            file,
-            changed,
-            parent,
-            user,
-            denied,
-            limit,
-            reindex,
-        } = self;
-        let filter = Filter {
-            agent,
-            session,
-            status,
-            since,
-            until,
-            tool,
-            file,
-            changed,
-            parent,
-            user,
-            denied,
-            limit,
-        };
+        let filter = Filter { cursor: self.cursor, ..self.filters.parse()? };
         let store = context.store_or_warn()?;
-        if reindex {
+        if self.reindex {
             evidence_index::discard(&store)?;
         }
-        let listing = evidence_index::list(&store, &filter, output::show_progress())?;
-        context.print(&listing, || describe(&listing))?;
+        let listing = evidence_index::list(&store, &filter, output::show_progress());
+        let listing = listing.map_err(listing_error)?;
+        context.print(&listing, || describe(&listing, &filter))?;
         Ok(Outcome::Success)
     }
 }
 
-fn describe(Listing { jobs, may_hide_a_match, .. }: &Listing) -> String {
-    let mut text = if jobs.is_empty() { "No jobs.".to_owned() } else { table(jobs) };
-    if !may_hide_a_match.is_empty() {
-        text +=
-            "\n\nThese jobs have incomplete, unclear or damaged logs, so they may hide a match:\n";
-        text += &table(may_hide_a_match);
+fn describe(listing: &Listing, filter: &Filter) -> String {
+    let mut parts = vec![if listing.jobs.is_empty() {
+        "No jobs.".to_owned()
+    } else {
+        table(&listing.nested())
+    }];
+    let doubtful = &listing.may_hide_a_match;
+    if !doubtful.is_empty() {
+        let most = if filter.limit.is_some() { doubtful.len() } else { DOUBTFUL_ROWS };
+        let rows = Vec::from_iter(doubtful.iter().take(most).map(|job| (0, job)));
+        let has_more = listing.more_may_hide_a_match || doubtful.len() > most;
+        parts.push(format!(
+            "These jobs' logs do not show everything, so they may hide a match:\n{}{}",
+            table(&rows),
+            if has_more { "\n… and more, which a larger --limit shows." } else { "" }
+        ));
     }
-    text
+    let next = listing.next.iter().map(|next| format!("For older jobs, add --cursor {next}"));
+    let notes = listing.notes.iter().cloned().chain(next);
+    parts.extend(notes.map(|it| printable(&it).into_owned()).reduce(|all, it| all + "\n" + &it));
+    parts.join("\n\n")
 }
 
-fn table(jobs: &[ListedJob]) -> String {
-    let row = |job: &ListedJob| {
-        let notes = [
-            (job.denials > 0).then(|| format!("{} denied", job.denials)),
-            (job.unclear_decisions > 0).then(|| format!("{} unclear", job.unclear_decisions)),
-            job.first_job_id.as_ref().map(|first| format!("part of {first}")),
-            (!job.continued_in.is_empty()).then(|| {
-                format!("more events in {}", count(job.continued_in.len() as u64, "linked job"))
-            }),
-            job.truncated.then(|| "truncated".to_owned()),
-            job.incomplete.then(|| "incomplete".to_owned()),
-            job.problem.clone(),
-        ];
+/// One row for each job, and under it any matching steps.
+fn table(jobs: &[(usize, &ListedJob)]) -> String {
+    let row = |(depth, job): &(usize, &ListedJob)| {
+        let branch = depth.checked_sub(1).map(|depth| "  ".repeat(depth.min(DEEPEST)) + "└ ");
         [
-            job.job_id.to_string(),
+            format!("{}{}", branch.unwrap_or_default(), job.job_id),
             job.started_at.clone().unwrap_or_default(),
             job.agent.clone().unwrap_or_default(),
             job.status.clone(),
             job.events.to_string(),
             DecimalBytes(job.bytes).to_string(),
-            notes.into_iter().flatten().collect::<Vec<_>>().join("; "),
+            job.files_in_words.clone(),
+            job.cost_in_brief().to_owned(),
+            job.notes(*depth > 0).join("; "),
         ]
     };
-    output::table(
-        &["JOB", "STARTED", "AGENT", "STATUS", "EVENTS", "SIZE", "NOTES"],
-        jobs.iter().map(row),
-    )
+    let header =
+        ["JOB", "STARTED", "AGENT", "STATUS", "EVENTS", "SIZE", "CHANGED", "COST", "NOTES"];
+    let table = output::table(&header, jobs.iter().map(row));
+    let mut lines = table.lines().map(String::from);
+    let mut shown = Vec::from_iter(lines.next());
+    for (line, (_, job)) in lines.zip(jobs) {
+        shown.push(line);
+        shown.extend(job.matches.iter().map(step));
+        let more = job.matching_steps.unwrap_or(0).saturating_sub(job.matches.len() as u64);
+        shown.extend((more > 0).then(|| format!("    … and {}", count(more, "more step"))));
+    }
+    shown.join("\n")
+}
+
+fn step(step: &MatchingStep) -> String {
+    let [before, matched, after] = step.parts().map(printable);
+    let label = step.label();
+    format!("    {}: {before}{CAUTION}{matched}{CAUTION:#}{after}", printable(&label))
 }

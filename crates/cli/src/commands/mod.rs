@@ -10,6 +10,7 @@ mod backup;
 mod confirm;
 mod diff;
 mod export;
+mod filters;
 mod hold;
 mod hook;
 mod import;

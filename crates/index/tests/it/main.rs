@@ -1,6 +1,8 @@
 //! Listing real stores.
 #![cfg(test)]
 
+mod search;
+
 use std::fs;
 
 use evidence_index::{Filter, ListedJob, list};
@@ -152,7 +154,7 @@ fn the_index_follows_the_files_and_is_disposable() {
     fs::remove_dir_all(home.store.find_job("a").unwrap().folder()).unwrap();
     assert_eq!(home.statuses(), ["failed", "damaged"]);
     fs::write(
-        home.store.state_path("index-2.sqlite"),
+        home.store.state_path("index-3.sqlite"),
         "not a database, but long enough to be read as one".repeat(99),
     )
     .unwrap();

@@ -8,7 +8,7 @@ use crate::{StoreError, StoredJob};
 
 impl StoredJob {
     /// Whether the job is under a legal hold. In doubt, it is.
-    pub(super) fn is_held(&self) -> bool {
+    pub fn is_held(&self) -> bool {
         self.mark(Mark::Held).try_exists().unwrap_or(true)
     }
 

@@ -1,0 +1,85 @@
+//! The filters of `list`, for every command that chooses jobs.
+
+use anyhow::Result;
+use evidence_bundle_format::printable;
+use evidence_index::{Filter, FilterError, IndexError};
+
+use crate::context::usage_error;
+
+#[derive(Debug, Default, clap::Args)]
+#[command(next_help_heading = "Filters")]
+pub(crate) struct Filters {
+    /// Jobs of this agent
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
+    /// Jobs of this session: a key in any letter case, or a glob
+    #[arg(long, value_name = "KEY")]
+    session: Option<String>,
+    /// Jobs that ended so, or that are running, interrupted or damaged
+    #[arg(long)]
+    status: Option<String>,
+    /// Jobs at work since then: 7d, 12h, a UTC day or an RFC 3339 time
+    #[arg(long, value_name = "WHEN")]
+    since: Option<String>,
+    /// Jobs that had started by then
+    #[arg(long, value_name = "WHEN")]
+    until: Option<String>,
+    /// Jobs that called this tool
+    #[arg(long, value_name = "NAME")]
+    tool: Option<String>,
+    /// Jobs that name this file: whole trailing parts of a path, or a glob
+    #[arg(long, value_name = "PATH")]
+    file: Option<String>,
+    /// Jobs whose log shows that they changed this file, given as for --file
+    #[arg(long, value_name = "PATH")]
+    changed: Option<String>,
+    /// Jobs that this job started
+    #[arg(long, value_name = "JOB")]
+    parent: Option<String>,
+    /// Jobs that ran on this user's behalf
+    #[arg(long, value_name = "NAME")]
+    user: Option<String>,
+    /// Jobs in which a permission or an approval was denied
+    #[arg(long)]
+    denied: bool,
+    /// Jobs whose recorded text holds this, in any letter case
+    #[arg(long, allow_hyphen_values = true)]
+    text: Option<String>,
+    /// At most this many jobs, the newest
+    #[arg(long, value_name = "N")]
+    limit: Option<String>,
+}
+
+impl Filters {
+    pub(crate) fn parse(&self) -> Result<Filter> {
+        let pairs = [
+            ("agent", &self.agent),
+            ("session", &self.session),
+            ("status", &self.status),
+            ("since", &self.since),
+            ("until", &self.until),
+            ("tool", &self.tool),
+            ("file", &self.file),
+            ("changed", &self.changed),
+            ("parent", &self.parent),
+            ("user", &self.user),
+            ("denied", &self.denied.then(String::new)),
+            ("text", &self.text),
+            ("limit", &self.limit),
+        ];
+        let given = pairs.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+        Filter::parse(given).map_err(bad_filter)
+    }
+}
+
+fn bad_filter(error: FilterError) -> anyhow::Error {
+    usage_error(&printable(&format!("--{error}")))
+}
+
+/// A filter that can match nothing is a usage error.
+pub(crate) fn listing_error(error: IndexError) -> anyhow::Error {
+    match error {
+        IndexError::Filter(error) => bad_filter(error),
+        other => other.into(),
+    }
+}

@@ -1,0 +1,96 @@
+//! The rule of `list`, for jobs that are not in a store.
+
+use evidence_bundle_format::{Event, JobId, Timestamp};
+use evidence_verify::{Digest, Verdict};
+use rusqlite::Connection;
+
+use crate::answer::{answer, name_of, url_in};
+use crate::conditions::conditions;
+use crate::entry::Gap;
+use crate::query::{Span, View};
+use crate::{Entry, EntryReader, Filter, IndexError, Listing, TextMatches, TextPattern, tables};
+
+fn index_of(entries: impl IntoIterator<Item = Entry>) -> Result<Connection, IndexError> {
+    let mut connection = Connection::open_in_memory()?;
+    let index = connection.transaction()?;
+    tables::create(&index)?;
+    for entry in entries {
+        let name = name_of(&entry.listed);
+        tables::forget(&index, &name)?;
+        tables::put(&index, &name, "", Some(&entry))?;
+    }
+    index.commit()?;
+    Ok(connection)
+}
+
+/// Those of these jobs that pass a filter. If it has a text, `search` is called on this many
+/// `threads` with the [`url`](crate::ListedJob::url) of each job that passes its other parts.
+pub fn list_entries<E: From<IndexError> + Send>(
+    entries: impl IntoIterator<Item = Entry>,
+    filter: &Filter,
+    now: Timestamp,
+    threads: usize,
+    search: impl Fn(&str, &TextPattern) -> Result<TextMatches, E> + Sync,
+) -> Result<Listing, E> {
+    let answered = answer(&index_of(entries)?, filter, now, threads, |job, text| {
+        search(url_in(&job.place.name).unwrap_or_default(), text)
+    });
+    Ok(answered?.0)
+}
+
+/// Whether a job passes a filter.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Match {
+    /// It does not.
+    No,
+    /// It does not, but might if its log held everything.
+    Maybe,
+    /// It does.
+    Yes,
+}
+
+/// Holds one job against a filter, while a verifier reads it. The limit and the cursor play no part,
+/// and a parent must be a whole id.
+#[derive(Debug)]
+pub struct Matcher<'a> {
+    filter: &'a Filter,
+    reader: EntryReader,
+    matches: TextMatches,
+}
+
+impl<'a> Matcher<'a> {
+    /// One that has seen no event yet.
+    pub fn new(filter: &'a Filter) -> Self {
+        Self { filter, reader: EntryReader::default(), matches: TextMatches::default() }
+    }
+
+    /// Takes in the next event.
+    pub fn observe(&mut self, event: &Event<'_>) {
+        self.reader.observe(event);
+        self.filter.text.iter().for_each(|text| self.matches.observe(text, event));
+    }
+
+    /// The answer, once the verdict on those events is in. Ages count back from `now`.
+    pub fn finish(self, verdict: &Verdict, now: Timestamp) -> Result<Match, IndexError> {
+        // No filter looks at a job's own id.
+        let entry = self.reader.finish(JobId::derived(Digest::GENESIS), verdict);
+        let is_whole = entry.listed.unstored_texts == 0
+            && entry.listed.clipped_steps == 0
+            && !matches!(entry.gap(), Gap::Events);
+        let by_text = match &self.filter.text {
+            Some(_) if self.matches.count == 0 && is_whole => Match::No,
+            Some(_) if self.matches.count == 0 => Match::Maybe,
+            _ => Match::Yes,
+        };
+        let index = index_of([entry])?;
+        let view = View::new(&index, self.filter.within.as_ref())?;
+        let (conditions, all) = (conditions(&index, self.filter, now)?, Span::default());
+        Ok(by_text.min(if !view.passing(&conditions, all, None)?.is_empty() {
+            Match::Yes
+        } else if view.doubtful(&conditions, all, 1)?.is_empty() {
+            Match::No
+        } else {
+            Match::Maybe
+        }))
+    }
+}

@@ -1,0 +1,81 @@
+//! The text that is searched for, in all the ways in which it can be written.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::str::FromStr;
+
+use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed};
+use regex::{Regex, bytes};
+
+const MOST_CHARACTERS: usize = 1000;
+/// The escapes that could stand for a plain character. `\u0000` to `\u001f` cannot.
+const NEEDLESS_ESCAPE: &str = r"\\/|\\u(?:00[^01]|0[^0]|[^0])";
+
+/// A literal text, which matches in any letter case, with accents composed or apart, and with
+/// either kind of line end.
+#[derive(Debug, Clone)]
+pub struct TextPattern {
+    decoded: Regex,
+    /// Matches the JSON of every string that `decoded` matches, and little else.
+    encoded: [bytes::Regex; 2],
+}
+
+/// A text cannot be searched for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("expected 1 to {MOST_CHARACTERS} characters")]
+pub struct InvalidText;
+
+impl FromStr for TextPattern {
+    type Err = InvalidText;
+
+    fn from_str(text: &str) -> Result<Self, InvalidText> {
+        if !(1..=MOST_CHARACTERS).contains(&text.chars().count()) {
+            return Err(InvalidText);
+        }
+        let text = text.replace("\r\n", "\n");
+        let forms = BTreeSet::from([
+            ComposingNormalizerBorrowed::new_nfc().normalize(&text).into_owned(),
+            DecomposingNormalizerBorrowed::new_nfd().normalize(&text).into_owned(),
+            text,
+        ]);
+        let any_of = |part: fn(&str) -> &str| {
+            let patterns = Vec::from_iter(forms.iter().map(|form| in_any_case(part(form))));
+            format!("(?i){}", patterns.join("|"))
+        };
+        let compile = || {
+            // A list of words is read with spaces between them.
+            let plain = any_of(longest_unescaped_part).replace(' ', r#"(?: |"[ \t]*,[ \t]*")"#);
+            let plain = bytes::Regex::new(&plain)?;
+            let encoded = [plain, bytes::Regex::new(NEEDLESS_ESCAPE)?];
+            Ok(Self { decoded: Regex::new(&any_of(|whole| whole))?, encoded })
+        };
+        compile().map_err(|_: regex::Error| InvalidText)
+    }
+}
+
+impl TextPattern {
+    pub(super) fn find(&self, text: &str) -> Option<Range<usize>> {
+        self.decoded.find(text).map(|found| found.range())
+    }
+
+    pub(super) fn may_be_in_json(&self, json: &[u8]) -> bool {
+        self.encoded.iter().any(|pattern| pattern.is_match(json))
+    }
+}
+
+fn longest_unescaped_part(text: &str) -> &str {
+    let parts = text.split(|it: char| it < ' ' || it == '"' || it == '\\');
+    parts.max_by_key(|part| part.len()).unwrap_or_default()
+}
+
+/// `(?i)` pairs single letters. This adds German's `ß` and `SS`, and Turkish's two kinds of `i`.
+fn in_any_case(text: &str) -> String {
+    let letter = |letter: char| match letter {
+        'ß' | 'ẞ' => "ss".to_owned(),
+        'S' => "s".to_owned(),
+        'i' | 'I' | 'İ' | 'ı' => "[iİı]".to_owned(),
+        '\n' => r"\r?\n".to_owned(),
+        _ => regex::escape(letter.encode_utf8(&mut [0; 4])),
+    };
+    text.chars().map(letter).collect::<String>().replace("ss", "(?:ss|ß)")
+}
