@@ -72,7 +72,9 @@ export async function withPage(browser, url, use, viewport) {
   /** @type {string[]} */
   const incidents = [];
   const [file] = url.split("#");
-  page.on("request", (request) => request.url().split("#")[0] === file || incidents.push(request.url()));
+  /** @type {(asked: string) => boolean} Firefox reports a font of its own controls. */
+  const isExpected = (asked) => asked.split("#")[0] === file || asked.startsWith("data:font/");
+  page.on("request", (request) => isExpected(request.url()) || incidents.push(request.url()));
   page.on("console", (message) => incidents.push(message.text()));
   page.on("pageerror", (error) => incidents.push(`${error}`));
   page.on("dialog", (dialog) => incidents.push(dialog.message()) && dialog.dismiss());
