@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use evidence_ledger::Ledger;
 use evidence_recorder::Recorder;
-use evidence_replay::{Summary, summarise};
 use evidence_store::Store;
-use evidence_verify::{Source, Verdict, Verifier};
 use serde::Serialize;
 
 use crate::output;
@@ -80,19 +78,6 @@ impl Context {
 
     pub(crate) fn recorder(&self) -> Result<Recorder> {
         Ok(recorder_of(self.store()?)?)
-    }
-
-    /// Verifies a bundle, and summarises it for `--json` alone, since no text shows the summary.
-    pub(crate) fn verify(
-        &self,
-        verifier: &Verifier,
-        source: Source<'_>,
-    ) -> (Verdict, Option<Summary>) {
-        if self.json {
-            summarise(verifier, source, |_| {})
-        } else {
-            (verifier.verify(source), None)
-        }
     }
 
     /// Prints one result: `value` as a line of JSON with `--json`, else `text` for people.

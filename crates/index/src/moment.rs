@@ -34,7 +34,8 @@ impl FromStr for Moment {
 impl Moment {
     const LAST_MILLI_OF_DAY: i64 = 24 * 60 * 60 * 1000 - 1;
 
-    pub(crate) fn first(self, now: Timestamp) -> Timestamp {
+    /// Its first instant. An age counts back from `now`.
+    pub fn first(self, now: Timestamp) -> Timestamp {
         match self {
             Self::Ago(age) => now.plus_millis(-i64::try_from(age.as_millis()).unwrap_or(i64::MAX)),
             Self::Day(time) | Self::At(time) => time,

@@ -1,7 +1,7 @@
 //! How all the jobs of a check stand against a policy.
 
 use evidence_replay::words::{count, nonzero, number};
-use evidence_verify::{Timestamp, printable};
+use evidence_verify::{Origin, Timestamp, printable};
 use serde::Serialize;
 use serde::ser::SerializeMap;
 
@@ -12,7 +12,7 @@ use crate::{Finding, Judgement, Policy};
 
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
-/// The outcome of a policy. It serializes as `{ok, verdict, jobs, breaches, undecided, findings,
+/// The outcome of a policy. It serializes as `{ok, jobs, breaches, undecided, findings,
 /// rules, notes}`, with `{name, matched, denied, unobserved}` for each of the `rules`.
 #[derive(Debug, Clone)]
 pub struct Compliance<'a> {
@@ -22,7 +22,19 @@ pub struct Compliance<'a> {
     jobs: u64,
     /// The jobs that were removed no sooner than the policy allows.
     expired: u64,
-    has_audit_log: bool,
+    /// How verification went, which the caller tells.
+    pub record: Record,
+}
+
+/// What verification has shown of all the jobs together.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Record {
+    /// Whether anything failed it.
+    pub has_failure: bool,
+    /// Whether a job passed without any key being trusted.
+    pub has_unchecked_origin: bool,
+    /// Whether an audit log has named the jobs, so that one which was removed would be known.
+    pub has_audit_log: bool,
 }
 
 /// What the audit log says of a job whose log was removed.
@@ -34,13 +46,22 @@ pub struct Removal {
     pub ended_at: Option<Timestamp>,
     /// When it was removed.
     pub removed_at: Option<Timestamp>,
+    /// False if only its removal falls in the period that is checked, and not the job itself.
+    pub needs_judging: bool,
 }
 
 impl<'a> Compliance<'a> {
     /// With no job yet.
     pub fn new(policy: &'a Policy) -> Self {
         let counts = vec![Counts::default(); policy.rules.len()];
-        Self { policy, findings: Vec::new(), counts, jobs: 0, expired: 0, has_audit_log: false }
+        Self {
+            policy,
+            findings: Vec::new(),
+            counts,
+            jobs: 0,
+            expired: 0,
+            record: Record::default(),
+        }
     }
 
     /// Adds a job that has passed verification.
@@ -61,12 +82,15 @@ impl<'a> Compliance<'a> {
     }
 
     /// Adds a job that was removed. Its rules are undecided, unless `keptDays` allowed it to go.
-    pub fn add_removed(&mut self, job_id: &str, Removal { how, ended_at, removed_at }: Removal) {
+    pub fn add_removed(&mut self, job_id: &str, removal: Removal) {
+        let Removal { how, ended_at, removed_at, needs_judging } = removal;
         let kept = ended_at
             .zip(removed_at)
             .map(|(end, gone)| (gone.millis() - end.millis()).max(0) / DAY_MILLIS);
         match (self.policy.kept_days, kept) {
-            (Some(days), Some(kept)) if kept >= days.into() => return self.expired += 1,
+            (Some(days), Some(kept)) if kept >= days.into() => {
+                return self.expired += u64::from(needs_judging);
+            }
             (Some(days), Some(kept)) => {
                 let (kept, days) = (count(kept.unsigned_abs(), "day"), number(days.into()));
                 self.find(
@@ -83,12 +107,9 @@ impl<'a> Compliance<'a> {
             }
             (None, _) => {}
         }
-        self.add_unread(job_id, &format!("it was {how}, so its log cannot be read"));
-    }
-
-    /// Says that an audit log has named the jobs, so that one which was removed would be known.
-    pub fn covered_by_audit_log(&mut self) {
-        self.has_audit_log = true;
+        if needs_judging {
+            self.add_unread(job_id, &format!("it was {how}, so its log cannot be read"));
+        }
     }
 
     fn find(&mut self, severity: Severity, rule: &str, job_id: &str, reason: &str) {
@@ -96,9 +117,9 @@ impl<'a> Compliance<'a> {
         self.findings.push(Finding { severity, rule, job_id, step: None, reason });
     }
 
-    /// Whether no rule is breached or undecided.
+    /// Whether the record is sound, and no rule is breached or undecided.
     pub fn passed(&self) -> bool {
-        self.findings.is_empty()
+        !self.record.has_failure && self.findings.is_empty()
     }
 
     /// The breaches and then what is undecided, each in the order of jobs and steps.
@@ -110,22 +131,33 @@ impl<'a> Compliance<'a> {
         self.findings.iter().filter(move |finding| finding.severity == severity)
     }
 
-    /// `PASS`, `BREACH` or `UNDECIDED`. `FAIL` is left to verification.
-    pub fn word(&self) -> &'static str {
-        self.findings().next().map_or("PASS", |worst| worst.severity.word())
-    }
-
-    /// The rest of the verdict line.
+    /// The verdict line after PASS or FAIL. It tells a breach from a record that fails verification.
     pub fn reason(&self) -> String {
         let jobs = count(self.jobs, "verified job");
         let [breaches, undecided] = [Breach, Undecided].map(|it| self.of(it).count() as u64);
         let noun = if breaches == 1 { "breach" } else { "breaches" };
-        match nonzero([(breaches, noun), (undecided, "undecided")]) {
-            Some(findings) => format!("the policy is not met: {findings}, in {jobs}"),
-            None if self.counts.iter().any(|counts| counts.unobserved > 0) => {
-                format!("the policy is met in {jobs}, but for what programs did to files unseen")
+        let reason = match nonzero([(breaches, noun), (undecided, "undecided")]) {
+            _ if self.record.has_failure => {
+                let breaches = nonzero([(breaches, noun)]).unwrap_or("no breach".into());
+                format!(
+                    "the record did not pass verification; apart from that, {breaches} of the policy in {jobs}"
+                )
             }
-            None => format!("the policy is met in {jobs}"),
+            Some(findings) => {
+                let state = if breaches > 0 { "is broken" } else { "is not shown to be met" };
+                format!("the record is intact, but the policy {state}: {findings} ({jobs})")
+            }
+            None if self.counts.iter().any(|counts| counts.unobserved > 0) => {
+                format!(
+                    "the record is intact, and the policy is met in {jobs}, but for what programs did to files unseen"
+                )
+            }
+            None => format!("the record is intact, and the policy is met in {jobs}"),
+        };
+        if self.record.has_unchecked_origin {
+            format!("{reason}; {}", Origin::NotChecked)
+        } else {
+            reason
         }
     }
 
@@ -153,7 +185,7 @@ impl<'a> Compliance<'a> {
                 ));
             }
         }
-        if policy.kept_days.is_some() && !self.has_audit_log {
+        if policy.kept_days.is_some() && !self.record.has_audit_log {
             notes.push(format!("{KEPT_DAYS} was not checked: only a pack, an archive or a store shows what was removed"));
         }
         if self.expired > 0 && policy.names().next().is_some() {
@@ -180,7 +212,6 @@ impl Serialize for Compliance<'_> {
         let rules = rules.map(|(rule, counts)| RuleRow { name: &rule.name, counts });
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("ok", &self.passed())?;
-        map.serialize_entry("verdict", &format!("{}: {}", self.word(), self.reason()))?;
         map.serialize_entry("jobs", &self.jobs)?;
         map.serialize_entry("breaches", &self.of(Breach).count())?;
         map.serialize_entry("undecided", &self.of(Undecided).count())?;

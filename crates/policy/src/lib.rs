@@ -34,7 +34,7 @@ mod judge;
 mod policy;
 mod rule;
 
-pub use compliance::{Compliance, Removal};
+pub use compliance::{Compliance, Record, Removal};
 pub use finding::{Finding, Severity};
 pub use judge::{Judge, Judgement};
 pub use policy::{Policy, PolicyError};

@@ -52,6 +52,16 @@ pub(crate) struct Filters {
 
 impl Filters {
     pub(crate) fn parse(&self) -> Result<Filter> {
+        Filter::parse(self.given()).map_err(bad_filter)
+    }
+
+    /// The filters as they were typed, if there are any.
+    pub(crate) fn in_words(&self) -> Option<String> {
+        let flags = self.given().into_iter().map(|(name, value)| format!("--{name} {value}"));
+        flags.map(|flag| flag.trim_end().to_owned()).reduce(|all, next| format!("{all} {next}"))
+    }
+
+    fn given(&self) -> Vec<(&'static str, String)> {
         let pairs = [
             ("agent", &self.agent),
             ("session", &self.session),
@@ -67,8 +77,7 @@ impl Filters {
             ("text", &self.text),
             ("limit", &self.limit),
         ];
-        let given = pairs.into_iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
-        Filter::parse(given).map_err(bad_filter)
+        pairs.into_iter().filter_map(|(name, value)| Some((name, value.clone()?))).collect()
     }
 }
 

@@ -23,6 +23,7 @@ mod recover;
 #[cfg(feature = "archive")]
 mod remote;
 mod replay;
+mod report;
 mod restore;
 mod run;
 mod seal;
@@ -36,6 +37,7 @@ mod verifier_options;
 mod verify;
 mod verify_all;
 mod view;
+mod walk;
 
 use anyhow::Result;
 use clap::CommandFactory;
@@ -88,6 +90,7 @@ Record(record::Args),
     Export(export::Args),
     #[command(visible_alias = "check")]
     Verify(verify::Args),
+    Report(report::Args),
     Confirm(confirm::Args),
     Replay(replay::Args),
     View(view::Args),

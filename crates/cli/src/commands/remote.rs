@@ -1,15 +1,12 @@
-//! A TARGET that is a URL: one bundle, or for `verify` a whole fleet.
+//! A TARGET that is a URL: one bundle, or a whole fleet.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use evidence_archive::{Access, Archive, ArchiveUrl, Download, FleetReport, GatewayReport};
-use evidence_verify::{Verifier, printable};
-use serde::Serialize;
+use evidence_archive::{Access, Archive, ArchiveUrl, Download};
+use evidence_verify::Verifier;
 
-use super::verdicts::{indented, pass_or_fail};
-use crate::context::{Context, Outcome, is_url, usage_error};
-use crate::output::{self, BAD};
+use crate::context::{Context, is_url, usage_error};
 
 /// This is not left to clap, which would repeat a password in its message.
 pub(super) fn parse(url: &str) -> Result<ArchiveUrl> {
@@ -42,52 +39,4 @@ pub(super) fn download(
     target: &Path,
 ) -> Result<Option<Download>> {
     url_of(target)?.map(|url| Ok(open(context, url)?.download(&verifier.limits)?)).transpose()
-}
-
-/// The last line of JSON, which has the fields of a bundle's line too.
-#[derive(Serialize)]
-struct FleetRow<'a> {
-    bundle: ArchiveUrl,
-    #[serde(flatten)]
-    report: &'a FleetReport,
-    problems: Vec<String>,
-    verdict: String,
-}
-
-/// Checks everything under a prefix. People are shown only what is wrong, and each gateway.
-pub(super) fn verify_fleet(
-    context: &Context,
-    verifier: &Verifier,
-    url: ArchiveUrl,
-) -> Result<Outcome> {
-    let (progress, mut printed) = (output::progress(0), Ok(()));
-    let report = open(context, url.clone())?.check_fleet(verifier, |bundle, total| {
-        progress.set_length(total as u64);
-        progress.inc(1);
-        if context.json && printed.is_ok() {
-            printed = progress.suspend(|| output::json(&bundle));
-        }
-    });
-    progress.finish_and_clear();
-    let report = report?;
-    printed?;
-
-    let problems: Vec<_> = report.problems.iter().map(ToString::to_string).collect();
-    let (verdict, line) = (report.reason(), report.to_string());
-    if context.json {
-        output::json(&FleetRow { bundle: url, report: &report, problems, verdict: line })?;
-    } else {
-        let failed = problems.iter().map(|text| format!("{BAD}FAIL{BAD:#} {}", printable(text)));
-        let unchecked = report.not_checked.iter();
-        let unchecked = unchecked.map(|it| format!("NOT CHECKED {}", printable(&it.to_string())));
-        let mut lines = report.gateways.iter().map(describe).chain(unchecked).chain(failed);
-        lines.try_for_each(output::line)?;
-        let is_decided = report.ok || !problems.is_empty();
-        output::line(if is_decided { pass_or_fail(report.ok, &verdict) } else { line })?;
-    }
-    Ok(Outcome::success_if(report.ok))
-}
-
-fn describe(gateway: &GatewayReport) -> String {
-    gateway.heading() + &indented(&gateway.notes())
 }

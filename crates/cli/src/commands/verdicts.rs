@@ -7,7 +7,48 @@ use serde::Serialize;
 
 use crate::output::{BAD, CAUTION, GOOD};
 
-/// What the bundle `name` is, what is wrong with it, and last the verdict line.
+/// A verdict line.
+pub(crate) struct Conclusion {
+    pub(crate) word: &'static str,
+    pub(crate) reason: String,
+}
+
+impl Conclusion {
+    pub(crate) fn new(passed: bool, reason: String) -> Self {
+        Self { word: if passed { "PASS" } else { "FAIL" }, reason }
+    }
+
+    pub(crate) fn of(verdict: &Verdict) -> Self {
+        Self { word: verdict.word(), reason: verdict.reason() }
+    }
+
+    /// With its first word in colour.
+    pub(crate) fn line(&self) -> String {
+        format!("{}: {}", self.coloured_word(), printable(&self.reason))
+    }
+
+    /// As one line among those of other things.
+    pub(crate) fn about(&self, name: &str) -> String {
+        format!("{} {}: {}", self.coloured_word(), printable(name), printable(&self.reason))
+    }
+
+    fn coloured_word(&self) -> String {
+        let style = match self.word {
+            "PASS" => GOOD,
+            "FAIL" => BAD,
+            _ => CAUTION,
+        };
+        format!("{style}{}{style:#}", self.word)
+    }
+}
+
+impl std::fmt::Display for Conclusion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}: {}", self.word, self.reason)
+    }
+}
+
+/// What the bundle `name` is and what is wrong with it, to stand above the verdict line.
 pub(crate) fn in_full(name: &str, verdict: &Verdict) -> String {
     let mut rows = vec![("Bundle", name.to_owned())];
     rows.extend(verdict.intact_manifest().into_iter().flat_map(facts));
@@ -21,12 +62,12 @@ pub(crate) fn in_full(name: &str, verdict: &Verdict) -> String {
     ]);
     rows.extend(verdict.notes().iter().map(|note| ("Note", note.to_string())));
     rows.extend(verdict.findings().iter().map(|finding| ("Problem", finding.to_string())));
-    report(&rows, verdict_line(verdict))
+    report(&rows, String::new()).trim_end_matches('\n').to_owned()
 }
 
 /// One line about the bundle `name`, and below it whatever that line leaves out.
 pub(crate) fn in_brief(name: &str, verdict: &Verdict) -> String {
-    let line = format!("{} {}: {}", word(verdict), printable(name), verdict.reason());
+    let line = Conclusion::of(verdict).about(name);
     let findings = verdict.findings().iter().map(ToString::to_string);
     let further: Vec<_> = findings.filter(|finding| !line.ends_with(finding)).collect();
     line + &indented(&further) + &indented(verdict.notes())
@@ -60,22 +101,12 @@ pub(crate) fn indented(items: &[impl std::fmt::Display]) -> String {
 
 /// The verdict line, with its first word in colour.
 pub(crate) fn verdict_line(verdict: &Verdict) -> String {
-    format!("{}: {}", word(verdict), verdict.reason())
+    Conclusion::of(verdict).line()
 }
 
 /// The last line of a check that has no one verdict behind it.
 pub(crate) fn pass_or_fail(passed: bool, reason: &str) -> String {
-    let (style, word) = if passed { (GOOD, "PASS") } else { (BAD, "FAIL") };
-    format!("{style}{word}{style:#}: {}", printable(reason))
-}
-
-fn word(verdict: &Verdict) -> String {
-    let style = match verdict.is_sound() {
-        true if verdict.passed() => GOOD,
-        true => CAUTION,
-        false => BAD,
-    };
-    format!("{style}{}{style:#}", verdict.word())
+    Conclusion::new(passed, reason.to_owned()).line()
 }
 
 /// The verdict line with what is wrong, to stand above anything that the job says.

@@ -2,20 +2,18 @@
 
 use anyhow::Result;
 use evidence_ledger::{CheckedJob, History, Standing, StoreReport};
-use evidence_replay::Summary;
 use evidence_replay::words::{count, number};
-use evidence_verify::{JobId, Source, Verifier, printable};
+use evidence_report::Reading;
+use evidence_verify::{JobId, Verifier, printable};
 use serde::Serialize;
 use serde_json::json;
 
 use super::audit::removed_note;
-use super::verdicts::{in_brief, indented, pass_or_fail};
-use crate::context::{Context, Outcome, usage_error};
+use super::verdicts::{Conclusion, in_brief, indented};
+use crate::context::{Context, usage_error};
 use crate::output::{self, BAD};
 
 const ONLY_EXPORTS_ARE_DATED: &str = "a stored job carries no timestamp, so a key with an end is never trusted for it. Check the store with the file of a plain `key trust`, and exports or an archive with --tsa-cert";
-
-type Checked = CheckedJob<Option<Summary>>;
 
 /// The object of one job.
 #[derive(Serialize)]
@@ -27,32 +25,39 @@ struct JobRow<'a, T> {
     bundle: T,
 }
 
-fn print_json(CheckedJob { job, standing, bundle, alarm, .. }: Checked) -> Result<()> {
-    let job_id = job.id();
-    if let Some(mut bundle) = bundle {
-        if job.state().is_ok_and(|state| state.is_abandoned()) {
-            bundle.summary = bundle.summary.map(Summary::abandoned);
+pub(super) fn print_job(context: &Context, job: &CheckedJob<Reading>) -> Result<()> {
+    let CheckedJob { noted, standing, bundle, alarm, .. } = job;
+    let (job_id, standing) = (&noted.job_id, *standing);
+    match (bundle, alarm) {
+        _ if !context.json => output::line(describe(job)),
+        (Some(bundle), _) => output::json(&JobRow { job_id, standing, bundle }),
+        (None, Some(alarm)) => {
+            let verdict = format!("FAIL: {alarm}");
+            let bundle =
+                json!({ "bundle": job_id, "ok": false, "problems": [alarm], "verdict": verdict });
+            output::json(&JobRow { job_id, standing, bundle })
         }
-        return output::json(&JobRow { job_id, standing, bundle });
+        (None, None) => {
+            let bundle = json!({
+                "bundle": job_id, "ok": true, "problems": [], "removedAt": noted.removed_at, "reason": noted.reason
+            });
+            output::json(&JobRow { job_id, standing, bundle })
+        }
     }
-    let bundle = match alarm {
-        Some(alarm) => json!({
-            "bundle": job_id, "ok": false, "problems": [alarm], "verdict": format!("FAIL: {alarm}")
-        }),
-        None => json!({ "bundle": job_id, "ok": true, "problems": [] }),
-    };
-    output::json(&JobRow { job_id, standing, bundle })
 }
 
-fn describe(CheckedJob { job, standing, bundle, alarm, .. }: Checked) -> String {
-    let (id, verdict) = (job.id(), bundle.map(|bundle| bundle.verdict));
-    match (alarm, verdict) {
-        (Some(alarm), verdict) => {
+fn describe(CheckedJob { noted, standing, bundle, alarm, .. }: &CheckedJob<Reading>) -> String {
+    let (id, verdict) = (&noted.job_id, bundle.as_ref().map(|bundle| &bundle.verdict));
+    match (alarm, verdict, noted.removed_at.zip(noted.reason.as_ref())) {
+        (Some(alarm), verdict, _) => {
             let findings = verdict.map(|verdict| indented(verdict.findings()));
             format!("{BAD}FAIL{BAD:#} {id}, {alarm}{}", findings.unwrap_or_default())
         }
-        (None, Some(verdict)) => in_brief(&format!("{id}, {standing}"), &verdict),
-        (None, None) => format!("GONE {id}, {standing}: retention removed it"),
+        (None, Some(verdict), _) => in_brief(&format!("{id}, {standing}"), verdict),
+        (None, None, Some((time, reason))) => {
+            format!("GONE {id}, {standing} at {time}: {}", printable(reason))
+        }
+        (None, None, None) => format!("GONE {id}, {standing}: retention removed it"),
     }
 }
 
@@ -64,22 +69,15 @@ struct AuditRow<'a> {
     history: &'a History,
 }
 
-pub(super) fn run(context: &Context, verifier: Verifier) -> Result<Outcome> {
-    if verifier.anchors.timestamps.is_some() {
-        return Err(usage_error(&format!("--all cannot use --tsa-cert: {ONLY_EXPORTS_ARE_DATED}")));
-    }
-    let progress = output::progress(0);
-    let verify = |verifier: &Verifier, source: Source<'_>| context.verify(verifier, source);
-    let (ledger, mut absent) = (context.ledger()?, 0);
-    let absent_objects = &mut absent;
-    let report = ledger.check_store(verifier, verify, move |job, total| {
-        *absent_objects += job.absent_objects as u64;
-        progress.update(|state| state.set_len(total as u64));
-        progress.inc(1);
-        progress
-            .suspend(|| if context.json { print_json(job) } else { output::line(describe(job)) })
-    })?;
-    let StoreReport { standings, failed, history, .. } = &report;
+pub(super) fn refuse_timestamps(verifier: &Verifier) -> Result<()> {
+    let refusal =
+        format!("a whole store cannot be checked with --tsa-cert: {ONLY_EXPORTS_ARE_DATED}");
+    if verifier.anchors.timestamps.is_some() { Err(usage_error(&refusal)) } else { Ok(()) }
+}
+
+/// What follows the jobs, but for the verdict line. The store lacks the contents of `absent` snapshots.
+pub(super) fn print_store(context: &Context, report: &StoreReport, absent: u64) -> Result<()> {
+    let history = &report.history;
     if report.has_undated_key {
         output::warn(ONLY_EXPORTS_ARE_DATED);
     }
@@ -102,15 +100,14 @@ pub(super) fn run(context: &Context, verifier: Verifier) -> Result<Outcome> {
     for note in history.tree.iter().filter_map(removed_note).chain(losses) {
         if context.json { output::warn(note) } else { output::line(format!("Note: {note}"))? }
     }
-    if !context.json {
-        let mut parts = vec![count(standings.values().sum(), "job")];
-        parts.extend(
-            standings.iter().map(|(standing, jobs)| format!("{} {standing}", number(*jobs))),
-        );
-        parts.extend((*failed > 0).then(|| format!("{} failing", number(*failed))));
-        let audit = if history.ok { "holds" } else { "fails" };
-        let reason = format!("{}; the audit log {audit}", parts.join(", "));
-        output::line(pass_or_fail(report.passed(), &reason))?;
-    }
-    Ok(Outcome::success_if(report.passed()))
+    Ok(())
+}
+
+pub(super) fn verdict(report: &StoreReport) -> Conclusion {
+    let StoreReport { standings, failed, history, .. } = report;
+    let mut parts = vec![count(standings.values().sum(), "job")];
+    parts.extend(standings.iter().map(|(standing, jobs)| format!("{} {standing}", number(*jobs))));
+    parts.extend((*failed > 0).then(|| format!("{} failing", number(*failed))));
+    let audit = if history.ok { "holds" } else { "fails" };
+    Conclusion::new(report.passed(), format!("{}; the audit log {audit}", parts.join(", ")))
 }

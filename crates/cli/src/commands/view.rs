@@ -35,7 +35,7 @@ impl Args {
 }
 
 /// Writes the page, as private as an export.
-fn write_page(path: &Path, page: &str) -> Result<()> {
+pub(super) fn write_page(path: &Path, page: &str) -> Result<()> {
     let path = std::path::absolute(path)?;
     evidence_page::check_destination(&path)?;
     Ok(Disk::default().create(&path, page.as_bytes()).map(drop)?)

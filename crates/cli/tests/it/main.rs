@@ -16,6 +16,7 @@ mod linked;
 mod mcp;
 mod operating;
 mod recording;
+mod reporting;
 #[cfg(unix)]
 mod running;
 mod sandbox;

@@ -73,8 +73,11 @@ fn a_removed_job_is_undecided_unless_it_was_kept_long_enough() {
         let (policy, ended) = (policy(text), Timestamp::from_millis(0));
         let removed_at = kept_hours.map(|hours| ended.plus_millis(hours * 3_600_000));
         let mut compliance = Compliance::new(&policy);
-        compliance.add_removed("j", Removal { how: "pruned", ended_at: Some(ended), removed_at });
-        compliance.word()
+        compliance.add_removed(
+            "j",
+            Removal { how: "pruned", ended_at: Some(ended), removed_at, needs_judging: true },
+        );
+        compliance.findings().next().map_or("PASS", |worst| worst.severity.word())
     };
     assert_eq!(word("{keptDays: 2, complete: true}", Some(48)), "PASS");
     assert_eq!(word("{keptDays: 2}", Some(47)), "BREACH");

@@ -107,7 +107,7 @@ fn a_call_that_may_have_changed_the_file_unseen_is_undecided() {
     );
     let outcome = outcome_with("", &format!("{{rules: [{{{REVIEWED}}}]}}"), &run("make test"));
     assert_eq!((brief(&outcome), &outcome["rules"][0]["unobserved"]), ("pass".into(), &json!(1)));
-    assert!(outcome["verdict"].as_str().unwrap().ends_with("what programs did to files unseen"));
+    assert!(outcome["verdict"].as_str().unwrap().contains("what programs did to files unseen"));
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn outcome_with(settings: &str, text: &str, steps: &[Value]) -> Value {
     assert!(verdict.passed(), "{verdict}");
     let mut compliance = Compliance::new(&policy);
     compliance.add("j", judge.finish(&account));
-    serde_json::to_value(&compliance).unwrap()
+    with(serde_json::to_value(&compliance).unwrap(), "verdict", compliance.reason())
 }
 
 /// The findings in brief, such as `breach 2, undecided 5`, or `pass`.
