@@ -18,3 +18,12 @@ conda() {
   shift
   [ -d "$prefix/bin" ] || micromamba create -q -y -p "$prefix" -c conda-forge "$@"
 }
+
+# An S3 server for the tests to start, which WEED then names.
+seaweed() {
+  debian curl
+  [ -z "${WEED:-}" ] || return 0
+  # The tests turn off what this version listens on by default. Read a newer one's flags first.
+  conda seaweedfs seaweedfs=4.18
+  export WEED=$tools/seaweedfs/bin/weed
+}

@@ -79,6 +79,9 @@ pub enum ArchiveError {
     /// The state folder could not be read or written.
     #[error(transparent)]
     Store(#[from] StoreError),
+    /// The jobs could not be searched.
+    #[error(transparent)]
+    Index(#[from] evidence_index::IndexError),
     /// No job can be exported.
     #[error(transparent)]
     Export(#[from] ExportError),

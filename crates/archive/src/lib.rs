@@ -2,7 +2,7 @@
 //!
 //! An [`Archive`] is S3, anything compatible, or a folder, at an [`ArchiveUrl`]. A gateway
 //! [uploads](Archive::upload) its finished jobs, audit log and checkpoints. Anyone who can read the
-//! store can then [check the fleet](Archive::check_fleet) or [download](Archive::download) a bundle.
+//! store can then [list its jobs](Archive::list_jobs), [check the fleet](Archive::check_fleet) or [download](Archive::download) a bundle.
 //! Objects are only ever created.
 //!
 //! ```
@@ -23,10 +23,12 @@
 
 mod access;
 mod archive;
+mod catalogue;
 mod create;
 mod error;
 mod fleet;
 mod keys;
+mod search;
 mod transport;
 mod upload;
 mod url;

@@ -166,6 +166,13 @@ pub struct ListedCost {
 }
 
 impl ListedJob {
+    /// Its id, set in to show how deep it is [nested](Listing::nested).
+    pub fn id_at_depth(&self, depth: usize) -> String {
+        const DEEPEST: usize = 8;
+        let branch = depth.checked_sub(1).map(|depth| "  ".repeat(depth.min(DEEPEST)) + "└ ");
+        format!("{}{}", branch.unwrap_or_default(), self.job_id)
+    }
+
     /// The cost for a narrow column: `0.25 USD`, `at least 0.25 USD`, `none` or `not known`.
     pub fn cost_in_brief(&self) -> &str {
         match (self.cost.totals.is_empty(), self.cost.complete) {

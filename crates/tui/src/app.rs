@@ -9,11 +9,12 @@ use ratatui::layout::{Constraint, Layout};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
-use crate::{Command, CommandError, Jobs, Session, job_list, job_view};
+use crate::{Command, CommandError, Jobs, Row, Session, job_list, job_view};
 
 const PAGE: usize = 20;
 const SCROLL_LINES: u16 = 5;
-const LIST_KEYS: &str = "↑↓ choose  Enter open  r reload  /evidence <jobId>  q quit";
+const LIST_KEYS: &str =
+    "↑↓ choose  Enter open  s search  Esc all  r reload  /evidence <jobId>  q quit";
 const JOB_KEYS: &str = "↑↓ step  e error  d denial  Space/b scroll  / command  Esc jobs  q quit";
 
 /// The whole terminal UI: a [`Session`], its keys and its screen.
@@ -63,6 +64,9 @@ impl<J: Jobs> App<J> {
             (code, Some(line)) => self.typed = edited(line, code),
             (KeyCode::Char('q'), None) => return ControlFlow::Break(()),
             (KeyCode::Char('/'), None) => self.typed = Some("/".to_owned()),
+            (KeyCode::Char('s'), None) => {
+                self.typed = Some(format!("/evidence search {}", self.session.search()));
+            }
             (KeyCode::Char('r'), None) => self.run_command(Ok(Command::Reload)),
             (code, None) => match self.session.job().map(|job| job.replay().total()) {
                 Some(total) => self.press_in_job(code, total),
@@ -75,14 +79,21 @@ impl<J: Jobs> App<J> {
     fn press_in_list(&mut self, code: KeyCode) {
         let rows = self.session.rows();
         self.row = moved(self.row, rows.len().saturating_sub(1), code).unwrap_or(self.row);
-        if let (KeyCode::Enter, Some(row)) = (code, rows.get(self.row)) {
-            self.run_command(Ok(Command::Open(row.id.clone())));
+        match (code, rows.get(self.row).map(Row::place)) {
+            (KeyCode::Enter, Some((job, step))) => {
+                self.run_command(Ok(Command::Open(job.to_owned())));
+                if self.problem.is_none() {
+                    self.run_command(Ok(Command::Move(Move::Jump(step))));
+                }
+            }
+            (KeyCode::Esc, _) => self.run_command(Ok(Command::List)),
+            _ => {}
         }
     }
 
     fn press_in_job(&mut self, code: KeyCode, total: usize) {
         match code {
-            KeyCode::Esc => self.run_command(Ok(Command::List)),
+            KeyCode::Esc => self.run_command(Ok(Command::Back)),
             KeyCode::Char('e') => self.run_command(Ok(Command::Move(Move::NextError))),
             KeyCode::Char('d') => self.run_command(Ok(Command::Move(Move::NextDenial))),
             KeyCode::Char(' ') => self.scroll = self.scroll.saturating_add(SCROLL_LINES),
@@ -96,6 +107,9 @@ impl<J: Jobs> App<J> {
     }
 
     fn run_command(&mut self, command: Result<Command, CommandError>) {
+        if matches!(command, Ok(Command::Search(_))) {
+            self.row = 0;
+        }
         self.problem = command.and_then(|command| self.session.run(command)).err();
         self.row = self.row.min(self.session.rows().len().saturating_sub(1));
         self.scroll = 0;
@@ -107,7 +121,7 @@ impl<J: Jobs> App<J> {
             Layout::vertical([Constraint::Fill(1), Constraint::Length(1)]).areas(frame.area());
         match self.session.job() {
             Some(job) => job_view::draw(frame, main, job, self.session.step(), &mut self.scroll),
-            None => job_list::draw(frame, main, self.session.rows(), self.row),
+            None => job_list::draw(frame, main, &self.session, self.row),
         }
         let line = match (&self.typed, &self.problem) {
             (Some(typed), _) => Line::from_iter([printable(typed).into(), " ".reversed()]),

@@ -1,18 +1,19 @@
-//! A terminal UI that lists jobs and steps through them.
+//! A terminal UI that searches jobs and steps through them.
 //!
 //! A host says where its [`Jobs`] are. A [`Session`] then handles the `/evidence` commands and
 //! draws nothing, so the host's own terminal UI can use it. [`App`] adds keys and a screen.
 //!
 //! ```
+//! use evidence_index::{Filter, Listing};
 //! use evidence_replay::Inspection;
-//! use evidence_tui::{HostError, JobRow, Jobs, Session};
+//! use evidence_tui::{HostError, Jobs, Session};
 //! use evidence_verify::{Source, Verifier};
 //!
 //! struct Zips;
 //!
 //! impl Jobs for Zips {
-//!     fn list(&self) -> Result<Vec<JobRow>, HostError> {
-//!         Ok(Vec::new())
+//!     fn list(&self, _: &Filter) -> Result<Listing, HostError> {
+//!         Ok(Listing::default())
 //!     }
 //!
 //!     fn open(&self, name: &str) -> Result<Inspection, HostError> {
@@ -30,8 +31,11 @@
 mod app;
 mod job_list;
 mod job_view;
+mod rows;
 mod scrolling;
+mod search;
 mod session;
 
 pub use app::App;
-pub use session::{Command, CommandError, HostError, JobRow, Jobs, Session};
+pub use rows::Row;
+pub use session::{Command, CommandError, HostError, Jobs, Session};

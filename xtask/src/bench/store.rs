@@ -5,12 +5,13 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use evidence_bundle_format::{Event, FileEntry, JobFacts, JobId, Manifest, layout};
+use evidence_bundle_format::{Event, FileEntry, JobFacts, JobId, Manifest, Timestamp, layout};
 use evidence_canonical_json::Document;
 use evidence_export::Exporter;
 use evidence_hash_chain::{Digest, EventHasher};
 use evidence_signing::Signer;
 use evidence_store::{Store, StoredJob};
+use regex::Regex;
 
 use super::harness::{Bench, compare, figure, median, run};
 use super::inputs::Shape;
@@ -20,11 +21,43 @@ const BUNDLES: usize = 10_000;
 /// Each file is named by one job in this many.
 const FILES: usize = 2000;
 
+/// The filters that the index answers. Each finds a page of many jobs, or all of a few.
+const INDEXED: [&str; 16] = [
+    "--limit 50",
+    "--agent agent-7 --limit 50",
+    "--session agent:agent-7:s-107",
+    "--session agent:*:s-107",
+    "--user user-7",
+    "--parent FIRST",
+    "--status failed --limit 50",
+    "--since 12h",
+    "--until 30d --limit 50",
+    "--tool edit --limit 50",
+    "--denied",
+    "--file dir_7/PATH --since 7d",
+    "--file dir_7/*.py",
+    "--changed dir_7/PATH",
+    "--agent nobody",
+    "--agent agent-7 --status failed",
+];
+
+/// The job of this number. One starts every ten minutes, and they differ in all that a filter asks.
+fn varied(template: &str, number: usize, time: Timestamp) -> Result<String> {
+    let (agent, parent) = (format!("agent-{}", number % 20), job_id(number / 10)?);
+    let session = format!("agent:{agent}:s-{}", number % 5000);
+    let who =
+        format!(r#""agent":"{agent}","user":"user-{}","parentJobId":"{parent}""#, number % 500);
+    let mut job = template.replace(r#""agent":"bench""#, &who).replace("SESSION", &session);
+    job =
+        job.replace("TIME", &time.to_string()).replace("src/", &format!("dir_{}/", number % FILES));
+    let decision = if number % 1000 == 1 { "deny" } else { "allow" };
+    let status = if number.is_multiple_of(10) { "failed" } else { "succeeded" };
+    Ok(job.replace("\"allow\"", &format!("{decision:?}")).replace("succeeded", status))
+}
+
 /// Writes a finished job as another gateway would, without the syncs that would take minutes.
-fn copy_job(template: &str, job: &StoredJob, file: usize, signer: &dyn Signer) -> Result<()> {
-    let template = template
-        .replace("JOB", job.id().as_str())
-        .replace("src/part_", &format!("dir_{file}/part_"));
+fn copy_job(template: &str, job: &StoredJob, signer: &dyn Signer) -> Result<()> {
+    let template = template.replace("JOB", job.id().as_str());
     let (mut log, mut root, mut facts) = (String::new(), Digest::GENESIS, JobFacts::default());
     for line in template.lines() {
         let document = Document::parse(line)?;
@@ -54,14 +87,18 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
         run(&mut bench.kurahi(home, &Vec::from_iter(arguments.split(' '))))
     };
     for home in [&home, &empty] {
-        fs::write(home.join("job.jsonl"), Shape::Tiny.script(12))?;
+        let script = Shape::Tiny.script(11).replacen('{', r#"{"sessionKey":"SESSION","#, 1);
+        let permission = r#"{"type":"permission","tool":"edit","decision":"allow"}"#;
+        fs::write(home.join("job.jsonl"), script.replacen('\n', &format!("\n{permission}\n"), 1))?;
         kurahi(home, "evidence record job.jsonl")?;
     }
     let store = Store::at(&home);
     let (first, key) = (store.jobs()?.pop().context("nothing was recorded")?, store.key()?);
     let template = fs::read_to_string(first.log_path())?.replace(first.id().as_str(), "JOB");
+    let template = Regex::new(r"\d{4}-\d\d-\d\dT[\d:.]+Z")?.replace_all(&template, "TIME");
     for number in 0..JOBS {
-        copy_job(&template, &store.job(job_id(number)?), number % FILES, &key)?;
+        let time = store.now().plus_millis(-600_000 * i64::try_from(number)?);
+        copy_job(&varied(&template, number, time)?, &store.job(job_id(number)?), &key)?;
     }
     run(&mut Command::new("sync"))?;
 
@@ -73,17 +110,26 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
         "First `list`, which verifies and indexes every job",
         format!("{:.1?}", time(1, &by_file)?),
     );
-    let grep = median(5, || {
-        run(Command::new("grep").args(["-rl", &format!("dir_7/{path}")]).arg(store.jobs_folder()))
-    })?;
-    compare("`list --file --since`", time(11, &by_file)?, "`grep -rl`", grep);
-    for filter in ["--file dir_7/*.py", "--denied", "--tool edit --agent bench --limit 20"] {
+    let ripgrep = |text: &str| {
+        let mut rg = Command::new("rg");
+        rg.args(["--no-config", "--no-ignore", "-iF", "--", text]).arg(store.jobs_folder());
+        median(5, || run(&mut rg))
+    };
+    let rare = format!("dir_7/{path}");
+    let grep = ripgrep(&rare)?;
+    for filter in INDEXED {
+        let given = filter.replace("PATH", path).replace("FIRST", job_id(1)?.as_str());
         compare(
             &format!("`list {filter}`"),
-            time(11, &format!("evidence list {filter}"))?,
-            "`grep -rl`",
+            time(21, &format!("evidence list {given}"))?,
+            "`rg`",
             grep,
         );
+    }
+    let texts = [(&*rare, "in 50 jobs"), ("deadb", "only in hashes"), (path, "in every job")];
+    for (text, place) in texts {
+        let ours = time(5, &format!("evidence list --text {text}"))?;
+        compare(&format!("`list --text`, {place}"), ours, "`rg`", ripgrep(text)?);
     }
     let record = "evidence record job.jsonl";
     compare(
@@ -92,12 +138,7 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
         "in an empty store",
         median(31, || kurahi(&empty, record))?,
     );
-    compare(
-        "`list --file --since`, just after jobs were added",
-        time(11, &by_file)?,
-        "`grep -rl`",
-        grep,
-    );
+    compare("`list --file --since`, just after jobs were added", time(11, &by_file)?, "`rg`", grep);
 
     let id = job_id(1)?;
     let quick = [
@@ -107,7 +148,7 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
         "key show".to_owned(),
     ];
     let script: serde_json::Value =
-        serde_json::from_str(Shape::Tiny.script(12).lines().next().unwrap_or_default())?;
+        serde_json::from_str(Shape::Tiny.script(11).lines().next().unwrap_or_default())?;
     fs::write(home.join("prompt"), script["prompt"].as_str().unwrap_or_default())?;
     for (what, arguments) in ["show JOB", "show PREFIX", "confirm", "key show"].iter().zip(quick) {
         figure(

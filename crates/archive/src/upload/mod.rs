@@ -3,6 +3,7 @@
 //! The order of its steps is what lets it stop anywhere. A bundle goes up only after the log that
 //! notes its job's end, and the entry that makes bundles due only after each has been tried.
 
+mod catalogue;
 mod gateway_name;
 mod jobs;
 mod log;
@@ -148,6 +149,8 @@ impl Run<'_> {
             let failed =
                 |job: &StoredJob| FailedJob { job_id: job.id().clone(), reason: reason.into() };
             report.failed.extend(plan.iter().map(failed));
+        } else {
+            self.extend_catalogue(&mut report);
         }
         report.ok = report.failed.is_empty() && report.audit_problem.is_none();
         Ok(report)

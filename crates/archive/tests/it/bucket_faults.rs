@@ -119,7 +119,8 @@ fn whatever_is_in_cold_storage_is_neither_damage_nor_a_pass() {
     record(&site.store, &["b"]);
     let mut verifier = Verifier::default();
     verifier.anchors.checkpoints.extend(upload(&site, &archive).checkpoint);
-    let all = keys(&bucket, "");
+    let mut all = keys(&bucket, "");
+    all.retain(|key| !key.contains("/catalogue/"));
     for cold in all.iter().map(|key| vec![key.clone()]).chain([first_run.clone(), all.clone()]) {
         freeze(&bucket, cold.clone());
         let report = archive.check_fleet(&verifier, |_, _| {}).unwrap();

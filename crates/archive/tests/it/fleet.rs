@@ -42,7 +42,8 @@ fn each_bundle_that_is_gone_or_is_another_is_named_also_after_pruning() {
 #[test]
 fn any_object_that_is_altered_is_named() {
     let site = Site::archived(&["a"]);
-    for object in site.objects("") {
+    let catalogue = site.objects("catalogue/");
+    for object in site.objects("").into_iter().filter(|object| !catalogue.contains(object)) {
         let sound = fs::read(&object).unwrap();
         flip_a_byte(&object);
         let report = site.check();

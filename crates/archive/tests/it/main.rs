@@ -4,6 +4,7 @@
 
 mod bucket;
 mod bucket_faults;
+mod catalogue;
 mod fleet;
 mod host_signer;
 mod servers;

@@ -10,8 +10,6 @@ use crate::output::{self, CAUTION};
 
 /// How many of the jobs that may hide a match are shown where there is no limit.
 const DOUBTFUL_ROWS: usize = 10;
-/// Children that are deeper than this are set in no further.
-const DEEPEST: usize = 8;
 
 /// List and search jobs, newest first
 #[derive(Debug, clap::Args)]
@@ -20,8 +18,13 @@ Examples:
   kurahi evidence list --limit 20
   kurahi evidence list --changed billing/config.yaml --since 7d
   kurahi evidence list --text 'rm -rf' --agent atlas
-  kurahi evidence list --file '*.sql' --until 2027-01-31 --json")]
+  kurahi evidence list --file '*.sql' --until 2027-01-31 --json
+  kurahi evidence list s3://evidence/production --denied")]
 pub(crate) struct Args {
+    /// An archive, as s3://BUCKET/PREFIX or file:///FOLDER [default: the state folder]
+    #[cfg(feature = "archive")]
+    #[arg(conflicts_with = "reindex")]
+    url: Option<String>,
     /// Go on where an earlier list with --limit stopped
     #[arg(long, value_name = "NEXT")]
     cursor: Option<Cursor>,
@@ -34,15 +37,28 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let filter = Filter { cursor: self.cursor, ..self.filters.parse()? };
+        let filter = Filter { cursor: self.cursor.clone(), ..self.filters.parse()? };
+        let listing = self.list(context, &filter)?;
+        context.print(&listing, || describe(&listing, &filter))?;
+        Ok(Outcome::Success)
+    }
+
+    fn list(&self, context: &Context, filter: &Filter) -> Result<Listing> {
+        #[cfg(feature = "archive")]
+        if let Some(url) = &self.url {
+            let archive = super::remote::open(context, super::remote::parse(url)?)?;
+            return archive.list_jobs(filter, output::show_progress()).map_err(
+                |error| match error {
+                    evidence_archive::ArchiveError::Index(error) => listing_error(error),
+                    other => other.into(),
+                },
+            );
+        }
         let store = context.store_or_warn()?;
         if self.reindex {
             evidence_index::discard(&store)?;
         }
-        let listing = evidence_index::list(&store, &filter, output::show_progress());
-        let listing = listing.map_err(listing_error)?;
-        context.print(&listing, || describe(&listing, &filter))?;
-        Ok(Outcome::Success)
+        evidence_index::list(&store, filter, output::show_progress()).map_err(listing_error)
     }
 }
 
@@ -52,10 +68,14 @@ fn describe(listing: &Listing, filter: &Filter) -> String {
     } else {
         table(&listing.nested())
     }];
-    let doubtful = &listing.may_hide_a_match;
+    // By default no job stores its prompt, so a note counts those that lack nothing else.
+    let lacks_more = |job: &&ListedJob| {
+        filter.text.is_none() || job.clipped_steps > 0 || job.truncated || job.incomplete
+    };
+    let doubtful = Vec::from_iter(listing.may_hide_a_match.iter().filter(lacks_more));
     if !doubtful.is_empty() {
         let most = if filter.limit.is_some() { doubtful.len() } else { DOUBTFUL_ROWS };
-        let rows = Vec::from_iter(doubtful.iter().take(most).map(|job| (0, job)));
+        let rows = Vec::from_iter(doubtful.iter().take(most).map(|job| (0, *job)));
         let has_more = listing.more_may_hide_a_match || doubtful.len() > most;
         parts.push(format!(
             "These jobs' logs do not show everything, so they may hide a match:\n{}{}",
@@ -72,9 +92,8 @@ fn describe(listing: &Listing, filter: &Filter) -> String {
 /// One row for each job, and under it any matching steps.
 fn table(jobs: &[(usize, &ListedJob)]) -> String {
     let row = |(depth, job): &(usize, &ListedJob)| {
-        let branch = depth.checked_sub(1).map(|depth| "  ".repeat(depth.min(DEEPEST)) + "└ ");
         [
-            format!("{}{}", branch.unwrap_or_default(), job.job_id),
+            job.id_at_depth(*depth),
             job.started_at.clone().unwrap_or_default(),
             job.agent.clone().unwrap_or_default(),
             job.status.clone(),
@@ -83,10 +102,12 @@ fn table(jobs: &[(usize, &ListedJob)]) -> String {
             job.files_in_words.clone(),
             job.cost_in_brief().to_owned(),
             job.notes(*depth > 0).join("; "),
+            job.url.clone().unwrap_or_default(),
         ]
     };
+    let bundle = if jobs.iter().any(|(_, job)| job.url.is_some()) { "BUNDLE" } else { "" };
     let header =
-        ["JOB", "STARTED", "AGENT", "STATUS", "EVENTS", "SIZE", "CHANGED", "COST", "NOTES"];
+        ["JOB", "STARTED", "AGENT", "STATUS", "EVENTS", "SIZE", "CHANGED", "COST", "NOTES", bundle];
     let table = output::table(&header, jobs.iter().map(row));
     let mut lines = table.lines().map(String::from);
     let mut shown = Vec::from_iter(lines.next());

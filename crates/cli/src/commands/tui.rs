@@ -1,9 +1,9 @@
 use std::io::{IsTerminal, stdin, stdout};
 
 use anyhow::Result;
-use evidence_index::{Filter, ListedJob};
+use evidence_index::{Filter, Listing};
 use evidence_replay::Inspection;
-use evidence_tui::{App, Command, HostError, JobRow, Jobs, Session};
+use evidence_tui::{App, Command, HostError, Jobs, Session};
 use evidence_verify::Verifier;
 
 use super::target::{Additions, Target};
@@ -14,7 +14,8 @@ use crate::context::{Context, Outcome, usage_error};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Inside, type /evidence <jobId>, /evidence next, /evidence prev or /evidence jump <step>, or use
-the arrow keys. e goes to the next error, d to the next denial, and q quits.
+the arrow keys. e goes to the next error, d to the next denial, and q quits. s searches
+for a text, or with the filters of `list`, such as --changed config.yaml --since 7d.
 
 Examples:
   kurahi tui
@@ -45,16 +46,8 @@ struct Targets<'a> {
 }
 
 impl Jobs for Targets<'_> {
-    fn list(&self) -> Result<Vec<JobRow>, HostError> {
-        let listing = evidence_index::list(&self.context.store()?, &Filter::default(), |_, _| ())?;
-        let row = |job: ListedJob| JobRow {
-            id: job.job_id.to_string(),
-            started_at: job.started_at.unwrap_or_default(),
-            agent: job.agent.unwrap_or_default(),
-            status: job.status,
-            events: job.events,
-        };
-        Ok(listing.jobs.into_iter().map(row).collect())
+    fn list(&self, filter: &Filter) -> Result<Listing, HostError> {
+        Ok(evidence_index::list(&self.context.store()?, filter, |_, _| ())?)
     }
 
     fn open(&self, name: &str) -> Result<Inspection, HostError> {

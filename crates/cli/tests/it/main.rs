@@ -6,6 +6,8 @@ mod archive;
 #[cfg(feature = "archive")]
 mod archive_s3;
 mod auditing;
+#[cfg(feature = "archive")]
+mod catalogue;
 mod confirm;
 #[cfg(unix)]
 mod hooks;

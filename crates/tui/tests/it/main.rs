@@ -1,9 +1,10 @@
 //! The terminal UI, driven by keys, on jobs from a real recorder.
 #![cfg(test)]
 
+use evidence_index::{Filter, Listing};
 use evidence_recorder::{Recorder, Store};
 use evidence_replay::{Inspection, Move};
-use evidence_tui::{App, Command, CommandError, HostError, JobRow, Jobs, Session};
+use evidence_tui::{App, Command, CommandError, HostError, Jobs, Session};
 use evidence_verify::{Source, Verifier};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -16,7 +17,7 @@ const SCRIPT: &str = r#"
 {"type":"approval","tool":"exec","decision":"deny","toolCallId":"1","approver":"on-call"}
 {"type":"tool.result","toolCallId":"1","name":"exec","isError":true,"error":"not approved"}
 {"type":"job.end","status":"succeeded"}
-{"type":"job.start","jobId":"edit","agent":"atlas"}
+{"type":"job.start","jobId":"edit","agent":"atlas\u001b","parentJobId":"demo"}
 {"type":"file.change","path":".env","before":"PASSWORD=hunter22x\nPORT=1\n","after":"PASSWORD=hunter22x\nPORT=2\n"}
 {"type":"job.end","status":"succeeded"}
 "#;
@@ -24,8 +25,8 @@ const SCRIPT: &str = r#"
 struct Demo(Store);
 
 impl Jobs for Demo {
-    fn list(&self) -> Result<Vec<JobRow>, HostError> {
-        Ok(vec![JobRow { id: "demo".into(), agent: "atlas\u{1b}".into(), ..JobRow::default() }])
+    fn list(&self, filter: &Filter) -> Result<Listing, HostError> {
+        Ok(evidence_index::list(&self.0, filter, |_, _| ())?)
     }
 
     fn open(&self, name: &str) -> Result<Inspection, HostError> {
@@ -131,4 +132,23 @@ fn a_change_is_shown_as_a_masked_diff() {
     let (_home, mut app) = start();
     let screen = press(&mut app, "/evidence edit\nnn");
     assert!(screen.contains("+PORT=2") && screen.contains("PASSWORD=[redacted]"), "{screen}");
+}
+
+#[test]
+fn a_search_shows_its_steps_and_opens_at_one() {
+    let (_home, mut app) = start();
+    for (keys, shown) in [
+        ("", "└ edit"),
+        ("sRM -r\n", "step 3, tool.call exec\\n\\u{1b}[2J\\u{202e}: rm -r\\tbuild"),
+        ("", "prompts and replies that were not stored (in 1 job)"),
+        ("↓\n", "Step 3 of"),
+        ("\u{1b}", "1 job for RM -r"),
+        ("\u{1b}", "2 jobs"),
+        ("s--changed .env --text='.ENV'\n", "child of demo"),
+        ("/evidence search --status sucess\n", "Did you mean “succeeded”?"),
+        ("/evidence search --denied rm\n", "expected a text"),
+    ] {
+        let screen = press(&mut app, keys);
+        assert!(screen.contains(shown), "{keys:?} should show {shown:?}\n{screen}");
+    }
 }
