@@ -5,11 +5,11 @@ use std::ops::Range;
 use evidence_bundle_format::PathArgument;
 use evidence_canonical_json::Value;
 
+use crate::judge::names::{self, Hint};
 use crate::lines::{in_name, in_word, is_quote, skip};
 use crate::place::Place;
 use crate::reveal::{ECHOES, PRINTERS, Reveals, is_key_file, names_store};
 use crate::role::{Role, short_text};
-use crate::rules::names::{self, Hint};
 use crate::search::MAX_COMMAND_BYTES;
 use crate::shell::{self, Stage};
 use crate::word_list::WordList;

@@ -4,8 +4,8 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use crate::judge::values::is_distinctive;
 use crate::reveal::{self, Reveals};
-use crate::rules::values::is_distinctive;
 use crate::view::View;
 use crate::words::could_be_type;
 

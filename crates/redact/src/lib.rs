@@ -16,6 +16,7 @@ mod clues;
 mod code;
 mod custom;
 mod json;
+mod judge;
 mod lines;
 mod long_words;
 mod mask;

@@ -7,12 +7,12 @@ use evidence_canonical_json::Value;
 
 use crate::clues::Clues;
 use crate::json::{self, RedactedJson};
+use crate::judge::names::Hint;
+use crate::judge::values::{self, is_distinctive};
 use crate::mask::Redacted;
 use crate::place::Place;
 use crate::recall::Values;
 use crate::reveal::Reveals;
-use crate::rules::names::Hint;
-use crate::rules::values::{self, is_distinctive};
 use crate::search::{self, Search};
 use crate::secret::Secret;
 use crate::view::{self, View};

@@ -3,9 +3,9 @@
 use evidence_bundle_format::{is_command_argument, runs_commands};
 use evidence_canonical_json::{Kind, Value};
 
+use crate::judge::names;
 use crate::reveal;
 use crate::role::Role;
-use crate::rules::names;
 use crate::word_list::WordList;
 
 /// Arguments that hold what is typed.

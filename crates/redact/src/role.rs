@@ -3,10 +3,11 @@
 use evidence_bundle_format::PathArgument;
 use evidence_canonical_json::{Kind, Value};
 
+use crate::judge::names::{self, Hint};
+use crate::judge::values;
 use crate::reveal::{self, Reveals};
 use crate::rules::commands::Command;
-use crate::rules::names::{self, Hint};
-use crate::rules::{nested, values};
+use crate::rules::nested;
 use crate::secret::Secret;
 use crate::word_list::WordList;
 

@@ -12,9 +12,9 @@ use std::ops::Range;
 
 use evidence_bundle_format::mask::PRIVATE_KEY;
 
+use crate::judge::names::{self, Hint};
+use crate::judge::values::is_distinctive;
 use crate::lines::{bounded, in_word, is_blank, skip, skip_back};
-use crate::rules::names::{self, Hint};
-use crate::rules::values::is_distinctive;
 use crate::secret::Secret;
 use crate::shell::{self, Stage};
 use crate::word_list::WordList;

@@ -1,7 +1,7 @@
 //! Files that are there to hold a key or a password.
 
+use crate::judge::names::{self, Hint};
 use crate::lines::in_name;
-use crate::rules::names::{self, Hint};
 use crate::shell;
 use crate::word_list::WordList;
 use crate::words::words;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::Reveals;
+use crate::judge::names::{self, Hint};
+use crate::judge::values::{self, is_distinctive};
 use crate::lines::{Line, in_name, in_word, is_blank, is_quote, line_end, skip, skip_back};
-use crate::rules::names::{self, Hint};
-use crate::rules::values::{self, is_distinctive};
 use crate::secret::Secret;
 use crate::shell;
 use crate::view::View;

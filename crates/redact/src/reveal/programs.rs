@@ -1,6 +1,6 @@
 //! Programs, by what they do with a secret.
 
-use crate::rules::names::{self, Hint};
+use crate::judge::names::{self, Hint};
 use crate::shell;
 use crate::word_list::WordList;
 

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use memchr::memmem::{self, Finder};
 
+use crate::judge::names;
 use crate::lines::{bounded, in_word, is_break, line_end, skip, skip_back};
-use crate::rules::names;
 
 /// Whether a program has stopped to ask for a password at the end of `text`.
 pub(crate) fn ends_in_prompt(text: &[u8]) -> bool {

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::is_key_file;
 use super::programs::{ECHOES, PRINTERS, STORES};
-use crate::rules::names::{self, Hint};
-use crate::rules::values;
+use crate::judge::names::{self, Hint};
+use crate::judge::values;
 use crate::shell::{self, Stage};
 use crate::word_list::WordList;
 

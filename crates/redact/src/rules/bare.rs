@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::joints::{Joint, Pair, in_query};
-use super::names::{Hint, is, mentions_secret};
 use super::scan::Scan;
-use super::values::{self, JUDGED_BYTES};
+use crate::judge::names::{Hint, is, mentions_secret};
+use crate::judge::values::{self, JUDGED_BYTES};
 use crate::lines::{bounded, in_name, is_blank, is_break, is_quote, line_below, skip, skip_back};
 use crate::word_list::WordList;
 use crate::words::{has, is_generated, is_identifier, is_random, is_wordy, last_word, words};

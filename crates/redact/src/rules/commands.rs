@@ -7,7 +7,7 @@ use std::ops::Range;
 use Takes::{After, Attached, Password, Third};
 
 use super::scan::Scan;
-use super::stand_ins::is_stand_in;
+use crate::judge::stand_ins::is_stand_in;
 use crate::lines::{bounded, in_name, is_break, is_quote, lines_after, skip};
 use crate::shell::{file_name, unquoted};
 use crate::word_list::WordList;

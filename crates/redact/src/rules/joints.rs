@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::names::{Hint, is};
-use super::values::JUDGED_BYTES;
+use crate::judge::names::{Hint, is};
+use crate::judge::values::JUDGED_BYTES;
 use crate::lines::{
     Line, bounded, in_name, is_blank, is_break, is_quote, line_below, skip, skip_back,
 };

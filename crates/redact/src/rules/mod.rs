@@ -2,7 +2,7 @@
 //!
 //! 1. [`tokens`]: values that their provider marks with a prefix.
 //! 2. Syntax that holds a secret: [`urls`], [`commands`], key [`blocks`] and other [`phrases`].
-//! 3. [`pairs`] of [`names`] that suggest a secret and plausible [`values`], in any config format,
+//! 3. [`pairs`] of names that suggest a secret and plausible values, in any config format,
 //!    and [`tables`] with such a name over a column.
 //! 4. Long [`random`] words with an unknown prefix, or with a keyword before them.
 //!
@@ -12,7 +12,6 @@ mod bare;
 mod blocks;
 pub(crate) mod commands;
 mod joints;
-pub(crate) mod names;
 pub(crate) mod nested;
 mod pairs;
 mod patches;
@@ -20,13 +19,11 @@ mod phrases;
 mod placed;
 mod random;
 mod scan;
-pub(crate) mod stand_ins;
 mod statement;
 mod tables;
 mod tokens;
 mod triggers;
 mod urls;
-pub(crate) mod values;
 mod vendors;
 
 use crate::lines::in_word;
@@ -89,7 +86,8 @@ pub(crate) fn find(view: &View<'_>, scope: Scope) -> Vec<Secret> {
 #[cfg(test)]
 mod tests {
     use super::tokens::Body::{self, Dotted, Hex, Upper};
-    use super::{Scope, View, find, names, tokens::TOKENS};
+    use super::{Scope, View, find, tokens::TOKENS};
+    use crate::judge::names;
 
     fn made_up(body: Body, length: usize) -> String {
         let (part, dots) = match body {

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::joints::{self, Joint, Pair};
-use super::names::{Hint, is, is_about};
 use super::scan::Scan;
-use super::values::{self, JUDGED_BYTES};
+use crate::judge::names::{Hint, is, is_about};
+use crate::judge::values::{self, JUDGED_BYTES};
 use crate::lines::{
     Line, bounded, is_blank, is_break, is_quote, line_below, lines_after, skip, skip_back, skip_to,
 };

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::joints::{self, Joint, Pair, in_query};
-use super::names::{self, Hint, is};
 use super::scan::Scan;
-use super::values::{self, JUDGED_BYTES};
 use super::{bare, nested, phrases, statement, tables};
+use crate::judge::names::{self, Hint, is};
+use crate::judge::values::{self, JUDGED_BYTES};
 use crate::lines::{
     Line, bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to,
 };

@@ -8,10 +8,10 @@ use std::sync::OnceLock;
 use evidence_bundle_format::mask::PRIVATE_KEY;
 use regex::bytes::{Regex, RegexBuilder};
 
-use super::names::is;
 use super::scan::Scan;
-use super::stand_ins::is_stand_in;
-use super::values::is_distinctive;
+use crate::judge::names::is;
+use crate::judge::stand_ins::is_stand_in;
+use crate::judge::values::is_distinctive;
 use crate::lines::{bounded, is_quote, line_end, line_start, skip, skip_back};
 use crate::secret::Secret;
 use crate::word_list::WordList;

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::names::{self, Hint};
 use super::random::{FRAMES, NEAR_BYTES};
 use super::vendors::is_vendor;
+use crate::judge::names::{self, Hint};
 use crate::lines::{Line, in_name, in_word, is_break, is_quote, skip_back};
 use crate::word_list::WordList;
 use crate::words::{has, is_generated, is_hex, last_word, words, words_backwards};

@@ -4,11 +4,11 @@
 
 use std::ops::Range;
 
-use super::names::{self, Hint};
 use super::placed;
 use super::scan::Scan;
-use super::stand_ins::is_stand_in;
 use super::vendors::is_vendor;
+use crate::judge::names::{self, Hint};
+use crate::judge::stand_ins::is_stand_in;
 use crate::lines::{bounded, in_word, is_base64, line_start, skip, skip_back, skip_to};
 use crate::long_words::{self, MIN_BYTES};
 use crate::word_list::WordList;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::names::Hint;
-use super::values;
+use crate::judge::names::Hint;
+use crate::judge::values;
 use crate::lines::{bounded, is_break, is_quote, line_start, skip, skip_to};
 use crate::secret::Secret;
 use crate::view::View;

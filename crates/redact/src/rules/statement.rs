@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use super::names::{self, Hint};
 use super::scan::Scan;
-use super::values;
+use crate::judge::names::{self, Hint};
+use crate::judge::values;
 use crate::lines::{bounded, in_word, is_blank, line_end};
 use crate::words::{has, is_generated, is_random};
 

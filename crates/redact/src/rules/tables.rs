@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::names::{self, Hint};
 use super::scan::Scan;
-use super::values;
+use crate::judge::names::{self, Hint};
+use crate::judge::values;
 use crate::lines::{
     Line, bounded, in_name, is_blank, is_break, is_quote, line_end, lines_after, skip, skip_back,
 };

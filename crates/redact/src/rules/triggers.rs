@@ -6,7 +6,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::{blocks, commands, names, patches, phrases, tokens};
+use super::{blocks, commands, patches, phrases, tokens};
+use crate::judge::names;
 
 /// What to run where a trigger is found.
 #[derive(Clone, Copy, PartialEq)]

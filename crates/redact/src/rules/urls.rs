@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::scan::Scan;
-use super::stand_ins::is_stand_in;
+use crate::judge::stand_ins::is_stand_in;
 use crate::lines::{bounded, skip};
 use crate::words::{has, is_random};
 

@@ -25,7 +25,7 @@ const REFERENCES: [&str; 16] = [
 ];
 
 /// Whether a value only stands for a secret: a variable, a template, a placeholder or a mask.
-pub(super) fn is_stand_in(value: &[u8]) -> bool {
+pub(crate) fn is_stand_in(value: &[u8]) -> bool {
     let value = bounded(value, 0, JUDGED_BYTES);
     let is_name = |name: &[u8]| {
         let plain = name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.:/".contains(byte));

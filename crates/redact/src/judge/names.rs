@@ -23,14 +23,14 @@ pub(crate) enum Hint {
 }
 
 /// Parts of the names below, found in any letter case.
-pub(super) const TRIGGERS: &str = "pass|pwd|secret|token|key|auth|cred|cookie|sess|bearer|psk|\
+pub(crate) const TRIGGERS: &str = "pass|pwd|secret|token|key|auth|cred|cookie|sess|bearer|psk|\
     jwt|salt|pepper|mnemonic|phrase|hmac|senha|kennwort|totp|recovery|backup";
 /// Short names, with enough around them to be rare.
-pub(super) const EXACT_TRIGGERS: &str = "_pw|_PW|.pw|pw[=:\" ]|PW[=: ]|PAT=|PAT:|PAT |PAT\"|\
+pub(crate) const EXACT_TRIGGERS: &str = "_pw|_PW|.pw|pw[=:\" ]|PW[=: ]|PAT=|PAT:|PAT |PAT\"|\
     _pat=|_pat:|_pat |_pat\"|PIN|Pin\"|pin=|pin:|pin\"|_pin|SID|sid=|sid\"|sig=|gnature=|ode=|\
     [lL]ogin ";
 /// Words for a password or a key in other languages.
-pub(super) const FOREIGN: &str = "パスワード|パスフレーズ|暗証番号|トークン|シークレット|秘密鍵|APIキー|\
+pub(crate) const FOREIGN: &str = "パスワード|パスフレーズ|暗証番号|トークン|シークレット|秘密鍵|APIキー|\
     アクセスキー|密码|密碼|密钥|令牌|口令|비밀번호|пароль|Пароль|contraseña|Contraseña|Mot de passe";
 
 const PASSWORDS: WordList = WordList::new(
@@ -135,7 +135,7 @@ pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
 }
 
 /// Whether a name could end in one of the [`FOREIGN`] words.
-pub(super) fn is_foreign(name: &[u8]) -> bool {
+pub(crate) fn is_foreign(name: &[u8]) -> bool {
     !name.is_ascii() || name.ends_with(b" passe")
 }
 
@@ -179,7 +179,7 @@ fn is_harmless(word: &[u8], before: &[u8]) -> bool {
 }
 
 /// Whether a parameter signs or authorises a request. Elsewhere, signatures are public.
-pub(super) fn signs_url(name: &[u8], in_query: bool) -> bool {
+pub(crate) fn signs_url(name: &[u8], in_query: bool) -> bool {
     let signs = is(last_word(name), "sig") || is(last_word(name), "signature");
     signs || (in_query && name == b"code")
 }
@@ -215,6 +215,6 @@ pub(crate) fn is(word: &[u8], lower: &str) -> bool {
 
 /// Every word that makes a name secret by itself.
 #[cfg(test)]
-pub(super) fn all() -> impl Iterator<Item = &'static str> {
+pub(crate) fn all() -> impl Iterator<Item = &'static str> {
     [&PASSWORDS, &SHORT, &LIKELY, &WEAK, &VAGUE].into_iter().flat_map(WordList::iter)
 }

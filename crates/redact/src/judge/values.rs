@@ -12,10 +12,10 @@ use crate::words::{
 };
 
 /// A value is judged by this many bytes.
-pub(super) const JUDGED_BYTES: usize = 200;
+pub(crate) const JUDGED_BYTES: usize = 200;
 
 /// Values that are settings, types or states.
-pub(super) const KEYWORDS: WordList = WordList::new(
+pub(crate) const KEYWORDS: WordList = WordList::new(
     "true false yes no on off null nil none undefined empty unset required optional enabled \
      disabled default auto always never prompt ask hidden masked redacted filtered removed \
      string str text bytes int integer number bool boolean any object varchar unknown invalid \
@@ -30,7 +30,7 @@ const GRAMMAR: WordList = WordList::new(
     "the a an to of for is are was be been if or and not no must should can cannot will in with \
      that this it as by from on when used has have does do please",
 );
-pub(super) const SCHEMES: WordList = WordList::new(
+pub(crate) const SCHEMES: WordList = WordList::new(
     "bearer basic token bot digest negotiate ntlm apikey api-key key oauth ssws splunk",
 );
 const COOKIE_ATTRIBUTES: WordList = WordList::new("path domain expires max-age samesite priority");
@@ -246,7 +246,7 @@ pub(crate) fn repeats(name: &[u8], value: &[u8]) -> bool {
 }
 
 /// Whether a bare word names a type, as in `password: SecretStr`.
-pub(super) fn is_type(word: &[u8]) -> bool {
+pub(crate) fn is_type(word: &[u8]) -> bool {
     words(word).last().is_some_and(|last| KEYWORDS.has(last) || is(last, "type"))
 }
 

@@ -1,0 +1,5 @@
+//! What a name says about its value, and whether a value could be a secret. Nothing here searches.
+
+pub(crate) mod names;
+pub(crate) mod stand_ins;
+pub(crate) mod values;
