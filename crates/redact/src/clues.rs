@@ -5,9 +5,11 @@ use std::fmt;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::judge::values::is_distinctive;
+use crate::lines::{in_word, is_quote};
+use crate::recall::MIN_BYTES;
 use crate::reveal::{self, Reveals};
 use crate::view::View;
-use crate::words::could_be_type;
+use crate::words::{count_digits, has, is_identifier, is_mixed};
 
 /// A longer value is not remembered.
 const MAX_VALUE_BYTES: usize = 4096;
@@ -40,7 +42,9 @@ impl Clues {
 
     /// Notes a masked value, and what it decodes to. Anything but a random-looking word is left
     /// out, or an agent could have a command masked by first passing it off as a password.
-    pub(crate) fn note(&mut self, masked: &[u8]) {
+    ///
+    /// `before` is the text before it.
+    pub(crate) fn note(&mut self, before: &[u8], masked: &[u8]) {
         // The header of a JWT is the same in many.
         let is_header = masked.starts_with(b"eyJhbGci") && !masked.contains(&b'.');
         if masked.len() > MAX_VALUE_BYTES || is_header {
@@ -52,10 +56,31 @@ impl Clues {
         // Basic authentication encodes `user:password`.
         let password = decoded.splitn(2, |byte| *byte == b':').last().map(<[u8]>::trim_ascii);
         let forms = [Some(plain.text()), web.as_ref().map(View::text), password];
-        // One wrong mask on a name would otherwise spread to every use of it.
-        let forms =
-            forms.into_iter().flatten().filter(|form| is_distinctive(form) && !could_be_type(form));
+        let is_given = is_given(before);
+        let forms = forms.into_iter().flatten().filter(|form| is_memorable(form, is_given));
         self.values.extend(forms.map(|form| String::from_utf8_lossy(form).into_owned()));
+    }
+}
+
+/// Whether what follows `before` cannot be code: it is a whole field, or a variable's value.
+fn is_given(before: &[u8]) -> bool {
+    let before = before.split_last().filter(|(last, _)| is_quote(last)).map_or(before, |it| it.1);
+    matches!(before, [] | [.., b'A'..=b'Z', b'='])
+}
+
+/// One wrong mask on a name would spread to every use of it. So a value that reads as one, like
+/// `Correct7Horse`, is remembered only if it `is_given`.
+fn is_memorable(value: &[u8], is_given: bool) -> bool {
+    // A bundler tells two things of one name apart with `$1`.
+    let name = value.split(|byte| *byte == b'$').next().unwrap_or(value);
+    let is_numbered = name.len() + 2 >= value.len() && count_digits(name) <= 1;
+    let is_name = is_identifier(name)
+        && (is_numbered || value.last().is_some_and(u8::is_ascii_alphabetic))
+        && !has(name, |byte| *byte == b'-');
+    match value {
+        [b'{', b'"', ..] => false,
+        _ if is_given && value.iter().all(in_word) && is_mixed(value) => value.len() >= MIN_BYTES,
+        _ => is_distinctive(value) && !is_name,
     }
 }
 

@@ -15,6 +15,7 @@ mod asked;
 mod clues;
 mod code;
 mod custom;
+mod english;
 mod json;
 mod judge;
 mod lines;

@@ -25,22 +25,41 @@ pub(crate) fn skip_to(text: &[u8], at: usize, needle: &[u8]) -> usize {
 }
 
 /// The text up to `bytes` past `at`.
+#[inline]
 pub(crate) fn bounded(text: &[u8], at: usize, bytes: usize) -> &[u8] {
     &text[..text.len().min(at + bytes)]
 }
 
+/// The `N` bytes from `at` on. Near the end of the text, they are in `padded` with zeros after them.
+#[inline]
+pub(crate) fn block_at<'a, const N: usize>(
+    text: &'a [u8],
+    at: usize,
+    padded: &'a mut [u8; N],
+) -> &'a [u8; N] {
+    text[at..].first_chunk().unwrap_or_else(|| {
+        padded.fill(0);
+        padded[..text.len() - at].copy_from_slice(&text[at..]);
+        padded
+    })
+}
+
+#[inline]
 pub(crate) fn is_blank(byte: &u8) -> bool {
     matches!(byte, b' ' | b'\t')
 }
 
+#[inline]
 pub(crate) fn is_break(byte: &u8) -> bool {
     matches!(byte, b'\n' | b'\r')
 }
 
+#[inline]
 pub(crate) fn is_quote(byte: &u8) -> bool {
     matches!(byte, b'"' | b'\'' | b'`')
 }
 
+#[inline]
 pub(crate) fn in_word(byte: &u8) -> bool {
     const TABLE: [bool; 256] = {
         let (mut table, mut byte) = ([false; 256], 0_u8);
@@ -53,10 +72,12 @@ pub(crate) fn in_word(byte: &u8) -> bool {
     TABLE[usize::from(*byte)]
 }
 
+#[inline]
 pub(crate) fn in_name(byte: &u8) -> bool {
     in_word(byte) || *byte == b'.'
 }
 
+#[inline]
 pub(crate) fn is_base64(byte: &u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=')
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use crate::lines::{in_word, skip};
+use crate::lines::{block_at, in_word, skip};
 
 /// A shorter word is not reported.
 pub(crate) const MIN_BYTES: usize = 20;
@@ -16,12 +16,7 @@ const STEP: usize = BLOCK - MIN_BYTES + 1;
 pub(crate) fn each(text: &[u8], mut found: impl FnMut(Range<usize>)) {
     let (mut at, mut padded) = (0, [0; BLOCK]);
     while at + MIN_BYTES <= text.len() {
-        let block = text[at..].first_chunk().unwrap_or_else(|| {
-            padded.fill(0);
-            padded[..text.len() - at].copy_from_slice(&text[at..]);
-            &padded
-        });
-        match first_run(block).map(|offset| at + offset) {
+        match first_run(block_at(text, at, &mut padded)).map(|offset| at + offset) {
             Some(start) => {
                 at = skip(text, start + MIN_BYTES, in_word);
                 found(start..at);
@@ -33,22 +28,25 @@ pub(crate) fn each(text: &[u8], mut found: impl FnMut(Range<usize>)) {
 
 /// Where the first long word starts.
 fn first_run(block: &[u8; BLOCK]) -> Option<usize> {
-    let in_word = |bytes: &[u8; 16]| {
+    let mut runs = 0;
+    for (index, bytes) in block.as_chunks().0.iter().enumerate() {
         let bytes = u8x16::from_array(*bytes);
-        let within = |bytes: u8x16, first: u8, last: u8| {
-            bytes.max(u8x16::splat(first)).min(u8x16::splat(last)).simd_eq(bytes)
-        };
-        let is = |byte| bytes.simd_eq(u8x16::splat(byte));
         let is_letter = within(bytes | u8x16::splat(0x20), b'a', b'z');
-        u64::from((is_letter | within(bytes, b'0', b'9') | is(b'-') | is(b'_')).to_bitmask())
-    };
-    let mut runs =
-        block.as_chunks().0.iter().rev().fold(0, |all, bytes| all << 16 | in_word(bytes));
+        let is_joiner = bytes.simd_eq(u8x16::splat(b'-')) | bytes.simd_eq(u8x16::splat(b'_'));
+        let in_word = is_letter | within(bytes, b'0', b'9') | is_joiner;
+        runs |= u64::from(in_word.to_bitmask()) << (16 * index);
+    }
     // A bit stays if 2 in a row start there, then 4, 8, 16 and 20.
     for shift in [1, 2, 4, 8, 4] {
         runs &= runs >> shift;
     }
     (runs != 0).then(|| runs.trailing_zeros() as usize)
+}
+
+#[inline]
+fn within(bytes: u8x16, first: u8, last: u8) -> u8x16 {
+    let offset = bytes - u8x16::splat(first);
+    offset.min(u8x16::splat(last - first)).simd_eq(offset)
 }
 
 #[cfg(test)]

@@ -59,7 +59,9 @@ impl<'a> Redacted<'a> {
         let mut end = end;
         let mut full = false;
         let (secrets, mut clues) = (merge(secrets), Clues::default());
-        secrets.iter().for_each(|secret| clues.note(&text.as_bytes()[secret.range.clone()]));
+        for Secret { range, .. } in &secrets {
+            clues.note(&text.as_bytes()[..range.start], &text.as_bytes()[range.clone()]);
+        }
         for Secret { range, kind, .. } in secrets {
             let start = text.floor_char_boundary(range.start).max(read);
             if start >= end || start - read > room {

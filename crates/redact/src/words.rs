@@ -2,6 +2,9 @@
 //!
 //! Nothing is masked for looking random alone. These tests only settle what a rule has found.
 
+use crate::english::{rare_pairs, reads_as_name};
+use crate::lines::in_name;
+
 /// The [`words`] of a text, last first.
 pub(crate) fn words_backwards(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut rest = text;
@@ -88,89 +91,18 @@ pub(crate) fn is_random(text: &[u8]) -> bool {
     text.iter().all(u8::is_ascii_graphic) && has(text, u8::is_ascii_alphabetic) && !is_wordy(text)
 }
 
-/// For each letter, the letters that commonly follow it in English words.
-const FOLLOWERS: [&str; 26] = [
-    "bcdfgiklmnprstuvwxy",
-    "aeijlorsuy",
-    "acehiklorstuy",
-    "abdegiloprsuy",
-    "abcdefgilmnopqrstvwxy",
-    "aefilorstuy",
-    "aeghilnorsu",
-    "aeiortuy",
-    "abcdefgklmnoprstvxz",
-    "aeosu",
-    "eilst",
-    "abcdefgilopstuy",
-    "abdeilmopsuy",
-    "abcdefgiklmnopstuvy",
-    "abcdfgiklmnoprstuvwxy",
-    "adehiloprstuy",
-    "u",
-    "acdefgiklmnoprstuvy",
-    "acehiklmnopqstuwy",
-    "acefhilmoprstuwy",
-    "abcdefgilmnoprst",
-    "aeio",
-    "aehinors",
-    "ceipt",
-    "eimnopst",
-    "ae",
-];
-
-/// Whether two letters commonly stand in this order.
-fn follows([a, b]: &[u8; 2]) -> bool {
-    FOLLOWERS[usize::from(a.to_ascii_lowercase() - b'a')]
-        .as_bytes()
-        .contains(&b.to_ascii_lowercase())
-}
-
-/// How many neighbours in a run of letters seldom stand in that order.
-fn rare_pairs(letters: &[u8]) -> usize {
-    letters.array_windows().filter(|pair| !follows(pair)).count()
-}
-
 /// The words of at least `least` letters in a text that could be English.
 fn english_words(text: &[u8], least: usize) -> impl Iterator<Item = &[u8]> {
-    words(text).filter(move |word| {
-        word.len() >= least && word.array_windows().all(follows) && is_pronounceable(word)
-    })
-}
-
-/// Whether a text is a long run of letters that no one could say.
-pub(crate) fn is_unspeakable(text: &[u8]) -> bool {
-    text.len() >= 12
-        && text.iter().all(u8::is_ascii_alphabetic)
-        && rare_pairs(text) * 3 > text.len()
-        && !is_identifier(text)
-}
-
-/// Whether a text is words in small letters with nothing between them, like `allowinvalidhosts`.
-pub(crate) fn is_speakable(text: &[u8]) -> bool {
-    text.iter().all(u8::is_ascii_lowercase) && rare_pairs(text) * 6 < text.len()
+    words(text)
+        .filter(move |word| word.len() >= least && rare_pairs(word) == 0 && is_pronounceable(word))
 }
 
 /// Whether a text is a name in code, like `JKBigInteger`, `auth.PBKDF2SHA1PasswordHasher` or
 /// `TLS_KRB5_WITH_RC4_128_MD5`.
 pub(crate) fn is_identifier(text: &[u8]) -> bool {
-    text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_.-".contains(byte))
-        && (is_snake_case(text)
-            || is_words_run_together(text)
-            || is_mostly_english(text)
-            || names_algorithm(text)
-            || is_camel_case(text))
-}
-
-/// Four or more capitalised words, with a number or two among them: `AeadAes256CbcHmac256Key`.
-fn is_camel_case(text: &[u8]) -> bool {
-    let is_word = |word: &&[u8]| matches!(word, [b'A'..=b'Z', b'a'..=b'z', _, ..]);
-    let numbers = text.array_windows().filter(|[a, b]| !a.is_ascii_digit() && b.is_ascii_digit());
-    let whole = words(text).filter(is_word).count();
-    whole > 3
-        && words(text).count() <= whole + 1
-        && numbers.count() <= 2
-        && text.last().is_some_and(u8::is_ascii_lowercase)
-        && english_words(text, 3).next().is_some()
+    let has_words = || words(text).nth(1).is_some() || !has(text, u8::is_ascii_digit);
+    text.iter().all(in_name)
+        && (is_snake_case(text) || names_algorithm(text) || (has_words() && reads_as_name(text)))
 }
 
 /// `mlkem768x25519-sha256` or `Curve25519DH`
@@ -190,33 +122,6 @@ pub(crate) fn is_snake_case(text: &[u8]) -> bool {
                 || (part.len() <= 14 && part.iter().all(u8::is_ascii_lowercase))
         })
         && !(has(text, u8::is_ascii_lowercase) && has(text, u8::is_ascii_uppercase))
-}
-
-/// `NUMERICIDENTIFIER` or `KeyTransformIEndsWith`
-fn is_words_run_together(text: &[u8]) -> bool {
-    text.len() > 12
-        && text.iter().all(u8::is_ascii_alphabetic)
-        && has(text, u8::is_ascii_uppercase)
-        && words(text).count() * 4 <= text.len()
-        && words(text).map(rare_pairs).sum::<usize>() * 8 < text.len()
-}
-
-fn is_mostly_english(text: &[u8]) -> bool {
-    let letters = |least| english_words(text, least).map(<[u8]>::len).sum::<usize>();
-    let all = text.iter().filter(|byte| byte.is_ascii_alphanumeric()).count();
-    // Long words leave room for an abbreviation, as in `caseExactIA5Match`.
-    let has_long_words =
-        || letters(5) * 2 + 2 >= all && text.last().is_some_and(u8::is_ascii_lowercase);
-    english_words(text, 3).nth(1).is_some() && (letters(3) * 3 >= all * 2 || has_long_words())
-}
-
-/// Whether a text could be the name of a type, like `BytesOrStr` or `Curves.Curve25519DH`.
-pub(crate) fn could_be_type(text: &[u8]) -> bool {
-    // A bundler tells two types of one name apart like this.
-    let text = text.strip_suffix(b"$1").unwrap_or(text);
-    text.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'.')
-        && text.last().is_some_and(u8::is_ascii_alphabetic)
-        && english_words(text, 5).map(<[u8]>::len).sum::<usize>() * 3 >= text.len()
 }
 
 /// Whether a text is hex with a letter in it, perhaps in groups, as hashes and UUIDs are.
@@ -246,11 +151,9 @@ pub(crate) fn is_generated(text: &[u8]) -> bool {
         })
         .count();
     let is_long_mix = |part: &[u8]| {
-        part.len() >= 20
-            && part.iter().filter(|byte| byte.is_ascii_digit()).count() > 4
-            && has(part, u8::is_ascii_alphabetic)
+        part.len() >= 20 && count_digits(part) > 4 && has(part, u8::is_ascii_alphabetic)
     };
-    let is_mixed = changes * 8 >= text.len().max(16)
+    let is_varied = changes * 8 >= text.len().max(16)
         || text.split(|byte| !byte.is_ascii_alphanumeric()).any(is_long_mix);
     let long_words = words(text)
         .filter(|word| word.len() >= 5 && word[1].is_ascii_lowercase() && is_pronounceable(word));
@@ -260,12 +163,39 @@ pub(crate) fn is_generated(text: &[u8]) -> bool {
                 && long_words.map(<[u8]>::len).sum::<usize>() * 3 >= text.len() * 2
     };
     (is_hex(text) && has(text, u8::is_ascii_digit))
-        || (is_mixed && !is_english() && !is_identifier(text) && !is_all_words(text))
+        || (is_varied && !is_english() && !is_identifier(text) && !is_all_words(text))
+}
+
+/// Letters of both cases and digits, which hashes and most ids are not written in.
+pub(crate) fn is_mixed(text: &[u8]) -> bool {
+    [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase]
+        .iter()
+        .all(|class| has(text, class))
+}
+
+/// Whether a text has many kinds of sign, with brackets that do not pair up as those of code do.
+pub(crate) fn is_jumble(text: &[u8]) -> bool {
+    let kinds = b"!#$%&*+<>?@^|~".iter().filter(|sign| text.contains(sign)).count();
+    let mut open = Vec::new();
+    let is_unpaired = |byte: &u8| match byte {
+        b'(' | b'[' | b'{' => {
+            open.push(*byte);
+            false
+        }
+        b')' => open.pop().is_some_and(|last| last != b'('),
+        b']' | b'}' => open.pop().is_some_and(|last| last != byte - 2),
+        _ => false,
+    };
+    kinds > 2 && !has(text, |byte| b" \\".contains(byte)) && text.iter().any(is_unpaired)
+}
+
+pub(crate) fn count_digits(text: &[u8]) -> usize {
+    text.iter().filter(|byte| byte.is_ascii_digit()).count()
 }
 
 /// Whether a text only stands in for a value, like `****` or `xxxx-xxxx`.
 pub(crate) fn is_filler(text: &[u8]) -> bool {
-    text.iter().all(|byte| b"xX*.-_#? ".contains(byte) || "•●…".as_bytes().contains(byte))
+    text.iter().all(|byte| b"xXYZ*.-_#? ".contains(byte) || "•●…".as_bytes().contains(byte))
 }
 
 pub(crate) fn has(text: &[u8], class: impl Fn(&u8) -> bool) -> bool {

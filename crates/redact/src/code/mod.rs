@@ -20,7 +20,7 @@ use crate::shell::{self, Stage};
 use crate::word_list::WordList;
 use crate::words::has;
 use quotes::Quotes;
-use spelling::{INTERPRETERS, reads_as_code, starts_with_program};
+use spelling::{INTERPRETERS, has_option, reads_as_code, starts_with_program};
 
 /// Words after which the next one is run.
 const RUNNERS: WordList =
@@ -34,8 +34,9 @@ pub(crate) struct Code<'a> {
     /// The here-documents that no interpreter reads.
     documents: Vec<Range<usize>>,
     quotes: Quotes,
-    /// Whether the string runs a variable, or has an interpreter in it.
+    /// Whether the string runs a variable, runs one with a secret's name, or has an interpreter.
     runs_variable: bool,
+    runs_secret: bool,
     has_interpreter: bool,
     /// Whether something that is run cannot be read.
     pub(crate) obscured: bool,
@@ -52,6 +53,7 @@ impl<'a> Code<'a> {
             documents: Vec::new(),
             quotes: Quotes::default(),
             runs_variable: false,
+            runs_secret: false,
             has_interpreter: false,
             obscured: false,
             shown: Vec::new(),
@@ -68,7 +70,7 @@ impl<'a> Code<'a> {
                 && interprets(last)
                 && first.words.first().is_some_and(|it| matches!(word(it), b"echo" | b"printf"))
             {
-                code.obscured |= first
+                code.runs_secret |= first
                     .words
                     .iter()
                     .any(|it| names_secret(&text[shell::unquoted(text, it.clone())]));
@@ -78,6 +80,7 @@ impl<'a> Code<'a> {
         for at in memchr::memchr2_iter(b'$', b'(', text).filter(|_| !stages.is_empty()) {
             code.read_variable(at);
         }
+        code.obscured = code.runs_secret;
         code
     }
 
@@ -98,7 +101,7 @@ impl<'a> Code<'a> {
             && !matches!(after, [b'=' | b',' | b'[' | b'.' | b'/' | b'(', ..])
         {
             self.runs_variable = true;
-            self.obscured |= names::hint(name) >= Some(Hint::Weak);
+            self.runs_secret |= names::hint(name) >= Some(Hint::Weak);
         }
     }
 
@@ -117,6 +120,10 @@ impl<'a> Code<'a> {
             let shown = self.shown.len();
             let mut pieces = match secret.kind {
                 Some(PRIVATE_KEY) => key_block::lines(self.text, range.clone()),
+                _ if self.is_command_line(&range) => {
+                    self.shown.push(range.clone());
+                    Vec::new()
+                }
                 _ => self.pieces(range.clone(), is_literal),
             };
             if secret.is_custom {
@@ -132,16 +139,25 @@ impl<'a> Code<'a> {
         kept
     }
 
+    /// Whether a whole value is a program and its arguments, as in `secret="rm -r data"`. A
+    /// passphrase can start with a program's name, so it must also have an option or be run.
+    fn is_command_line(&self, value: &Range<usize>) -> bool {
+        let line = &self.text[value.clone()];
+        let is_live = self.is_command && !self.in_document(value.start);
+        let is_known = starts_with_program(line) && has(line.trim_ascii(), is_blank);
+        (is_known && self.runs_secret)
+            || (has_option(line) && (is_known || (is_live && reads_as_code(line))))
+    }
+
     /// Whether a mask covers what is run here, or could be run later as the value of a variable.
     fn may_be_run(&self, piece: &Range<usize>, is_field: bool) -> bool {
         let value = &self.text[piece.clone()];
         let is_line = has(value, is_blank) && reads_as_code(value);
-        let has_option =
-            matches!(value[skip(value, 0, |byte| !is_blank(byte))..], [_, b'-' | b'/', ..]);
+
         starts_with_program(value)
             || (self.is_command && !is_field && self.is_run(piece.start))
             || (self.runs_variable && reads_as_code(value))
-            || (is_line && (self.has_interpreter || has_option))
+            || (is_line && (self.has_interpreter || has_option(value)))
     }
 
     /// Whether the word at `at` stands where a program's name does.

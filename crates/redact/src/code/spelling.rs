@@ -3,7 +3,7 @@
 use crate::lines::{bounded, in_word, is_blank, skip};
 use crate::shell;
 use crate::word_list::WordList;
-use crate::words::{has, is_wordy};
+use crate::words::{count_digits, has, is_wordy};
 
 /// Programs that run the text that they are given.
 pub(super) const INTERPRETERS: WordList = WordList::new(
@@ -26,13 +26,19 @@ pub(super) fn starts_with_program(text: &[u8]) -> bool {
     !has(word, u8::is_ascii_uppercase) && (PROGRAMS.has(word) || INTERPRETERS.has(word))
 }
 
+/// Whether the second word of a text is an option or a path.
+pub(super) fn has_option(text: &[u8]) -> bool {
+    let arguments = &text[skip(text, 0, |byte| !is_blank(byte))..];
+    matches!(arguments, [_, b'-' | b'/', b'a'..=b'z' | b'A'..=b'Z' | b'-', ..])
+}
+
 /// Whether a text starts as commands and expressions do: with a word in lower case, or a path.
 pub(super) fn reads_as_code(text: &[u8]) -> bool {
     let text = bounded(text, 0, 128).trim_ascii();
     let word = &text[..skip(text, 0, |byte| !is_blank(byte))];
     let name = &word[skip(word, 0, |byte| b"./~$+_".contains(byte))..];
     let is_name = name.iter().all(|byte| in_word(byte) || b"./$".contains(byte));
-    let digits = name.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let digits = count_digits(name);
     let is_word =
         name.len() >= 3 && digits <= 1 && is_name && is_wordy(name) && name[0].is_ascii_lowercase();
     is_word || (word.len() < text.len() && is_name && !has(name, u8::is_ascii_uppercase))

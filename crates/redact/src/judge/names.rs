@@ -60,6 +60,8 @@ const SECRET_KINDS: WordList = WordList::new(
      refresh bearer bot security personal oauth webhook hmac aes jwt crypto storage unseal \
      recovery functions",
 );
+/// Keys that people often make up.
+const CHOSEN_KEYS: WordList = WordList::new("secret master encryption signing jwt shared app");
 const CODE_KINDS: WordList = WordList::new("recovery backup");
 const PHRASE_KINDS: WordList = WordList::new("pass seed recovery secret");
 /// Before `key`, `token` or `pass`, these say that the value is something else.
@@ -123,6 +125,10 @@ pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
             return (!is_public && !is_harmless(word, before)).then_some(hint);
         }
         let is_session_id = is(word, "id") && is(before, "session");
+        // Vault's name for an application's password. Elsewhere it is a name, which stays.
+        if is(word, "id") && is(before, "secret") && ceiling == Hint::Sure {
+            return Some(Hint::Weak);
+        }
         if ABOUT.has(word) && !is_session_id {
             return None;
         }
@@ -187,6 +193,17 @@ pub(crate) fn signs_url(name: &[u8], in_query: bool) -> bool {
 /// Whether a text has a word for a secret in it, as names and sentences about secrets do.
 pub(crate) fn mentions_secret(text: &[u8]) -> bool {
     words(text).any(|word| word_hint(word, b"").is_some())
+}
+
+/// Whether a name is that of a token or an API key, which a machine draws and no person chooses.
+pub(crate) fn is_drawn(name: &[u8]) -> bool {
+    let is_key = |word| is(word, "key") && !CHOSEN_KEYS.has_word_of(name);
+    words(name).any(|word| is(word, "token") || is_key(word))
+}
+
+/// Whether a name starts as that of a switch or a message does, like `InvalidSecretKey`.
+pub(crate) fn is_switch(name: &[u8]) -> bool {
+    words(name).next().is_some_and(|first| SWITCHES.has(first))
 }
 
 /// Whether a field inside a secret only describes it, like `type` or `secretName`.

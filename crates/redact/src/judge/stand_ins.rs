@@ -2,16 +2,16 @@
 
 use evidence_bundle_format::mask;
 
-use super::names::mentions_secret;
+use super::names::{is, mentions_secret};
 use super::values::{JUDGED_BYTES, KEYWORDS};
 use crate::lines::{bounded, skip};
 use crate::word_list::WordList;
-use crate::words::{has, is_filler, is_random, is_wordy, words};
+use crate::words::{has, is_filler, is_jumble, is_random, is_wordy, words};
 
 /// Words of a value that its reader is meant to replace.
 const PLACEHOLDERS: WordList = WordList::new(
     "your yours here example placeholder changeme change replace insert enter todo fixme \
-     redacted xxx xxxx xxxxx xxxxxxxx yourpassword",
+     redacted xxx xxxx xxxxx xxxxxxxx fake dummy mock random",
 );
 /// Words that, with those for a secret, make up the values in examples.
 const EXAMPLES: WordList = WordList::new(
@@ -36,6 +36,7 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
     let no_digits = !has(value, u8::is_ascii_digit);
     match value {
         _ if is_filler(value) => true,
+        _ if is_jumble(value) => false,
         _ if REFERENCES.iter().any(|start| value.starts_with(start.as_bytes())) => true,
         [b'$', name @ ..] if is_name(name) => true,
         [b'%', name @ .., b'%'] if is_name(name) => true,
@@ -65,17 +66,22 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
         {
             true
         }
-        // A key block with a placeholder for its body.
-        _ if value.starts_with(b"-----BEGIN")
-            && (value.contains(&b'<') || value.array_windows().any(|three| three == b"...")) =>
-        {
+        // A key block with no body, or with a placeholder for it.
+        _ if value.starts_with(b"-----BEGIN") => {
             value.split(|byte| !byte.is_ascii_alphanumeric()).all(|part| part.len() < 12)
         }
-        [b'*', b'*', word @ .., b'*', b'*'] if KEYWORDS.has(word) => true,
+        [b'*', b'*', word @ .., b'*', b'*'] | [b'(', word @ .., b')'] if KEYWORDS.has(word) => true,
+        // A long flag, and a type such as `Optional[Key]`.
+        [b'-', b'-', ..] | [b'A'..=b'Z', .., b']'] if no_digits && is_wordy(value) => true,
         [b'.', b'.', b'.', b' ', ..] => true,
         // Abbreviated, as in `sk-...` or `ghp_****`.
-        [.., b'.', b'.', b'.'] | [.., b'*', b'*', b'*'] if value.len() <= 16 => true,
+        [.., b'.', b'.', b'.'] | [.., b'*', b'*', b'*'] | [.., 0xe2, 0x80, 0xa6]
+            if value.len() <= 16 =>
+        {
+            true
+        }
         _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
+        _ if value.len() > 6 && is(&value[..4], "your") && no_digits => true,
         _ => no_digits && is_wordy(value) && PLACEHOLDERS.has_word_of(value),
     }
 }

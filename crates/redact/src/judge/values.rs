@@ -4,11 +4,12 @@ use std::ops::Range;
 
 use super::names::{Hint, is, mentions_secret};
 use super::stand_ins::is_stand_in;
-use crate::lines::{bounded, is_blank, is_quote, skip};
+use crate::english::{is_speakable, is_unspeakable};
+use crate::lines::{bounded, in_name, is_blank, is_quote, skip};
 use crate::word_list::WordList;
 use crate::words::{
-    has, is_all_words, is_generated, is_hex, is_identifier, is_random, is_snake_case, is_speakable,
-    is_unspeakable, is_uuid, is_wordy, last_word, words, words_backwards,
+    count_digits, has, is_all_words, is_generated, is_hex, is_identifier, is_jumble, is_random,
+    is_snake_case, is_uuid, is_wordy, last_word, words, words_backwards,
 };
 
 /// A value is judged by this many bytes.
@@ -21,14 +22,18 @@ pub(crate) const KEYWORDS: WordList = WordList::new(
      string str text bytes int integer number bool boolean any object varchar unknown invalid \
      missing incorrect expired valid ok set include omit inherit same-origin bearer basic oauth2 \
      argon2id argon2 bcrypt scrypt pbkdf2_sha256 scram-sha-256 md5 sha256 sha512 base64 \
-     store_true store_false cleartext plaintext not n/a tbd done success succeeded",
+     store_true store_false cleartext plaintext not n/a tbd done success succeeded value",
 );
 /// Words that have digits after them in names, such as `pbkdf2_sha256`.
-const ALGORITHMS: WordList = WordList::new("sha pkcs pbkdf bcrypt argon aes rsa oauth utf");
+const ALGORITHMS: WordList = WordList::new("sha pkcs pbkdf bcrypt argon aes rsa oauth utf base");
 /// Words that make a sentence.
 const GRAMMAR: WordList = WordList::new(
     "the a an to of for is are was be been if or and not no must should can cannot will in with \
-     that this it as by from on when used has have does do please",
+     that this it as by from on when used has have does do please but just",
+);
+/// Words of code and of error messages, which speak of the key of a map.
+const NOT_OWNERS: WordList = WordList::new(
+    "let mut var val const str string unknown duplicate missing invalid unique new old",
 );
 pub(crate) const SCHEMES: WordList = WordList::new(
     "bearer basic token bot digest negotiate ntlm apikey api-key key oauth ssws splunk",
@@ -37,6 +42,9 @@ const COOKIE_ATTRIBUTES: WordList = WordList::new("path domain expires max-age s
 const EXTENSIONS: WordList = WordList::new(
     "pem key json txt yml yaml env crt p12 pfx jks gpg py js ts rs png jpg pdf csv gz zip",
 );
+/// How public keys start.
+const PUBLIC_KEYS: [&str; 5] = ["MIIBIjANBg", "MIICIjANBg", "MIGfMA0GCS", "MFkwEwYHKo", "ssh-rsa "];
+
 /// Where the secrets lie in a literal value, such as a quoted string, whose name gave `hint`.
 pub(crate) fn secrets_in(value: &[u8], hint: Hint, mut found: impl FnMut(Range<usize>)) {
     let scheme_end = skip(value, 0, |byte| byte.is_ascii_alphanumeric() || *byte == b'-');
@@ -100,7 +108,8 @@ pub(crate) fn is_secret(value: &[u8], hint: Hint) -> bool {
         _ if value.iter().all(u8::is_ascii_digit) => value.len() >= 16,
         _ => value.len() >= 8 && is_opaque(value) && !KEYWORDS.has(value) && !is_digest(value),
     };
-    plausible && !is_binary && !is_stand_in(value) && !is_location(value)
+
+    plausible && !is_binary && !is_stand_in(value) && !is_location(value) && !is_public_key(value)
 }
 
 fn is_text(value: &[u8]) -> bool {
@@ -114,7 +123,8 @@ fn is_key_like(value: &[u8]) -> bool {
     let longest = value.split(|byte| b"/-_.:".contains(byte)).map(<[u8]>::len).max();
     value.len() >= 16
         && (unpadded.iter().all(in_key)
-            || (is_distinctive(value) && is_generated(value) && !has(value, is_quote)))
+            || ((is_jumble(value) || is_distinctive(value) && is_generated(value))
+                && !has(value, is_quote)))
         && (longest >= Some(12) || (value.len() >= 40 && !is_wordy(value)))
         && has(value, u8::is_ascii_alphabetic)
         && !(is_all_words(value) || is_identifier(value) || is_speakable(value) || is_digest(value))
@@ -131,29 +141,42 @@ fn is_short_key(value: &[u8]) -> bool {
 
 /// Neither a word nor a name made of words: random, or a word with digits as people choose them.
 pub(crate) fn is_opaque(value: &[u8]) -> bool {
-    let digits = |text: &[u8]| text.iter().filter(|byte| byte.is_ascii_digit()).count();
+    // Markdown puts stars around a word, and a pattern has them for a part of a path.
+    let has_sign = value.array_windows().any(|three| match three {
+        [before, b'*', after] => ![before, after].iter().any(|byte| b"*/".contains(byte)),
+        [_, sign, _] => b"!%^+".contains(sign),
+    });
     let parts = || value.split(|byte| b"_-./:".contains(byte));
-    let is_mixed = |part: &[u8]| digits(part) >= 2 && has(part, u8::is_ascii_alphabetic);
-    let is_code = has(value, |byte| b"()[]{}<>\\".contains(byte)) && is_wordy(value);
+    let is_mixed = |part: &[u8]| count_digits(part) >= 2 && has(part, u8::is_ascii_alphabetic);
+    let is_code = value.starts_with(b"{\"")
+        || (has(value, |byte| b"()[]{}<>\\".contains(byte)) && is_wordy(value));
     // People end a password with digits, and programmers a long name.
-    let is_name = is_identifier(value)
-        && (value.last().is_some_and(u8::is_ascii_alphabetic) || words(value).count() > 4);
+    let ends_in_word = value.last().is_some_and(u8::is_ascii_alphabetic);
+    let is_name = (is_identifier(value) && (ends_in_word || words(value).count() > 4))
+        || (ends_in_word && count_digits(value) == 1 && is_named_secret(value));
     let is_algorithm =
         ALGORITHMS.has_word_of(value) && (is_wordy(value) || parts().all(|part| part.len() <= 8));
     let is_name = is_name || is_algorithm || is_snake_case(value);
     let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
     let is_address = value.starts_with(b"0x") && value.len() <= 18;
-    let is_generated =
-        is_random(value) && (digits(value) > 0 || (value.len() >= 12 && !is_speakable(value)));
-    let is_chosen = (digits(value) > 0 && parts().count() == 1)
+    let is_generated = is_random(value)
+        && (count_digits(value) > 0 || (value.len() >= 12 && !is_speakable(value)));
+    let is_chosen = (count_digits(value) > 0 && parts().count() == 1)
         || parts().next_back().is_some_and(is_mixed)
         || value.len() > JUDGED_BYTES / 2
-        || digits(value) > 4
-        || (value.len() > 2 && has(&value[1..value.len() - 1], |byte| b"!%^*+".contains(byte)));
+        || count_digits(value) > 4
+        || has_sign;
+    // A number with one letter is a code, such as `S-1-5-32-560`.
+    let has_letters = words(value).flatten().nth(usize::from(parts().count() > 2)).is_some();
     value.iter().all(u8::is_ascii_graphic)
-        && has(value, u8::is_ascii_alphabetic)
-        && !(is_code || is_date || is_address || is_name)
-        && (is_generated || is_chosen)
+        && has_letters
+        && (is_jumble(value)
+            || !(is_code || is_date || is_address || is_name) && (is_generated || is_chosen))
+}
+
+/// A name that ends in a word for a secret, as `OAuth2Token` does.
+pub(crate) fn is_named_secret(value: &[u8]) -> bool {
+    value.iter().all(in_name) && words(value).count() > 1 && mentions_secret(last_word(value))
 }
 
 /// Whether a value is so unlike any word, name or path that it can be masked wherever it stands.
@@ -162,7 +185,7 @@ pub(crate) fn is_distinctive(value: &[u8]) -> bool {
     let has_sign = has(judged, |byte| b"!#$%&*+=?@^~".contains(byte));
     let has_both_cases = has(judged, u8::is_ascii_uppercase) && has(judged, u8::is_ascii_lowercase);
     let is_one_part = !has(judged, |byte| b"_-./:".contains(byte));
-    let digits = judged.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let digits = count_digits(judged);
     let is_chosen = match digits {
         0 if has_sign => has_both_cases && !judged.contains(&b'='),
         0 => is_one_part && is_unspeakable(judged),
@@ -224,6 +247,15 @@ fn is_about_a_secret(value: &[u8]) -> bool {
     let is_capitalised_name = words(value).count() == 1 && value[0].is_ascii_uppercase();
     let is_name = is_variable || (is_capitalised_name && value.iter().all(u8::is_ascii_alphabetic));
     is_sentence || is_prompt || ((is_name || is_label) && mentions_secret(value))
+}
+
+/// Whether a word before `key` could say whose key it is.
+pub(crate) fn could_own_key(word: &[u8]) -> bool {
+    word.len() > 2 && !has_grammar(word) && !NOT_OWNERS.has(word)
+}
+
+pub(crate) fn is_public_key(value: &[u8]) -> bool {
+    PUBLIC_KEYS.iter().any(|start| value.starts_with(start.as_bytes()))
 }
 
 pub(crate) fn has_grammar(text: &[u8]) -> bool {

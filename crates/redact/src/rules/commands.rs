@@ -174,6 +174,9 @@ fn next_word(scan: &Scan<'_>, text: &[u8], mut at: usize, listed: bool) -> Optio
                 if text.get(skip(text, at, |byte| *byte == b'\\')).is_some_and(is_break) =>
             {
                 at = lines_after(text, at).next()?.content.start;
+                // At the margin, a flag's dash looks like the marker of a diff, and the reverse.
+                at -= usize::from(text[at - 1] == b'-');
+                at += usize::from(matches!(text[at..], [b'-', b'-', _, b' ', ..]));
             }
             [byte, ..] if listed && is_break(byte) => {
                 at = lines_after(text, at).next()?.content.start

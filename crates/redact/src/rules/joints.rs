@@ -35,6 +35,7 @@ const SIGNS: &[(&str, Joint)] = &[
     ("||", Joint::Code), ("??", Joint::Code), ("or ", Joint::Code),
     ("(", Joint::Code), (",", Joint::Code),
     (":=", Joint::Assignment), ("?=", Joint::Assignment), ("=>", Joint::Assignment),
+    ("::=", Joint::Assignment), (":::=", Joint::Assignment), (".=", Joint::Assignment),
     ("<-", Joint::Assignment), ("=", Joint::Assignment),
     (":", Joint::Colon), ("：", Joint::Colon), ("＝", Joint::Colon),
     ("->", Joint::Loose), ("|", Joint::Loose), ("│", Joint::Loose),
@@ -108,6 +109,10 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
         (":", _) if value == end && before.ends_with(b":") && name_is_in_arn(before) => None,
         (":", [b'-', ..]) if before.ends_with(b"${") => Some((Joint::Tight, end + 1)),
         (":", [b'?' | b'+', ..]) if before.ends_with(b"${") => None,
+        // Spring writes `${db.password:default}`.
+        (":", _) if before.ends_with(b"${") && text[name.clone()].contains(&b'.') => {
+            Some((Joint::Tight, end))
+        }
         (":", [b'*', b'*', b' ', ..]) => Some((joint, end + 3)),
         (":", _) => after_type(text, value).or(Some((joint, after_tag(text, value)))),
         ("=", _) if at > closed => Some((joint, wrapped_string(text, value).unwrap_or(value))),
@@ -121,8 +126,12 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
 /// Steps over what a prompt puts before its colon: `Key 1:`, `Key [None]:`, `password for bob:`.
 fn after_aside(text: &[u8], at: usize) -> Option<usize> {
     let aside = &bounded(text, at, 64)[at..];
-    let starts = matches!(aside, [b' ', b'0'..=b'9' | b'(' | b'[', ..])
-        || [" for ", " is generated for "].iter().any(|words| aside.starts_with(words.as_bytes()));
+    let starts = matches!(
+        aside,
+        [b' ', b'(' | b'[', ..] | [b' ', b'0'..=b'9', b':' | b' ' | b'0'..=b'9', ..]
+    ) || [" for ", " is generated for "]
+        .iter()
+        .any(|words| aside.starts_with(words.as_bytes()));
     let colon =
         starts.then(|| aside.iter().position(|byte| b":=,\"\n".contains(byte))).flatten()?;
     aside[colon..].starts_with(b": ").then(|| skip(text, at + colon + 1, is_blank))
@@ -142,7 +151,8 @@ fn opens_tag(before: &[u8]) -> bool {
 /// Steps over a YAML tag or anchor, as in `!!str value` or `&name value`.
 fn after_tag(text: &[u8], at: usize) -> usize {
     let end = skip(text, at, u8::is_ascii_graphic);
-    let is_tag = matches!(&text[at..end], [b'!', b'!', ..] | [b'&', _, ..]) && end - at < 24;
+    let is_tag = matches!(&text[at..end], [b'!', b'!', ..] | [b'&', .., b'a'..=b'z' | b'A'..=b'Z'])
+        && end - at < 24;
     let is_followed = matches!(&text[end..], [b' ', next, ..] if !b" #=".contains(next));
     if is_tag && is_followed && !has(&text[at..end], u8::is_ascii_digit) { end + 1 } else { at }
 }

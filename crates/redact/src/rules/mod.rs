@@ -12,6 +12,7 @@ mod bare;
 mod blocks;
 pub(crate) mod commands;
 mod joints;
+mod literal;
 pub(crate) mod nested;
 mod pairs;
 mod patches;

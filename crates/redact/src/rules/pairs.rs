@@ -11,13 +11,13 @@ use crate::lines::{
     Line, bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to,
 };
 use crate::word_list::WordList;
-use crate::words::{is_generated, is_wordy, last_word, words};
+use crate::words::{count_digits, has, is_generated, is_wordy, last_word, words};
 
 /// A function with one of these words is told which secret to find, and not the secret.
 const GETTERS: WordList = WordList::new("get fetch find load read delete");
-/// Words of code and of error messages, which speak of the key of a map.
-const NOT_OWNERS: WordList = WordList::new(
-    "let mut var val const str string unknown duplicate missing invalid unique new old",
+/// Functions that take a setting's name, and then its value or its default.
+const SETTINGS: WordList = WordList::new(
+    "define get getenv env fetch put putenv set setenv setdefault default property option config",
 );
 /// How doc comments introduce a parameter.
 const DOC_TAGS: [&str; 6] = [":param ", "@param ", ":type ", "@type ", "ivar ", ":keyword "];
@@ -31,6 +31,9 @@ pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
     };
     if name.start >= scan.tables_read {
         scan.tables_read = tables::read(scan, &name, scan.tables_read);
+    }
+    if matches!(text[..name.start], [.., b'=' | b'('] | [.., b'=', b' ']) {
+        statement::read_backwards(scan, &name);
     }
     let joint = joints::after(text, &name);
     let is_label = nested::is_label(text, &name);
@@ -64,10 +67,19 @@ fn hint(text: &[u8], name: &Range<usize>) -> Option<Hint> {
     let has_subject = own == b"pass" && (subject.ends_with(b"s ") || names::is(subject, "all "));
     // What follows the name of a parameter describes it.
     let is_documented = DOC_TAGS.iter().any(|tag| text[..name.start].ends_with(tag.as_bytes()));
-    if is_verb || has_subject || is_documented || (own == b"PASS" && after.starts_with(b":")) {
+    // `"AWS::IAM::AccessKey": …` is about a type.
+    let is_type = text[..name.start].ends_with(b"::") && after.starts_with(b"\":");
+    if is_verb
+        || has_subject
+        || is_documented
+        || is_type
+        || (own == b"PASS" && after.starts_with(b":"))
+    {
         return None;
     }
     match names::hint(own)? {
+        // In `scheme://token:name/path`, what follows is a password only if `@` does.
+        hint if text[..name.start].ends_with(b"://") => Some(hint.min(Hint::Weak)),
         // Frameworks call their cookie `_acme_session`.
         Hint::Vague
             if matches!(own, [b'_', ..] | [b'-', b'_', ..])
@@ -100,11 +112,8 @@ fn hint(text: &[u8], name: &Range<usize>) -> Option<Hint> {
 /// Whether a word before `key` says whose it is: it starts its line, and is no part of a sentence.
 fn is_owner(text: &[u8], word: Range<usize>) -> bool {
     let lead = &text[Line::before(text, word.start).content];
-    let word = &text[word];
-    word.len() > 2
-        && words(lead.rsplit(is_quote).next().unwrap_or(lead)).count() < 2
-        && !values::has_grammar(word)
-        && !NOT_OWNERS.has(word)
+    words(lead.rsplit(is_quote).next().unwrap_or(lead)).count() < 2
+        && values::could_own_key(&text[word])
 }
 
 impl Pair {
@@ -132,9 +141,12 @@ impl Pair {
     fn names_other(&self, text: &[u8], range: &Range<usize>, hint: Hint) -> bool {
         let (name, value) = (&text[self.name.clone()], &text[range.clone()]);
         let joint = &text[self.name.end..range.start];
-        let is_snake = value.contains(&b'_')
-            && value.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'_')
+        let is_words = value.iter().all(|byte| in_name(byte) || *byte == b'/')
+            && words(value).count() > 1
+            && count_digits(value)
+                <= usize::from(value.last().is_some_and(u8::is_ascii_alphabetic))
             && is_wordy(value);
+        let is_snake = is_words && value.contains(&b'_');
         let is_name = match self.joint {
             // The next item of a list of names, as in `["password", "password2"]`.
             Joint::Code
@@ -156,6 +168,8 @@ impl Pair {
                     || (words(name).count() > 2 && !name.contains(&b'_'));
                 is_variant && (is_snake || value.contains(&b' '))
             }
+            // `convert the sort_key to Utf16Str`
+            Joint::Loose => hint == Hint::Weak && value.len() < 16,
             // Markdown puts a name in backticks.
             Joint::Colon if joint.ends_with(b"`") => is_snake && names::mentions_secret(value),
             // `signing_key: 'SSHKey'`
@@ -178,7 +192,11 @@ impl Pair {
             } else {
                 starts_name
             };
-        is_name || is_part || values::repeats(name, value)
+        let is_string = joint.last().is_some_and(is_quote);
+        is_name
+            || is_part
+            || (is_words && is_string && is_constant(name, value))
+            || values::repeats(name, value)
     }
 
     /// Where the value lies in `text`, which is all or the start of the text being searched.
@@ -212,14 +230,27 @@ impl Pair {
             Joint::Code if text[self.name.end] == b'(' => {
                 method == b"password" || matches!(words(method).next(), Some(b"set" | b"with"))
             }
+            // `getenv("PASSWORD", "default")` and `put("password", "value")`
             Joint::Code => {
-                let unquoted = &before[..before.len().saturating_sub(1)];
-                unquoted.trim_ascii_end().ends_with(b"define(")
+                let unquoted = before[..before.len().saturating_sub(1)].trim_ascii_end();
+                let callee =
+                    unquoted.strip_suffix(b"(").map(|it| &it[skip_back(it, it.len(), in_name)..]);
+                callee.is_some_and(|callee| SETTINGS.has_last_word_of(callee))
             }
             _ => true,
         };
         if !sets && self.hint == Hint::Sure { Hint::Likely } else { self.hint }
     }
+}
+
+/// Whether a string of words is the name of a header, a setting or an error, as in
+/// `AuthToken: "x-auth-token"`. A person's password can mention a secret too, but seldom so.
+fn is_constant(name: &[u8], value: &[u8]) -> bool {
+    let in_name = |word: &&[u8]| words(name).any(|own| own.eq_ignore_ascii_case(word));
+    let shared = words(value).filter(in_name).count();
+    let is_path = value.starts_with(b"_") || has(value, |byte| b"./".contains(byte));
+    let is_about = names::mentions_secret(value) || shared > 1;
+    shared > 2 || (is_about && (is_path || names::is_drawn(name) || names::is_switch(name)))
 }
 
 /// The text of an XML element whose opening tag ends at `at`.
@@ -228,6 +259,7 @@ fn element(text: &[u8], at: usize) -> Range<usize> {
     let at = skip(text, at, is_blank);
     let below = line_below(text, at);
     let start = below.map_or(at, |line| line.content.start);
+    let start = start + if is(&bounded(text, start, 7)[start..], "<value>") { 7 } else { 0 };
     if text[start..].starts_with(CDATA) {
         return start + CDATA.len()..skip_to(text, start, b"]]>");
     }

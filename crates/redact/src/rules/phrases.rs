@@ -15,7 +15,7 @@ use crate::judge::values::is_distinctive;
 use crate::lines::{bounded, is_quote, line_end, line_start, skip, skip_back};
 use crate::secret::Secret;
 use crate::word_list::WordList;
-use crate::words::{has, is_generated};
+use crate::words::{has, is_generated, is_mixed};
 
 /// Words after which a sentence may give a password, and how far on that may be.
 const INTRODUCTIONS: WordList =
@@ -89,10 +89,11 @@ pub(super) const PHRASES: &[Phrase] = &[
     password("sudo -S|-password-stdin|-with-token|passwd --stdin|-passphrase-fd",
         r#"(?:echo|printf)\s+(?:-n\s+|['"]?%s\s*['"]?\s+)?(?:QUOTED|([^\s|]+))\s*\|[^|\n]*(?:sudo -S|-stdin|-with-token|-passphrase-fd)"#),
     // A user and a password as arguments in source code
-    password("Auth(|basic_auth(|auth=(|auth = (|.login(|Credential(|Credential]::new(|Credentials(|PasswordAuthentication(",
-        r#"(?:Auth|auth ?=? ?|login|Credentials?|Credential\]::new|Authentication)\((?:"",\s*)?(?:"[^"\n]*"|'[^'\n]*'|[\w.]+),\s*(?:Some\()?QUOTED"#),
-    password("getConnection(|mysqli_connect(|new mysqli(|new PDO(",
-        r#"(?:getConnection|mysqli_connect|mysqli|PDO)\((?:(?:"[^"\n]*"|'[^'\n]*'|[\w$.]+),\s*){2}QUOTED"#),
+    password("Auth(|basic_auth(|auth=(|auth = (|.login(|.log_in(|.authenticate(|bind_s(|ldap.bind(|Credential(|Credential]::new(|Credentials(|PasswordAuthentication(",
+        r#"(?:Auth|auth ?=? ?|log_?in|authenticate|bind(?:_s)?|Credentials?|Credential\]::new|Authentication)\((?:"",\s*)?(?:"[^"\n]*"|'[^'\n]*'|[\w.]+),\s*(?:Some\()?QUOTED"#),
+    password("getConnection(|mysqli_connect(|mysql_connect(|new mysqli(|new PDO(|DBI->connect(|DBI.connect(",
+        r#"(?:getConnection|mysqli?_connect|mysqli|PDO|DBI\W+connect)\((?:(?:"[^"\n]*"|'[^'\n]*'|[\w$.]+),\s*){2}QUOTED"#),
+    password("USERPWD", r#"USERPWD[^\n"']*["'][^\s:"']+:([^\s"']+)"#),
     password("Private-MAC:", r"Private-MAC: (\w+)"),
     // The private members of a JSON Web Key
     Phrase {
@@ -151,10 +152,11 @@ pub(super) fn read_sentence(scan: &mut Scan<'_>, name: &Range<usize>) -> usize {
         let is_code = has(word, |byte| is_quote(byte) || b"()[]{}<>=:/".contains(byte))
             || (word.contains(&b'@') && word.contains(&b'.'));
         let is_odd = has(word, |byte| b"!#$%&*@^".contains(byte)) || is_generated(word);
-        let is_mixed = [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase]
-            .iter()
-            .all(|class| has(word, class));
-        if is_mixed && is_odd && !is_code && is_distinctive(word) && at < name.end + SENTENCE_BYTES
+        if is_mixed(word)
+            && is_odd
+            && !is_code
+            && is_distinctive(word)
+            && at < name.end + SENTENCE_BYTES
         {
             scan.mask(start..end);
             break;

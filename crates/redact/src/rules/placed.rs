@@ -5,16 +5,16 @@ use std::ops::Range;
 use super::random::{FRAMES, NEAR_BYTES};
 use super::vendors::is_vendor;
 use crate::judge::names::{self, Hint};
-use crate::lines::{Line, in_name, in_word, is_break, is_quote, skip_back};
+use crate::lines::{Line, in_name, in_word, is_break, is_quote, skip_back, skip_to};
 use crate::word_list::WordList;
-use crate::words::{has, is_generated, is_hex, last_word, words, words_backwards};
+use crate::words::{is_generated, is_hex, is_mixed, is_uuid, last_word, words, words_backwards};
 
 /// The last words of settings whose random value is data or an id.
 const DATA: WordList = WordList::new(
     "data value input output result expected actual text body content payload blob state code \
      challenge encoded base b cert certificate image address wallet account project folder sheet \
      spreadsheet doc document channel tenant org workspace bucket seed tag build run job task \
-     transaction tx mint pubkey page next marker sum old new before after head machine",
+     transaction tx mint pubkey page next marker sum old new before after head machine ascii",
 );
 
 /// Whether the value at `range` stands where keys do. `lead` is what precedes it on its line and
@@ -41,6 +41,13 @@ fn is_placed_as_key(lead: &[u8], drawn: &[u8]) -> bool {
         [.., b'/', b'v', b'0'..=b'9', b'/'] => {
             token.contains(&b':') && (!drawn.contains(&b'-') || is_mixed(drawn))
         }
+        [.., b'/'] => {
+            let path = &token[skip_to(token, 0, b"://")..];
+            let is_first = path.iter().filter(|byte| **byte == b'/').count() == 3;
+            let is_api = path.starts_with(b"://api.") || path.starts_with(b"://hooks.");
+            ((is_first && is_api) || path.ends_with(b"/api/") || path.ends_with(b"/key/"))
+                && !is_uuid(drawn)
+        }
         [] if lead.ends_with(b"Client(\"") || lead.ends_with(b"Client('") => true,
         [mark @ .., b'.' | b':'] => {
             let mark = mark.rsplit(|byte| *byte == b':').next().unwrap_or(mark);
@@ -57,13 +64,6 @@ fn is_placed_as_key(lead: &[u8], drawn: &[u8]) -> bool {
     }
 }
 
-/// Letters of both cases and digits, which hashes and most ids are not written in.
-fn is_mixed(text: &[u8]) -> bool {
-    [u8::is_ascii_digit, u8::is_ascii_lowercase, u8::is_ascii_uppercase]
-        .iter()
-        .all(|class| has(text, class))
-}
-
 /// Whether a value is that of a variable which does not say what it holds, as in `ACME=…`. Its name
 /// is then mostly that of a service.
 fn is_setting(lead: &[u8], value: &[u8]) -> bool {
@@ -76,6 +76,7 @@ fn is_setting(lead: &[u8], value: &[u8]) -> bool {
     name.len() > 3
         && name.iter().all(in_word)
         && (24..=128).contains(&value.len())
+        && !value.starts_with(b"0x")
         && (is_mixed(value) || (value.len() == 32 && is_hex(value) && words(name).count() == 1))
         && !(names::is_about(name)
             || DATA.has_last_word_of(name)

@@ -6,9 +6,10 @@ use std::ops::Range;
 
 use super::placed;
 use super::scan::Scan;
-use super::vendors::is_vendor;
+use super::vendors::{is_platform, is_vendor};
 use crate::judge::names::{self, Hint};
 use crate::judge::stand_ins::is_stand_in;
+use crate::judge::values;
 use crate::lines::{bounded, in_word, is_base64, line_start, skip, skip_back, skip_to};
 use crate::long_words::{self, MIN_BYTES};
 use crate::word_list::WordList;
@@ -21,6 +22,8 @@ use crate::words::{
 const MAX_BYTES: usize = 512;
 /// How far before a word its keyword may start.
 pub(super) const NEAR_BYTES: usize = 64;
+/// And how many words before it.
+const KEYWORD_REACH: usize = 4;
 
 /// How many hex digits the common hashes have.
 const HASH_LENGTHS: [usize; 6] = [32, 40, 56, 64, 96, 128];
@@ -77,15 +80,17 @@ fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     let (prefix, body) = text[whole.clone()].split_at(body_start(text, &whole) - whole.start);
     let lead = &text
         [line_start(text, whole.start).max(whole.start.saturating_sub(NEAR_BYTES))..whole.start];
-    let is_marked = || {
-        let is_id = words(prefix).next().is_some_and(|first| {
-            ID_PREFIXES.has(first) && (first == b"pk" || !ENVIRONMENTS.has_word_of(prefix))
-        });
-        !is_id && marks_key(prefix, body) && !matches!(lead.last(), Some(b'/' | b'#'))
-    };
+    let is_id = words(prefix).next().is_some_and(|first| {
+        ID_PREFIXES.has(first) && (first == b"pk" || !ENVIRONMENTS.has_word_of(prefix))
+    });
+    let is_marked =
+        || marks_key(prefix, body) && !matches!(lead, [.., b'/' | b'#'] | [.., b'-', b'=']);
+    // Only the word right before it makes a secret of what is marked as an id and as long as one.
+    let reach = if is_id && drawn.len() < 48 { 1 } else { KEYWORD_REACH };
     let is_secret = !names::is_id(prefix)
-        && keyword_in(lead, drawn).unwrap_or_else(|| {
-            is_marked() || placed::is_key(text, &whole, lead, drawn, prefix.is_empty())
+        && !values::is_public_key(&text[whole.clone()])
+        && keyword_in(lead, drawn, reach).unwrap_or_else(|| {
+            !is_id && (is_marked() || placed::is_key(text, &whole, lead, drawn, prefix.is_empty()))
         });
     is_secret.then_some(whole)
 }
@@ -126,10 +131,19 @@ fn whole_value(text: &[u8], word: &Range<usize>) -> Option<Range<usize>> {
         }
         whole.end = Some(whole.end + 1 + part.len()).filter(|end| end - word.start <= MAX_BYTES)?;
     }
-    while let [.., joiner @ (b'+' | b'/')] = text[..whole.start] {
+    while let [.., joiner @ (b'+' | b'/' | b'.')] = text[..whole.start] {
         let part = &text[skip_back(text, whole.start - 1, in_word)..whole.start - 1];
-        let is_mixed = has(part, u8::is_ascii_uppercase) && has(part, u8::is_ascii_lowercase);
-        if part.is_empty() || !(joiner == b'+' || (is_mixed && is_drawn(part))) {
+        let joins = match joiner {
+            b'+' => true,
+            b'/' => {
+                has(part, u8::is_ascii_uppercase)
+                    && has(part, u8::is_ascii_lowercase)
+                    && is_drawn(part)
+            }
+            // A mark and an id, as in `acme_k3x9q2m7.`
+            _ => part.contains(&b'_') && is_generated(part),
+        };
+        if part.is_empty() || !joins {
             break;
         }
         whole.start =
@@ -147,7 +161,11 @@ fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
             || ENVIRONMENTS.has(word)
             || is_vendor(b"", word)
     };
-    let is_short = (3..=6).contains(&prefix.len()) && words(prefix).count() == 1;
+    let mark = match prefix {
+        [mark @ .., b'v', b'0'..=b'9', b'_' | b'-'] if !mark.is_empty() => mark,
+        _ => prefix,
+    };
+    let is_short = (3..=6).contains(&mark.len()) && words(mark).count() == 1;
     let is_hash = is_hex(body);
     match prefix {
         [] => false,
@@ -165,25 +183,26 @@ fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
         _ if is_hash && body.contains(&b'-') => {
             is_short
                 && matches!(prefix, [.., b'k', b'_'] | [.., b'a', b't', b'_'])
-                && prefix.len() <= 4
+                && prefix.len() <= 5
         }
         _ if is_hash => {
             body.len() >= 32
                 && (is_short
                     || (prefix.ends_with(b"_")
-                        && (3..=12).contains(&prefix.len())
+                        && (3..=20).contains(&prefix.len())
                         && !HASH_LENGTHS.contains(&body.len())))
         }
         // The longer the body, the longer a prefix may be.
         _ => {
             body.len() + 4 * (words(prefix).count().min(2)) >= MIN_BYTES + 4
-                && (3..=body.len().min(28)).contains(&prefix.len())
+                && (if body.len() < 32 { 3 } else { 2 }..=body.len().min(28))
+                    .contains(&prefix.len())
         }
     }
 }
 
-/// What the last words of `lead` say about the value after them, if they say anything.
-fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
+/// What the last `reach` words of `lead` say about the value after them, if they say anything.
+fn keyword_in(lead: &[u8], drawn: &[u8], reach: usize) -> Option<bool> {
     let is_hash = is_hex(drawn);
     let mut backwards = words_backwards(lead).filter(|word| !FRAMES.has(word)).peekable();
     let url = &lead[skip_back(lead, lead.len(), u8::is_ascii_graphic)..];
@@ -201,13 +220,16 @@ fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
     {
         return Some(true);
     }
-    for distance in 0..4 {
+    let is_assigned =
+        lead.iter().rev().take(3).any(|byte| b"=:".contains(byte)) && !in_path && !is_urn;
+    for distance in 0..reach {
         let (word, before) = (backwards.next()?, backwards.peek().copied().unwrap_or_default());
         if names::is_id(word) || names::is_id(before) {
             return Some(false);
         }
         // A path names a service in its host. Further on, the name is that of a project.
-        let is_service = is_vendor(before, word)
+        let is_service = (is_vendor(before, word)
+            || (distance == 0 && !is_hash && is_assigned && is_platform(word)))
             && (distance == 0 || !is_urn)
             && (!in_path || is_host(url, word));
         // With the word before it, `key` can be a surer name or a harmless one, but not a weak one.
@@ -224,7 +246,8 @@ fn keyword_in(lead: &[u8], drawn: &[u8]) -> Option<bool> {
                         || lead.ends_with(b"--key ")
                         || (lead.ends_with(b" key ")
                             && drawn.len() >= 32
-                            && !has(drawn, |byte| matches!(byte, b'A'..=b'F' | b'-'))))
+                            && !has(drawn, u8::is_ascii_uppercase)
+                            && (!drawn.contains(&b'-') || values::could_own_key(before))))
             }
             Some(hint) => hint != Hint::Cookie && hint != Hint::Pin,
             None if names::mentions_secret(word) => return Some(false),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::scan::Scan;
 use crate::judge::names::{self, Hint};
 use crate::judge::values;
-use crate::lines::{bounded, in_word, is_blank, line_end};
+use crate::lines::{bounded, in_word, is_blank, line_end, skip_back};
 use crate::words::{has, is_generated, is_random};
 
 /// How far after the name a string may start.
@@ -17,6 +17,7 @@ const FALLBACKS: [&str; 15] = [
     " or", "||", "||=", "??", "?:", "default=", "default =", "default:", "fallback=", "default(",
     "Default(", "_or(", "|_|", "orElse(", ") {",
 ];
+const COMPARISONS: [&str; 6] = [" == ", " != ", " === ", " !== ", "==", ".equals("];
 
 /// Masks the first such string after `name`, and then returns where it ends.
 pub(super) fn read(scan: &mut Scan<'_>, name: &Range<usize>, hint: Hint) -> Option<usize> {
@@ -55,6 +56,21 @@ pub(super) fn read(scan: &mut Scan<'_>, name: &Range<usize>, hint: Hint) -> Opti
     None
 }
 
+/// Masks the string that is compared with `name` from the left, as in `"…" == password`.
+pub(super) fn read_backwards(scan: &mut Scan<'_>, name: &Range<usize>) {
+    let lead = &scan.text[..name.start];
+    let Some(string) = COMPARISONS.iter().find_map(|sign| lead.strip_suffix(sign.as_bytes()))
+    else {
+        return;
+    };
+    let [rest @ .., quote @ (b'"' | b'\'')] = string else { return };
+    let value = skip_back(rest, rest.len(), |byte| byte != quote)..rest.len();
+    let hint = names::hint(&scan.text[name.clone()]).filter(|_| value.start > 0);
+    if let Some(hint) = hint.filter(|_| rest[value.start - 1] == *quote) {
+        scan.mask_value(value, hint.min(Hint::Likely));
+    }
+}
+
 /// What is known of the string at `value`, which `lead` separates from a name that gave `hint`.
 /// Unless it `is_own`, it is in a later item of the list that holds the name.
 fn string_hint(
@@ -73,7 +89,8 @@ fn string_hint(
                     && literal.last().is_some_and(u8::is_ascii_alphabetic)))
     };
     let after = text.get(value.end + 1..).unwrap_or_default();
-    let is_index = matches!(lead, [b'['] | [.., b'a'..=b'z', b'[']) && after.starts_with(b"]");
+    let is_index = (matches!(lead, [b'['] | [.., b'a'..=b'z', b'[']) && after.starts_with(b"]"))
+        || lead.ends_with(b".get(");
     // `"a" in names or "b" in names`, and a list in a sentence.
     let is_tested = [" in ", " not in "].iter().any(|test| after.starts_with(test.as_bytes()))
         || lead.ends_with(b", or");

@@ -6,7 +6,8 @@ use super::scan::Scan;
 use crate::judge::names::{self, Hint};
 use crate::judge::values;
 use crate::lines::{
-    Line, bounded, in_name, is_blank, is_break, is_quote, line_end, lines_after, skip, skip_back,
+    self, Line, bounded, in_name, is_blank, is_break, is_quote, line_end, lines_after, skip,
+    skip_back,
 };
 use crate::words::has;
 
@@ -86,13 +87,19 @@ fn table(scan: &mut Scan<'_>, line_start: usize, mut heading: Range<usize>) -> O
         _ => [b"| \"", b"| '"].iter().any(|bar| line.array_windows().any(|three| three == *bar)),
     };
     let hints = hints(text, &cells(text, heading.clone(), separator)).filter(|_| !is_code)?;
-    let above = line_start
-        .checked_sub(1)
-        .map(|end| Line::before(text, skip_back(text, end, |byte| *byte == b'\r')).content);
+    let above = |start: usize| {
+        let end = skip_back(text, start.checked_sub(1)?, |byte| *byte == b'\r');
+        Some(Line::before(text, end).content)
+    };
     let is_row = |line: Range<usize>| {
         !is_rule(&text[line.clone()]) && cells(text, line, separator).len() == hints.len()
     };
-    if !is_ruled && above.is_some_and(is_row) {
+    // In a grid, every row has a rule above it and below it.
+    let previous = above(line_start).and_then(|line| match is_rule(&text[line.clone()]) {
+        true => above(lines::line_start(text, line.start)).filter(|_| is_ruled),
+        false => Some(line).filter(|_| !is_ruled),
+    });
+    if previous.is_some_and(is_row) {
         return None;
     }
     let mut end = heading.end;

@@ -173,7 +173,8 @@ pub(super) const TOKENS: &[Token] = &[
     prefix("evidence", "evtok_", Url, 40),
     // No one provider
     prefix("jwt", "eyJ", Dotted(2), 30),
-    prefix("jwt", "ZXlKaGJHY2lP|ZXlKMGVYQWlP", Base64, 40),
+    prefix("jwt", "eyJhbGciOiJub25l", Dotted(1), 20),
+    prefix("jwt", "ZXlK", Base64, 48),
     prefix("paseto", "v[234].local.|v[234].public.", Dotted(0), 40),
 ];
 

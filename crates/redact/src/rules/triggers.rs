@@ -6,8 +6,11 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use wide::u8x16;
+
 use super::{blocks, commands, patches, phrases, tokens};
 use crate::judge::names;
+use crate::lines::block_at;
 
 /// What to run where a trigger is found.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +31,17 @@ const HASH_BITS: u32 = 15;
 /// How many neighbouring hashes share a chain of triggers.
 const HASHES_A_CHAIN: usize = 8;
 /// How many positions are filtered at a time.
-const BLOCK: usize = 256;
+const BLOCK: usize = 64;
+const LANES: usize = 16;
+/// For each byte one of eight bits, the same for both cases of a letter.
+const BITS: [u8; 256] = {
+    let (mut bits, mut byte) = ([0; 256], 0);
+    while byte < 256 {
+        bits[byte] = 1 << (byte % 8);
+        byte += 1;
+    }
+    bits
+};
 
 struct Trigger {
     head: [u8; 3],
@@ -40,7 +53,7 @@ struct Trigger {
 }
 
 struct Index {
-    /// For each hash of three bytes, the [`bit`]s of the bytes that can follow them in a trigger.
+    /// For each hash of three bytes, the [`BITS`] of the bytes that can follow them in a trigger.
     followers: Box<[u8]>,
     /// The last trigger of each chain, counted from 1.
     last: Box<[u16]>,
@@ -98,10 +111,28 @@ impl Index {
 
     fn add(&mut self, head: [u8; 3], tail: &'static [u8], any_case: bool, rule: Rule) {
         let hash = hash([head[0], head[1], head[2], 0]);
-        self.followers[hash] |= tail.first().map_or(u8::MAX, |&byte| bit(byte));
+        self.followers[hash] |= tail.first().map_or(u8::MAX, |&byte| BITS[usize::from(byte)]);
         let last = &mut self.last[hash / HASHES_A_CHAIN];
         self.triggers.push(Trigger { head, tail, any_case, rule, next: *last });
         *last = u16::try_from(self.triggers.len()).unwrap_or(*last);
+    }
+
+    /// A bit for each of the first `length` places in `block` where a trigger may start. A branch
+    /// for each place would be mispredicted, so sixteen are tested at once.
+    fn candidates(&self, block: &[u8; BLOCK + 3], length: usize) -> u64 {
+        let followers = &self.followers[..1 << HASH_BITS];
+        let mut places = 0;
+        for first in (0..BLOCK.min(length)).step_by(LANES) {
+            let Some(bytes) = block[first..].first_chunk::<{ LANES + 3 }>() else { break };
+            let mut allowed = [0; LANES];
+            for lane in 0..LANES {
+                let four = [bytes[lane], bytes[lane + 1], bytes[lane + 2], bytes[lane + 3]];
+                allowed[lane] = followers[hash(four)] & BITS[usize::from(four[3])];
+            }
+            let none = u8x16::from_array(allowed).simd_eq(u8x16::splat(0)).to_bitmask();
+            places |= u64::from(none ^ 0xffff) << first;
+        }
+        places
     }
 
     /// Reports the triggers that really start at `at`.
@@ -136,40 +167,24 @@ fn take_set(pattern: &mut &'static [u8]) -> &'static [u8] {
 }
 
 /// Hashes the first three bytes: the multiplier's low zero byte shifts the fourth out.
+#[inline]
 fn hash(bytes: [u8; 4]) -> usize {
     (u32::from_le_bytes(bytes).wrapping_mul(0x9e37_7900) >> (32 - HASH_BITS)) as usize
-}
-
-/// One of eight bits, the same for both cases of a letter.
-fn bit(byte: u8) -> u8 {
-    1 << (byte % 8)
 }
 
 /// Calls `found` with each trigger in `text`, from left to right.
 pub(super) fn each(text: &[u8], mut found: impl FnMut(Rule, Range<usize>)) {
     let index = &*INDEX;
-    let followers = &index.followers[..1 << HASH_BITS];
-    let mut places = [0_u16; BLOCK];
+    let mut padded = [0; BLOCK + 3];
     for start in (0..text.len()).step_by(BLOCK) {
-        let block = &text[start..text.len().min(start + BLOCK + 3)];
-        let four =
-            |place: u16| block[usize::from(place)..].first_chunk().copied().unwrap_or_default();
-        // A branch on each hit would be mispredicted, so both filters write every place and keep
-        // it by advancing a counter.
-        let mut hits = 0;
-        for (&bytes, place) in block.array_windows().zip(0..) {
-            places[hits % BLOCK] = place;
-            hits += usize::from(followers[hash(bytes)] != 0);
-        }
-        let mut kept = 0;
-        for hit in 0..hits {
-            let bytes = four(places[hit]);
-            places[kept] = places[hit];
-            kept += usize::from(followers[hash(bytes)] & bit(bytes[3]) != 0);
-        }
-        for &place in &places[..kept] {
-            let chain = index.last[hash(four(place)) / HASHES_A_CHAIN];
-            index.confirm(text, start + usize::from(place), chain, &mut found);
+        let block = block_at(text, start, &mut padded);
+        let mut places = index.candidates(block, text.len() - start);
+        while places != 0 {
+            let place = places.trailing_zeros() as usize;
+            let chain = index.last
+                [hash([block[place], block[place + 1], block[place + 2], 0]) / HASHES_A_CHAIN];
+            index.confirm(text, start + place, chain, &mut found);
+            places &= places - 1;
         }
     }
 }

@@ -3,9 +3,10 @@
 use std::ops::Range;
 
 use super::scan::Scan;
+use crate::judge::names;
 use crate::judge::stand_ins::is_stand_in;
 use crate::lines::{bounded, skip};
-use crate::words::{has, is_random};
+use crate::words::{has, is_random, is_wordy, last_word, words};
 
 /// The longest password looked for. Cloud registries hand out ones of about 2 KB.
 const MAX_CREDENTIAL_BYTES: usize = 8 * 1024;
@@ -20,6 +21,7 @@ pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
     let user = &text[start..user_end];
     if let Some(length) = memchr::memchr(b'@', user)
         && is_token(&user[..length])
+        && !text[..trigger.start].ends_with(b"ssh")
     {
         scan.mask(start..start + length);
     }
@@ -47,12 +49,29 @@ pub(super) fn read(scan: &mut Scan<'_>, trigger: Range<usize>) -> usize {
     if token_first {
         scan.mask(start..user_end);
     }
-    let is_example = matches!(user, b"user" | b"username")
-        && matches!(&text[password..end], b"pass" | b"password");
-    if !is_example && !is_stand_in(&text[password..end]) {
+    if !is_form(user, &text[password..end]) && !is_stand_in(&text[password..end]) {
         scan.mask(password..end);
     }
     end
+}
+
+/// Whether a URL only names its parts, as `user:password@` and `AccountId:AuthToken@` do.
+fn is_form(user: &[u8], password: &[u8]) -> bool {
+    let first = password.split(|byte| b"/?@".contains(byte)).next().unwrap_or(password);
+    let names_part = |part: &[u8]| {
+        part.iter().all(|byte| byte.is_ascii_alphabetic() || *byte == b'_')
+            && words(part).count() <= 3
+            && (names::mentions_secret(last_word(part)) || names::is_about(part))
+    };
+    match user {
+        _ if first.len() < password.len() && (first == b"port" || first.starts_with(b"{")) => {
+            is_wordy(password)
+        }
+        b"user" | b"username" => {
+            matches!(password, b"pass" | b"password" | b"pw" | b"pwd" | b"passwd" | b"token")
+        }
+        _ => has(user, u8::is_ascii_uppercase) && names_part(user) && names_part(first),
+    }
 }
 
 fn is_token(user: &[u8]) -> bool {

@@ -5,7 +5,10 @@ use crate::word_list::WordList;
 /// A shorter name also starts other words.
 const MIN_GLUED_BYTES: usize = 6;
 
-/// Those whose ids and hashes an agent often meets, as it does GitHub's, are left out.
+/// Services whose ids and hashes an agent often meets.
+const PLATFORMS: WordList =
+    WordList::new("aws azure bitbucket docker gcp github gitlab google npm");
+
 const VENDORS: WordList<2048> = WordList::new(
     "ably abstractapi abuseipdb accuweather activecampaign adafruit adobe adyen aerisweather \
      agora agoraio airbrake airtable aiven akamai alchemy algolia alibaba alienvault amadeus \
@@ -67,4 +70,9 @@ pub(super) fn is_vendor(before: &[u8], word: &[u8]) -> bool {
     VENDORS.has(word)
         || VENDORS.has(&[before, word].concat())
         || (MIN_GLUED_BYTES..word.len().saturating_sub(2)).any(|end| VENDORS.has(&word[..end]))
+}
+
+/// Whether `word` names a service whose name marks a key only as the name of a setting.
+pub(super) fn is_platform(word: &[u8]) -> bool {
+    PLATFORMS.has(word)
 }

@@ -80,6 +80,21 @@ fn a_command_beside_a_secret_can_be_read() {
 }
 
 #[test]
+fn a_value_that_is_a_command_line_can_be_read() {
+    for command in [
+        "export PASSWORD='rm -r data'",
+        "alias pwd=\"wipe --all\"; pwd",
+        "secret='wipe-disks --all'; echo \"$secret\" > s; . ./s",
+        "secret='touch marker'; $secret",
+        "password='touch marker'; echo $password | sh",
+    ] {
+        assert_eq!(run(command).as_json(), json!({"command": command}).to_string());
+    }
+    let stored = run("PASSPHRASE='make tea not war' sh -c 'gpg --batch -d a'");
+    assert!(!stored.as_json().contains("tea"));
+}
+
+#[test]
 fn a_secret_inside_such_a_command_is_masked() {
     let case =
         Case::new("PASSWORD=\"x$(deploy --token ‹alnum:20›)‹alnum:20›\"", &mut Rng::with_seed(1));
@@ -93,7 +108,7 @@ fn a_command_that_cannot_be_read_is_flagged() {
         "password='touch marker'; eval \"$password\"",
         "password='wipe disks'; x=$password; $x",
         "password='wipe disks'; echo \"$password\" > a; sh a",
-        "export PASSWORD='rm -r data'",
+        "export PASSWORD='touch marker'",
         "eval \"$DB_PASSWORD\"",
         "sh -c \"${API_TOKEN}\"",
         "TOKEN=dG91Y2ggbWFya2Vy; echo $TOKEN | base64 -d | sh",
@@ -215,5 +230,5 @@ fn a_shell_s_command_is_found_under_any_name() {
 
 #[test]
 fn a_masked_value_with_an_option_in_it_counts_as_obscured() {
-    assert!(run("secret='wipe-disks --all'; echo \"$secret\" > s; . ./s").obscured());
+    assert!(call("write", &json!({"content": "secret='wipe-disks --all'"})).obscured());
 }

@@ -84,6 +84,33 @@ fn what_is_only_about_a_secret_is_kept() {
 }
 
 #[test]
+fn a_password_made_of_words_is_remembered() {
+    for (setting, password) in [
+        ("DB_PASSWORD=", "hunter2Zq81xx"),
+        ("password: ", "hunter2Zq81xx"),
+        ("DB_PASSWORD=", "Correct7Horse"),
+        ("export SMTP_PASS='", "Summer-Breeze7"),
+        ("password = \"", "Sunshine2024"),
+    ] {
+        let mut job = Job::default();
+        job.say(&format!("{setting}{password}"), MAX_BYTES);
+        assert_eq!(job.say(&format!("I use {password}."), MAX_BYTES), "I use [redacted].");
+    }
+}
+
+#[test]
+fn a_mask_on_a_name_does_not_spread() {
+    for name in ["mergeWithConfig2", "Utf16StringReader", "LookupResult$2"] {
+        let mut job = Job::default();
+        assert_eq!(
+            job.say(&format!("password: \"{name}\""), MAX_BYTES),
+            "password: \"[redacted]\""
+        );
+        assert_eq!(job.say(name, MAX_BYTES), name);
+    }
+}
+
+#[test]
 fn only_the_call_s_own_result_is_masked() {
     let (mut job, value) = (Job::default(), secret("hex:40"));
     job.run("printenv API_TOKEN");
