@@ -1,6 +1,6 @@
 //! The two forms of a bundle. Files are written in pieces, which any thread can prepare.
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use evidence_bundle_format::Timestamp;
@@ -74,6 +74,17 @@ impl<W: Write> Zip<W> {
             modified: UtcDateTime::from_unix(now.millis() / 1000),
             room: Limits::default().total_bytes / 2,
         }
+    }
+
+    /// Adds a file as it is, so that a zip within this one can be read in place.
+    pub(crate) fn store(&mut self, name: &str, mut contents: impl Read) -> io::Result<()> {
+        let entry = self.archive.new_file(name).compression_method(CompressionMethod::STORE);
+        let (mut entry, config) =
+            entry.last_modified(self.modified).start().map_err(io::Error::other)?;
+        let mut writer = config.wrap(&mut entry);
+        io::copy(&mut contents, &mut writer)?;
+        let (_, written) = writer.finish().map_err(io::Error::other)?;
+        entry.finish(written).map(drop).map_err(io::Error::other)
     }
 
     pub(crate) fn finish(self) -> io::Result<()> {

@@ -22,11 +22,12 @@ pub(crate) struct Destination {
 }
 
 impl Destination {
+    /// Only an earlier export of `job` may be replaced, so with `None` no file is.
     pub(crate) fn prepare(
         store: &Store,
         path: &Path,
         format: Format,
-        job: &Manifest,
+        job: Option<&Manifest>,
     ) -> Result<Self, ExportError> {
         let given = path;
         // Collecting drops a trailing slash, which would make a link look like its target.
@@ -48,8 +49,12 @@ impl Destination {
         let earlier = match (&existing, format) {
             (None, _) => Some(Files::new()),
             (Some(it), Format::Dir) if it.is_dir() && is_empty(&path) => Some(Files::new()),
-            (Some(it), Format::Dir) if it.is_dir() => files_of_export(&path, job),
-            (Some(it), Format::Zip) if it.is_file() => files_of_export(&path, job),
+            (Some(it), Format::Dir) if it.is_dir() => {
+                job.and_then(|job| files_of_export(&path, job))
+            }
+            (Some(it), Format::Zip) if it.is_file() => {
+                job.and_then(|job| files_of_export(&path, job))
+            }
             (Some(_), _) => None,
         };
         let earlier = earlier.ok_or_else(|| ExportError::Occupied(given.to_owned()))?;

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
-use evidence_bundle_format::{JobId, ManifestError};
+use evidence_bundle_format::{JobId, ManifestError, Timestamp};
 use evidence_ledger::LedgerError;
 use evidence_redact::PatternError;
 use evidence_store::StoreError;
 
 use crate::leaks::Leaks;
 
-/// A job was not exported, and nothing was written in the bundle's place.
+/// A job or a pack was not exported, and nothing was written in its place.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ExportError {
@@ -34,6 +34,14 @@ pub enum ExportError {
         /// Where the secret is.
         leaks: Leaks,
     },
+    /// The audit entries that a pack must hold have a secret in them.
+    #[error(
+        "the pack would hold a secret in {0}, and the audit log cannot be edited; revoke the secret, and then add --include-secrets"
+    )]
+    AuditHoldsSecret(Leaks),
+    /// A pack's period ends, or the present is, before it starts.
+    #[error("the period starts at {0}, which is after its end or in the future")]
+    EmptyPeriod(Timestamp),
     /// Something else stands at the destination.
     #[error("{} exists and is not an intact earlier export of this job; move it, or choose another path", .0.display())]
     Occupied(PathBuf),

@@ -23,7 +23,7 @@ pub struct Exporter {
     pub(crate) redactor: Redactor,
     pub(crate) include_secrets: bool,
     pub(crate) despite_secret: Vec<JobId>,
-    identity: Option<String>,
+    pub(crate) identity: Option<String>,
 }
 
 /// A bundle on disk. It serializes as the JSON of the `export` command.
@@ -89,7 +89,8 @@ impl Exporter {
     ) -> Result<Exported, ExportError> {
         job.store().audit().write_waiting()?;
         let verified = VerifiedJob::read(job, &self.redactor)?;
-        let destination = Destination::prepare(job.store(), path, format, &verified.manifest)?;
+        let destination =
+            Destination::prepare(job.store(), path, format, Some(&verified.manifest))?;
         let (disk, draft) = (job.store().disk(), destination.draft());
         let size_of = |file: &Path| file.metadata().map(|file| file.len()).at(file);
         let (contents, bytes) = match format {

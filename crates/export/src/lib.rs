@@ -1,7 +1,8 @@
 //! Turns a finished job into a bundle that a stranger can verify.
 //!
 //! An [`Exporter`] verifies the stored job, gathers its audit entries and snapshots, writes the
-//! report and signs the lot. The bundle appears whole or not at all.
+//! report and signs the lot. The bundle appears whole or not at all. It also makes
+//! [packs](Exporter::pack), which hold the jobs of a whole period.
 //!
 //! A gateway needs only this crate and `evidence-recorder`: the crates below are re-exported whole.
 //! The setting `timestampAuthority` needs the cargo feature `timestamps`, which adds a TLS stack.
@@ -29,6 +30,7 @@ mod destination;
 mod error;
 mod exporter;
 mod leaks;
+mod pack;
 mod verified;
 
 pub use assemble::Contents;
@@ -37,6 +39,7 @@ pub use error::ExportError;
 pub use evidence_store::StoredJob;
 pub use exporter::{Exported, Exporter};
 pub use leaks::Leaks;
+pub use pack::{PackRequest, Packed};
 pub use {
     evidence_ledger as ledger, evidence_redact as redact, evidence_replay as replay,
     evidence_store as store, evidence_verify as verify,

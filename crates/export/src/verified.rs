@@ -7,7 +7,7 @@ use evidence_canonical_json::{Document, Text};
 use evidence_hash_chain::Digest;
 use evidence_redact::Redactor;
 use evidence_replay::Account;
-use evidence_store::{AuditSlice, SliceQuery, StoredJob};
+use evidence_store::{AuditSlice, StoredJob};
 use evidence_verify::{Defect, Finding, Limits, Note, Source, Verifier};
 
 use crate::ExportError;
@@ -124,16 +124,6 @@ impl VerifiedJob {
     }
 
     pub(crate) fn audit_slice(&self, job: &StoredJob) -> Result<AuditSlice, ExportError> {
-        let Manifest { started_at, ended_at, session_key, .. } = &self.manifest;
-        let end = ended_at.parse().unwrap_or_else(|_| job.store().now());
-        let start = started_at.as_ref().and_then(|start| start.parse().ok()).unwrap_or(end);
-        Ok(job.store().audit().slice(&SliceQuery {
-            job_id: job.id().as_str(),
-            run_id: self.log.run_id.as_deref(),
-            session_key: session_key.as_deref(),
-            times: (start, end),
-            span: job.audit_span(),
-            links: &self.log.links,
-        })?)
+        Ok(job.audit_slice(&self.manifest, self.log.run_id.as_deref(), &self.log.links)?)
     }
 }

@@ -42,7 +42,8 @@ impl Moment {
         }
     }
 
-    pub(crate) fn last(self, now: Timestamp) -> Timestamp {
+    /// Its last millisecond.
+    pub fn last(self, now: Timestamp) -> Timestamp {
         self.first(now).plus_millis(if matches!(self, Self::Day(_)) {
             Self::LAST_MILLI_OF_DAY
         } else {

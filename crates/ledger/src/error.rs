@@ -64,6 +64,21 @@ pub enum LedgerError {
     /// The entry with this `seq` went before a checkpoint covered it.
     #[error("the job's end, audit entry {0}, is under no checkpoint and no longer in the log")]
     EntryGone(u64),
+    /// The entry with this `seq` is not at its place in the tree.
+    #[error(
+        "audit entry {0} is not where the signed log has it, as after a break in the chain; see `kurahi audit verify`, and choose a period after the break"
+    )]
+    NotInTree(u64),
+    /// A checkpoint was given that this store's log does not extend.
+    #[error(
+        "the checkpoint of {origin} at size {size} is not of this store's audit log; see `kurahi audit verify --checkpoint`"
+    )]
+    OtherLog {
+        /// Its origin.
+        origin: String,
+        /// Its size.
+        size: u64,
+    },
     /// A key was named that the store has never signed with.
     #[error("{0} is not a key of this store")]
     UnknownKey(KeyId),

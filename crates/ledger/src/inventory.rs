@@ -1,12 +1,12 @@
 //! Whether a whole store passes: the audit log, each job, and how the two compare.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::ControlFlow::Break;
 
-use evidence_bundle_format::audit::{AuditedJobs, Found, NamedJob, StoreEntry};
+use evidence_bundle_format::audit::{AuditedJobs, Found, NamedJob, note_job};
 use evidence_bundle_format::{JobId, printable};
 use evidence_canonical_json::Parser;
-use evidence_store::{ObjectCheck, StoreError, StoredJob};
+use evidence_store::{ObjectCheck, StoredJob};
 use evidence_verify::fleet::CheckedBundle;
 use evidence_verify::{Defect, Source, Verdict, Verifier, in_parallel};
 
@@ -132,9 +132,9 @@ impl Ledger {
         let observe = |end: EndCopy| {
             // If a job is gone and so is its month, its prune entry may have gone too.
             let in_log = oldest.is_none_or(|(oldest, _)| end.seq >= oldest);
-            note(&mut audited, &mut parser, end.entry.as_bytes(), |job| {
-                in_log || ids.contains(job)
-            });
+            if let Ok(line) = parser.parse(&end.entry) {
+                note_job(&mut audited, line, |job| in_log || ids.contains(job));
+            }
         };
         let head = self.heads().last();
         let copies =
@@ -146,7 +146,7 @@ impl Ledger {
 
         let read_to =
             audit.tail(1)?.pop().and_then(|line| link_of(&line)).map_or(0, |(seq, _)| seq);
-        self.read_entries(0, &mut audited, |_| true)?;
+        audit.read_jobs(0, &mut audited, |_| true)?;
         let noted =
             audited.iter().filter(|(_, job)| job.judge(Found::Nothing) != Standing::Untraced);
         ids.extend(noted.map(|(id, _)| id.clone()));
@@ -156,20 +156,6 @@ impl Ledger {
             read_to,
         };
         Ok(ids.into_iter().map(known).collect())
-    }
-
-    fn read_entries(
-        &self,
-        seq: u64,
-        jobs: &mut AuditedJobs,
-        wanted: impl Fn(&JobId) -> bool,
-    ) -> Result<(), StoreError> {
-        let mut parser = Parser::default();
-        let read = self.store.audit().lines_from(seq, |line| {
-            note(jobs, &mut parser, line, &wanted);
-            Continue::<()>(())
-        });
-        read.map(drop)
     }
 
     /// Compares a job with its audit entries, given the verdict on its folder if it has one.
@@ -196,7 +182,7 @@ impl Ledger {
         }
         // Retention may have run since the entries were read.
         let mut later = AuditedJobs::from([(job.id().clone(), audited.clone())]);
-        self.read_entries(read_to + 1, &mut later, |id| id == job.id())?;
+        self.store.audit().read_jobs(read_to + 1, &mut later, |id| id == job.id())?;
         let later = later.remove(job.id()).unwrap_or_default();
         Ok(later.named(job.id().clone(), later.judge(found)))
     }
@@ -211,14 +197,4 @@ fn alarm_of(objects: &ObjectCheck) -> Option<String> {
         Some(format!("the stored snapshot of {}{others} has been {fault}", printable(first)))
     });
     sentences.reduce(|first, second| format!("{first}; {second}"))
-}
-
-/// Takes in an audit line, if it is about a job that is `wanted`.
-fn note(jobs: &mut AuditedJobs, parser: &mut Parser, line: &[u8], wanted: impl Fn(&JobId) -> bool) {
-    if let Ok(line) = parser.parse_bytes(line)
-        && let Some(StoreEntry::Job(entry)) = StoreEntry::read(line)
-        && wanted(&entry.job)
-    {
-        jobs.entry(entry.job.clone()).or_default().note(&entry, line);
-    }
 }

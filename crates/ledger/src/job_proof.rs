@@ -113,7 +113,11 @@ impl Ledger {
     }
 
     /// Of many exports at once, one signs a checkpoint and the rest use it.
-    fn head_covering(&self, seq: u64, signer: &dyn Signer) -> Result<TreeHead, LedgerError> {
+    pub(crate) fn head_covering(
+        &self,
+        seq: u64,
+        signer: &dyn Signer,
+    ) -> Result<TreeHead, LedgerError> {
         let covering = || self.heads().last().map(|last| last.filter(|head| head.last.seq >= seq));
         if let Some(head) = covering()? {
             return Ok(head);

@@ -23,6 +23,7 @@
 
 mod backup;
 mod error;
+mod excerpt;
 mod growth;
 mod hashes;
 mod head;

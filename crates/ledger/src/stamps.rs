@@ -82,7 +82,12 @@ impl Ledger {
         evidence_timestamp::claimed_time(checkpoint.to_string().as_bytes(), &response).ok()
     }
 
-    fn ask(&self, url: &str, text: &[u8], after: AfterTimeout) -> Result<Vec<u8>, LedgerError> {
+    pub(crate) fn ask(
+        &self,
+        url: &str,
+        text: &[u8],
+        after: AfterTimeout,
+    ) -> Result<Vec<u8>, LedgerError> {
         use evidence_timestamp::RequestError::Timeout;
         let note = self.path(&format!("timeout-{:.16}", evidence_hash_chain::Digest::of(url)));
         let age = note.metadata().ok().and_then(|note| note.modified().ok()?.elapsed().ok());
@@ -103,7 +108,7 @@ impl Ledger {
         None
     }
 
-    fn ask(&self, _: &str, _: &[u8], _: AfterTimeout) -> Result<Vec<u8>, LedgerError> {
+    pub(crate) fn ask(&self, _: &str, _: &[u8], _: AfterTimeout) -> Result<Vec<u8>, LedgerError> {
         Err(LedgerError::TimestampsNotBuilt)
     }
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use evidence_bundle_format::{JobId, ManifestError};
 use evidence_signing::KeyError;
 
-use crate::Fate;
+use crate::{EraseRefusal, Fate};
 
 /// Something in the state folder could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -75,6 +75,9 @@ pub enum StoreError {
         /// What became of it.
         fate: Fate,
     },
+    /// An erasure was refused, and nothing was removed.
+    #[error("nothing was erased: {0}")]
+    NotErased(EraseRefusal),
     /// Another process has kept this lock for too long.
     #[error("another process holds {}; if it is stopped, continue it or end it", .0.display())]
     Busy(PathBuf),

@@ -3,8 +3,10 @@
 use std::ops::ControlFlow::{Break, Continue};
 use std::time::Duration;
 
-use evidence_bundle_format::Events;
-use evidence_bundle_format::audit::{EndEntry, JobAction, JobEntry, STORE_SOURCE, StoreEntry};
+use evidence_bundle_format::audit::{
+    AuditedJobs, EndEntry, JobAction, JobEntry, STORE_SOURCE, StoreEntry, note_job,
+};
+use evidence_bundle_format::{Events, JobId};
 use evidence_canonical_json::{Document, Parser};
 use memchr::memmem::Finder;
 
@@ -43,6 +45,21 @@ impl AuditLog {
         let entries = Vec::from_iter(entries.iter().map(|entry| entry.by(identity)));
         let append = |(last, earlier)| self.append_all(earlier, last, patience);
         entries.split_last().map(append).transpose()
+    }
+
+    /// Adds to `jobs` what the entries from `seq` on say of the jobs that are `wanted`.
+    pub fn read_jobs(
+        &self,
+        seq: u64,
+        jobs: &mut AuditedJobs,
+        wanted: impl Fn(&JobId) -> bool,
+    ) -> Result<(), StoreError> {
+        let mut parser = Parser::default();
+        let read = self.lines_from(seq, |line| {
+            parser.parse_bytes(line).into_iter().for_each(|line| note_job(jobs, line, &wanted));
+            Continue::<()>(())
+        });
+        read.map(drop)
     }
 
     /// Appends one of the store's own entries as [`append_or_defer`](Self::append_or_defer) does.

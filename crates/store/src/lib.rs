@@ -52,7 +52,7 @@ pub use liveness::Owner;
 pub use lookup::Fate;
 pub use objects::ObjectCheck;
 pub use open_job::OpenJob;
-pub use retention::{Expired, Prune, PruneReport};
+pub use retention::{Erase, EraseRefusal, ErasedJob, Expired, OtherCopy, Prune, PruneReport};
 pub use settings::{Server, Settings};
 pub use store::Store;
 pub use user_file::{decoded, read_json5};

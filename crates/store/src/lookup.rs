@@ -3,7 +3,7 @@
 use std::ops::ControlFlow::Continue;
 
 use evidence_bundle_format::Timestamp;
-use evidence_bundle_format::audit::{JobAction, StoreEntry, job_of};
+use evidence_bundle_format::audit::{AuditedJobs, Erasure, job_of, note_job};
 use evidence_canonical_json::Parser;
 use memchr::memmem::Finder;
 
@@ -11,12 +11,15 @@ use crate::job::Mark;
 use crate::{Store, StoreError, StoredJob};
 
 /// What became of a job that is no longer in the store.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
 #[non_exhaustive]
 pub enum Fate {
     /// Retention removed it at this time.
     #[display("was pruned at {_0}")]
     Pruned(Timestamp),
+    /// It was removed on request.
+    #[display("was {_0}")]
+    Erased(Erasure),
     /// Nothing says why it is gone.
     #[display("is missing: it was in this store, and the audit log has no prune of it")]
     Missing,
@@ -48,26 +51,24 @@ impl StoredJob {
     fn fate(&self) -> Result<Option<Fate>, StoreError> {
         let marks = [Mark::Open, Mark::Ended, Mark::Held, Mark::Archived].map(|it| self.mark(it));
         let folders = [self.folder(), self.objects_folder()];
-        let mut fate = marks.iter().chain(&folders).any(|at| at.exists()).then_some(Fate::Missing);
+        let mut has_trace = marks.iter().chain(&folders).any(|at| at.exists());
+        let mut audited = AuditedJobs::new();
         let (quoted, mut parser) = (format!("\"{}\"", self.id()), Parser::default());
         let id = Finder::new(&quoted);
         self.store().audit().lines_from(0, |line| {
             if let Some(line) = id.find(line).and_then(|_| parser.parse_bytes(line).ok())
                 && job_of(line).is_str(self.id().as_str())
             {
-                let time = line.field("ts").as_str().and_then(|time| time.parse().ok());
-                fate = match StoreEntry::read(line) {
-                    Some(StoreEntry::Job(entry)) if entry.action == JobAction::Pruned => {
-                        time.map(Fate::Pruned)
-                    }
-                    // Only a job that is there can be held, so a prune before this was cut short.
-                    Some(StoreEntry::Job(entry)) if entry.action == JobAction::Held => None,
-                    _ => fate,
-                }
-                .or(Some(Fate::Missing));
+                has_trace = true;
+                note_job(&mut audited, line, |_| true);
             }
             Continue::<()>(())
         })?;
-        Ok(fate)
+        let noted = audited.remove(self.id()).unwrap_or_default();
+        Ok(match (noted.erasure, noted.removed) {
+            (Some(erasure), _) => Some(Fate::Erased(erasure)),
+            (None, Some((_, time))) if noted.pruned => Some(Fate::Pruned(time)),
+            _ => has_trace.then_some(Fate::Missing),
+        })
     }
 }

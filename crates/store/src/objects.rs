@@ -34,7 +34,7 @@ pub struct ObjectCheck {
 
 impl StoredJob {
     pub(crate) fn objects_folder(&self) -> PathBuf {
-        self.store().home().join("evidence-objects").join(self.id().as_str())
+        self.store().all_objects_folder().join(self.id().as_str())
     }
 
     /// Keeps contents, whose digest is `hash`, for as long as the job is kept.
@@ -94,8 +94,11 @@ impl StoredJob {
     }
 
     fn object_folders(&self, session_key: &str) -> [PathBuf; 2] {
-        let gateways = self.store().home().join("snapshots").join(session_folder(session_key));
-        [self.keeper().objects_folder(), gateways.join("objects")]
+        [self.keeper().objects_folder(), self.gateway_objects_folder(session_key)]
+    }
+
+    pub(crate) fn gateway_objects_folder(&self, session_key: &str) -> PathBuf {
+        self.store().home().join("snapshots").join(session_folder(session_key)).join("objects")
     }
 
     /// A run keeps all its objects with its first job.

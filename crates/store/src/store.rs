@@ -95,6 +95,15 @@ impl Store {
         self.home.join("evidence")
     }
 
+    pub(crate) fn all_objects_folder(&self) -> PathBuf {
+        self.home.join("evidence-objects")
+    }
+
+    /// The folder of the exports that were asked for over HTTP, each named `JOB-TIME`.
+    pub fn exports_folder(&self) -> PathBuf {
+        self.home.join("evidence-exports")
+    }
+
     /// A path among our own bookkeeping, which other gateways know nothing of.
     pub fn state_path(&self, name: &str) -> PathBuf {
         self.home.join("evidence-state").join(name)

@@ -100,6 +100,32 @@ pub(super) fn build(change: &Change) -> Result<Vec<u8>> {
     Ok(stage!(Zip, zip::write(&stage!(Entries, entries.collect::<Vec<_>>()))))
 }
 
+/// The least bundle of a job, with its log's root. `note` makes another log for the same id.
+pub(super) fn least(
+    job: &str,
+    agent: &str,
+    time: &str,
+    note: &str,
+    key: Key,
+) -> Result<(Vec<u8>, Digest)> {
+    let start = json!({"agent": agent, "kind": "agent", "startedAt": time});
+    let end = json!({"status": "succeeded", "endedAt": time, "summary": note});
+    let events = [("job.start", start), ("job.end", end)]
+        .map(|(kind, data)| json!({"type": kind, "ts": time, "jobId": job, "data": data}));
+    let (log, root) = chained(&events)?;
+    let mut files = Files::from([(EVENTS.into(), log)]);
+    let mut manifest = manifest(&events, &files);
+    for (name, value) in [("jobId", job), ("agent", agent), ("startedAt", time), ("endedAt", time)]
+    {
+        manifest[name] = json!(value);
+    }
+    (manifest["signer"], manifest["recorded"]["signer"]) = (key.signer(), key.signer());
+    sign(&mut manifest)?;
+    files.insert(MANIFEST.into(), canonical(&manifest)?);
+    let entries = Vec::from_iter(files.into_iter().map(|(name, text)| Entry::new(name, text)));
+    Ok((zip::write(&entries), root))
+}
+
 fn canonical(value: &Value) -> Result<String> {
     Ok(Document::of(value)?.root().canonical())
 }

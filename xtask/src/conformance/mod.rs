@@ -1,10 +1,12 @@
-//! Generates `testdata/conformance`: one small bundle for each defect, and for each harmless change.
+//! Generates `testdata/conformance`: one small bundle or pack for each defect, and for each harmless change.
 //!
 //! The expected verdicts are stated beside each case. The verifier has no say in them.
 
 mod bundle;
 mod container_cases;
 mod content_cases;
+mod pack;
+mod pack_cases;
 mod proof_cases;
 mod zip;
 
@@ -69,6 +71,11 @@ impl Case {
     }
 }
 
+/// A JSON object with one member a line.
+fn table(members: &[String]) -> Vec<u8> {
+    format!("{{\n{}\n}}\n", members.join(",\n")).into_bytes()
+}
+
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
         let folder = workspace::root().join("testdata/conformance");
@@ -82,11 +89,17 @@ impl Args {
             let earlier = wanted.insert(folder.join(&name), bundle::build(&case.change)?);
             ensure!(earlier.is_none(), "two cases are called {name}");
         }
-        let expected = format!("{{\n{}\n}}\n", lines.join(",\n"));
-        wanted.insert(folder.join("expected.json"), expected.into_bytes());
+        wanted.insert(folder.join("expected.json"), table(&std::mem::take(&mut lines)));
+        for mut case in pack_cases::all() {
+            let name = format!("{}.zip", case.name);
+            let earlier = wanted.insert(folder.join("packs").join(&name), case.build()?);
+            ensure!(earlier.is_none(), "two cases are called {name}");
+            lines.push(format!("  \"{name}\": {}", serde_json::to_string(&case)?));
+        }
+        wanted.insert(folder.join("packs/expected.json"), table(&lines));
 
         let shell = workspace::shell()?;
-        let present = ["pass", "fail"].map(|part| shell.read_dir(folder.join(part)));
+        let present = ["pass", "fail", "packs"].map(|part| shell.read_dir(folder.join(part)));
         let spare = present.into_iter().flatten().flatten().filter(|at| !wanted.contains_key(at));
         let outdated =
             wanted.iter().filter(|&(path, bytes)| fs::read(path).ok().as_ref() != Some(bytes));

@@ -12,7 +12,9 @@ use evidence_ledger::{Checkpointed, Ledger};
 use evidence_store::{AtPath, StoreError, month_of};
 use evidence_tlog::InclusionProof;
 use evidence_verify::fleet::Object;
-use evidence_verify::fleet::layout::{CheckpointFile, MAX_SEGMENT_BYTES, Name, SEGMENT_BYTES};
+use evidence_verify::fleet::layout::{
+    CheckpointFile, MAX_SEGMENT_BYTES, Name, SEGMENT_BYTES, checkpoint_objects,
+};
 
 use super::{Run, UploadReport, gateway_name};
 use crate::ArchiveError;
@@ -150,14 +152,8 @@ impl Run<'_> {
             report.warnings.push(lack.to_string());
             None
         });
-        let files = [
-            (CheckpointFile::Proof, Some(proof.to_string().into_bytes())),
-            (CheckpointFile::Note, Some(checkpoint.to_string().into_bytes())),
-            (CheckpointFile::Timestamp, timestamp),
-        ];
-        for (file, bytes) in files {
-            let name = Name::Checkpoint(seq, file);
-            bytes.map(|bytes| self.ensure(&name, &bytes)).transpose()?;
+        for (name, bytes) in checkpoint_objects(seq, &proof, timestamp) {
+            self.ensure(&name, &bytes)?;
         }
         report.checkpoint = Some(checkpoint);
         Ok(())

@@ -11,12 +11,12 @@ mod log;
 use std::io::Cursor;
 use std::sync::Arc;
 
+use evidence_bundle_format::JobId;
 use evidence_bundle_format::audit::{ArchiveId, StoreEntry};
-use evidence_bundle_format::{JobId, SignerInfo};
 use evidence_signing::Signer;
 use evidence_store::{Store, StoreError, StoredJob};
 use evidence_tlog::SignedCheckpoint;
-use evidence_verify::fleet::layout::Name;
+use evidence_verify::fleet::layout::{Name, key_object};
 use evidence_verify::fleet::{Listing, Object};
 use serde::Serialize;
 
@@ -171,10 +171,8 @@ impl Run<'_> {
     /// Creating the public key's object twice also shows, harmlessly, whether the server refuses to
     /// overwrite.
     fn publish_key(&self) -> Result<(), ArchiveError> {
-        let signer = SignerInfo::from(self.key.public_key());
-        let name = Name::PublicKey(signer.key_id);
-        let text = serde_json::to_string(&signer).map_err(StoreError::from)? + "\n";
-        let create = || self.create(&name, text.as_bytes()).map(|created| created.is_some());
+        let (name, text) = key_object(self.key.public_key()).map_err(StoreError::from)?;
+        let create = || self.create(&name, &text).map(|created| created.is_some());
         if create()? && create()? {
             return Err(ArchiveError::Overwrites(self.archive.url().clone()));
         }

@@ -6,11 +6,20 @@ use std::fmt;
 use evidence_canonical_json::Value;
 use serde::Serialize;
 
-use super::{ArchiveId, JobAction, JobEntry, LogId};
+use super::{ArchiveId, JobAction, JobEntry, LogId, StoreEntry};
 use crate::{JobId, Timestamp, printable};
 
 /// What the audit log says of each job that it names.
 pub type AuditedJobs = BTreeMap<JobId, AuditedJob>;
+
+/// Takes in a parsed line, if it is a store's entry about a job that is `wanted`.
+pub fn note_job(jobs: &mut AuditedJobs, line: Value<'_>, wanted: impl Fn(&JobId) -> bool) {
+    if let Some(StoreEntry::Job(entry)) = StoreEntry::read(line)
+        && wanted(&entry.job)
+    {
+        jobs.entry(entry.job.clone()).or_default().note(&entry, line);
+    }
+}
 
 /// What the audit log says of one job. The default is a job of which it says nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -37,6 +46,8 @@ pub struct AuditedJob {
     pub erasure: Option<Erasure>,
     /// The `seq` of the last entry of an export.
     pub last_export: Option<u64>,
+    /// How many exports were made that are not in an archive, such as files and packs.
+    pub other_exports: u64,
     /// The archives that were confirmed to hold it.
     pub archives: Vec<ArchiveId>,
 }
@@ -75,8 +86,16 @@ impl fmt::Display for NamedJob {
         write!(f, "job {}", self.job_id)?;
         self.agent.iter().try_for_each(|agent| write!(f, " of {}", printable(agent)))?;
         self.ended_at.iter().try_for_each(|time| write!(f, ", ended {time},"))?;
-        write!(f, " is {}", self.standing)?;
-        self.removed_at.iter().try_for_each(|time| write!(f, " since {time}"))?;
+        match (self.standing, self.removed_at) {
+            (standing, Some(time)) => write!(f, " was {standing} at {time}")?,
+            (Standing::Unfinished, _) => {
+                f.write_str(" is unfinished: it had not ended when the period did")?
+            }
+            (Standing::Untraced, _) => {
+                f.write_str(" is untraced: the audit log has neither its start nor its end")?
+            }
+            (standing, None) => write!(f, " is {standing}")?,
+        }
         self.reason.iter().try_for_each(|reason| write!(f, ": {}", printable(reason)))
     }
 }
@@ -132,6 +151,7 @@ impl AuditedJob {
             }
             JobAction::Exported => {
                 self.archives.extend(entry.archive);
+                self.other_exports += u64::from(entry.archive.is_none());
                 self.last_export = Some(seq);
             }
             JobAction::Pruned | JobAction::Erased => {

@@ -17,7 +17,7 @@ pub use contents::{holds_contents, is_plain_field};
 pub use entries::{
     ArchiveId, EndEntry, JobAction, JobEntry, LogId, STORE_SOURCE, StoreEntry, job_of,
 };
-pub use jobs::{AuditedJob, AuditedJobs, Erasure, Found, NamedJob, Standing};
+pub use jobs::{AuditedJob, AuditedJobs, Erasure, Found, NamedJob, Standing, note_job};
 pub use line::{AuditChain, AuditEntry, LineFault, audit_line};
 pub use loss::Loss;
 pub use pack::{Belonging, PackScope};

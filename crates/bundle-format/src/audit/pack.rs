@@ -43,10 +43,15 @@ impl PackScope {
         (self.since..=self.until).contains(&time)
     }
 
+    /// Whether this place in the audit log is in the period.
+    pub fn has_seq(&self, seq: u64) -> bool {
+        self.after < seq && seq <= self.through
+    }
+
     /// Whether the entry with this `seq` and time is in the period. Its place counts as well as its
     /// time, so that a wrong clock cannot put a job between two packs.
     pub fn has_entry(&self, (seq, time): (u64, Timestamp)) -> bool {
-        (self.after < seq && seq <= self.through) || self.has_time(time)
+        self.has_seq(seq) || self.has_time(time)
     }
 
     /// Whether a job of this agent belongs, if its time does. `None` is an unknown agent.

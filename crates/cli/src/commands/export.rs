@@ -8,30 +8,39 @@ use indicatif::DecimalBytes;
 use crate::context::{Context, Outcome};
 use crate::output;
 
-/// Write a finished job as a signed bundle
+/// Write a finished job as a signed bundle, or all the jobs of a period as a pack
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   kurahi evidence export 3f2a --out job.zip
-  kurahi evidence export 3f2a")]
+  kurahi evidence export 3f2a
+  kurahi evidence export --since 2027-01-01 --until 2027-01-31 --out january.zip
+  kurahi evidence export --since 2027-02-01 --agent atlas --checkpoint january.txt --out february.zip")]
 pub(crate) struct Args {
     /// A job id, or the start of one
-    job: String,
+    #[arg(required_unless_present = "since", conflicts_with = "pack")]
+    job: Option<String>,
     /// A zip if it ends in .zip, else a folder [default: evidence-out/JOB]
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
     /// Include snapshots that hold a secret, and export a log that holds one
     #[arg(long)]
     include_secrets: bool,
+    #[command(flatten)]
+    pack: super::pack::Args,
 }
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let job = context.store()?.find_job(&self.job)?;
+        let store = context.store()?;
+        let exporter = || anyhow::Ok(Exporter::new(&store)?.include_secrets(self.include_secrets));
+        let Some(job) = &self.job else {
+            return self.pack.run(context, exporter, self.out.as_deref());
+        };
+        let job = store.find_job(job)?;
         let format = self.out.as_deref().map_or(Format::Dir, Format::of_path);
-        let out = self.out.unwrap_or_else(|| Path::new("evidence-out").join(job.id().as_str()));
-        let exporter = Exporter::new(job.store())?.include_secrets(self.include_secrets);
-        let exported = exporter.export(&job, &out, format)?;
+        let default = Path::new("evidence-out").join(job.id().as_str());
+        let exported = exporter()?.export(&job, self.out.as_deref().unwrap_or(&default), format)?;
         warn(&exported);
         context.print(&exported, || describe(&exported))?;
         Ok(Outcome::Success)

@@ -9,6 +9,7 @@ mod audit;
 mod backup;
 mod confirm;
 mod diff;
+mod erase;
 mod export;
 mod filters;
 mod hold;
@@ -17,6 +18,7 @@ mod import;
 mod key;
 mod list;
 mod mcp;
+mod pack;
 mod prune;
 mod record;
 mod recover;
@@ -82,7 +84,7 @@ subcommands!(Evidence {
     Hook(hook::Command),
     Import(import::Args),
     Run(run::Args),
-Record(record::Args),
+    Record(record::Args),
     #[command(visible_alias = "ls")]
     List(list::Args),
     #[command(visible_alias = "info")]
@@ -100,6 +102,7 @@ Record(record::Args),
     Backup(backup::Args),
     Seal(seal::Args),
     Prune(prune::Args),
+    Erase(erase::Args),
     /// Put a job under a legal hold, which retention respects
     Hold(hold::Args<true>),
     /// Lift a job's legal hold

@@ -9,6 +9,7 @@ mod auditing;
 #[cfg(feature = "archive")]
 mod catalogue;
 mod confirm;
+mod erasing;
 #[cfg(unix)]
 mod hooks;
 mod inspect;

@@ -1,6 +1,8 @@
 //! Exports of real jobs, judged by the verifier.
 #![cfg(test)]
 
+mod packs;
+
 use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;

@@ -89,7 +89,7 @@ fn write(
 /// keeps other threads and processes off it until that file is dropped.
 fn claim_name(job: &StoredJob, format: Format) -> Result<(PathBuf, NamedTempFile), StoreError> {
     let (store, ending) = (job.store(), if format == Format::Zip { ".zip" } else { "" });
-    let (folder, mut time) = (store.home().join("evidence-exports"), store.now());
+    let (folder, mut time) = (store.exports_folder(), store.now());
     store.disk().make_folder(&folder)?;
     loop {
         let name = format!("{}-{}{ending}", job.id(), time.to_string().replace([':', '.'], "-"));

@@ -42,7 +42,7 @@ pub(super) fn peek<'a>(line: &'a [u8], quoted_name_and_colon: &str) -> Option<&'
     str::from_utf8(&line[start..start + length]).ok()
 }
 
-pub(super) fn peek_seq(line: &[u8]) -> Option<u64> {
+pub(crate) fn peek_seq(line: &[u8]) -> Option<u64> {
     peek(line, "\"seq\":")?.parse().ok()
 }
 

@@ -1,4 +1,7 @@
 use std::ops::ControlFlow;
+use std::path::Path;
+
+use evidence_bundle_format::Line;
 
 use super::AuditLog;
 use super::month::peek_seq;
@@ -11,6 +14,15 @@ impl AuditLog {
         &self,
         seq: u64,
         mut visit: impl FnMut(&[u8]) -> ControlFlow<B>,
+    ) -> Result<Option<B>, StoreError> {
+        self.placed_lines_from(seq, |_, line| visit(line.bytes))
+    }
+
+    /// Like [`lines_from`](Self::lines_from), with each line's month file and its offset in that.
+    pub fn placed_lines_from<B>(
+        &self,
+        seq: u64,
+        mut visit: impl FnMut(&Path, Line<'_>) -> ControlFlow<B>,
     ) -> Result<Option<B>, StoreError> {
         let too_early = |line: &[u8]| peek_seq(line).is_some_and(|found| found < seq);
         let paths = self.month_files()?;
@@ -29,7 +41,8 @@ impl AuditLog {
             let offset = if reached { 0 } else { month.search(too_early)? };
             let result = month.lines_from(offset, |line| {
                 reached = reached || !too_early(line.bytes);
-                if reached { visit(line.bytes) } else { ControlFlow::Continue(()) }
+                let line = Line { offset: offset + line.offset, ..line };
+                if reached { visit(path, line) } else { ControlFlow::Continue(()) }
             })?;
             if result.is_some() {
                 return Ok(result);

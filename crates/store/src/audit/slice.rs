@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ops::ControlFlow::{Break, Continue};
 
-use evidence_bundle_format::Timestamp;
 use evidence_bundle_format::audit::AuditEntry;
 use evidence_bundle_format::audit::job_of;
+use evidence_bundle_format::{Manifest, Timestamp};
 use evidence_canonical_json::{CanonicalJson, Parser, Value};
 use evidence_hash_chain::Digest;
 use memchr::memmem::Finder;
 
 use super::AuditLog;
 use super::month::{month_of, peek, peek_seq, peek_time};
-use crate::{AuditSpan, LineFile, StoreError};
+use crate::{AuditSpan, LineFile, StoreError, StoredJob};
 
 /// How long before a job's start, and after its end, an entry may still concern it.
 const MARGIN_MILLIS: i64 = 2000;
@@ -81,6 +81,27 @@ impl<'a> Matcher<'a> {
         (scope.is_some() && scope == self.session_key)
             || job_of(entry).is_str(self.query.job_id)
             || self.query.run_id.is_some_and(|id| entry.field("detail").field("runId").is_str(id))
+    }
+}
+
+impl StoredJob {
+    /// The entries that concern this job, given its manifest, and the `runId` and links in its log.
+    pub fn audit_slice(
+        &self,
+        Manifest { started_at, ended_at, session_key, .. }: &Manifest,
+        run_id: Option<&str>,
+        links: &BTreeMap<u64, Digest>,
+    ) -> Result<AuditSlice, StoreError> {
+        let end = ended_at.parse().unwrap_or_else(|_| self.store().now());
+        let start = started_at.as_ref().and_then(|start| start.parse().ok()).unwrap_or(end);
+        self.store().audit().slice(&SliceQuery {
+            job_id: self.id().as_str(),
+            run_id,
+            session_key: session_key.as_deref(),
+            times: (start, end),
+            span: self.audit_span(),
+            links,
+        })
     }
 }
 

@@ -1,6 +1,8 @@
-//! Removing old jobs, and the reasons for which one stays.
+//! Removing jobs, for their age or on request, and the reasons for which one stays.
 
 mod age;
+mod copies;
+mod erasure;
 mod hold;
 mod removal;
 
@@ -13,6 +15,8 @@ use evidence_bundle_format::{JobId, Manifest, Timestamp};
 use serde::Serialize;
 
 use self::age::DAY_MILLIS;
+pub use self::copies::OtherCopy;
+pub use self::erasure::{Erase, EraseRefusal, ErasedJob};
 use crate::locks::OPERATOR_PATIENCE;
 use crate::{ArchiveId, Settings, Store, StoreError, StoredJob};
 
@@ -208,9 +212,7 @@ impl StoredJob {
         run.retain(Self::exists);
         // The export of a run's first job may lack some of what the others hold.
         let lacks_it = |archive| !run.iter().all(|job| job.is_in(archive));
-        let is_kept =
-            |job: &Self| job.is_held() || job.id().as_str().starts_with(GOVERNANCE_PREFIX);
-        let reason = if run.iter().any(is_kept) {
+        let reason = if run.iter().any(Self::is_kept) {
             &mut report.held
         } else if !options.include_foreign && !self.is_ours() {
             &mut report.foreign
@@ -223,6 +225,10 @@ impl StoredJob {
         };
         *reason += run.len();
         None
+    }
+
+    fn is_kept(&self) -> bool {
+        self.is_held() || self.id().as_str().starts_with(GOVERNANCE_PREFIX)
     }
 
     fn is_in(&self, archive: ArchiveId) -> bool {

@@ -49,17 +49,31 @@ impl TakenOut {
     /// Frees all that the job takes up, but for its two names.
     fn empty(&self) -> Result<(), StoreError> {
         let (objects, mark) = (self.job.objects_folder(), self.job.mark(Mark::Ended));
-        fs::remove_dir_all(&objects).if_present(&objects)?;
+        remove(&objects)?;
         private_file().truncate(true).open(&mark).if_present(&mark)?;
-        for path in disk::entries(&self.folder())? {
-            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)).if_present(&path)?;
-        }
-        Ok(())
+        disk::entries(&self.folder())?.iter().try_for_each(|path| remove(path))
     }
 }
 
+/// Removes a file or a folder, if it is there.
+pub(super) fn remove(path: &Path) -> Result<(), StoreError> {
+    fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).if_present(path).map(drop)
+}
+
 fn prune_entry(job: &StoredJob, log: LogId) -> StoreEntry {
-    JobEntry::new(job.id().clone(), JobAction::Pruned, Some(log)).into()
+    job.removal_entry(JobAction::Pruned, Some(log)).into()
+}
+
+impl StoredJob {
+    pub(super) fn removal_entry(&self, action: JobAction, log: Option<LogId>) -> JobEntry {
+        let ended_at = self.manifest().ok().flatten().and_then(|it| it.ended_at.parse().ok());
+        JobEntry { ended_at, ..JobEntry::new(self.id().clone(), action, log) }
+    }
+
+    /// Makes the job vanish in one step, once the audit log says so.
+    pub(super) fn take_out(&self) -> Result<(), StoreError> {
+        TakenOut { job: self.clone(), owed: None }.take_out()
+    }
 }
 
 impl Store {

@@ -98,6 +98,12 @@ impl<'a> Collection<'a> {
         Some(Self { name, top: String::new(), place: Place::Zip(zip), files, flaws })
     }
 
+    /// The same, under the name that a report is to call it.
+    #[must_use]
+    pub fn named(self, name: String) -> Self {
+        Self { name, ..self }
+    }
+
     /// Runs [`Verifier::check_fleet`] on all of it.
     pub fn check<S: Send + Default>(
         &self,

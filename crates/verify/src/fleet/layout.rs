@@ -1,7 +1,8 @@
-//! The names of an archive's objects.
+//! The names of an archive's objects, and what the small ones hold.
 
-use evidence_bundle_format::{JobId, Manifest, Timestamp};
-use evidence_signing::KeyId;
+use evidence_bundle_format::{JobId, Manifest, SignerInfo, Timestamp};
+use evidence_signing::{KeyId, PublicKey};
+use evidence_tlog::InclusionProof;
 
 pub(crate) const JOBS: &str = "jobs";
 pub(crate) const AUDIT: &str = "audit";
@@ -54,6 +55,24 @@ impl CheckpointFile {
             Self::Timestamp => "tsr",
         }
     }
+}
+
+/// The objects of the checkpoint that ends with entry `seq`, in the order in which to write them.
+pub fn checkpoint_objects(
+    seq: u64,
+    proof: &InclusionProof,
+    timestamp: Option<Vec<u8>>,
+) -> Vec<(Name, Vec<u8>)> {
+    let contents =
+        [Some(proof.to_string().into()), Some(proof.checkpoint.to_string().into()), timestamp];
+    let files = CheckpointFile::ALL.into_iter().zip(contents);
+    files.filter_map(|(file, bytes)| Some((Name::Checkpoint(seq, file), bytes?))).collect()
+}
+
+/// The object of a key that signs checkpoints.
+pub fn key_object(key: PublicKey) -> Result<(Name, Vec<u8>), serde_json::Error> {
+    let text = serde_json::to_string(&SignerInfo::from(key))? + "\n";
+    Ok((Name::PublicKey(key.id()), text.into()))
 }
 
 /// The folder of a job: the UTC day on which it ended.

@@ -94,8 +94,9 @@ impl Verifier {
         }
         check.bundles(&loose, |_| None)?;
         let FleetReport { bundles, problems, not_checked, .. } = &check.report;
-        let has_pack = check.report.packs().next().is_some();
-        if *bundles == 0 && problems.is_empty() && not_checked.is_empty() && !has_pack {
+        let has_log =
+            check.report.gateways.iter().any(|it| it.pack.is_some() || !it.named.is_empty());
+        if *bundles == 0 && problems.is_empty() && not_checked.is_empty() && !has_log {
             return Ok(None);
         }
         for held in std::mem::take(&mut check.held) {

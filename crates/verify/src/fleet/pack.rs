@@ -113,7 +113,8 @@ impl<'a> Pack<'a> {
                 ));
             }
             _ if self.scope.of_agent(agent) != Belonging::Inside => "it is another agent's job",
-            Some(end) if !self.scope.has_entry(end) => "it ended outside the pack's period",
+            // By its place alone: the key's holder can append an entry with any date.
+            Some((seq, _)) if !self.scope.has_seq(seq) => "it ended outside the pack's period",
             None if is_traced => "the pack's audit log lacks this job's end",
             None if !ended_in_period() => "it ended outside the pack's period",
             _ if !self.lists(&noted) => "the audit log does not list it for this pack",

@@ -49,8 +49,12 @@ impl FleetReport {
 
     /// The checkpoint to check the next pack against, if this is one pack and nothing is wrong with it.
     pub fn checkpoint_to_keep(&self) -> Option<&SignedCheckpoint> {
+        self.only_pack().filter(|_| self.problems.is_empty()).map(|(_, pack)| &pack.checkpoint)
+    }
+
+    pub(super) fn only_pack(&self) -> Option<(&GatewayReport, &PackReport)> {
         let [only] = &self.gateways[..] else { return None };
-        only.pack.as_ref().filter(|_| self.problems.is_empty()).map(|pack| &pack.checkpoint)
+        Some((only, only.pack.as_ref()?))
     }
 }
 

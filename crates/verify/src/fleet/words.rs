@@ -23,18 +23,19 @@ impl FleetReport {
         }
     }
 
+    /// How many bundles of what. It is safe for a terminal.
+    pub fn contents(&self) -> String {
+        let bundles = count(self.bundles as u64, "bundle");
+        match (self.only_pack(), self.gateways.len() as u64) {
+            (Some((_, pack)), _) => format!("{bundles} of {}", period(&pack.scope)),
+            (None, 0) => bundles,
+            (None, gateways) => format!("{bundles} of {}", count(gateways, "gateway")),
+        }
+    }
+
     /// The rest of the verdict line. It is safe for a terminal.
     pub fn reason(&self) -> String {
-        let mut text = count(self.bundles as u64, "bundle");
-        let only_pack = match &self.gateways[..] {
-            [gateway] => gateway.pack.as_ref().map(|pack| (gateway, pack)),
-            _ => None,
-        };
-        match only_pack {
-            Some((_, pack)) => text += &format!(" of {}", period(&pack.scope)),
-            None if self.gateways.is_empty() => {}
-            None => text += &format!(" of {}", count(self.gateways.len() as u64, "gateway")),
-        }
+        let (text, only_pack) = (self.contents(), self.only_pack());
         if !self.ok {
             let unchecked = if only_pack.is_some() { "job" } else { "object" };
             let problems = count(self.problems.len() as u64, "problem");

@@ -6,6 +6,7 @@ mod anchors;
 mod bare_log;
 mod conformance;
 mod limits;
+mod packs;
 mod suite;
 mod tampering;
 mod trust;

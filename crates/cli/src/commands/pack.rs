@@ -1,0 +1,81 @@
+//! `export --since`: the jobs of a period, as a pack.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use evidence_export::{Exporter, Format, PackRequest, Packed};
+use evidence_index::Moment;
+use evidence_ledger::read_checkpoint;
+use evidence_verify::{JobId, printable};
+use indicatif::DecimalBytes;
+
+use super::verdicts::indented;
+use crate::context::{Context, Outcome, usage_error};
+use crate::output;
+
+#[derive(Debug, clap::Args)]
+#[group(id = "pack")]
+#[command(next_help_heading = "A pack")]
+pub(super) struct Args {
+    /// The jobs that ended at or after this: a day in UTC, a time, or an age such as 30d
+    #[arg(long, value_name = "TIME", requires = "out")]
+    since: Option<Moment>,
+    /// The jobs that ended at or before this; a day counts whole [default: now]
+    #[arg(long, value_name = "TIME", requires = "since")]
+    until: Option<Moment>,
+    /// Only this agent's jobs
+    #[arg(long, value_name = "NAME", requires = "since")]
+    agent: Option<String>,
+    /// The checkpoint that the auditor kept, so that the pack's log reaches back to it
+    #[arg(long, value_name = "FILE", requires = "since")]
+    checkpoint: Vec<PathBuf>,
+    /// Include this job although its log holds a secret; may be repeated
+    #[arg(long, value_name = "JOB", requires = "since")]
+    despite_secret: Vec<JobId>,
+}
+
+impl Args {
+    pub(super) fn run(
+        &self,
+        context: &Context,
+        exporter: impl FnOnce() -> Result<Exporter>,
+        out: Option<&Path>,
+    ) -> Result<Outcome> {
+        let out = out.filter(|out| Format::of_path(out) == Format::Zip);
+        let (Some(since), Some(out)) = (self.since, out) else {
+            return Err(usage_error("a pack is one zip, so --out must end in .zip"));
+        };
+        let now = context.existing_store()?.now();
+        let mut request = PackRequest::since(since.first(now));
+        (request.until, request.agent) = (self.until.map(|it| it.last(now)), self.agent.clone());
+        for path in &self.checkpoint {
+            request.checkpoints.push(read_checkpoint(path)?);
+        }
+        let (exporter, progress) = (exporter()?, output::progress(0));
+        let exporter = exporter.despite_secret_in(self.despite_secret.clone());
+        let packed = exporter.pack(&request, out, |done, total| {
+            progress.set_length(total as u64);
+            progress.set_position(done as u64);
+        });
+        progress.finish_and_clear();
+        let packed = packed?;
+        packed.warnings.iter().for_each(output::warn);
+        packed.check.problems.iter().for_each(output::warn);
+        packed.check.not_checked.iter().for_each(output::warn);
+        context.print(&packed, || describe(&packed))?;
+        Ok(Outcome::success_if(packed.ok))
+    }
+}
+
+fn describe(Packed { path, bytes, check, .. }: &Packed) -> String {
+    let notes = Vec::from_iter(check.gateways.iter().flat_map(|gateway| gateway.notes()));
+    let verdict = (!check.ok).then(|| format!("\nIts check will end in {}.", check.word()));
+    format!(
+        "Exported {}: {}, {}{}{}",
+        printable(&path.to_string_lossy()),
+        check.contents(),
+        DecimalBytes(*bytes),
+        indented(&notes),
+        verdict.unwrap_or_default()
+    )
+}

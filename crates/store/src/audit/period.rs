@@ -1,0 +1,38 @@
+//! Where a period of time lies in the log.
+
+use std::ops::ControlFlow::Continue;
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use evidence_bundle_format::Timestamp;
+
+use super::AuditLog;
+use super::month::{peek_seq, peek_time};
+use crate::StoreError;
+use crate::locks::OPERATOR_PATIENCE;
+
+impl AuditLog {
+    /// A time that has passed for every writer: all entries up to it are written, and the next is later.
+    pub fn settled_time(&self) -> Result<Timestamp, StoreError> {
+        let mut lock = self.lock(OPERATOR_PATIENCE)?;
+        self.drain(&mut lock)?;
+        let now = self.store.now();
+        std::thread::sleep(Duration::from_millis(1));
+        Ok(now)
+    }
+
+    /// The `seq` of the last entry before a period, or 0, and of the period's last entry. Where the
+    /// clock went wrong, entries between the two may be dated outside it.
+    pub fn span_of(&self, period: RangeInclusive<Timestamp>) -> Result<(u64, u64), StoreError> {
+        let (mut after, mut through) = (0, None);
+        self.lines_from(0, |line| {
+            match peek_seq(line).zip(peek_time(line)) {
+                Some((seq, time)) if period.contains(&time) => through = Some(seq),
+                Some((seq, time)) if time < *period.start() && through.is_none() => after = seq,
+                _ => {}
+            }
+            Continue::<()>(())
+        })?;
+        Ok((after, through.unwrap_or(after)))
+    }
+}
