@@ -36,7 +36,7 @@ impl Gateway {
     }
 
     fn record(&self, id: &str, agent: &str, result: &str) {
-        let start = JobStart { job_id: Some(id), ..JobStart::new(agent) };
+        let start = JobStart { job_id: id.parse().ok(), ..JobStart::new(agent) };
         let job = Recorder::open(self.store.clone()).unwrap().start(start).unwrap();
         job.tool_result(ToolResult::new("1", "read", result)).unwrap();
         job.finish(JobEnd::new("succeeded")).unwrap();
@@ -186,7 +186,7 @@ fn a_period_whose_months_are_gone_starts_later_and_says_so() {
 #[test]
 fn a_large_bundle_is_read_in_place_and_its_every_byte_counts() {
     let gateway = Gateway::new();
-    let start = JobStart { job_id: Some("large"), ..JobStart::new("atlas") };
+    let start = JobStart { job_id: "large".parse().ok(), ..JobStart::new("atlas") };
     let job = Recorder::open(gateway.on("01-20").store.clone()).unwrap().start(start).unwrap();
     for number in 0..4000 {
         job.tool_result(ToolResult::new("1", "read", &number.to_string())).unwrap();
