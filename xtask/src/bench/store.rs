@@ -43,16 +43,18 @@ const INDEXED: [&str; 16] = [
 
 /// The job of this number. One starts every ten minutes, and they differ in all that a filter asks.
 fn varied(template: &str, number: usize, time: Timestamp) -> Result<String> {
-    let (agent, parent) = (format!("agent-{}", number % 20), job_id(number / 10)?);
-    let session = format!("agent:{agent}:s-{}", number % 5000);
-    let who =
-        format!(r#""agent":"{agent}","user":"user-{}","parentJobId":"{parent}""#, number % 500);
-    let mut job = template.replace(r#""agent":"bench""#, &who).replace("SESSION", &session);
-    job =
-        job.replace("TIME", &time.to_string()).replace("src/", &format!("dir_{}/", number % FILES));
-    let decision = if number % 1000 == 1 { "deny" } else { "allow" };
-    let status = if number.is_multiple_of(10) { "failed" } else { "succeeded" };
-    Ok(job.replace("\"allow\"", &format!("{decision:?}")).replace("succeeded", status))
+    let agent = format!("agent-{}", number % 20);
+    let parts = [
+        (r#""agent":"bench""#, format!(r#""agent":"{agent}""#)),
+        ("SESSION", format!("agent:{agent}:s-{}", number % 5000)),
+        ("USER", format!("user-{}", number % 500)),
+        ("PARENT", job_id(number / 10)?.to_string()),
+        ("TIME", time.to_string()),
+        ("src/", format!("dir_{}/", number % FILES)),
+        ("\"allow\"", if number % 1000 == 1 { "\"deny\"" } else { "\"allow\"" }.into()),
+        ("succeeded", if number.is_multiple_of(10) { "failed" } else { "succeeded" }.into()),
+    ];
+    Ok(parts.iter().fold(template.to_owned(), |job, (name, value)| job.replace(name, value)))
 }
 
 /// Writes a finished job as another gateway would, without the syncs that would take minutes.
@@ -87,7 +89,8 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
         run(&mut bench.kurahi(home, &Vec::from_iter(arguments.split(' '))))
     };
     for home in [&home, &empty] {
-        let script = Shape::Tiny.script(11).replacen('{', r#"{"sessionKey":"SESSION","#, 1);
+        let who = r#"{"sessionKey":"SESSION","user":"USER","parentJobId":"PARENT","#;
+        let script = Shape::Tiny.script(11).replacen('{', who, 1);
         let permission = r#"{"type":"permission","tool":"edit","decision":"allow"}"#;
         fs::write(home.join("job.jsonl"), script.replacen('\n', &format!("\n{permission}\n"), 1))?;
         kurahi(home, "evidence record job.jsonl")?;
