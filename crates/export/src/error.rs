@@ -45,6 +45,9 @@ pub enum ExportError {
     /// Something else stands at the destination.
     #[error("{} exists and is not an intact earlier export of this job; move it, or choose another path", .0.display())]
     Occupied(PathBuf),
+    /// A file stands where a pack was to go.
+    #[error("{} exists, and a pack replaces nothing; choose another path", .0.display())]
+    PackExists(PathBuf),
     /// The earlier export at the destination has linked logs, snapshots or audit entries that the
     /// store no longer has.
     #[error("the earlier export {} holds what the store no longer has; keep it, and choose another path", .0.display())]

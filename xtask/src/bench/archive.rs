@@ -43,7 +43,7 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
     Ok(())
 }
 
-fn export_all(store: &Store, folder: &Path) -> Result<()> {
+pub(super) fn export_all(store: &Store, folder: &Path) -> Result<()> {
     let exporter = Exporter::new(store)?;
     let export = |job: &evidence_store::StoredJob| -> Result<()> {
         exporter.write_zip(job, fs::File::create(folder.join(format!("{}.zip", job.id())))?)?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
 /// Settings under which no benchmark job reaches a cap.
@@ -46,6 +46,15 @@ impl Bench {
         let mut command = Command::new(&self.binary);
         command.args(arguments).current_dir(home).env("KOLO_HOME", home);
         command
+    }
+
+    /// The peak memory of such a command, as GNU time reports it.
+    pub(crate) fn memory(&self, home: &Path, arguments: &[&str]) -> Result<String> {
+        let mut command = Command::new("time");
+        command.args(["-f", "%M", "-o", "peak"]).arg(&self.binary).args(arguments);
+        run(command.current_dir(home).env("KOLO_HOME", home)).context("GNU time is needed")?;
+        let kibibytes: f64 = std::fs::read_to_string(home.join("peak"))?.trim().parse()?;
+        Ok(format!("{:.1} MiB", kibibytes / 1024.0))
     }
 }
 

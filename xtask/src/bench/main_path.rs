@@ -57,16 +57,6 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// The peak memory of a command, as GNU time reports it.
-    fn memory(&self, arguments: &[&str]) -> Result<String> {
-        let mut command = Command::new("time");
-        command.args(["-f", "%M", "-o", "peak"]).arg(&self.bench.binary).args(arguments);
-        run(command.current_dir(&self.home).env("KOLO_HOME", &self.home))
-            .context("GNU time is needed")?;
-        let kibibytes: f64 = fs::read_to_string(self.home.join("peak"))?.trim().parse()?;
-        Ok(format!("{:.1} MiB", kibibytes / 1024.0))
-    }
-
     /// What one core needs for the hashing and compression alone: to record, export and verify.
     fn floors(&self) -> Result<[Duration; 3]> {
         let (script, log) = (fs::read(self.home.join("job.jsonl"))?, fs::read(&self.log)?);
@@ -135,7 +125,7 @@ pub(crate) fn targets(bench: &Bench) -> Result<()> {
         for arguments in commands {
             figure(
                 &format!("Peak memory of `{}`, {size}", arguments[0]),
-                job.memory(&[&["evidence"], arguments].concat())?,
+                job.bench.memory(&job.home, &[&["evidence"], arguments].concat())?,
             );
         }
     }

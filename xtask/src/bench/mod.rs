@@ -9,6 +9,7 @@ mod ledger;
 mod library;
 mod main_path;
 mod mcp;
+mod packs;
 mod receiver;
 mod redact;
 mod replay;
@@ -34,6 +35,7 @@ const GROUPS: &[(&str, Group)] = &[
     ("store", store::run_all),
     ("ledger", ledger::run_all),
     ("archive", archive::run_all),
+    ("packs", packs::run_all),
     ("http", http::run_all),
     ("receiver", receiver::run_all),
     ("hooks", hooks::run_all),

@@ -131,7 +131,8 @@ fn scope(
     [after, through, bundles]: [u64; 3],
 ) -> Result<StoreEntry> {
     let (since, until) = (time(since).parse()?, time(until).parse()?);
-    Ok(PackScope { since, until, agent: agent.map(Into::into), after, through, bundles }.into())
+    let (agent, unfinished) = (agent.map(Into::into), Vec::new());
+    Ok(PackScope { since, until, agent, after, through, bundles, unfinished }.into())
 }
 
 impl Said {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::AuditedJob;
-use crate::Timestamp;
+use crate::{JobId, Timestamp};
 
 /// What a pack is of. It is the detail of the audit entry that the pack's checkpoint ends with, so
 /// that checkpoint signs it, and later tells the next pack where this one stopped.
@@ -22,6 +22,9 @@ pub struct PackScope {
     pub through: u64,
     /// The number of its bundles. So many entries before this one each note the export of one.
     pub bundles: u64,
+    /// The jobs that began in the period and have not ended, and whose recorder notes no start.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unfinished: Vec<JobId>,
 }
 
 /// Whether a job is one of those that a pack is of.

@@ -13,6 +13,8 @@ use super::verdicts::indented;
 use crate::context::{Context, Outcome, usage_error};
 use crate::output;
 
+const REVEALED: &str = "of other agents it has only the audit entries: their jobs' ids, names and times, and the tools that were denied";
+
 #[derive(Debug, clap::Args)]
 #[group(id = "pack")]
 #[command(next_help_heading = "A pack")]
@@ -67,8 +69,9 @@ impl Args {
     }
 }
 
-fn describe(Packed { path, bytes, check, .. }: &Packed) -> String {
-    let notes = Vec::from_iter(check.gateways.iter().flat_map(|gateway| gateway.notes()));
+fn describe(Packed { path, bytes, check, scope, .. }: &Packed) -> String {
+    let mut notes = Vec::from_iter(check.gateways.iter().flat_map(|gateway| gateway.notes()));
+    notes.extend(scope.agent.as_ref().map(|_| REVEALED.to_owned()));
     let verdict = (!check.ok).then(|| format!("\nIts check will end in {}.", check.word()));
     format!(
         "Exported {}: {}, {}{}{}",

@@ -78,6 +78,9 @@ impl Exporter {
         progress: impl FnMut(usize, usize),
     ) -> Result<Packed, ExportError> {
         let (store, disk) = (&self.store, self.store.disk());
+        if path.symlink_metadata().is_ok() {
+            return Err(ExportError::PackExists(path.to_owned()));
+        }
         let destination = Destination::prepare(store, path, Format::Zip, None)?;
         let mut warnings = Vec::new();
         let Plan { mut scope, first_entry, jobs } = Plan::of(store, request, &mut warnings)?;

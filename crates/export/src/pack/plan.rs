@@ -8,9 +8,11 @@ use evidence_bundle_format::audit::{
 };
 use evidence_ledger::Ledger;
 use evidence_store::{AuditSpan, Store, StoreError, StoredJob};
+use evidence_verify::{JobFacts, Source};
 
 use super::PackRequest;
 use crate::ExportError;
+use crate::verified::verifier;
 
 pub(super) struct Plan {
     pub(super) scope: PackScope,
@@ -40,7 +42,8 @@ impl Plan {
         }
         let (after, through) = audit.span_of(since..=until)?;
         let agent = request.agent.clone();
-        let scope = PackScope { since, until, agent, after, through, bundles: 0 };
+        let mut scope =
+            PackScope { since, until, agent, after, through, bundles: 0, unfinished: Vec::new() };
 
         let mut first_entry = after;
         for held in &request.checkpoints {
@@ -51,7 +54,12 @@ impl Plan {
         let mut audited = AuditedJobs::new();
         audit.read_jobs(first_entry, &mut audited, |_| true)?;
         let mut jobs = store.jobs()?;
+        let unfinished = jobs.iter().filter(|job| is_unfinished_and_untraced(job, &scope));
+        scope.unfinished = unfinished.map(|job| job.id().clone()).collect();
         jobs.retain(|job| belongs(job, audited.get(job.id()), &scope));
+        if let Some(agent) = scope.agent.as_ref().filter(|_| jobs.is_empty()) {
+            warnings.push(format!("the store has no job of the agent `{agent}` in this period"));
+        }
         Ok(Self { scope, first_entry, jobs })
     }
 }
@@ -87,5 +95,15 @@ fn belongs(job: &StoredJob, noted: Option<&AuditedJob>, scope: &PackScope) -> bo
             let in_period = manifest.ended_at.parse().is_ok_and(|time| scope.has_time(time));
             in_period && has_agent(manifest.agent.as_deref())
         }),
+    }
+}
+
+fn is_unfinished_and_untraced(job: &StoredJob, scope: &PackScope) -> bool {
+    !job.is_finished() && !job.is_open() && job.audit_span() == AuditSpan::default() && {
+        let verdict = verifier().verify(Source::StoredJob(&job.folder()));
+        let JobFacts { started_at, agent, .. } = verdict.facts();
+        let started_at = started_at.as_ref().and_then(|time| time.parse().ok());
+        started_at.is_some_and(|time| scope.has_time(time))
+            && scope.of_agent(agent.as_deref()) != Belonging::Outside
     }
 }

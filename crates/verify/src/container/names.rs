@@ -95,9 +95,8 @@ pub(super) fn rooted(files: Files) -> Result<(Files, Vec<String>), Finding> {
     let root = folders_with(layout::MANIFEST).min_by_key(|folder| folder.len());
     let Some(root) = root.map(str::to_owned) else {
         if files.keys().any(|name| pack_of(name).is_some()) {
-            return Err(
-                Defect::NoManifest.because("this is a pack of many jobs, and not one bundle")
-            );
+            return Err(Defect::SeveralBundles
+                .because("this is a pack; `verify` and `report` take it whole"));
         }
         let zip = files.keys().find(|name| name.ends_with(".zip"));
         let hint = |zip| Defect::NoManifest.because(format_args!("perhaps the bundle is {zip}"));

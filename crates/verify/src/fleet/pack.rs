@@ -158,6 +158,10 @@ impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
         let mut report = GatewayReport { url, bundles: found.len(), ..log.report.clone() };
         if let Some(pack) = pack {
             self.account_for(folder, &pack, &found, &mut report);
+            let unfinished = pack.scope.unfinished.iter().cloned();
+            report
+                .named
+                .extend(unfinished.map(|id| AuditedJob::default().named(id, Standing::Unfinished)));
             let (join, under_held_checkpoint) = self.join(folder, &pack);
             let (scope, checkpoint) = (pack.scope.clone(), pack.checkpoint.clone());
             report.pack = Some(PackReport { scope, checkpoint, join, under_held_checkpoint });
