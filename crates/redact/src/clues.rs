@@ -9,7 +9,7 @@ use crate::lines::{in_word, is_quote};
 use crate::recall::MIN_BYTES;
 use crate::reveal::{self, Reveals};
 use crate::view::View;
-use crate::words::{count_digits, has, is_identifier, is_mixed};
+use crate::words::{count_digits, has, is_identifier, is_mixed, without_number};
 
 /// A longer value is not remembered.
 const MAX_VALUE_BYTES: usize = 4096;
@@ -71,11 +71,9 @@ fn is_given(before: &[u8]) -> bool {
 /// One wrong mask on a name would spread to every use of it. So a value that reads as one, like
 /// `Correct7Horse`, is remembered only if it `is_given`.
 fn is_memorable(value: &[u8], is_given: bool) -> bool {
-    // A bundler tells two things of one name apart with `$1`.
-    let name = value.split(|byte| *byte == b'$').next().unwrap_or(value);
-    let is_numbered = name.len() + 2 >= value.len() && count_digits(name) <= 1;
+    let name = without_number(value);
     let is_name = is_identifier(name)
-        && (is_numbered || value.last().is_some_and(u8::is_ascii_alphabetic))
+        && (count_digits(name) <= 1 || value.last().is_some_and(u8::is_ascii_alphabetic))
         && !has(name, |byte| *byte == b'-');
     match value {
         [b'{', b'"', ..] => false,

@@ -10,11 +10,13 @@ const LOOKBEHIND: usize = 256;
 const LOG_LEVELS: WordList = WordList::new("trace debug info warn warning error");
 
 /// The end of the run of `class` that starts at `at`.
+#[inline]
 pub(crate) fn skip(text: &[u8], at: usize, class: impl Fn(&u8) -> bool) -> usize {
     at + text[at..].iter().take_while(|byte| class(byte)).count()
 }
 
 /// The start of the run of `class` that ends at `at`, looking back a bounded way.
+#[inline]
 pub(crate) fn skip_back(text: &[u8], at: usize, class: impl Fn(&u8) -> bool) -> usize {
     at - text[..at].iter().rev().take(LOOKBEHIND).take_while(|byte| class(byte)).count()
 }

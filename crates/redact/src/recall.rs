@@ -106,6 +106,7 @@ impl Values {
     }
 }
 
+#[inline]
 fn hash(piece: [u8; PIECE_BYTES]) -> usize {
     (u32::from_le_bytes(piece).wrapping_mul(0x9e37_79b1) >> (32 - HASH_BITS)) as usize
 }

@@ -64,12 +64,14 @@ impl<const SLOTS: usize> WordList<SLOTS> {
     }
 
     /// Whether any of the [`words`] of `text` is listed.
+    #[inline]
     pub(crate) fn has_word_of(&self, text: &[u8]) -> bool {
         words(text).any(|word| self.has(word))
     }
 }
 
 /// A slot, going by a word's length and three of its letters in any case.
+#[inline]
 const fn hash(word: &[u8]) -> usize {
     let [first, .., last] = word else { return 0 };
     let middle = word[word.len() / 2];

@@ -6,6 +6,7 @@ use crate::english::{rare_pairs, reads_as_name};
 use crate::lines::in_name;
 
 /// The [`words`] of a text, last first.
+#[inline]
 pub(crate) fn words_backwards(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut rest = text;
     std::iter::from_fn(move || {
@@ -25,6 +26,7 @@ pub(crate) fn last_word(text: &[u8]) -> &[u8] {
 }
 
 /// The runs of letters in a text, split at changes of case: `AWSSecret_key2` has three.
+#[inline]
 pub(crate) fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut rest = text;
     std::iter::from_fn(move || {
@@ -159,6 +161,7 @@ pub(crate) fn is_generated(text: &[u8]) -> bool {
         .filter(|word| word.len() >= 5 && word[1].is_ascii_lowercase() && is_pronounceable(word));
     let is_english = || {
         english_words(text, 5).map(<[u8]>::len).sum::<usize>() * 3 >= text.len().max(18)
+            || is_spelt_out(text)
             || changes * 4 < text.len()
                 && long_words.map(<[u8]>::len).sum::<usize>() * 3 >= text.len() * 2
     };
@@ -189,8 +192,26 @@ pub(crate) fn is_jumble(text: &[u8]) -> bool {
     kinds > 2 && !has(text, |byte| b" \\".contains(byte)) && text.iter().any(is_unpaired)
 }
 
+/// A name without the `$1` by which a bundler tells it from another.
+pub(crate) fn without_number(name: &[u8]) -> &[u8] {
+    match name {
+        [name @ .., b'$', b'0'..=b'9'] => name,
+        _ => name,
+    }
+}
+
 pub(crate) fn count_digits(text: &[u8]) -> usize {
     text.iter().filter(|byte| byte.is_ascii_digit()).count()
+}
+
+/// Whether a text is letters alone, most of them in three or more capitalised words.
+fn is_spelt_out(text: &[u8]) -> bool {
+    let is_word = |word: &&[u8]| matches!(word, [b'A'..=b'Z', b'a'..=b'z', _, _, ..]);
+    let whole = || words(text).filter(is_word).filter(|word| is_pronounceable(word));
+    count_digits(text) == 0
+        && whole().count() > 2
+        && whole().map(<[u8]>::len).sum::<usize>() * 2 > text.len()
+        && whole().map(rare_pairs).sum::<usize>() < 3
 }
 
 /// Whether a text only stands in for a value, like `****` or `xxxx-xxxx`.
@@ -198,6 +219,7 @@ pub(crate) fn is_filler(text: &[u8]) -> bool {
     text.iter().all(|byte| b"xXYZ*.-_#? ".contains(byte) || "•●…".as_bytes().contains(byte))
 }
 
+#[inline]
 pub(crate) fn has(text: &[u8], class: impl Fn(&u8) -> bool) -> bool {
     text.iter().any(class)
 }

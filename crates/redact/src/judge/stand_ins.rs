@@ -2,11 +2,11 @@
 
 use evidence_bundle_format::mask;
 
-use super::names::{is, mentions_secret};
+use super::names::mentions_secret;
 use super::values::{JUDGED_BYTES, KEYWORDS};
 use crate::lines::{bounded, skip};
 use crate::word_list::WordList;
-use crate::words::{has, is_filler, is_jumble, is_random, is_wordy, words};
+use crate::words::{has, is_filler, is_jumble, is_random, is_wordy, last_word, words};
 
 /// Words of a value that its reader is meant to replace.
 const PLACEHOLDERS: WordList = WordList::new(
@@ -19,9 +19,9 @@ const EXAMPLES: WordList = WordList::new(
 );
 /// How references to a secret that is kept elsewhere start.
 #[rustfmt::skip]
-const REFERENCES: [&str; 16] = [
+const REFERENCES: [&str; 20] = [
     "${", "$(", "{{", "#{", "%{", "%(", "<%", "<?", mask::START, "ENC[", "ENC(", "arn:", "vault:",
-    "env:", "file:", "urn:",
+    "env:", "file:", "urn:", "\"urn:", "os.environ", "(?P<", ":py:",
 ];
 
 /// Whether a value only stands for a secret: a variable, a template, a placeholder or a mask.
@@ -39,6 +39,8 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
         _ if is_jumble(value) => false,
         _ if REFERENCES.iter().any(|start| value.starts_with(start.as_bytes())) => true,
         [b'$', name @ ..] if is_name(name) => true,
+        // A provider's mark, and then what makes the rest.
+        [b'a'..=b'z', b'a'..=b'z', b'-' | b'_', b'$', b'(' | b'{', ..] => true,
         [b'%', name @ .., b'%'] if is_name(name) => true,
         // A format, such as `%s:%s`.
         [b'%', rest @ ..] if rest.split(|byte| *byte == b'%').all(is_conversion) => true,
@@ -75,13 +77,18 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
         [b'-', b'-', ..] | [b'A'..=b'Z', .., b']'] if no_digits && is_wordy(value) => true,
         [b'.', b'.', b'.', b' ', ..] => true,
         // Abbreviated, as in `sk-...` or `ghp_****`.
-        [.., b'.', b'.', b'.'] | [.., b'*', b'*', b'*'] | [.., 0xe2, 0x80, 0xa6]
-            if value.len() <= 16 =>
+        [.., b'*', b'*', b'*'] | [.., 0xe2, 0x80, 0xa6] if value.len() <= 16 => true,
+        _ if value.len() <= 20 && value.array_windows().any(|three| three == b"...") => true,
+        _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
+        // `YOURAPIKEYHERE` and `YourEncodedCredentials`
+        [b'Y' | b'y', b'O' | b'o', b'U' | b'u', b'R' | b'r', rest @ ..]
+            if (no_digits && rest.ends_with(b"HERE"))
+                || (is_wordy(rest)
+                    && mentions_secret(last_word(rest))
+                    && !rest.last().is_some_and(u8::is_ascii_digit)) =>
         {
             true
         }
-        _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
-        _ if value.len() > 6 && is(&value[..4], "your") && no_digits => true,
         _ => no_digits && is_wordy(value) && PLACEHOLDERS.has_word_of(value),
     }
 }

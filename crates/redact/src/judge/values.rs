@@ -265,7 +265,9 @@ pub(crate) fn has_grammar(text: &[u8]) -> bool {
 /// Whether a value only repeats its name, as in `API_KEY = "api_key"` or `self.token = token`.
 pub(crate) fn repeats(name: &[u8], value: &[u8]) -> bool {
     let name = name.rsplit(|byte| *byte == b'.').next().unwrap_or(name);
-    let letters = |text| words(text).flatten().map(u8::to_ascii_lowercase);
+    let letters = |text| {
+        <[u8]>::iter(text).filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_lowercase)
+    };
     let is_ending = || {
         let mut name = words_backwards(name);
         words(value).count() > 1
@@ -273,8 +275,8 @@ pub(crate) fn repeats(name: &[u8], value: &[u8]) -> bool {
                 .all(|word| name.next().is_some_and(|own| own.eq_ignore_ascii_case(word)))
     };
     value.len() <= name.len() + 4
-        && !has(value, u8::is_ascii_digit)
-        && (letters(name).eq(letters(value)) || is_ending())
+        && !value.last().is_some_and(u8::is_ascii_digit)
+        && (letters(name).eq(letters(value)) || (count_digits(value) == 0 && is_ending()))
 }
 
 /// Whether a bare word names a type, as in `password: SecretStr`.

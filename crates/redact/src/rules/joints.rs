@@ -106,6 +106,8 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
     let value = skip(text, end, is_blank);
     match (sign, &text[end..]) {
         (":", [b':', ..]) => None,
+        // A slice, as in `key[:16]`.
+        (":", _) if text[..at].ends_with(b"[") => None,
         (":", _) if value == end && before.ends_with(b":") && name_is_in_arn(before) => None,
         (":", [b'-', ..]) if before.ends_with(b"${") => Some((Joint::Tight, end + 1)),
         (":", [b'?' | b'+', ..]) if before.ends_with(b"${") => None,
@@ -118,7 +120,11 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
         ("=", _) if at > closed => Some((joint, wrapped_string(text, value).unwrap_or(value))),
         ("=", _) if at == closed && value == end => Some((Joint::Tight, end)),
         (",", _) if closed == name.end => None,
-        (",", _) if is_flag => Some((Joint::Flag, next_string(text, end))),
+        (",", _) if is_flag => {
+            let next = next_string(text, end);
+            let is_keyword = text[skip(text, next, in_name)..].starts_with(b"=");
+            (!is_keyword).then_some((Joint::Flag, next))
+        }
         _ => Some((joint, value)),
     }
 }

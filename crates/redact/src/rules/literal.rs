@@ -6,11 +6,12 @@ use super::joints::{Joint, Pair};
 use crate::judge::names::{Hint, is, mentions_secret};
 use crate::judge::values;
 use crate::lines::{
-    in_name, is_blank, is_break, is_quote, line_below, line_start, skip, skip_back,
+    Line, in_name, is_blank, is_break, is_quote, line_below, line_start, skip, skip_back,
 };
 use crate::word_list::WordList;
 use crate::words::{
-    count_digits, has, is_generated, is_identifier, is_random, is_wordy, last_word, words,
+    count_digits, has, is_generated, is_identifier, is_random, is_wordy, last_word, without_number,
+    words,
 };
 
 /// What a sentence calls the flag or the variable that it has just named.
@@ -28,10 +29,7 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
     let after = text.get(word.end);
     let below = line_below(text, word.end).map_or(&[][..], |line| &text[line.content]);
     let (name, word) = (&text[pair.name.clone()], &text[word]);
-    let above = text[..line_start(text, pair.name.start)].trim_ascii_end();
-    // The last item of a list needs no comma, but the one above it has one.
-    let in_code = next.is_some_and(|byte| b",)(".contains(byte))
-        || (above.ends_with(b",") && pair.indent(text).is_some_and(|indent| indent > 1));
+    let in_code = next.is_some_and(|byte| b",)(".contains(byte)) || is_last_item(pair, text);
     let is_closed = next == Some(&b'}') || matches!(below, [b'}' | b')', ..]);
     let is_option = pair.joint == Joint::Flag
         && (word.starts_with(b"-") || word.contains(&b'='))
@@ -68,10 +66,12 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         && count_digits(word) <= usize::from(is_drawn || pair.hint < Hint::Sure || !ends_in_digit);
     let is_variable = ((is_drawn && !ends_in_digit) || is_operand)
         && pair.joint != Joint::Tight
-        && is_identifier(word)
+        && is_identifier(without_number(word))
         && !word.contains(&b'-');
     // `options.secret!` and `httpx2.Auth` are read from somewhere else.
-    let is_member = pair.joint != Joint::Tight && word.contains(&b'.') && is_reference(word);
+    let is_member = pair.joint != Joint::Tight
+        && word.contains(&b'.')
+        && (is_reference(word) || (is_operand && word.iter().all(in_name) && is_wordy(word)));
     // Minified code goes on without a space, as in `t.password=t.code,delete`.
     let head = &word[..skip(word, 0, in_name)];
     let is_path = head.contains(&b'.') && count_digits(head) < 2 && is_wordy(head);
@@ -142,7 +142,7 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         Joint::Colon => {
             let is_reference = has(word, |byte| b".:&*!$".contains(byte)) || values::is_type(word);
             ends_line
-                && !in_code
+                && !(in_code || (is_closed && mentions_secret(word) && words(word).count() == 1))
                 && text[pair.value - 1] != b':'
                 && !is_reference
                 && pair.indent(text).is_some()
@@ -156,6 +156,18 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         }
         Joint::Element | Joint::Loose | Joint::Code => false,
     }
+}
+
+/// Whether a pair ends an indented list. It needs no comma there, but the item above it has one.
+fn is_last_item(pair: &Pair, text: &[u8]) -> bool {
+    let end = skip_back(text, line_start(text, pair.name.start), is_break);
+    if !text[..end].ends_with(b",") || !has(&text[pair.name.clone()], u8::is_ascii_lowercase) {
+        return false;
+    }
+    let above = Line::before(text, end);
+    above.indent > 1
+        && pair.indent(text) == Some(above.indent)
+        && !text[above.content].starts_with(b"#")
 }
 
 /// Whether the `word` after a flag only goes on with a sentence about that flag.
@@ -186,7 +198,8 @@ fn is_code(word: &[u8], joint: Joint) -> bool {
         && (is_random(word) || signs > 2 || (signs > 0 && is_generated(word)))
         && !has(word, is_quote);
     let is_method = word[..callee].contains(&b'.') && inside.ends_with(b")") && is_wordy(inside);
-    is_method || (is_named && (closes || is_argument) && !looks_random)
+    let is_call = joint == Joint::Assignment && callee > 8 && is_identifier(&word[..callee]);
+    is_method || is_call || (is_named && (closes || is_argument) && !looks_random)
 }
 
 /// A path in code that ends in a secret's name.

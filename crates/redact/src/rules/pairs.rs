@@ -170,8 +170,20 @@ impl Pair {
             }
             // `convert the sort_key to Utf16Str`
             Joint::Loose => hint == Hint::Weak && value.len() < 16,
-            // Markdown puts a name in backticks.
-            Joint::Colon if joint.ends_with(b"`") => is_snake && names::mentions_secret(value),
+            // Markdown puts a name or a command in backticks.
+            Joint::Colon if joint.ends_with(b"`") => {
+                (is_snake && names::mentions_secret(value))
+                    || value.array_windows().any(|two| two == b" -")
+            }
+            // `option("--password", "db_password")` names the variable that gets it.
+            Joint::Flag if joint.contains(&b',') => is_snake && values::is_named_secret(value),
+            // `def check(password: "PasswordHash")`
+            Joint::Colon if is_words && matches!(text[range.end..], [_, b')' | b',', ..]) => {
+                value[0].is_ascii_uppercase()
+                    && names::mentions_secret(value)
+                    && words(&text[Line::before(text, self.name.start).content])
+                        .any(|word| word == b"def")
+            }
             // `signing_key: 'SSHKey'`
             Joint::Colon => {
                 matches!(value, [b'A'..=b'Z', b'A'..=b'Z', .., b'a'..=b'z'])
@@ -192,9 +204,17 @@ impl Pair {
             } else {
                 starts_name
             };
-        let is_string = joint.last().is_some_and(is_quote);
+        let is_variable = self.joint == Joint::Tight && !has(name, u8::is_ascii_lowercase);
+        let is_string = joint.last().is_some_and(is_quote) && !is_variable;
+        // `get_token: scopes=%r` and `post("/token", "scope=a&code=b")` go on with other names.
+        let head = skip(value, 0, |byte| byte.is_ascii_lowercase() || *byte == b'_');
+        let is_pair = head > 3
+            && matches!(value[head..], [b'=', b'%' | b'a'..=b'z', ..])
+            && is_wordy(value)
+            && hint < Hint::Cookie;
         is_name
             || is_part
+            || is_pair
             || (is_words && is_string && is_constant(name, value))
             || values::repeats(name, value)
     }
@@ -202,7 +222,7 @@ impl Pair {
     /// Where the value lies in `text`, which is all or the start of the text being searched.
     fn extent(&self, scan: &Scan<'_>, text: &[u8]) -> Option<Range<usize>> {
         let at = self.value;
-        let quote = skip(bounded(text, at, 2), at, |byte| b"bruBRNE@".contains(byte));
+        let quote = skip(bounded(text, at, 2), at, |byte| b"bfruBRNE@".contains(byte));
         match self.joint {
             Joint::Element => Some(element(text, at)),
             _ if text.get(quote).is_some_and(is_quote) => Some(scan.quoted(text, quote)),
@@ -250,7 +270,10 @@ fn is_constant(name: &[u8], value: &[u8]) -> bool {
     let shared = words(value).filter(in_name).count();
     let is_path = value.starts_with(b"_") || has(value, |byte| b"./".contains(byte));
     let is_about = names::mentions_secret(value) || shared > 1;
-    shared > 2 || (is_about && (is_path || names::is_drawn(name) || names::is_switch(name)))
+    // `ADMIN_TOKEN = "super-secret-token"` says what it is.
+    let is_chosen = words(value).any(|word| is(word, "secret") && !in_name(&word));
+    let is_drawn = names::is_drawn(name) || names::is_switch(name);
+    !is_chosen && (shared > 2 || (is_about && (is_path || is_drawn)))
 }
 
 /// The text of an XML element whose opening tag ends at `at`.

@@ -11,7 +11,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::scan::Scan;
 use crate::judge::names::is;
 use crate::judge::stand_ins::is_stand_in;
-use crate::judge::values::is_distinctive;
+use crate::judge::values::{KEYWORDS, is_distinctive};
 use crate::lines::{bounded, is_quote, line_end, line_start, skip, skip_back};
 use crate::secret::Secret;
 use crate::word_list::WordList;
@@ -90,7 +90,7 @@ pub(super) const PHRASES: &[Phrase] = &[
         r#"(?:echo|printf)\s+(?:-n\s+|['"]?%s\s*['"]?\s+)?(?:QUOTED|([^\s|]+))\s*\|[^|\n]*(?:sudo -S|-stdin|-with-token|-passphrase-fd)"#),
     // A user and a password as arguments in source code
     password("Auth(|basic_auth(|auth=(|auth = (|.login(|.log_in(|.authenticate(|bind_s(|ldap.bind(|Credential(|Credential]::new(|Credentials(|PasswordAuthentication(",
-        r#"(?:Auth|auth ?=? ?|log_?in|authenticate|bind(?:_s)?|Credentials?|Credential\]::new|Authentication)\((?:"",\s*)?(?:"[^"\n]*"|'[^'\n]*'|[\w.]+),\s*(?:Some\()?QUOTED"#),
+        r#"(?:(?:\b|Basic|Digest|Ntlm|Proxy|[wW]ith|set)Auth|auth ?=? ?|log_?in|authenticate|bind(?:_s)?|Credentials?|Credential\]::new|Authentication)\((?:"",\s*)?(?:"[^"\n]*"|'[^'\n]*'|[\w.]+),\s*(?:Some\()?QUOTED"#),
     password("getConnection(|mysqli_connect(|mysql_connect(|new mysqli(|new PDO(|DBI->connect(|DBI.connect(",
         r#"(?:getConnection|mysqli?_connect|mysqli|PDO|DBI\W+connect)\((?:(?:"[^"\n]*"|'[^'\n]*'|[\w$.]+),\s*){2}QUOTED"#),
     password("USERPWD", r#"USERPWD[^\n"']*["'][^\s:"']+:([^\s"']+)"#),
@@ -117,11 +117,9 @@ pub(super) fn read(scan: &mut Scan<'_>, row: usize, at: usize, floor: usize) -> 
     let start = line_start(text, at).saturating_sub(*reach).max(floor.saturating_sub(*reach));
     let end = line_end(text, text.len().min(at + 2 * reach));
     for groups in compiled(row).iter().flat_map(|regex| regex.captures_iter(&text[start..end])) {
-        let secrets = groups
-            .iter()
-            .skip(1)
-            .flatten()
-            .filter(|group| group.len() > 1 && !is_stand_in(group.as_bytes()));
+        let secrets = groups.iter().skip(1).flatten().filter(|group| {
+            group.len() > 1 && !is_stand_in(group.as_bytes()) && !KEYWORDS.has(group.as_bytes())
+        });
         scan.found.extend(secrets.map(|secret| Secret {
             kind: *kind,
             ..Secret::guessable(secret.range()).shifted(start)

@@ -266,5 +266,7 @@ fn keyword_in(lead: &[u8], drawn: &[u8], reach: usize) -> Option<bool> {
 
 fn is_host(url: &[u8], word: &[u8]) -> bool {
     let host = url[skip_to(url, 0, b"//")..].split(|byte| *byte == b'/').nth(2);
-    host.is_some_and(|host| words(host).any(|part| part == word))
+    // A service's own pages have ids in their paths.
+    host.filter(|host| !host.starts_with(b"www.") && !host.starts_with(b"blog."))
+        .is_some_and(|host| words(host).any(|part| part == word))
 }

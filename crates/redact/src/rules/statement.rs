@@ -43,6 +43,7 @@ pub(super) fn read(scan: &mut Scan<'_>, name: &Range<usize>, hint: Hint) -> Opti
                 let lead = near[name.end..at].trim_ascii_end();
                 if let Some(hint) = string_hint(scan.text, lead, &value, hint, is_own)
                     && values::is_secret(&scan.text[value.clone()], hint)
+                    && !values::repeats(&scan.text[name.clone()], &scan.text[value.clone()])
                 {
                     scan.mask(value.clone());
                     return Some(value.end);

@@ -84,6 +84,10 @@ fn table(scan: &mut Scan<'_>, line_start: usize, mut heading: Range<usize>) -> O
     let is_code = match separator {
         b"," | b";" => line.ends_with(separator) || line.array_windows().any(|two| two == b", "),
         // A choice between strings, as in a pattern or a type.
+        // The fields of a type, lined up.
+        b"  " if line.ends_with(b" string") => true,
+        // Markdown has a rule under its heading.
+        b"|" if !is_ruled && line.starts_with(b"| `") => true,
         _ => [b"| \"", b"| '"].iter().any(|bar| line.array_windows().any(|three| three == *bar)),
     };
     let hints = hints(text, &cells(text, heading.clone(), separator)).filter(|_| !is_code)?;
@@ -96,7 +100,7 @@ fn table(scan: &mut Scan<'_>, line_start: usize, mut heading: Range<usize>) -> O
     };
     // In a grid, every row has a rule above it and below it.
     let previous = above(line_start).and_then(|line| match is_rule(&text[line.clone()]) {
-        true => above(lines::line_start(text, line.start)).filter(|_| is_ruled),
+        true => above(lines::line_start(text, line.start)),
         false => Some(line).filter(|_| !is_ruled),
     });
     if previous.is_some_and(is_row) {

@@ -32,16 +32,6 @@ const HASH_BITS: u32 = 15;
 const HASHES_A_CHAIN: usize = 8;
 /// How many positions are filtered at a time.
 const BLOCK: usize = 64;
-const LANES: usize = 16;
-/// For each byte one of eight bits, the same for both cases of a letter.
-const BITS: [u8; 256] = {
-    let (mut bits, mut byte) = ([0; 256], 0);
-    while byte < 256 {
-        bits[byte] = 1 << (byte % 8);
-        byte += 1;
-    }
-    bits
-};
 
 struct Trigger {
     head: [u8; 3],
@@ -53,7 +43,7 @@ struct Trigger {
 }
 
 struct Index {
-    /// For each hash of three bytes, the [`BITS`] of the bytes that can follow them in a trigger.
+    /// For each hash of three bytes, the [`bit`]s of the bytes that can follow them in a trigger.
     followers: Box<[u8]>,
     /// The last trigger of each chain, counted from 1.
     last: Box<[u16]>,
@@ -111,26 +101,26 @@ impl Index {
 
     fn add(&mut self, head: [u8; 3], tail: &'static [u8], any_case: bool, rule: Rule) {
         let hash = hash([head[0], head[1], head[2], 0]);
-        self.followers[hash] |= tail.first().map_or(u8::MAX, |&byte| BITS[usize::from(byte)]);
+        self.followers[hash] |= tail.first().map_or(u8::MAX, |&byte| bit(byte));
         let last = &mut self.last[hash / HASHES_A_CHAIN];
         self.triggers.push(Trigger { head, tail, any_case, rule, next: *last });
         *last = u16::try_from(self.triggers.len()).unwrap_or(*last);
     }
 
-    /// A bit for each of the first `length` places in `block` where a trigger may start. A branch
+    /// A bit for each place in `block` where a trigger may start. A branch
     /// for each place would be mispredicted, so sixteen are tested at once.
-    fn candidates(&self, block: &[u8; BLOCK + 3], length: usize) -> u64 {
-        let followers = &self.followers[..1 << HASH_BITS];
+    fn candidates(&self, block: &[u8; BLOCK + 3]) -> u64 {
+        let (followers, mut allowed) = (&self.followers[..1 << HASH_BITS], [0; BLOCK]);
+        for (allowed, four) in allowed.iter_mut().zip(block.array_windows()) {
+            *allowed = followers[hash(*four)];
+        }
+        for (allowed, next) in allowed.iter_mut().zip(&block[3..]) {
+            *allowed &= bit(*next);
+        }
         let mut places = 0;
-        for first in (0..BLOCK.min(length)).step_by(LANES) {
-            let Some(bytes) = block[first..].first_chunk::<{ LANES + 3 }>() else { break };
-            let mut allowed = [0; LANES];
-            for lane in 0..LANES {
-                let four = [bytes[lane], bytes[lane + 1], bytes[lane + 2], bytes[lane + 3]];
-                allowed[lane] = followers[hash(four)] & BITS[usize::from(four[3])];
-            }
-            let none = u8x16::from_array(allowed).simd_eq(u8x16::splat(0)).to_bitmask();
-            places |= u64::from(none ^ 0xffff) << first;
+        for (index, lanes) in allowed.as_chunks().0.iter().enumerate() {
+            let none = u8x16::from_array(*lanes).simd_eq(u8x16::splat(0)).to_bitmask();
+            places |= u64::from(none ^ 0xffff) << (16 * index);
         }
         places
     }
@@ -172,13 +162,22 @@ fn hash(bytes: [u8; 4]) -> usize {
     (u32::from_le_bytes(bytes).wrapping_mul(0x9e37_7900) >> (32 - HASH_BITS)) as usize
 }
 
+/// One of eight bits, the same for both cases of a letter. Unlike `1 << (byte % 8)`, this can be
+/// done for many bytes at once.
+#[inline]
+fn bit(byte: u8) -> u8 {
+    let of_two = 1 + (byte & 1);
+    let of_four = if byte & 2 == 0 { of_two } else { of_two << 2 };
+    if byte & 4 == 0 { of_four } else { of_four << 4 }
+}
+
 /// Calls `found` with each trigger in `text`, from left to right.
 pub(super) fn each(text: &[u8], mut found: impl FnMut(Rule, Range<usize>)) {
     let index = &*INDEX;
     let mut padded = [0; BLOCK + 3];
     for start in (0..text.len()).step_by(BLOCK) {
         let block = block_at(text, start, &mut padded);
-        let mut places = index.candidates(block, text.len() - start);
+        let mut places = index.candidates(block);
         while places != 0 {
             let place = places.trailing_zeros() as usize;
             let chain = index.last

@@ -51,6 +51,19 @@ fn harmless_text_is_kept() {
 }
 
 #[test]
+fn the_lines_around_a_word_can_show_it_to_be_harmless() {
+    let templates = [
+        "save({\n    id: user.id,\n    password: hash\n});",
+        "| Variable | Use |\n|---|---|\n| `ACME_API_KEY` | key |\n| `ACME_CLIENT_ID` | id |",
+        "+---+---+\n| name | type |\n+---+---+\n| accessToken | String |\n+---+---+\n| client | Object |",
+        "type Login struct {\n\tAccessKey  string\n\tRegionName  string\n}",
+    ];
+    for text in templates {
+        assert_eq!(Redactor::default().text(text, usize::MAX).as_str(), text);
+    }
+}
+
+#[test]
 fn masks_cover_the_value_and_no_more() {
     let text = Case::new(SECRETS, &mut Rng::with_seed(2)).text;
     insta::assert_snapshot!(Redactor::default().text(&text, usize::MAX).as_str());
