@@ -7,6 +7,7 @@ use indicatif::DecimalBytes;
 use serde_json::json;
 
 use crate::context::{Context, Outcome};
+use crate::output;
 
 const UNKNOWN_COPIES: &str = "Backups, an agent's own transcripts and pages made by `view` are not known here, and stay too.";
 
@@ -38,17 +39,23 @@ impl Args {
         let mut options = Erase::because(redactor.text(&self.reason, usize::MAX).as_str());
         (options.dry_run, options.include_foreign) = (self.dry_run, self.include_foreign);
         let erased = store.erase(&self.jobs, &options)?;
+        let ids = Vec::from_iter(erased.iter().map(|job| job.job_id.clone()));
         if !self.dry_run {
-            evidence_index::erase(
-                &store,
-                &Vec::from_iter(erased.iter().map(|job| job.job_id.clone())),
-            )?;
+            evidence_index::erase(&store, &ids)?;
         }
+        let mut children = Vec::new();
+        for id in &ids {
+            children
+                .extend(evidence_index::children(&store.job(id.clone()), output::show_progress())?);
+        }
+        children.retain(|child| !ids.contains(child));
         let verb = if self.dry_run { "Would erase" } else { "Erased" };
-        let report = json!({ "dryRun": self.dry_run, "reason": options.reason, "erased": erased });
+        let report = json!({ "dryRun": self.dry_run, "reason": options.reason, "erased": erased, "children": children });
         context.print(&report, || {
-            erased.iter().map(|job| format!("{verb} {}\n", describe(job))).collect::<String>()
-                + UNKNOWN_COPIES
+            let jobs = erased.iter().map(|job| format!("{verb} {}\n", describe(job)));
+            let children =
+                children.iter().map(|id| format!("Left job {id}, which one of these started.\n"));
+            jobs.chain(children).collect::<String>() + UNKNOWN_COPIES
         })?;
         Ok(Outcome::Success)
     }

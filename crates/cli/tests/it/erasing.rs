@@ -95,12 +95,16 @@ fn it_names_a_hosts_own_entry_and_an_archives_copy() {
     let sandbox = Sandbox::new();
     let own = json!({"type": "audit", "action": "crm.lookup", "outcome": "ok", "detail": {"street": PERSONAL}});
     record(&sandbox, "a", "other", &[own]);
+    let child =
+        json!({"type": "job.start", "agent": "atlas", "jobId": "child", "parentJobId": "a"});
+    sandbox.run_with_input(&["evidence", "record"], format!("{child}\n")).exits(0);
     let (archive, is_built) =
         (format!("file://{}", sandbox.path("archive").display()), cfg!(feature = "archive"));
     if is_built {
         sandbox.run(&["evidence", "archive", "--to", &archive]).exits(0);
     }
     let done = erase(&sandbox, &["a"]).exits(0).json();
+    assert_eq!(done["children"], json!(["child"]));
     let copies = done["erased"][0]["otherCopies"].as_array().unwrap();
     assert_eq!(copies.last().unwrap(), &json!({"kind": "auditEntries", "seqs": [4]}));
     if is_built {
@@ -114,7 +118,7 @@ fn it_names_a_hosts_own_entry_and_an_archives_copy() {
                 .contains("but still here: a")
         );
         let zips = files_with(&sandbox.path("archive"), "events.jsonl");
-        zips.iter().for_each(|zip| fs::remove_file(zip).unwrap());
+        fs::remove_file(zips.iter().find(|zip| zip.ends_with("a.zip")).unwrap()).unwrap();
         assert!(
             sandbox
                 .run(&["evidence", "verify", &archive])

@@ -18,9 +18,9 @@ use crate::{ArchiveId, LineFile, Store, StoreError, StoredJob};
 #[serde(tag = "kind", rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum OtherCopy {
-    /// Bundles in archives.
+    /// Bundles in archives, and their rows in the catalogues there.
     #[display(
-        "its bundle in {}{}: delete the job's zip there, and run `archive` to send the tombstone",
+        "its bundle in {}{}: delete the job's zip and this gateway's catalogue there, and then run `archive`",
         count(*archives, "archive"),
         url.as_ref().map(|url| format!(", such as {url}")).unwrap_or_default()
     )]
