@@ -118,5 +118,5 @@ fn a_bundle_and_a_pack_are_never_taken_for_each_other() {
     bundle.0.remove("manifest.json");
     assert!(Collection::at(bundle.folder().path(), &limits).is_none());
     let verdict = Verifier::default().verify(Source::Zip(&bytes_of("honest.zip")));
-    assert!(!verdict.passed() && verdict.reason().contains("this is a pack"), "{verdict}");
+    assert!(!verdict.passed() && verdict.reason().contains("it is a pack"), "{verdict}");
 }
