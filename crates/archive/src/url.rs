@@ -1,5 +1,5 @@
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use evidence_verify::fleet::layout::is_bundle;
@@ -17,6 +17,12 @@ pub struct ArchiveUrl {
 }
 
 impl ArchiveUrl {
+    /// The URL of a folder that exists.
+    pub fn of_folder(folder: &Path) -> Option<Self> {
+        let folder = folder.canonicalize().ok().filter(|folder| folder.is_dir())?;
+        Self::of_file(Url::from_file_path(folder).ok()?.as_str()).ok()
+    }
+
     /// Whether it names one bundle, and not a prefix.
     pub fn is_bundle(&self) -> bool {
         is_bundle(&self.key)

@@ -10,6 +10,7 @@ use anyhow::Result;
 use evidence_bundle_format::printable;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
 
 pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
@@ -62,16 +63,24 @@ pub(crate) fn table<Row>(header: &[&str], rows: impl IntoIterator<Item = Row>) -
 where
     Row: IntoIterator<Item = String>,
 {
-    let mut table = comfy_table::Table::new();
-    table.load_preset(comfy_table::presets::NOTHING);
-    if !header.is_empty() {
-        table.set_header(header);
+    let header = Vec::from_iter(header.iter().map(|name| name.to_string()));
+    let rows = rows.into_iter().map(Vec::from_iter);
+    let rows = Vec::from_iter(Some(header).filter(|it| !it.is_empty()).into_iter().chain(rows));
+    let width = |cell: &str| if cell.is_ascii() { cell.len() } else { cell.width() };
+    let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
+    for (cell, column) in rows.iter().flat_map(|row| row.iter().zip(0..)) {
+        widths[column] = width(&printable(cell)).max(widths[column]);
     }
-    for row in rows {
-        table.add_row(row.into_iter().map(|cell| printable(&cell).into_owned()));
-    }
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    table.trim_fmt()
+    let line = |row: &Vec<String>| {
+        let mut line = String::with_capacity(widths.iter().map(|width| width + 2).sum());
+        for (cell, widest) in row.iter().map(|cell| printable(cell)).zip(&widths) {
+            line += &cell;
+            line.extend(std::iter::repeat_n(' ', widest + 2 - width(&cell)));
+        }
+        line.truncate(line.trim_end().len());
+        line
+    };
+    Vec::from_iter(rows.iter().map(line)).join("\n")
 }
 
 /// A progress bar on standard error, drawn only on a terminal. Dropping it clears it.

@@ -30,14 +30,20 @@ pub(crate) fn answer<E: From<IndexError> + Send>(
     index: &Connection,
     filter: &Filter,
     now: Timestamp,
+    parent_is_whole: bool,
     threads: usize,
     search: impl Fn(&Candidate, &TextPattern) -> Result<TextMatches, E> + Sync,
 ) -> Result<(Listing, Vec<Stamped>), E> {
     let ours = |error: rusqlite::Error| IndexError::from(error);
     let view = View::new(index, filter.within.as_ref()).map_err(ours)?;
     let mut listing = Listing::default();
-    let parent = whole_parent(&view, filter, &mut listing.notes).map_err(ours)?;
-    let filter = &Filter { parent, ..filter.clone() };
+    // A job that is indexed again gets a new number, so the queries must see one state.
+    let one_state = index.unchecked_transaction().map_err(ours)?;
+    let mut filter = filter.clone();
+    if !parent_is_whole {
+        filter.parent = whole_parent(&view, &filter, &mut listing.notes).map_err(ours)?;
+    }
+    let filter = &filter;
     let mut conditions = conditions(index, filter, now).map_err(ours)?;
     // Even that a job has a certain parent would tell of that parent.
     if let Some(parent) = &filter.parent
@@ -54,6 +60,7 @@ pub(crate) fn answer<E: From<IndexError> + Send>(
     if found.is_empty() {
         listing.notes.extend(explain(&view, filter, &conditions)?);
     }
+    drop(one_state);
     let limit_or_all = limit.unwrap_or(usize::MAX);
     let page = match &filter.text {
         Some(text) => Page::with_text(&found, limit_or_all, threads, |job| search(job, text))?,
@@ -68,6 +75,7 @@ pub(crate) fn answer<E: From<IndexError> + Send>(
     listing.not_searched = page.not_searched;
     listing.notes.extend(page.not_searched.and_then(NotSearched::in_words));
 
+    let _one_state = index.unchecked_transaction().map_err(ours)?;
     let most = limit.unwrap_or(DOUBTFUL_JOBS);
     let span = Span { through: listing.next.as_ref(), ..span };
     let mut doubtful = view.doubtful(&conditions, span, most.saturating_add(1)).map_err(ours)?;
@@ -76,7 +84,6 @@ pub(crate) fn answer<E: From<IndexError> + Send>(
     listing.more_may_hide_a_match = doubtful.len() > most;
 
     let mut stamps = Vec::new();
-    let _one_lock = index.unchecked_transaction().map_err(ours)?;
     for (job, matches) in page.jobs {
         let Some(mut row) = read_row(&view, filter, &job, &mut stamps)? else { continue };
         row.matching_steps = matches.as_ref().map(|matches| matches.count);

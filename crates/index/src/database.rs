@@ -158,7 +158,11 @@ fn refresh_and_answer(
         Ok::<_, IndexError>(crate::text::search_stored(&store.job(id), job.has_links, text))
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    let ask = |index: &Connection| answer(index, filter, store.now(), threads, search);
+    // A pruned job's id is not the start of another. A limited asker must not learn of either.
+    let parent = filter.parent.as_ref().filter(|_| filter.within.is_none());
+    let is_whole =
+        parent.and_then(|id| id.parse().ok()).is_some_and(|id| store.job(id).was_ever_used());
+    let ask = |index: &Connection| answer(index, filter, store.now(), is_whole, threads, search);
     let (mut listing, stamps) = ask(&connection)?;
     let index = begin(&mut connection)?;
     let any_changed = refresh::recheck(&index, store, &stamps, progress)?;
@@ -166,8 +170,9 @@ fn refresh_and_answer(
     if any_changed {
         listing = ask(&connection)?.0;
     }
+    let holds = store.held_jobs().ok();
     for job in listing.jobs.iter_mut().chain(&mut listing.may_hide_a_match) {
-        job.held = Some(stored::is_held(&store.job(job.job_id.clone()), job));
+        job.held = holds.as_ref().map(|holds| stored::is_held(store, job, holds));
     }
     Ok(listing)
 }

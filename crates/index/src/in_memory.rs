@@ -1,5 +1,7 @@
 //! The rule of `list`, for jobs that are not in a store.
 
+use std::cell::Cell;
+
 use evidence_bundle_format::{Event, JobId, Timestamp};
 use evidence_verify::{Digest, Verdict};
 use rusqlite::Connection;
@@ -9,6 +11,11 @@ use crate::conditions::conditions;
 use crate::entry::Gap;
 use crate::query::{Span, View};
 use crate::{Entry, EntryReader, Filter, IndexError, Listing, TextMatches, TextPattern, tables};
+
+thread_local! {
+    /// Making the tables takes longer than verifying a small bundle, so matchers share them.
+    static EMPTY_INDEX: Cell<Option<Connection>> = const { Cell::new(None) };
+}
 
 fn index_of(entries: impl IntoIterator<Item = Entry>) -> Result<Connection, IndexError> {
     let mut connection = Connection::open_in_memory()?;
@@ -32,7 +39,7 @@ pub fn list_entries<E: From<IndexError> + Send>(
     threads: usize,
     search: impl Fn(&str, &TextPattern) -> Result<TextMatches, E> + Sync,
 ) -> Result<Listing, E> {
-    let answered = answer(&index_of(entries)?, filter, now, threads, |job, text| {
+    let answered = answer(&index_of(entries)?, filter, now, false, threads, |job, text| {
         search(url_in(&job.place.name).unwrap_or_default(), text)
     });
     Ok(answered?.0)
@@ -82,15 +89,29 @@ impl<'a> Matcher<'a> {
             Some(_) if self.matches.count == 0 => Match::Maybe,
             _ => Match::Yes,
         };
-        let index = index_of([entry])?;
-        let view = View::new(&index, self.filter.within.as_ref())?;
-        let (conditions, all) = (conditions(&index, self.filter, now)?, Span::default());
-        Ok(by_text.min(if !view.passing(&conditions, all, None)?.is_empty() {
-            Match::Yes
-        } else if view.doubtful(&conditions, all, 1)?.is_empty() {
-            Match::No
-        } else {
-            Match::Maybe
-        }))
+        let connection = EMPTY_INDEX.take().map_or_else(|| index_of([]), Ok)?;
+        let by_rest = judge(&connection, &entry, self.filter, now)?;
+        EMPTY_INDEX.set(Some(connection));
+        Ok(by_text.min(by_rest))
     }
+}
+
+/// Leaves the index as it was.
+fn judge(
+    index: &Connection,
+    entry: &Entry,
+    filter: &Filter,
+    now: Timestamp,
+) -> Result<Match, IndexError> {
+    let index = index.unchecked_transaction()?;
+    tables::put(&index, "", "", Some(entry))?;
+    let view = View::new(&index, filter.within.as_ref())?;
+    let (conditions, all) = (conditions(&index, filter, now)?, Span::default());
+    Ok(if !view.passing(&conditions, all, None)?.is_empty() {
+        Match::Yes
+    } else if view.doubtful(&conditions, all, 1)?.is_empty() {
+        Match::No
+    } else {
+        Match::Maybe
+    })
 }

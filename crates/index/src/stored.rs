@@ -1,8 +1,10 @@
 //! Reading a job of a store.
 
-use evidence_bundle_format::layout;
+use std::collections::BTreeSet;
+
+use evidence_bundle_format::{JobId, layout};
 use evidence_store::platform::ChangeStamp;
-use evidence_store::{JobState, StoredJob};
+use evidence_store::{JobState, Store, StoredJob};
 use evidence_verify::{Integrity, Source, Verifier};
 
 use crate::entry::{DAMAGED, INTERRUPTED, RUNNING};
@@ -51,11 +53,12 @@ impl Entry {
 }
 
 /// A hold on one job of a run keeps them all.
-pub(crate) fn is_held(job: &StoredJob, listed: &ListedJob) -> bool {
-    let first = || job.first_job().ok().flatten().unwrap_or_else(|| job.clone());
-    if listed.first_job_id.is_none() && listed.continued_in.is_empty() {
-        job.is_held()
-    } else {
-        job.is_held() || first().with_linked_jobs().iter().any(StoredJob::is_held)
-    }
+pub(crate) fn is_held(store: &Store, listed: &ListedJob, holds: &BTreeSet<JobId>) -> bool {
+    let is_in_run = listed.first_job_id.is_some() || !listed.continued_in.is_empty();
+    let run = || {
+        let job = store.job(listed.job_id.clone());
+        job.first_job().ok().flatten().unwrap_or(job).with_linked_jobs()
+    };
+    holds.contains(&listed.job_id)
+        || (is_in_run && !holds.is_empty() && run().iter().any(|job| holds.contains(job.id())))
 }

@@ -6,9 +6,17 @@ use crate::query::View;
 use crate::tables::Term;
 use crate::{Filter, FilterError, IndexError};
 
-/// The statuses that the format and the index know. A host may end a job with another.
-pub const STATUSES: [&str; 7] =
-    ["succeeded", "failed", "cancelled", "loop_stopped", RUNNING, INTERRUPTED, DAMAGED];
+/// The statuses that the format, the recorder and the index give. A host may end a job with another.
+pub const STATUSES: [&str; 8] = [
+    "succeeded",
+    "failed",
+    "cancelled",
+    "loop_stopped",
+    "continued",
+    RUNNING,
+    INTERRUPTED,
+    DAMAGED,
+];
 /// How alike two words must be, from 0 to 1, for one to be offered in place of the other.
 const ALIKE: f64 = 0.75;
 

@@ -13,7 +13,7 @@ use evidence_signing::Signer;
 use evidence_store::{Store, StoredJob};
 use regex::Regex;
 
-use super::harness::{Bench, compare, figure, median, run};
+use super::harness::{Bench, Samples, compare, figure, median, run};
 use super::inputs::Shape;
 
 const JOBS: usize = 100_000;
@@ -21,8 +21,8 @@ const BUNDLES: usize = 10_000;
 /// Each file is named by one job in this many.
 const FILES: usize = 2000;
 
-/// The filters that the index answers. Each finds a page of many jobs, or all of a few.
-const INDEXED: [&str; 16] = [
+/// The filters that the index answers. All but the last find a page of many jobs, or a few.
+const INDEXED: [&str; 17] = [
     "--limit 50",
     "--agent agent-7 --limit 50",
     "--session agent:agent-7:s-107",
@@ -39,6 +39,7 @@ const INDEXED: [&str; 16] = [
     "--changed dir_7/PATH",
     "--agent nobody",
     "--agent agent-7 --status failed",
+    "--agent agent-7",
 ];
 
 /// The job of this number. One starts every ten minutes, and they differ in all that a filter asks.
@@ -141,7 +142,9 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
         "in an empty store",
         median(31, || kurahi(&empty, record))?,
     );
-    compare("`list --file --since`, just after jobs were added", time(11, &by_file)?, "`rg`", grep);
+    let after_a_job = (0..11).map(|_| kurahi(&home, record).and_then(|()| time(1, &by_file)));
+    let after_a_job = Samples::of(after_a_job.collect::<Result<_>>()?).percentile(50);
+    compare("`list --file --since`, just after a job was added", after_a_job, "`rg`", grep);
 
     let id = job_id(1)?;
     let quick = [

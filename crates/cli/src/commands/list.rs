@@ -21,7 +21,7 @@ Examples:
   kurahi evidence list --file '*.sql' --until 2027-01-31 --json
   kurahi evidence list s3://evidence/production --denied")]
 pub(crate) struct Args {
-    /// An archive, as s3://BUCKET/PREFIX or file:///FOLDER [default: the state folder]
+    /// An archive, as s3://BUCKET/PREFIX or a folder [default: the state folder]
     #[cfg(feature = "archive")]
     #[arg(conflicts_with = "reindex")]
     url: Option<String>,
@@ -46,7 +46,9 @@ impl Args {
     fn list(&self, context: &Context, filter: &Filter) -> Result<Listing> {
         #[cfg(feature = "archive")]
         if let Some(url) = &self.url {
-            let archive = super::remote::open(context, super::remote::parse(url)?)?;
+            let folder = evidence_archive::ArchiveUrl::of_folder(url.as_ref());
+            let url = folder.map_or_else(|| super::remote::parse(url), Ok)?;
+            let archive = super::remote::open(context, url)?;
             return archive.list_jobs(filter, output::show_progress()).map_err(
                 |error| match error {
                     evidence_archive::ArchiveError::Index(error) => listing_error(error),

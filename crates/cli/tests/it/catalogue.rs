@@ -71,6 +71,7 @@ fn an_archive_is_listed_and_searched() {
     for part in ["1.50 USD", "/one-0.zip\n    step 3, file.change: notes.txt\n", "not evidence"] {
         assert!(shown.contains(part), "{shown}");
     }
+    assert_eq!(sandbox.run(&["evidence", "list", "archive"]).stdout.matches(".zip").count(), 6);
     assert!(list(&["--status", "sucess"]).exits(2).stderr.contains("succeeded"));
 }
 

@@ -163,6 +163,9 @@ fn a_value_that_can_match_nothing_says_so() {
         assert!(home.list(&filter(query)).notes[0].ends_with(&format!("mean “{offer}”?")));
     }
     assert_eq!(home.ids(&filter("parent=par"))[0], "child");
+    home.run(3, json!({"jobId": "parent"}), "");
+    fs::remove_dir_all(home.store.find_job("parent").unwrap().folder()).unwrap();
+    assert_eq!(home.ids(&filter("parent=parent"))[0], "");
     for pairs in [&[("agent", "")][..], &[("since", "1d"), ("until", "2d")], &[("agnet", "a")]] {
         assert!(Filter::parse(pairs.iter().copied()).is_err());
     }

@@ -1,14 +1,24 @@
 //! Legal holds.
 
+use std::collections::BTreeSet;
+
+use evidence_bundle_format::JobId;
 use evidence_bundle_format::audit::JobAction;
 
 use crate::job::Mark;
 use crate::locks::OPERATOR_PATIENCE;
-use crate::{StoreError, StoredJob};
+use crate::{Store, StoreError, StoredJob};
+
+impl Store {
+    /// The jobs that have been put under a legal hold.
+    pub fn held_jobs(&self) -> Result<BTreeSet<JobId>, StoreError> {
+        Ok(self.jobs_named_in(&Mark::Held.folder(self))?.iter().map(|it| it.id().clone()).collect())
+    }
+}
 
 impl StoredJob {
     /// Whether the job is under a legal hold. In doubt, it is.
-    pub fn is_held(&self) -> bool {
+    pub(super) fn is_held(&self) -> bool {
         self.mark(Mark::Held).try_exists().unwrap_or(true)
     }
 
