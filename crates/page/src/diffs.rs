@@ -3,20 +3,27 @@
 use evidence_replay::{LineKind, ShownChange};
 use maud::{Markup, html};
 
-use crate::parts::{code, step_link};
+use crate::medium::Medium;
+use crate::parts::{code, within};
 
-pub(crate) fn section(changes: &[ShownChange]) -> Markup {
+pub(crate) fn section(changes: &[ShownChange], medium: Medium) -> Markup {
     html! {
         @if !changes.is_empty() {
             section #changes {
                 h2 { "Changes" }
-                @for change in changes { (diff(change)) }
+                (all(changes, medium))
             }
         }
     }
 }
 
-fn diff(change: &ShownChange) -> Markup {
+pub(crate) fn all(changes: &[ShownChange], medium: Medium) -> Markup {
+    let diffs = changes.iter().map(|change| diff(change, medium));
+    let (diffs, note) = within(medium.diff_bytes(), "change", diffs);
+    html! { (diffs) (note) }
+}
+
+fn diff(change: &ShownChange, medium: Medium) -> Markup {
     let class = |kind| match kind {
         LineKind::Position => Some("aside"),
         LineKind::Context => None,
@@ -25,7 +32,7 @@ fn diff(change: &ShownChange) -> Markup {
     };
     html! {
         .card.diff {
-            p { (code(&change.path)) " " span.aside { (change.caption) ", at step " (step_link(change.step)) } }
+            p { (code(&change.path)) " " span.aside { (change.caption) ", at step " (medium.step_link(change.step)) } }
             @if !change.lines.is_empty() {
                 pre { @for (kind, line) in &change.lines { span class=[class(*kind)] { (kind.sign()) (line) "\n" } } }
             }

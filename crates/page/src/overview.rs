@@ -5,7 +5,8 @@ use evidence_replay::{Account, Inspection, Message};
 use evidence_verify::schema::JobEnd;
 use maud::{Markup, html};
 
-use crate::parts::{code, quote, step_link, table, text};
+use crate::medium::Medium;
+use crate::parts::{code, quote, table, text};
 
 pub(crate) fn heading(job: &Inspection) -> Markup {
     let account = job.replay().account();
@@ -52,7 +53,7 @@ fn figures(account: &Account) -> Markup {
     }
 }
 
-pub(crate) fn exchange(account: &Account) -> Markup {
+pub(crate) fn exchange(account: &Account, medium: Medium) -> Markup {
     let summary = &account.summary;
     let end = account.end();
     html! {
@@ -61,7 +62,7 @@ pub(crate) fn exchange(account: &Account) -> Markup {
                 .card {
                     h2 { "What was asked" }
                     @match (&account.prompt, &summary.prompt_digest, summary.prompt_chars) {
-                        (Some(prompt), ..) => (message("The prompt", prompt)),
+                        (Some(prompt), ..) => (message("The prompt", prompt, medium)),
                         (None, Some(digest), Some(length @ 1..)) => p.aside {
                             "The prompt (" (count(length, "character"))
                             ") was recorded only as its SHA-256 digest: " (code(&digest.to_string()))
@@ -77,29 +78,29 @@ pub(crate) fn exchange(account: &Account) -> Markup {
                         p.aside { "The job’s own summary" }
                     }
                     @match &account.last_reply {
-                        Some(reply) => (message("The model’s last words", reply)),
+                        Some(reply) => (message("The model’s last words", reply, medium)),
                         None => p.aside { "No reply of the model was recorded." },
                     }
                 }
             }
-            @if let Some(end) = end { (outputs(end)) }
+            @if let Some(end) = end { (outputs(end, medium)) }
         }
     }
 }
 
-fn message(title: &str, message: &Message) -> Markup {
+fn message(title: &str, message: &Message, medium: Medium) -> Markup {
     html! {
         (quote(&message.text))
-        p.aside { (title) ", at step " (step_link(message.step)) @if message.clipped { " (clipped)" } }
+        p.aside { (title) ", at step " (medium.step_link(message.step)) @if message.clipped { " (clipped)" } }
     }
 }
 
-fn outputs(end: JobEnd<'_>) -> Markup {
+fn outputs(end: JobEnd<'_>, medium: Medium) -> Markup {
     let rows = end.outputs().into_iter().map(|(name, output)| {
         let digest = output.sha256().map(|digest| code(&digest.to_string()));
         let digest = digest.unwrap_or(html! { "the file was missing" });
         let size = html! { (output.size().map(number).unwrap_or_default()) };
         [text(&name), code(&output.path().unwrap_or_default()), size, digest]
     });
-    table(["Declared output", "Path", "Bytes:", "SHA-256"], rows)
+    table(medium, ["Declared output", "Path", "Bytes:", "SHA-256"], rows)
 }

@@ -2,6 +2,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use evidence_verify::Digest;
 use maud::{DOCTYPE, PreEscaped, html};
 
+use crate::medium::Medium;
+
 const STYLE: &str = concat!(include_str!("page.css"), include_str!("steps.css"));
 
 /// The document around a page's body: its style sheet and its content security policy.
@@ -11,21 +13,39 @@ const STYLE: &str = concat!(include_str!("page.css"), include_str!("steps.css"))
 pub struct Shell<'a> {
     /// Rules to add to the job page's own.
     pub style: &'a str,
-    /// A module script, which may compile WebAssembly. It must not hold `</script`.
+    /// A module script, which in a file may compile WebAssembly. It must not hold `</script`.
     pub script: Option<&'a str>,
 }
 
 impl Shell<'_> {
     /// The whole document. `title` is text, and `body` is trusted HTML.
     pub fn around(&self, title: &str, body: &str) -> String {
+        self.document(title, body, Medium::File)
+    }
+
+    /// The same for a page of a site, whose forms may be sent to that site.
+    pub fn served_around(&self, title: &str, body: &str) -> String {
+        self.document(title, body, Medium::Served)
+    }
+
+    /// The policy of such a page, for the server to send as a header too.
+    pub fn served_policy(&self) -> String {
+        self.policy(Medium::Served)
+    }
+
+    fn document(&self, title: &str, body: &str, medium: Medium) -> String {
+        // Without a referrer, a browser would not tell a site that a form is its own.
+        let referrer = if medium == Medium::Served { "same-origin" } else { "no-referrer" };
         let document = html! {
             (DOCTYPE)
             html lang="en" {
                 head {
                     meta charset="utf-8";
-                    meta http-equiv="Content-Security-Policy" content=(self.content_security_policy());
+                    meta http-equiv="Content-Security-Policy" content=(self.policy(medium));
                     meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta name="referrer" content="no-referrer";
+                    meta name="referrer" content=(referrer);
+                    // Or else a browser asks the server for one, against the policy.
+                    @if medium == Medium::Served { link rel="icon" href="data:,"; }
                     title { (title) }
                     style { (PreEscaped(self.whole_style())) }
                 }
@@ -40,13 +60,17 @@ impl Shell<'_> {
         document.into_string()
     }
 
-    pub(crate) fn content_security_policy(&self) -> String {
+    pub(crate) fn policy(&self, medium: Medium) -> String {
+        let (forms, images, wasm) = match medium {
+            Medium::File => ("'none'", "", " 'wasm-unsafe-eval'"),
+            Medium::Served => ("'self'", "; img-src data:", ""),
+        };
         let style = hash_source(&self.whole_style());
         let script = self.script.map(hash_source);
-        let script = script.map(|hash| format!("; script-src {hash} 'wasm-unsafe-eval'"));
+        let script = script.map(|hash| format!("; script-src {hash}{wasm}"));
         let script = script.unwrap_or_default();
         format!(
-            "default-src 'none'; base-uri 'none'; form-action 'none'; style-src {style}{script}"
+            "default-src 'none'; base-uri 'none'; form-action {forms}; style-src {style}{images}{script}"
         )
     }
 

@@ -1,66 +1,135 @@
-//! Every event, as one line that opens to show it in full.
+//! The list of steps, in a bounded number of bytes.
 
-use evidence_bundle_format::Event;
-use evidence_replay::words::{duration, number};
-use evidence_replay::{Details, Headline, Replay, Topic};
-use maud::{Markup, html};
+use std::cmp::Reverse;
 
-use crate::parts::tone_class;
+use evidence_replay::Details;
+use evidence_replay::words::{count, number};
+use maud::{Markup, PreEscaped, html};
 
-/// The browser lays out only the groups that are in sight. `steps.css` assumes this size.
-const STEPS_A_GROUP: usize = 50;
+use crate::JobPage;
+use crate::medium::Medium;
+use crate::rows::{Filter, Row};
 
-/// The filters are radio buttons that the style sheet reads, so they need no script.
-const FILTERS: [(&str, &str); 4] =
-    [("all", "All"), ("talk", "Messages"), ("tools", "Tools"), ("trouble", "Errors and denials")];
+/// A keyboard can leave the list at each group, and the browser lays out only the groups that are
+/// in sight. `steps.css` assumes this size.
+const ROWS_A_GROUP: usize = 25;
 
-pub(crate) fn section(replay: &Replay) -> Markup {
-    let total = replay.total();
-    html! {
-        section #steps {
-            h2 { "Steps " small { (number(total as u64)) } }
-            @for (filter, label) in FILTERS {
-                input #{ "show-" (filter) } type="radio" name="show" checked[filter == "all"];
-                label for={ "show-" (filter) } { (label) }
+/// Some rows, each drawn as fully as there was room for.
+pub(crate) struct List<'a> {
+    rows: &'a [Row],
+    /// Empty for a row that is left out.
+    drawn: Vec<String>,
+    opening: usize,
+}
+
+impl JobPage<'_> {
+    /// Rows get their lines first, and then their details. Both go to the `wanted` step, then to
+    /// the notable ones, then to the newest.
+    pub(crate) fn list<'a>(
+        &self,
+        rows: &'a [Row],
+        bytes: usize,
+        wanted: Option<usize>,
+        details: impl Fn(usize) -> Option<Details>,
+    ) -> List<'a> {
+        let is_wanted = |row: Row| wanted.is_some_and(|step| row.has(step));
+        let mut order: Vec<_> = (0..rows.len()).collect();
+        order.sort_by_cached_key(|&at| {
+            let row = rows[at];
+            Reverse((
+                is_wanted(row),
+                row.fault.is_some(),
+                self.job.replay().is_notable(row.step),
+                at,
+            ))
+        });
+        let (mut list, mut used) =
+            (List { rows, drawn: vec![String::new(); rows.len()], opening: 0 }, 0);
+        for &at in &order {
+            let line = self.bare_row(rows[at]).0;
+            // The last fifth is kept for details.
+            if used + line.len() > bytes / 5 * 4 {
+                break;
             }
-            .card.list tabindex="0" {
-                @for first in (1..=total).step_by(STEPS_A_GROUP) {
-                    .group {
-                        @for step in (first..=total).take(STEPS_A_GROUP) {
-                            (replay.read(step, |event| row(replay, step, event)).unwrap_or_default())
-                        }
-                    }
+            used += line.len();
+            list.drawn[at] = line.as_str().into();
+        }
+        for at in order {
+            let (row, line) = (rows[at], &mut list.drawn[at]);
+            let Some(PreEscaped(whole)) = self.whole_row(row, is_wanted(row), &details) else {
+                continue;
+            };
+            used = used + whole.len() - line.len();
+            if line.is_empty() || (used > bytes && !is_wanted(row)) {
+                break;
+            }
+            *line = whole.as_str().into();
+            list.opening += 1;
+        }
+        list
+    }
+
+    /// The heading and the filters. In a file, the style sheet reads which filter is the link's
+    /// target, so a link to a step brings all the steps back.
+    pub(crate) fn steps_heading(&self, chosen: Option<Filter>) -> Markup {
+        html! {
+            h2 {
+                "Steps " small {
+                    (number(self.job.replay().total() as u64))
+                    @if self.outline.rows.len() < self.job.replay().total() { ", with each result in its call’s row" }
                 }
             }
+            @for filter in Filter::ALL {
+                @let name = filter.name();
+                @let matching = self.outline.rows.iter().filter(|row| filter.matches(row)).count();
+                a.filter.none[matching == 0] #{ "show-" (name) }
+                    href=(if chosen.is_some() { format!("?show={name}#steps") } else { format!("#show-{name}") })
+                    aria-current=[(chosen == Some(filter)).then_some("true")]
+                { (format!("{filter:?}")) " " b { (number(matching as u64)) } }
+            }
+            p.nothing { "No step matches this filter." }
         }
     }
 }
 
-fn row(replay: &Replay, step: usize, event: &Event<'_>) -> Markup {
-    let (headline, details) =
-        (replay.headline(step).unwrap_or_else(|| Headline::of(event)), Details::of(event));
-    let kind = match replay.topic(step) {
-        Topic::User => "user",
-        Topic::Model => "model",
-        Topic::Call => "call",
-        Topic::Result => "result",
-        Topic::Policy | Topic::End | Topic::Other => "other",
-    };
-    html! {
-        details #{ "step-" (step) } .(kind) .(tone_class(headline.tone)) {
-            summary {
-                i { (step) }
-                span.tag { (headline.label) }
-                span.says {
-                    @if !headline.name.is_empty() { b { (headline.name) } " " }
-                    bdi { (headline.text) }
+impl List<'_> {
+    /// Adds the list to `out`, row by row, since it may be most of a large page.
+    pub(crate) fn write(self, medium: Medium, out: &mut String) {
+        let shown = self.rows.iter().zip(&self.drawn).filter(|(_, drawn)| !drawn.is_empty());
+        let shown: Vec<_> = shown.collect();
+        *out += &self.omissions(shown.len(), medium).0;
+        *out += r#"<div class="card list">"#;
+        let mut groups = shown.chunks(ROWS_A_GROUP).peekable();
+        while let Some(group) = groups.next() {
+            let skips = html! {
+                a.skip href="#after-steps" { "Skip the steps" }
+                @if let Some([(next, _), ..]) = groups.peek() {
+                    a.skip.on href={ "#step-" (next.step) } { "Skip to step " (next.step) }
                 }
-                i { (replay.elapsed_ms(step).map(duration).unwrap_or_default()) }
-            }
-            .whole {
-                // A parser drops the newline that opens a `pre`, so the text's own is kept.
-                @for (name, text) in &details.content { h3 { (name) } pre { "\n" (text) } }
-                p { @for (name, text) in &details.bookkeeping { (name) ": " (text) "\n" } }
+            };
+            out.extend([r#"<div class="group">"#, &skips.0]);
+            out.extend(group.iter().map(|(_, drawn)| drawn.as_str()).chain(["</div>"]));
+        }
+        *out += r#"</div><div id="after-steps" tabindex="-1"></div>"#;
+    }
+
+    fn omissions(&self, shown: usize, medium: Medium) -> Markup {
+        let rows = |rows: usize| count(rows as u64, "row");
+        html! {
+            @if self.opening < self.rows.len() {
+                p #left-out .notice.caution {
+                    b { "To stay light, this page leaves out the details of " (rows(shown - self.opening)) }
+                    @if shown < self.rows.len() { b { ", and " (rows(self.rows.len() - shown)) " altogether" } }
+                    ". Trouble, decisions and the user’s messages were kept first, and then the newest steps. "
+                    @match medium {
+                        Medium::Served => "Follow a step’s number to see it in full.",
+                        Medium::File => {
+                            "The verdict and all counts cover the whole job. To see any step, run "
+                            code { "kurahi evidence replay TARGET --step N" } " or "
+                            code { "kurahi evidence serve" } "."
+                        }
+                    }
+                }
             }
         }
     }

@@ -4,40 +4,41 @@ use evidence_replay::words::{duration, number};
 use evidence_replay::{Account, ToolTotals};
 use maud::{Markup, html};
 
-use crate::parts::{code, step_link, table, text};
+use crate::medium::Medium;
+use crate::parts::{code, table, text};
 
-pub(crate) fn files(account: &Account) -> Markup {
+pub(crate) fn files(account: &Account, medium: Medium) -> Markup {
     let rows = account.files().iter().map(|(path, file)| {
         let [edits, before, after] =
             [file.edits(), file.before(), file.after()].map(|it| text(&it));
-        [step_link(file.step), code(path), text(file.status().name()), edits, before, after]
+        [medium.step_link(file.step), code(path), text(file.status().name()), edits, before, after]
     });
     html! {
         section #files {
             h2 { "Files changed" }
             p.aside { (account.files_caveat()) }
-            (table(["Step:", "File", "Changed", "Edits", "Before", "After"], rows))
+            (table(medium, ["Step:", "File", "Changed", "Edits", "Before", "After"], rows))
         }
     }
 }
 
-pub(crate) fn decisions(account: &Account) -> Markup {
+pub(crate) fn decisions(account: &Account, medium: Medium) -> Markup {
     let mut decisions: Vec<_> = account.decisions.iter().collect();
     decisions.sort_by_key(|decision| !decision.is_notable());
     let rows = decisions.iter().map(|it| {
         let answer = html! { span.tag.denial[it.refused] { (it.answer) } };
-        [step_link(it.step), answer, text(it.source), code(&it.subject), text(&it.grounds)]
+        [medium.step_link(it.step), answer, text(it.source), code(&it.subject), text(&it.grounds)]
     });
     html! {
         section #decisions {
             h2 { "Policy decisions" }
             @if decisions.is_empty() { p.aside { "No permission, approval or loop stop was recorded." } }
-            (table(["Step:", "Decision", "Kind", "About", "Grounds"], rows))
+            (table(medium, ["Step:", "Decision", "Kind", "About", "Grounds"], rows))
         }
     }
 }
 
-pub(crate) fn tools(account: &Account) -> Markup {
+pub(crate) fn tools(account: &Account, medium: Medium) -> Markup {
     let tools = ToolTotals::of(&account.calls);
     let rows = tools.iter().map(|tool| {
         let figure = |count| html! { @if count > 0 { (number(count)) } };
@@ -49,13 +50,13 @@ pub(crate) fn tools(account: &Account) -> Markup {
             section #tools {
                 h2 { "Tools run" }
                 @if account.summary.tally.counts_incomplete { p.aside { "Only the calls that the log has are counted here." } }
-                (table(["Tool", "Calls:", "Failed:", "Unknown:", "Time:"], rows))
+                (table(medium, ["Tool", "Calls:", "Failed:", "Unknown:", "Time:"], rows))
             }
         }
     }
 }
 
-pub(crate) fn cost(account: &Account) -> Markup {
+pub(crate) fn cost(account: &Account, medium: Medium) -> Markup {
     let rows = account.summary.cost.rows().map(|[model, input, output, read, write, cost]| {
         [code(&model), text(&input), text(&output), text(&read), text(&write), text(&cost)]
     });
@@ -69,7 +70,7 @@ pub(crate) fn cost(account: &Account) -> Markup {
                 }
                 " Cost: " b { (text(&account.summary.cost_in_words())) } "."
             }
-            (table(["Model", "Input:", "Output:", "Cache read:", "Cache write:", "Cost:"], rows))
+            (table(medium, ["Model", "Input:", "Output:", "Cache read:", "Cache write:", "Cost:"], rows))
         }
     }
 }

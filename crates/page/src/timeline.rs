@@ -10,7 +10,8 @@ use evidence_replay::words::{duration, number};
 use evidence_replay::{Headline, Replay, Tone, ToolTotals, Topic};
 use maud::{Markup, html};
 
-use crate::parts::tone_class;
+use crate::medium::Medium;
+use crate::parts::{clipped, tone_class};
 
 /// The tools beyond this many share one lane.
 const MOST_TOOL_LANES: usize = 7;
@@ -18,6 +19,7 @@ const MOST_TOOL_LANES: usize = 7;
 const MOST_COLUMNS: usize = 240;
 /// Beyond this many columns, marks are too narrow for gaps and symbols.
 const MOST_ROOMY_COLUMNS: usize = 100;
+const NAME_BYTES: usize = 100;
 
 struct Lane {
     name: String,
@@ -41,7 +43,7 @@ struct Scale {
     columns: usize,
 }
 
-pub(crate) fn section(replay: &Replay) -> Markup {
+pub(crate) fn section(replay: &Replay, medium: Medium) -> Markup {
     let scale = Scale { steps: replay.total(), columns: replay.total().min(MOST_COLUMNS) };
     let mut lanes = lanes(replay, scale);
     lanes.retain(|lane| !lane.marks.is_empty());
@@ -59,7 +61,7 @@ pub(crate) fn section(replay: &Replay) -> Markup {
                 @for lane in &lanes {
                     span title=(lane.name) { (lane.name) }
                     svg.(lane.class) role="img" aria-label={ "The steps of " (lane.name) } {
-                        @for ((tone, _), mark) in &lane.marks { (draw(replay, scale, *tone, *mark)) }
+                        @for ((tone, _), mark) in &lane.marks { (draw(replay, scale, *tone, *mark, medium)) }
                     }
                 }
                 span {}
@@ -70,7 +72,11 @@ pub(crate) fn section(replay: &Replay) -> Markup {
 }
 
 fn lanes(replay: &Replay, scale: Scale) -> Vec<Lane> {
-    let lane = |name: &str, class| Lane { name: printable(name).into(), class, marks: [].into() };
+    let lane = |name: &str, class| Lane {
+        name: clipped(&printable(name), NAME_BYTES).into(),
+        class,
+        marks: [].into(),
+    };
     let [mut user, mut model, mut policy, mut end] =
         [("User", "user"), ("Model", "model"), ("Policy", "other"), ("End", "other")]
             .map(|(name, class)| lane(name, class));
@@ -128,16 +134,16 @@ fn symbol(tone: Tone) -> &'static str {
     }
 }
 
-fn draw(replay: &Replay, scale: Scale, tone: Tone, mark: Mark) -> Markup {
+fn draw(replay: &Replay, scale: Scale, tone: Tone, mark: Mark, medium: Medium) -> Markup {
     let left = scale.column(mark.first) as f64;
     let width = scale.column(mark.last) as f64 + 1.0 - left;
     let (top, height) = if tone == Tone::Routine { (7, 12) } else { (2, 22) };
     let middle = scale.percent(left + width / 2.0);
     html! {
         // The list of steps has the same links in a form that a keyboard can use.
-        a.(tone_class(tone)) href={ "#step-" (mark.shown) } tabindex="-1" {
+        a.(tone_class(tone)) href=(medium.step_href(mark.shown)) tabindex="-1" {
             @if let Some(Headline { label, name, text, .. }) = replay.headline(mark.shown) {
-                title { "Step " (mark.shown) ", " (label) ": " (name) " " (text) }
+                title { "Step " (mark.shown) ", " (label) ": " (clipped(&format!("{name} {text}"), NAME_BYTES)) }
             }
             rect x=(scale.percent(left)) width=(scale.percent(width)) y=(top) height=(height) {}
             @if tone != Tone::Routine {

@@ -139,6 +139,11 @@ impl Account {
         }
     }
 
+    /// The call that a step made.
+    pub fn call_at(&self, step: usize) -> Option<&Call> {
+        self.calls.get(self.calls.binary_search_by_key(&step, |call| call.step).ok()?)
+    }
+
     /// Every file that was read for an edit or named in one, whether or not it changed.
     pub fn files(&self) -> &BTreeMap<Text, TouchedFile> {
         &self.summary.files.by_name

@@ -35,6 +35,8 @@ pub struct Call {
     pub(crate) args_digest: Option<Digest>,
     /// The files that it edits (true), or that were only read for it.
     pub(crate) files: BTreeMap<Text, bool>,
+    /// The step of its result, if that is surely its own.
+    pub result_step: Option<usize>,
     /// The step from which it no longer counts as open.
     pub(crate) closed_at: Option<usize>,
 }
@@ -85,6 +87,7 @@ impl Call {
             is_obscured: call.is_obscured(),
             args_digest: call.args().digest(),
             files: BTreeMap::new(),
+            result_step: None,
             closed_at: None,
         }
     }
@@ -110,6 +113,7 @@ impl Call {
     }
 
     pub(crate) fn answer(&mut self, result: ToolResult<'_>) {
+        self.result_step = self.closed_at;
         self.error = result.error().as_str().map(|error| words::brief(&error));
         self.duration_ms = words::whole_millis(result.duration_ms());
     }

@@ -47,6 +47,23 @@ impl Inspection {
         Self { verdict, replay, children: Vec::new(), diffs: Vec::new() }
     }
 
+    /// The same for a page, which has no room for all of a long log. Beyond 12 MiB of lines, steps
+    /// keep only their headlines: the oldest first, and the [notable](Replay::is_notable) ones last.
+    /// `visit` sees every event.
+    pub fn bounded(
+        verifier: &Verifier,
+        source: Source<'_>,
+        mut visit: impl FnMut(&Event<'_>),
+    ) -> Self {
+        let mut replay = Replay::default();
+        let verdict = verifier.verify_with(source, |event| {
+            replay.observe(event);
+            replay.trim(12 << 20);
+            visit(event);
+        });
+        Self { verdict, replay, children: Vec::new(), diffs: Vec::new() }
+    }
+
     /// Adds the jobs that name this one as their parent, which only a store can tell.
     #[must_use]
     pub fn with_children(self, children: Vec<JobId>) -> Self {

@@ -1,11 +1,12 @@
 use evidence_bundle_format::{Event, EventKind, Timestamp, printable};
-use evidence_canonical_json::{Parser, Text};
+use evidence_canonical_json::Text;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::describe::classify;
+use crate::kept_lines::{KeptLines, read_line};
 use crate::summary::RUNNING;
-use crate::{Account, Headline, Tally, Tone, Topic, words};
+use crate::{Account, Headline, Outcome, Tally, Tone, Topic, words};
 
 /// A whole log, with the [`State`] after any step.
 ///
@@ -18,15 +19,17 @@ pub struct Replay {
     /// When the source says that the job started. If it does, time goes by its clock.
     reported_start: Option<Timestamp>,
     steps: Vec<Step>,
+    lines: KeptLines,
     /// For each call, the newest one that was open when it was made.
     open_before: Vec<Option<usize>>,
+    /// Each job of the run, with its first step.
+    parts: Vec<(String, usize)>,
     replies: History,
     statuses: History,
 }
 
 #[derive(Debug, Clone)]
 struct Step {
-    line: Box<str>,
     elapsed_ms: Option<u64>,
     topic: Topic,
     tone: Tone,
@@ -92,6 +95,7 @@ impl Replay {
         let mut open = open_calls.keys().rev().copied();
         let newest_open_call = open.next();
         match event.kind {
+            EventKind::JobStart => self.parts.push((event.job_id.to_string(), step)),
             EventKind::ToolCall => self.open_before.push(open.next()),
             EventKind::ModelTurn => {
                 let reply = account.last_reply.as_ref().filter(|reply| reply.step == step);
@@ -107,7 +111,6 @@ impl Replay {
             None => self.started.zip(event.time()),
         };
         self.steps.push(Step {
-            line: event.line.source().into(),
             elapsed_ms: span
                 .map(|(started, now)| (now.millis() - started.millis()).try_into().unwrap_or(0)),
             topic,
@@ -117,6 +120,33 @@ impl Replay {
             open_calls: open_calls.len(),
             newest_open_call,
         });
+        self.lines.push(event.line.source());
+    }
+
+    /// Lets go of lines until the rest fit in `bytes`. Each leaves its headline.
+    pub(crate) fn trim(&mut self, bytes: usize) {
+        let mut lines = std::mem::take(&mut self.lines);
+        lines.trim(bytes, |step| self.is_notable(step));
+        self.lines = lines;
+    }
+
+    /// Whether a reader would look at a step before the others: it is trouble, a decision, what the
+    /// user said or the end.
+    pub fn is_notable(&self, step: usize) -> bool {
+        self.tone(step) != Tone::Routine
+            || matches!(self.topic(step), Topic::User | Topic::Policy | Topic::End)
+            || self.account.call_at(step).is_some_and(|call| call.outcome != Outcome::Succeeded)
+    }
+
+    /// The step at which a job of the run starts.
+    pub fn first_step_of(&self, job: &str) -> Option<usize> {
+        self.parts.iter().find(|(id, _)| id == job).map(|(_, step)| *step)
+    }
+
+    /// About how much memory it takes.
+    pub fn bytes(&self) -> usize {
+        const BYTES_A_STEP: usize = 1 << 10;
+        self.lines.bytes() + self.total() * BYTES_A_STEP
     }
 
     /// The number of events, which is also the last step.
@@ -149,7 +179,7 @@ impl Replay {
         State {
             step,
             total: self.total(),
-            event: at.map(|at| &*at.line),
+            event: self.lines.line(step),
             elapsed_ms: self.elapsed_ms(step),
             status: self.statuses.at(step).cloned().unwrap_or_else(unfinished),
             tally: at.map(|at| at.tally).unwrap_or_default(),
@@ -177,18 +207,17 @@ impl Replay {
 
     /// A step on one line. Unlike [`Headline::of`], it says what an approval was about.
     pub fn headline(&self, step: usize) -> Option<Headline> {
-        let (mut headline, rulings) = (self.read(step, Headline::of)?, &self.account.decisions);
+        let (mut headline, rulings) = (self.lines.headline(step)?, &self.account.decisions);
         if let Ok(place) = rulings.binary_search_by_key(&step, |ruling| ruling.step) {
             headline.text = printable(&rulings[place].on_one_line()).into();
         }
         Some(headline)
     }
 
-    /// What `read` makes of a step's event, such as [`Details::of`](crate::Details::of).
+    /// What `read` makes of a step's event, such as [`Details::of`](crate::Details::of). A
+    /// [bounded](crate::Inspection::bounded) replay may no longer have it.
     pub fn read<T>(&self, step: usize, read: impl FnOnce(&Event<'_>) -> T) -> Option<T> {
-        // The line has passed the verifier's limit on nesting, whatever that was.
-        let mut parser = Parser::with_max_depth(usize::MAX);
-        Some(read(&Event::read(parser.parse(&self.step(step)?.line).ok()?).ok()?))
+        read_line(self.lines.line(step)?, read)
     }
 
     fn step(&self, step: usize) -> Option<&Step> {

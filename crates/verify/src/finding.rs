@@ -168,6 +168,10 @@ impl Report {
         self.outcomes.entry(check).or_insert(None);
     }
 
+    pub(crate) fn has_outcome(&self, check: Check) -> bool {
+        self.outcomes.contains_key(&check)
+    }
+
     pub(crate) fn outcome(&self, check: Check) -> Option<bool> {
         self.outcomes.get(&check).copied().unwrap_or(Some(false))
     }

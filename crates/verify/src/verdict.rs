@@ -203,6 +203,11 @@ impl Verdict {
         self.report.outcome(check)
     }
 
+    /// Whether a check has not passed only because an earlier fault kept it from being made.
+    pub fn was_prevented(&self, check: Check) -> bool {
+        !self.report.has_outcome(check)
+    }
+
     /// Everything that is wrong with the bundle itself, likely causes first.
     pub fn findings(&self) -> &[Finding] {
         &self.report.findings

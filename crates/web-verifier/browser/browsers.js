@@ -117,6 +117,11 @@ export const fill = (page, selector, text) =>
     text,
   );
 
+/** @type {(page: Page, ...keys: import("puppeteer-core").KeyInput[]) => Promise<void>} */
+export async function press(page, ...keys) {
+  for (const key of keys) await page.keyboard.press(key);
+}
+
 /**
  * Chooses files in a file field.
  * @type {(page: Page, id: string, ...paths: string[]) => Promise<void>}
@@ -142,7 +147,8 @@ export async function assertTextStaysText(page) {
   assert.ok(text.includes("</script></pre></title><img src=x onerror=alert(1)>"));
   assert.ok(text.includes("\\u{202e}gnp.exe"));
   assert.doesNotMatch(text, /(?![\n\t])[\p{Cc}\p{Bidi_Control}]/u);
-  const foreign = "main :is(img, script, a:not([href^='#'], [href^='/'], [href^='?']), a[href^='//'])";
+  const foreign =
+    "main :is(img, script, a:not([href^='#'], [href^='/'], [href^='./'], [href^='../api/'], [href^='?']), a[href^='//'])";
   assert.equal((await page.$$(foreign)).length, 0);
 }
 

@@ -7,6 +7,7 @@ import {
   assertPolicyHolds,
   assertTextStaysText,
   inEachBrowser,
+  press,
   textOf,
   textsOf,
   verdict,
@@ -15,20 +16,55 @@ import {
 import { evidence, recorded } from "./kurahi.js";
 
 const [example, hostile] = ["example", "hostile"].map(recorded);
-const view = (zip) => pathToFileURL(evidence("view", zip, "--out", `${zip}.html`).path).href;
+const view = (zip, ...more) => pathToFileURL(evidence("view", zip, "--out", `${zip}.html`, ...more).path).href;
 
 inEachBrowser((browser) => {
-  test("the job page gives the verdict and signer, and its timeline leads to the steps", () =>
+  test("the job page gives the verdict and signer, and its timeline opens the steps", () =>
     withPage(browser(), view(example), async (page) => {
       const native = evidence("verify", example);
       assert.equal(await verdict(page), native.verdict);
       assert.equal(await textOf(page, "#verdict code"), native.manifest.signer.keyId);
       await page.click("#timeline a.denial");
-      assert.match(await textOf(page, "details:target"), /only staging was asked for/);
-      await page.click("label[for=show-trouble]");
-      // A script in a file has its snapshots read late, which the page cautions about.
-      assert.deepEqual(await textsOf(page, "details .tag"), ["snapshot", "failed", "denied", "failed"]);
+      assert.match(await textOf(page, "details[open]"), /only staging was asked for/);
     }));
+
+  test("a link to a result opens the row that it shares with its call", () =>
+    withPage(browser(), `${view(example)}#step-5`, async (page) => {
+      await page.waitForSelector("details[open]");
+      assert.deepEqual(await textsOf(page, "details[open] h3"), ["Step 3, the call", "Step 5, its result"]);
+    }));
+
+  test("each filter shows as many rows as it says, also after a link to another row", () =>
+    withPage(browser(), `${view(example)}#step-2`, async (page) => {
+      for (const filter of ["all", "messages", "tools", "decisions", "trouble"]) {
+        await page.click(`#show-${filter}`);
+        assert.equal(`${(await textsOf(page, ".row")).length}`, await textOf(page, `#show-${filter} b`), filter);
+      }
+      // A script in a file has its snapshots read late, which the page cautions about.
+      assert.deepEqual(await textsOf(page, ".row .tag"), ["snapshot", "failed", "failed", "denied"]);
+      await page.click("#timeline a.routine");
+      assert.equal((await textsOf(page, "details[open]:has(:target)")).length, 1);
+    }));
+
+  test("a keyboard opens a step, and gets past the others", () =>
+    withPage(browser(), view(example), async (page) => {
+      await page.focus("#show-trouble");
+      await press(page, "Tab", "Tab", "Enter");
+      assert.deepEqual(await textsOf(page, "details[open] h3"), ["Step 1"]);
+      await page.focus("#show-trouble");
+      await press(page, "Tab", "Enter", "Tab");
+      assert.ok(await page.$("#files :focus"));
+    }));
+
+  test("a PASS looks like a full one only if its signer is trusted", async () => {
+    const colours = new Set();
+    for (const trust of [[], ["--trust-key", evidence("key", "show").keyId]]) {
+      await withPage(browser(), view(example, ...trust), async (page) => {
+        colours.add(await page.$eval(".word", (word) => getComputedStyle(word).backgroundColor));
+      });
+    }
+    assert.equal(colours.size, 2);
+  });
 
   test("the job page fits a phone, whatever was recorded", async () => {
     for (const zip of [example, hostile]) {

@@ -28,6 +28,14 @@ impl TargetArgs {
         Target::open(context, &verifier, &self.target)?.inspect(&verifier, add)
     }
 
+    /// The job, with all that a page shows of it and no more.
+    pub(crate) fn inspect_for_page(self, context: &Context) -> Result<Inspection> {
+        let verifier = self.options.verifier()?;
+        let target = Target::open(context, &verifier, &self.target)?;
+        let job = Inspection::bounded(&verifier, target.source(), |_| {});
+        target.add_to(job, &verifier, Additions { children: true, diffs: true })
+    }
+
     pub(crate) fn with_changes<T>(
         self,
         context: &Context,
@@ -92,7 +100,15 @@ impl Target {
 
     /// Reads it for showing, with what the store knows of a job that has no manifest.
     pub(crate) fn inspect(&self, verifier: &Verifier, add: Additions) -> Result<Inspection> {
-        let mut job = Inspection::of(verifier, self.source());
+        self.add_to(Inspection::of(verifier, self.source()), verifier, add)
+    }
+
+    fn add_to(
+        &self,
+        mut job: Inspection,
+        verifier: &Verifier,
+        add: Additions,
+    ) -> Result<Inspection> {
         if let Some(state) = self.stored().map(StoredJob::state).transpose()? {
             job = job.in_store(state.is_abandoned(), state.alarm());
         }
