@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 source .ci/lib.sh
 
-debian chromium firefox-esr openssl
+debian chromium faketime firefox-esr openssl
 command -v npm >/dev/null || debian nodejs npm
 if [ -z "${WASM_TOOLCHAIN:-}" ] && [ ! -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)" ]; then
   conda wasm rust=1.96 rust-std-wasm32-unknown-unknown=1.96
@@ -20,5 +20,5 @@ npm ci --no-audit --no-fund
 npm run lint
 # That rule asks for an order of selectors that would scatter the rules of each component.
 biome=$PWD/node_modules/.bin/biome
-(cd ../page && "$biome" lint --error-on-warnings --skip=style/noDescendingSpecificity src)
+(cd .. && "$biome" lint --error-on-warnings --skip=style/noDescendingSpecificity page/src http/src)
 npm test

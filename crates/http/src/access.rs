@@ -1,16 +1,15 @@
 //! What a caller may do, and whose jobs it may see.
 
 use std::str::FromStr;
-use std::sync::Arc;
 
 use evidence_bundle_format::audit::job_of;
 use evidence_bundle_format::{Body, Event, LogFollower};
-use evidence_canonical_json::Value;
+use evidence_canonical_json::{Text, Value};
+use evidence_index::Sessions;
 use evidence_recorder::Sender;
 use evidence_store::{Store, StoredJob};
 
 use serde::{Deserialize, Serialize};
-use wildmatch::WildMatch;
 
 /// What a credential may do.
 #[derive(
@@ -51,7 +50,7 @@ pub struct Access {
     pub(crate) scope: Scope,
     pub(crate) identity: Option<String>,
     /// `None` is no limit.
-    sessions: Option<Arc<[SessionPattern]>>,
+    pub(crate) sessions: Option<Sessions>,
 }
 
 impl Access {
@@ -67,8 +66,7 @@ impl Access {
     /// a `:` names an agent: the `NAME` of a key `agent:NAME:…`, else the job's `agent`.
     #[must_use]
     pub fn limited_to(self, patterns: impl IntoIterator<Item: AsRef<str>>) -> Self {
-        let patterns = patterns.into_iter().map(|pattern| SessionPattern::new(pattern.as_ref()));
-        Self { sessions: Some(patterns.collect()), ..self }
+        Self { sessions: Some(Sessions::new(patterns)), ..self }
     }
 
     /// Names the caller in the audit entries of its exports, and in the jobs that it records. Callers
@@ -82,7 +80,7 @@ impl Access {
     pub(crate) fn sender(&self, source: &'static str) -> Sender {
         let (sender, access) =
             (Sender::named(self.identity.as_deref().unwrap_or("unnamed"), source), self.clone());
-        sender.limited_to(move |key, agent| access.sees(&Session::new(key, agent)))
+        sender.limited_to(move |key, agent| access.sees(key, agent))
     }
 
     /// Only the log's first line decides. So nothing else about a hidden job, such as its size or
@@ -90,7 +88,7 @@ impl Access {
     pub(crate) fn sees_job(&self, job: &StoredJob) -> bool {
         match &self.sessions {
             None => job.exists(),
-            Some(_) => Session::of_job(job).is_some_and(|session| self.sees(&session)),
+            Some(_) => session_of(job).is_some_and(|[key, agent]| self.sees(&key, &agent)),
         }
     }
 
@@ -98,53 +96,22 @@ impl Access {
     pub(crate) fn sees_entry(&self, store: &Store, entry: Value<'_>) -> bool {
         let job = || Some(store.job(job_of(entry).as_str()?.parse().ok()?));
         self.sessions.is_none()
-            || entry.field("scope").as_str().is_some_and(|key| self.sees(&Session::new(&key, "")))
+            || entry.field("scope").as_str().is_some_and(|key| self.sees(&key, ""))
             || job().is_some_and(|job| self.sees_job(&job))
     }
 
-    fn sees(&self, session: &Session) -> bool {
-        let matches = |pattern: &SessionPattern| match pattern {
-            SessionPattern::Key(glob) => glob.matches(&session.key),
-            SessionPattern::Agent(glob) => glob.matches(&session.agent),
-        };
-        self.sessions.as_deref().is_none_or(|patterns| patterns.iter().any(matches))
+    fn sees(&self, key: &str, agent: &str) -> bool {
+        self.sessions.as_ref().is_none_or(|sessions| sessions.include(key, agent))
     }
 }
 
-#[derive(Debug)]
-enum SessionPattern {
-    Key(WildMatch),
-    Agent(WildMatch),
-}
-
-impl SessionPattern {
-    fn new(pattern: &str) -> Self {
-        let glob = WildMatch::new_case_insensitive(pattern);
-        if pattern.contains(':') { Self::Key(glob) } else { Self::Agent(glob) }
-    }
-}
-
-struct Session {
-    key: String,
-    agent: String,
-}
-
-impl Session {
-    fn new(key: &str, agent: &str) -> Self {
-        let mut parts = key.split(':');
-        let names_agent = parts.next().is_some_and(|kind| kind.eq_ignore_ascii_case("agent"));
-        let agent = parts.next().filter(|_| names_agent).unwrap_or(agent);
-        Self { key: key.to_owned(), agent: agent.to_owned() }
-    }
-
-    /// What a sound `job.start` says. The manifest has a session too, but nothing signs that.
-    fn of_job(job: &StoredJob) -> Option<Self> {
-        let read = |line: Value<'_>| {
-            let event = Event::read(line).ok()?;
-            let Body::JobStart(start) = event.body() else { return None };
-            let [key, agent] = [start.session_key(), start.agent()].map(Option::unwrap_or_default);
-            LogFollower::default().follow(&event).is_empty().then(|| Self::new(&key, &agent))
-        };
-        job.first_line(read).ok()??
-    }
+/// The session key and agent of a sound `job.start`. The manifest has them too, but unsigned.
+fn session_of(job: &StoredJob) -> Option<[Text; 2]> {
+    let read = |line: Value<'_>| {
+        let event = Event::read(line).ok()?;
+        let Body::JobStart(start) = event.body() else { return None };
+        let session = [start.session_key(), start.agent()].map(Option::unwrap_or_default);
+        LogFollower::default().follow(&event).is_empty().then_some(session)
+    };
+    job.first_line(read).ok()??
 }

@@ -11,15 +11,22 @@ use crate::{Receiver, routes};
 #[derive(Clone)]
 pub struct Api {
     pub(crate) store: Store,
-    verifier: Arc<Verifier>,
-    publishes_key: bool,
+    pub(crate) verifier: Arc<Verifier>,
+    pub(crate) publishes_key: bool,
+    pub(crate) lists_jobs: bool,
     receiver: Option<Receiver>,
 }
 
 impl Api {
     /// The API with the default verifier, signing with the store's key.
     pub fn new(store: Store) -> Self {
-        Self { store, verifier: Arc::default(), publishes_key: true, receiver: None }
+        Self {
+            store,
+            verifier: Arc::default(),
+            publishes_key: true,
+            lists_jobs: true,
+            receiver: None,
+        }
     }
 
     /// Judges jobs by this verifier's trusted keys and limits.
@@ -46,10 +53,24 @@ impl Api {
         Self { publishes_key: false, ..self }
     }
 
+    /// Leaves out `GET /api/jobs`, likewise.
+    #[must_use]
+    pub fn without_list_route(self) -> Self {
+        Self { lists_jobs: false, ..self }
+    }
+
     /// The routes, to merge into a host's router. They answer 401 unless the request has an
     /// [`Access`](crate::Access) among its extensions. Paths that they do not know are left to the host.
     pub fn router<S: Clone + Send + Sync + 'static>(self) -> Router<S> {
-        let reading = routes::router(self.store, self.verifier, self.publishes_key);
+        self.router_with(Router::new())
+    }
+
+    /// The same, with `more` routes that read the store.
+    pub(crate) fn router_with<S: Clone + Send + Sync + 'static>(
+        self,
+        more: routes::Routes,
+    ) -> Router<S> {
+        let reading = routes::router(&self, more);
         self.receiver.map(Receiver::router).into_iter().fold(reading, Router::merge)
     }
 }

@@ -21,6 +21,8 @@ pub(crate) struct Lanes {
     pub(crate) quick: Lane,
     /// Verifying a whole log.
     pub(crate) reading: Lane,
+    /// Asking the index, which may first have a whole store to read.
+    pub(crate) search: Lane,
     pub(crate) export: Lane,
 }
 
@@ -28,7 +30,12 @@ impl Default for Lanes {
     fn default() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         // One export already compresses on every core.
-        Self { quick: Lane::new(8 * cores), reading: Lane::new(2 * cores), export: Lane::new(2) }
+        Self {
+            quick: Lane::new(8 * cores),
+            reading: Lane::new(2 * cores),
+            search: Lane::new(2 * cores),
+            export: Lane::new(2),
+        }
     }
 }
 

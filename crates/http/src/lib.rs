@@ -1,4 +1,4 @@
-//! A store's evidence over HTTP: summaries, pages of events, the job page, exports and the state
+//! A store's evidence over HTTP: a search of its jobs, summaries, pages of events, the job page, exports and the state
 //! of the audit chain. Every answer about a job carries that job's verdict.
 //!
 //! An [`Api`] gives an axum router, which a gateway mounts behind its own authorisation. That
@@ -29,6 +29,7 @@ mod access;
 mod api;
 mod cache;
 mod lane;
+mod pages;
 mod receiver;
 mod reply;
 mod request;

@@ -3,9 +3,11 @@
 use std::fmt::Display;
 use std::time::Duration;
 
+use axum::Extension;
 use axum::body::Body;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use evidence_index::IndexError;
 use evidence_store::StoreError;
 use evidence_verify::{Completeness, Defect, Integrity, Origin, Verdict};
 use serde::Serialize;
@@ -131,6 +133,15 @@ impl From<StoreError> for Rejection {
     }
 }
 
+impl From<IndexError> for Rejection {
+    fn from(error: IndexError) -> Self {
+        match error {
+            IndexError::Filter(error) => Self::BadRequest(error.to_string()),
+            other => Self::internal(other),
+        }
+    }
+}
+
 #[derive(Serialize)]
 struct Envelope<T> {
     ok: bool,
@@ -145,6 +156,10 @@ struct Refusal<'a> {
     verification: Option<&'a Verification>,
 }
 
+/// Why a request was refused. It goes with the answer, so that a browser can be given a page.
+#[derive(Clone)]
+pub(crate) struct Reason(pub(crate) String);
+
 impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         let verification = match &self {
@@ -154,7 +169,8 @@ impl IntoResponse for Rejection {
         let body = Refusal { error: self.to_string(), verification };
         // Strings and flags always serialize.
         let body = serde_json::to_vec(&Envelope { ok: false, body }).unwrap_or_default();
-        let response = (self.status(), json(body)).into_response();
+        let reason = Extension(Reason(self.to_string()));
+        let response = (self.status(), reason, json(body)).into_response();
         match verification {
             Some(verification) => verification.mark(response),
             None => response,
@@ -174,14 +190,6 @@ pub(crate) fn success(body: impl Serialize) -> Reply {
 
 pub(crate) fn json(text: impl Into<Body>) -> Response {
     ([(header::CONTENT_TYPE, "application/json; charset=utf-8")], text.into()).into_response()
-}
-
-pub(crate) fn html(page: impl Into<Body>, policy: &str) -> Response {
-    let headers = [
-        (header::CONTENT_TYPE, "text/html; charset=utf-8"),
-        (header::CONTENT_SECURITY_POLICY, &format!("{policy}; frame-ancestors 'none'")),
-    ];
-    (headers, page.into()).into_response()
 }
 
 /// Adds the headers that every answer has.

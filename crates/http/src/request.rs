@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use axum::body::{Bytes, HttpBody};
 use axum::extract::{DefaultBodyLimit, FromRequest, FromRequestParts, Path, Query, Request};
-use axum::http::StatusCode;
+use axum::http::header::{self, AsHeaderName};
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
 use evidence_bundle_format::JobId;
 
 use crate::reply::Rejection;
@@ -74,7 +75,8 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
 }
 
 /// The query string.
-pub(crate) struct Parameters(Vec<(String, String)>);
+#[derive(Clone)]
+pub(crate) struct Parameters(pub(crate) Vec<(String, String)>);
 
 impl<S: Sync> FromRequestParts<S> for Parameters {
     type Rejection = Rejection;
@@ -108,6 +110,22 @@ impl Parameters {
         let read = |text: &str| text.parse().ok().filter(|n| range.contains(n)).ok_or_else(refusal);
         self.text(name)?.map(read).transpose()
     }
+}
+
+/// A header, if it is text.
+pub(crate) fn header_text(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    headers.get(name)?.to_str().ok()
+}
+
+/// Whether a request is for something to show to a person.
+pub(crate) fn is_from_browser(request: &Request) -> bool {
+    header_text(request.headers(), header::ACCEPT).is_some_and(|types| types.contains("text/html"))
+}
+
+/// The job that a path of the stand-alone server is about.
+pub(crate) fn job_in(path: &str) -> Option<JobId> {
+    let rest = path.strip_prefix("/evidence/").or(path.strip_prefix("/api/jobs/"))?;
+    rest.split('/').next()?.parse().ok()
 }
 
 /// A body that is small and arrives promptly.

@@ -73,6 +73,7 @@ fn finished_job(bench: &Bench, events: usize) -> Result<()> {
     let routes = [
         ("summary", job.clone(), vec!["evidence", "verify", &id]),
         ("job page", format!("/evidence/{id}"), vec!["evidence", "view", &id, "--out", "job.html"]),
+        ("download", format!("{job}/bundle"), vec!["evidence", "export", &id, "--out", "job.zip"]),
         ("export", format!("{job}/export"), vec!["evidence", "export", &id, "--out", "job.zip"]),
     ];
     for (name, path, command) in routes {
@@ -81,6 +82,9 @@ fn finished_job(bench: &Bench, events: usize) -> Result<()> {
         compare(&format!("First {what}"), median(1, || server.ask(&path))?, &other, theirs);
         server.load(&format!("Repeated {what}"), || path.clone())?;
     }
+    let step = || format!("/evidence/{id}?step={}", fastrand::usize(1..=events));
+    server.load(&format!("The job page at any step of {events}"), step)?;
+    server.load("The list of jobs", || "/api/jobs".to_owned())?;
     let page = || format!("{job}/events?from={}", fastrand::usize(1..=events - 99));
     server.load(&format!("A page of 100 out of {events} events"), page)
 }

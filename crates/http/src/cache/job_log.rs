@@ -1,15 +1,14 @@
 //! A job's verdict and summary, and where each of its events lies.
 
-use std::fs::File;
-use std::io::{BufReader, Read, Seek, SeekFrom};
-use std::ops::Range;
+use std::io::Read;
 
-use evidence_bundle_format::{Event, EventKind, Lines, Manifest};
+use evidence_bundle_format::{EventKind, Manifest};
 use evidence_hash_chain::Digest;
 use evidence_replay::{Summary, summarise};
 use evidence_store::StoreError;
 use evidence_verify::{Integrity, Source, Verdict};
 
+use super::line::{Line, line_finder, open_at};
 use super::{Job, Reading};
 use crate::reply::Verification;
 
@@ -17,7 +16,6 @@ use crate::reply::Verification;
 const PAGE_BYTES: u64 = 16 << 20;
 /// About what a summary keeps of a file, besides the copies of its name.
 const FILE_BYTES: usize = 1 << 10;
-const BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
 pub(crate) struct JobLog {
@@ -29,39 +27,8 @@ pub(crate) struct JobLog {
     so_far: Option<Verdict>,
 }
 
-/// The line of an event that the verifier read.
-#[derive(Clone)]
-struct Line {
-    place: Range<u64>,
-    /// Of the event's text, which lacks the white space around it.
-    digest: Digest,
-}
-
 fn can_resume(verdict: &Verdict) -> bool {
     verdict.integrity() == Integrity::Unsigned && verdict.facts().continued_in.is_none()
-}
-
-fn open_at(job: &Job, start: u64) -> Option<File> {
-    let mut file = File::open(job.stored.log_path()).ok()?;
-    file.seek(SeekFrom::Start(start)).ok().map(|_| file)
-}
-
-/// Finds the lines of the events that the verifier hands on, which come in order from `start`.
-fn line_finder(job: &Job, start: u64) -> impl FnMut(&Event<'_>) -> Line {
-    let log = open_at(job, start).map(|log| BufReader::with_capacity(BUFFER_BYTES, log));
-    let mut lines = log.map(|log| Lines::new(log, job.verifier.limits.line_bytes));
-    let mut find = move |text: &str| loop {
-        // Lines that are no events, which the verifier skips, may come first.
-        let line = lines.as_mut()?.next_line().ok()?.filter(|line| line.is_ended)?;
-        if line.bytes.trim_ascii() == text.as_bytes() {
-            return Some(start + line.offset..start + line.offset + line.bytes.len() as u64 + 1);
-        }
-    };
-    move |event| {
-        // A line that has just been changed gets no place, so it is never served.
-        let text = event.line.source();
-        Line { place: find(text).unwrap_or_default(), digest: Digest::of(text) }
-    }
 }
 
 impl Reading for JobLog {

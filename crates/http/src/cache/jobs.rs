@@ -24,6 +24,12 @@ pub(crate) struct Job {
     pub(crate) verifier: Arc<Verifier>,
 }
 
+impl AsRef<Self> for Job {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
 impl Watched for Job {
     fn store(&self) -> &Store {
         self.stored.store()
@@ -67,22 +73,23 @@ impl<T> Places<T> {
     }
 }
 
-impl<T: Reading<Watched = Job>> JobCache<T> {
+impl<T: Reading<Watched: AsRef<Job>>> JobCache<T> {
     pub(crate) async fn get(
         &self,
         lane: &Lane,
-        job: &Job,
+        job: &T::Watched,
         found: &Stamps,
     ) -> Result<Arc<T>, Rejection> {
-        let (places, id) = (self.0.clone(), job.stored.id().clone());
+        let (places, id) = (self.0.clone(), job.as_ref().stored.id().clone());
         let place = lock(&places).touch(&id, None);
         let count = move |new: &T| _ = lock(&places).touch(&id, Some(new.bytes()));
         place.get(lane, job.clone(), found, count).await
     }
 
-    pub(crate) async fn forget(&self, job: &Job) {
-        let place = lock(&self.0).touch(job.stored.id(), None);
-        place.forget().await;
+    /// Drops the reading of a job that is gone, or that its files turned out to contradict.
+    pub(crate) fn forget(&self, id: &JobId) {
+        let mut places = lock(&self.0);
+        places.bytes -= places.jobs.pop(id).map_or(0, |(_, bytes)| bytes);
     }
 }
 

@@ -6,9 +6,11 @@
 //! so that goes on for [`EXTEND_FOR_MILLIS`] at most, and lines are checked again as they are served.
 
 mod audit;
+mod children;
 mod job_log;
 mod job_page;
 mod jobs;
+mod line;
 mod stamps;
 
 use std::sync::Arc;
@@ -18,6 +20,7 @@ use evidence_store::{Store, StoreError};
 use tokio::sync::Mutex;
 
 pub(crate) use self::audit::{AuditState, Link};
+pub(crate) use self::children::{Children, Parent};
 pub(crate) use self::job_log::JobLog;
 pub(crate) use self::job_page::JobPage;
 pub(crate) use self::jobs::{Job, JobCache};

@@ -1,19 +1,27 @@
-//! Exporting a job into the state folder.
+//! Exporting a job into the state folder, or to the caller.
 
-use std::io::{self, ErrorKind};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek};
 use std::path::PathBuf;
 
+use axum::body::Body;
+use axum::http::header;
+use evidence_bundle_format::audit::JobAction;
 use evidence_export::{ExportError, Exported, Exporter, Format};
 use evidence_store::{AtPath, JobState, StoreError, StoredJob, decoded};
+use futures_util::stream;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tempfile::NamedTempFile;
 
 use super::job::About;
 use super::shared::State;
+use crate::Access;
 use crate::cache::{Job, JobLog, Reading};
 use crate::reply::{Rejection, Reply};
 use crate::request::{Admin, Named, SmallBody};
+
+const PIECE_BYTES: u64 = 256 << 10;
 
 #[derive(Serialize)]
 struct Export {
@@ -32,24 +40,71 @@ pub(super) async fn export(
         let expected = r#"the body must be empty, {"format": "zip"} or {"format": "dir"}"#;
         Rejection::BadRequest(format!("{expected}: {cause}"))
     })?;
+    let make = move |job: &Job, log: &JobLog, identity| {
+        let exported = write(&job.stored, format, identity)?;
+        let warnings = exported.contents.warnings();
+        Ok(About::new(job, log, Export { exported, warnings }).reply())
+    };
+    exporting(&shared, access, named, make).await?
+}
+
+/// The zip itself. It is made whole first, so that a refusal cannot come after half of it.
+pub(super) async fn bundle(shared: State, Admin(access): Admin, named: Named) -> Reply {
+    let make = |job: &Job, log: &JobLog, identity: Option<String>| {
+        let (zip, bytes) = nameless_zip(&job.stored, identity.as_deref())?;
+        let headers = [
+            (header::CONTENT_TYPE, "application/zip".to_owned()),
+            (header::CONTENT_LENGTH, bytes.to_string()),
+            (
+                header::CONTENT_DISPOSITION,
+                format!("attachment; filename=\"{}.zip\"", job.stored.id()),
+            ),
+        ];
+        Ok((zip, log.verification.mark(headers)))
+    };
+    let (zip, answer) = exporting(&shared, access, named, make).await?;
+    let pieces = stream::try_unfold((zip, shared), |(zip, shared)| async move {
+        let read = move || {
+            let mut piece = Vec::new();
+            (&zip).take(PIECE_BYTES).read_to_end(&mut piece).map_err(Rejection::internal)?;
+            Ok((piece, zip))
+        };
+        let (piece, zip) = shared.lanes.quick.run(read).await?;
+        Ok::<_, Rejection>((!piece.is_empty()).then_some((piece, (zip, shared))))
+    });
+    Ok(answer.map(|_| Body::from_stream(pieces)))
+}
+
+/// Runs `make` for a job that may be exported, with the name of who asks.
+async fn exporting<T: Send + 'static>(
+    shared: &State,
+    access: Access,
+    named: Named,
+    make: impl FnOnce(&Job, &JobLog, Option<String>) -> Result<T, ExportError> + Send + 'static,
+) -> Result<T, Rejection> {
     let identity = access.identity.clone();
     let (job, stamps) = shared.find(access, named).await?;
     let log = shared.logs.get(&shared.lanes.reading, &job, &stamps).await?;
     let export = move || {
         check(&job, &log)?;
-        match write(&job.stored, format, identity) {
-            Ok(exported) => {
-                let warnings = exported.contents.warnings();
-                About::new(&job, &log, Export { exported, warnings }).reply()
-            }
-            Err(error @ ExportError::HoldsSecret { .. }) => {
-                Err(Rejection::HoldsSecret(error.to_string()))
-            }
+        make(&job, &log, identity).or_else(|error| match error {
+            ExportError::HoldsSecret { .. } => Err(Rejection::HoldsSecret(error.to_string())),
             // The job may have changed since it was read, which is no fault of the server's.
-            Err(error) => check(&job, &JobLog::read(&job)?).and(Err(Rejection::internal(error))),
-        }
+            _ => check(&job, &JobLog::read(&job)?).and(Err(Rejection::internal(error))),
+        })
     };
     shared.lanes.export.run(export).await
+}
+
+/// A bundle and its size, in a file that has no name, so that not even a crash leaves a copy.
+fn nameless_zip(job: &StoredJob, identity: Option<&str>) -> Result<(File, u64), ExportError> {
+    let (audit, home) = (job.store().audit(), job.store().home());
+    audit.write_waiting()?;
+    let mut zip = tempfile::tempfile_in(home).at(home)?;
+    let events = Exporter::new(job.store())?.write_zip(job, &zip)?.manifest.events;
+    let bytes = zip.stream_position().and_then(|bytes| zip.rewind().map(|()| bytes)).at(home)?;
+    audit.append_own_or_defer(identity, &job.entry(JobAction::Exported, Some(events)))?;
+    Ok((zip, bytes))
 }
 
 fn format_in(body: &[u8]) -> io::Result<Format> {

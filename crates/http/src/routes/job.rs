@@ -1,21 +1,17 @@
 //! Reading a job.
 
-use std::sync::LazyLock;
-
 use axum::response::Response;
 use evidence_bundle_format::{JobId, Manifest};
 use evidence_replay::Summary;
 use serde::Serialize;
 
-use super::shared::{ATTEMPTS, State};
+use super::shared::State;
 use crate::cache::{Job, JobLog};
 use crate::reply::{self, Rejection, Reply, Verification};
 use crate::request::{Caller, Named, Parameters};
 
-const DEFAULT_LIMIT: u64 = 100;
-const MAX_LIMIT: u64 = 500;
-
-static PAGE_POLICY: LazyLock<String> = LazyLock::new(evidence_page::content_security_policy);
+pub(super) const DEFAULT_LIMIT: u64 = 100;
+pub(super) const MAX_LIMIT: u64 = 500;
 
 /// An answer about a job, with the verdict first.
 #[derive(Serialize)]
@@ -69,16 +65,8 @@ pub(super) async fn events(
 ) -> Reply {
     let from = parameters.number("from", 1..=u64::MAX)?.unwrap_or(1);
     let limit = parameters.number("limit", 1..=MAX_LIMIT)?.unwrap_or(DEFAULT_LIMIT);
-    let (job, stamps) = shared.find(access, named).await?;
-    for _ in 0..ATTEMPTS {
-        let log = shared.logs.get(&shared.lanes.reading, &job, &stamps).await?;
-        let paged = job.clone();
-        match shared.lanes.quick.run(move || page_of_events(&paged, &log, from, limit)).await {
-            Err(Rejection::Changing) => shared.logs.forget(&job).await,
-            reply => return reply,
-        }
-    }
-    Err(Rejection::Changing)
+    let found = shared.find(access, named).await?;
+    shared.answer(&shared.logs, &found, move |job, log| page_of_events(job, log, from, limit)).await
 }
 
 fn page_of_events(job: &Job, log: &JobLog, from: u64, limit: u64) -> Result<Response, Rejection> {
@@ -92,10 +80,4 @@ fn page_of_events(job: &Job, log: &JobLog, from: u64, limit: u64) -> Result<Resp
     page.write(job, &mut text).ok_or(Rejection::Changing)?;
     text.extend(b"]}");
     Ok(log.verification.mark(reply::json(text)))
-}
-
-pub(super) async fn page(shared: State, Caller(access): Caller, named: Named) -> Reply {
-    let (job, stamps) = shared.find(access, named).await?;
-    let page = shared.pages.get(&shared.lanes.reading, &job, &stamps).await?;
-    Ok(page.verification.mark(reply::html(page.html.clone(), &PAGE_POLICY)))
 }

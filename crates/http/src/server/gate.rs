@@ -4,17 +4,18 @@ use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use axum::http::{HeaderMap, HeaderName, Method, header};
+use axum::http::{HeaderMap, Method, header};
 use axum::middleware::Next;
 use evidence_bundle_format::Timestamp;
 use evidence_hash_chain::Digest;
 use lru::LruCache;
 use tokio::sync::Mutex;
 
-use super::pages;
+use super::sign_in::{self, Destination};
 use super::tokens::{Presented, Tokens, secret};
 use crate::lane::Lane;
 use crate::reply::{Rejection, Reply};
+use crate::request::{header_text, is_from_browser};
 use crate::{Access, Scope};
 
 pub(super) const COOKIE: &str = "evidence_session";
@@ -55,10 +56,7 @@ impl Gate {
         let live = |key| Some(sessions.get(&key).filter(|it| now < it.ends)?.token.clone());
         let token = session_keys(headers).find_map(live);
         drop(sessions);
-        // A browser sends a cookie unasked, so a cookie only reads, whatever its token may do.
-        let mut access = self.check(token).await?;
-        access.iter_mut().for_each(|access| access.scope = Scope::Attach);
-        Ok(access)
+        self.check(token).await
     }
 
     /// Gives the value of a new cookie for a valid token. It is not the token, because a browser
@@ -80,12 +78,17 @@ impl Gate {
     }
 }
 
-pub(super) fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
-    headers.get(name)?.to_str().ok()
+/// Whether a browser says that the request came from one of our pages, or from its user. It sends
+/// `Sec-Fetch-Site` over TLS and to loopback, and `Origin` with every POST.
+pub(super) fn is_from_this_site(headers: &HeaderMap) -> Option<bool> {
+    let text = |name| header_text(headers, name);
+    let is_ours = |url: &str| url.split('/').nth(2).is_some_and(|host| Some(host) == text("host"));
+    let site = text("sec-fetch-site").map(|site| ["same-origin", "none"].contains(&site));
+    site.or(text("origin").or(text("referer")).map(is_ours))
 }
 
 fn bearer(headers: &HeaderMap) -> Option<Presented> {
-    let (scheme, token) = text(headers, header::AUTHORIZATION)?.split_once(' ')?;
+    let (scheme, token) = header_text(headers, header::AUTHORIZATION)?.split_once(' ')?;
     Presented::of(token.trim()).filter(|_| scheme.eq_ignore_ascii_case("bearer"))
 }
 
@@ -102,17 +105,23 @@ fn session_keys(headers: &HeaderMap) -> impl Iterator<Item = Digest> {
 
 /// Lets through only requests with a credential. A browser without one gets the sign-in form.
 pub(super) async fn admit(gate: State<Arc<Gate>>, mut request: Request, next: Next) -> Reply {
-    if let Some(access) = gate.access(request.headers()).await? {
-        request.extensions_mut().insert(access);
-        return Ok(next.run(request).await);
+    let is_get = request.method() == Method::GET;
+    let Some(mut access) = gate.access(request.headers()).await? else {
+        if !is_get || !is_from_browser(&request) {
+            return Err(Rejection::NoCredential);
+        }
+        let has_ended = session_keys(request.headers()).next().is_some();
+        let problem = has_ended.then_some("Your sign-in has ended. Sign in again to go on.");
+        return Ok(sign_in::form(&Destination::of(request.uri()), problem));
+    };
+    // A browser sends a cookie unasked. So beyond reading, a cookie can only download a bundle, and
+    // no other site can make it do that.
+    let headers = request.headers();
+    let is_page = request.uri().path().starts_with("/evidence/");
+    let is_meant = is_get && (is_page || is_from_this_site(headers) == Some(true));
+    if !headers.contains_key(header::AUTHORIZATION) && !is_meant {
+        access.scope = Scope::Attach;
     }
-    let is_browser = request.method() == Method::GET
-        && text(request.headers(), header::ACCEPT).is_some_and(|types| types.contains("text/html"));
-    let path = request.uri().path();
-    let job = path.strip_prefix("/evidence/").and_then(|id| id.parse().ok());
-    if is_browser && (path == "/" || job.is_some()) {
-        Ok(pages::sign_in(job.as_ref(), None))
-    } else {
-        Err(Rejection::NoCredential)
-    }
+    request.extensions_mut().insert(access);
+    Ok(next.run(request).await)
 }

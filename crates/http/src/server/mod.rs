@@ -1,8 +1,9 @@
 //! The API on its own: stored tokens in place of a gateway's authorisation, and a listener.
 
 mod gate;
+mod home;
+mod job_list;
 mod listen;
-mod pages;
 mod runtime;
 mod sign_in;
 mod tokens;
@@ -10,7 +11,7 @@ mod tokens;
 use std::sync::Arc;
 
 use axum::routing::{get, post};
-use axum::{Router, middleware};
+use axum::{Extension, Router, middleware};
 
 use self::gate::Gate;
 pub use self::listen::{serve, stop_signal};
@@ -18,7 +19,7 @@ pub use self::runtime::block_on;
 pub use self::tokens::{Grant, NewToken, Token, TokenError, Tokens};
 use crate::reply::{self, Rejection};
 use crate::request::Caller;
-use crate::{Api, OPENAPI};
+use crate::{Api, OPENAPI, pages};
 
 impl Api {
     /// The whole site: the routes behind the store's [`Tokens`], a way for a browser to sign in,
@@ -27,9 +28,8 @@ impl Api {
         let gate = Arc::new(Gate::new(Tokens::of(self.store.clone())));
         let wrong_method = || async { Rejection::WrongMethod };
         Router::new()
-            .route("/", get(sign_in::home))
             .route("/api/openapi.json", get(|_: Caller| async { reply::json(OPENAPI) }))
-            .merge(self.router())
+            .merge(self.router_with(Router::new().route("/", get(home::home))))
             .method_not_allowed_fallback(wrong_method)
             .fallback(|| async { Rejection::NoSuchRoute })
             .layer(middleware::from_fn_with_state(gate.clone(), gate::admit))
@@ -37,6 +37,8 @@ impl Api {
             .route("/sign-in", post(sign_in::sign_in))
             .route("/sign-out", post(sign_in::sign_out))
             .method_not_allowed_fallback(wrong_method)
+            .layer(middleware::from_fn(pages::for_errors))
+            .layer(Extension(pages::Standalone))
             .layer(middleware::map_response(reply::guarded))
             .with_state(gate)
     }

@@ -3,21 +3,66 @@
 use std::sync::Arc;
 
 use axum::extract::State;
-use axum::http::{HeaderMap, HeaderName, header};
-use axum::response::{IntoResponse, Redirect};
+use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Redirect, Response};
 use evidence_bundle_format::JobId;
+use maud::html;
 use serde::Deserialize;
 
-use super::gate::{COOKIE, Gate, SESSION_SECONDS, text};
-use super::pages;
+use super::gate::{COOKIE, Gate, SESSION_SECONDS, is_from_this_site};
+use crate::pages;
 use crate::reply::{Rejection, Reply};
-use crate::request::{Caller, Parameters, SmallBody};
+use crate::request::{SmallBody, header_text, job_in};
+
+/// Where signing in leads: a job's page or the list. It has no URL, so it cannot lead off this site.
+#[derive(Default)]
+pub(super) struct Destination {
+    pub(super) job: Option<JobId>,
+    pub(super) query: String,
+}
+
+impl Destination {
+    pub(super) fn of(uri: &Uri) -> Self {
+        let is_page = uri.path() == "/" || uri.path().starts_with("/evidence/");
+        let query = uri.query().filter(|_| is_page).unwrap_or_default();
+        Self { job: job_in(uri.path()), query: query.to_owned() }
+    }
+
+    /// The query is written anew, so that it holds nothing that a header may not.
+    pub(super) fn redirect(&self) -> Redirect {
+        let path =
+            self.job.as_ref().map_or_else(|| "/".to_owned(), |job| format!("/evidence/{job}"));
+        let pairs: Vec<(String, String)> =
+            serde_urlencoded::from_str(&self.query).unwrap_or_default();
+        let query = serde_urlencoded::to_string(pairs).unwrap_or_default();
+        Redirect::to(format!("{path}?{query}").trim_end_matches('?'))
+    }
+}
+
+pub(super) fn form(to: &Destination, problem: Option<&str>) -> Response {
+    let body = html! {
+        main.card.small {
+            h1 { "Sign in to see evidence" }
+            @if let Some(problem) = problem { p.notice.error role="alert" { (problem) } }
+            form #sign-in method="post" action="/sign-in" {
+                label for="token" { "Token" }
+                input #token name="token" type="password" autocomplete="current-password" required autofocus;
+                @if let Some(job) = &to.job { input type="hidden" name="job" value=(job); }
+                @if !to.query.is_empty() { input type="hidden" name="query" value=(to.query); }
+                button { "Sign in" }
+            }
+            p.aside { "The operator makes one with " code { "kurahi evidence token create" } "." }
+        }
+    };
+    (StatusCode::UNAUTHORIZED, pages::page("Sign in to see evidence", &body.0)).into_response()
+}
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Form {
+struct Fields {
     token: String,
     job: String,
+    query: String,
 }
 
 pub(super) async fn sign_in(
@@ -26,53 +71,33 @@ pub(super) async fn sign_in(
     SmallBody(body): SmallBody,
 ) -> Reply {
     refuse_other_sites(&headers)?;
-    let form: Form = serde_urlencoded::from_bytes(&body)
+    let Fields { token, job, query } = serde_urlencoded::from_bytes(&body)
         .map_err(|error| Rejection::BadRequest(format!("the form is malformed: {error}")))?;
-    let job = form.job.parse().ok();
-    match gate.begin_session(form.token.trim()).await? {
-        Some(value) => Ok((cookie(&headers, &value, SESSION_SECONDS), to(job)).into_response()),
-        None => Ok(pages::sign_in(
-            job.as_ref(),
-            Some("That token is not valid, is revoked, or can only record."),
-        )),
-    }
+    let to = Destination { job: job.parse().ok(), query };
+    let Some(value) = gate.begin_session(token.trim()).await? else {
+        return Ok(form(&to, Some("That token is not valid, is revoked, or can only record.")));
+    };
+    // Another tab may have signed in already. Signing out could no longer end that session.
+    gate.end_session(&headers).await;
+    Ok((cookie(&headers, &value, SESSION_SECONDS), to.redirect()).into_response())
 }
 
 pub(super) async fn sign_out(gate: State<Arc<Gate>>, headers: HeaderMap) -> Reply {
     refuse_other_sites(&headers)?;
     gate.end_session(&headers).await;
-    Ok((cookie(&headers, "", 0), to(None)).into_response())
+    Ok((cookie(&headers, "", 0), Destination::default().redirect()).into_response())
 }
 
-pub(super) async fn home(_: Caller, parameters: Parameters) -> Reply {
-    Ok(match parameters.text("job")?.map(|id| id.trim().parse::<JobId>()) {
-        Some(Ok(job)) => to(Some(job)).into_response(),
-        Some(Err(_)) => pages::home(Some("That is not a job id.")),
-        None => pages::home(None),
-    })
-}
-
-/// It takes an id and no URL, so it cannot lead off this site.
-fn to(job: Option<JobId>) -> Redirect {
-    Redirect::to(&job.map_or_else(|| "/".to_owned(), |job| format!("/evidence/{job}")))
-}
-
+/// It is `Lax`, so that a link from a ticket or a chat finds its reader signed in.
 fn cookie(request: &HeaderMap, value: &str, seconds: i64) -> [(HeaderName, String); 1] {
     // The browser's origin shows whether a proxy in front of us speaks TLS.
-    let has_tls = text(request, header::ORIGIN).is_some_and(|it| it.starts_with("https://"));
+    let has_tls = header_text(request, header::ORIGIN).is_some_and(|it| it.starts_with("https://"));
     let secure = if has_tls { "; Secure" } else { "" };
-    let attributes = format!("Max-Age={seconds}; Path=/; HttpOnly; SameSite=Strict{secure}");
+    let attributes = format!("Max-Age={seconds}; Path=/; HttpOnly; SameSite=Lax{secure}");
     [(header::SET_COOKIE, format!("{COOKIE}={value}; {attributes}"))]
 }
 
-/// Browsers send `Sec-Fetch-Site` over TLS and to loopback, and `Origin` with every POST.
 fn refuse_other_sites(headers: &HeaderMap) -> Result<(), Rejection> {
-    let is_ours = |origin: &str| {
-        origin.split_once("://").is_some_and(|(_, host)| Some(host) == text(headers, header::HOST))
-    };
-    let is_allowed = match headers.get("sec-fetch-site") {
-        Some(site) => site == "same-origin",
-        None => text(headers, header::ORIGIN).is_none_or(is_ours),
-    };
+    let is_allowed = is_from_this_site(headers) != Some(false);
     is_allowed.then_some(()).ok_or(Rejection::Forbidden("this form must be sent from this site"))
 }

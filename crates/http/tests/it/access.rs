@@ -37,7 +37,8 @@ fn attach_can_do_everything_but_export() {
     let attach = site.bearer(Scope::Attach, &[]);
     for (method, path, _) in reading_operations("job").filter(|it| !it.1.starts_with("/sign-")) {
         let (method, path) = (&*method, &*path);
-        site.call(&attach, method, path).is(if path.ends_with("/export") { 403 } else { 200 });
+        let exports = path.ends_with("/export") || path.ends_with("/bundle");
+        site.call(&attach, method, path).is(if exports { 403 } else { 200 });
         site.call(&site.admin, method, path).is(200);
     }
 }
@@ -120,7 +121,7 @@ fn only_a_whole_id_names_a_job() {
             assert_eq!(site.call(&site.admin, method, &path).is(404).json()["ok"], false);
         }
     }
-    site.get("/api/jobs").is(404);
+    site.get("/api/jobs/").is(404);
 }
 
 #[test]

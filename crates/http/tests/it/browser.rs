@@ -28,7 +28,7 @@ fn a_browser_is_led_through_the_form_to_the_job() {
     let answer = sign_in(&site, &site.admin, "job", &[("origin", &site.url)]).is(303);
     assert_eq!(answer.header("location"), "/evidence/job");
     let (cookie, attributes) = answer.header("set-cookie").split_once("; ").unwrap();
-    assert_eq!(attributes, "Max-Age=43200; Path=/; HttpOnly; SameSite=Strict");
+    assert_eq!(attributes, "Max-Age=43200; Path=/; HttpOnly; SameSite=Lax");
     assert!(!site.admin.contains(cookie.split_once('=').unwrap().1));
     assert_eq!(site.send("GET", "/evidence/job", &[("cookie", cookie)], b"").verdict(), "PASS");
     assert_eq!(site.get("/?job=+job").is(303).header("location"), "/evidence/job");
@@ -78,8 +78,8 @@ fn a_cookie_only_reads_and_keeps_its_tokens_limits() {
         job_routes(id)
             .map(|(method, path)| site.send(method, &path, &[("cookie", &cookie)], b"").status)
     };
-    assert_eq!(statuses("mine"), [200, 200, 200, 403]);
-    assert_eq!(statuses("theirs"), [404, 404, 404, 403]);
+    assert_eq!(statuses("mine"), [200, 200, 200, 403, 403]);
+    assert_eq!(statuses("theirs"), [404, 404, 404, 403, 403]);
 }
 
 #[test]
@@ -95,4 +95,61 @@ fn a_cookie_ends_with_its_token_with_signing_out_and_after_twelve_hours() {
     assert_eq!(statuses(), [401, 401, 200]);
     site.wait_seconds(12 * 60 * 60);
     assert_eq!(statuses(), [401, 401, 401]);
+}
+
+#[test]
+fn signing_in_keeps_the_query_and_ends_the_earlier_session() {
+    let site = Site::new();
+    let form = site.send("GET", "/evidence/job?step=7", &[("accept", "text/html")], b"").is(401);
+    assert!(form.text.contains(r#"name="query" value="step=7""#));
+    let earlier = cookie(&site, &site.admin);
+    let answer =
+        sign_in(&site, &site.admin, "job&query=step%3D7%0D%0A%23", &[("cookie", &earlier)]);
+    assert_eq!(answer.header("location"), "/evidence/job?step=7%0D%0A%23");
+    assert_eq!(status(&site, &earlier), 401);
+}
+
+#[test]
+fn a_cookie_downloads_only_for_an_admin_and_from_this_site() {
+    let site = Site::new();
+    site.record("job", "agent:atlas:main");
+    let [admin, reader] =
+        [&site.admin, &site.bearer(Scope::Attach, &[])].map(|it| cookie(&site, it));
+    let ask = |cookie: &str, method, route: &str, from| {
+        let path = format!("/api/jobs/job/evidence/{route}");
+        site.send(method, &path, &[("cookie", cookie), from], b"").status
+    };
+    let (ours, page) = (("sec-fetch-site", "same-origin"), format!("{}/evidence/job", site.url));
+    assert_eq!(ask(&admin, "GET", "bundle", ours), 200);
+    assert_eq!(ask(&admin, "GET", "bundle", ("referer", &page)), 200);
+    assert_eq!(ask(&admin, "GET", "bundle", ("sec-fetch-site", "cross-site")), 403);
+    assert_eq!(ask(&admin, "GET", "bundle", ("referer", "http://tickets.example/1")), 403);
+    assert_eq!(ask(&admin, "POST", "export", ours), 403);
+    assert_eq!(ask(&reader, "GET", "bundle", ours), 403);
+    let offers = |cookie| {
+        site.send("GET", "/evidence/job", &[("cookie", cookie)], b"").text.contains("/bundle")
+    };
+    assert!(offers(&admin) && !offers(&reader));
+}
+
+#[test]
+fn a_browser_gets_every_refusal_as_a_page_that_leads_home() {
+    let site = Site::new();
+    let _running = site.start("running", "agent:atlas:main");
+    let headers = [("authorization", &*site.admin), ("accept", "text/html,*/*")];
+    for (path, status, words) in [
+        ("/evidence/unknown", 404, "no such job"),
+        ("/nowhere", 404, "no such route"),
+        ("/sign-out", 405, "method"),
+        ("/evidence/running?step=x", 400, "whole number"),
+        ("/api/jobs?%3Cimg%3E=1", 400, "&lt;img&gt;"),
+        ("/api/jobs/running/evidence/bundle", 409, "has not ended"),
+    ] {
+        let page = site.send_unchecked("GET", path, &headers, b"").is(status);
+        assert!(page.header("content-type").starts_with("text/html"), "{path}");
+        assert_eq!(page.header("cache-control"), "no-store");
+        for part in [words, r#"href="/""#, r#"action="/sign-out""#] {
+            assert!(page.text.contains(part), "{path} lacks {part}");
+        }
+    }
 }

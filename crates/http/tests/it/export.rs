@@ -82,3 +82,15 @@ fn a_damaged_key_is_the_servers_fault() {
     site.get("/api/continuity/manifest").is(500);
     assert_eq!(exports(&site), 0);
 }
+
+#[test]
+fn a_download_verifies_is_audited_and_leaves_no_copy() {
+    let site = Site::new();
+    site.record("job", "agent:atlas:main");
+    let answer = site.get("/api/jobs/job/evidence/bundle").is(200);
+    assert_eq!(answer.header("content-disposition"), r#"attachment; filename="job.zip""#);
+    assert!(Verifier::default().verify(Source::Zip(&answer.zip)).passed());
+    let entry = String::from_utf8(site.store.audit().tail(1).unwrap().remove(0)).unwrap();
+    assert!(entry.contains("evidence.export") && entry.contains("token:"), "{entry}");
+    assert!(!site.store.home().join("evidence-exports").exists());
+}

@@ -100,7 +100,7 @@ fn a_lone_surrogate_is_served_as_recorded() {
     for (method, path) in job_routes("job") {
         let answer = site.send_unchecked(method, &path, &[("authorization", &site.admin)], b"");
         assert_eq!((answer.status, answer.verdict()), (200, "PASS"));
-        if path.starts_with("/api") {
+        if path.starts_with("/api") && !path.ends_with("/bundle") {
             assert!(answer.text.contains(r#""cut \ud83d""#), "{answer:?}");
             Document::parse(answer.text).unwrap();
         }
@@ -127,8 +127,11 @@ fn the_page_is_under_its_policy_and_says_its_verdict() {
     site.record("job", "agent:atlas:main");
     let page = site.get("/evidence/job").is(200);
     assert!(page.text.contains("<title>PASS"));
-    let policy = format!("{}; frame-ancestors 'none'", evidence_page::content_security_policy());
-    assert_eq!(page.header("content-security-policy"), policy);
+    let policy = page.header("content-security-policy").strip_suffix("; frame-ancestors 'none'");
+    assert!(page.text.contains(&format!(r#"content="{}""#, policy.unwrap())));
+    let sources = policy.unwrap().split([' ', ';']).filter(|it| it.starts_with('\''));
+    let sources: Vec<_> = sources.map(|it| it.split('-').next().unwrap()).collect();
+    assert_eq!(sources, ["'none'", "'none'", "'self'", "'sha256", "'sha256"]);
     edit(&site.log("job"), "result 2", "result X");
     assert!(site.get("/evidence/job").is(200).text.contains("<title>FAIL"));
 }

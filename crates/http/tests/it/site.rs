@@ -1,7 +1,7 @@
 //! A scratch store, a server on it and a client.
 
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -32,14 +32,16 @@ pub(crate) struct Answer {
     /// Without the date.
     pub(crate) headers: HeaderMap,
     pub(crate) text: String,
+    pub(crate) zip: Vec<u8>,
 }
 
 /// The method and path of each route about one job.
-pub(crate) fn job_routes(id: &str) -> [(&'static str, String); 4] {
+pub(crate) fn job_routes(id: &str) -> [(&'static str, String); 5] {
     [
         ("GET", format!("/api/jobs/{id}/evidence")),
         ("GET", format!("/api/jobs/{id}/evidence/events")),
         ("GET", format!("/evidence/{id}")),
+        ("GET", format!("/api/jobs/{id}/evidence/bundle")),
         ("POST", format!("/api/jobs/{id}/evidence/export")),
     ]
 }
@@ -105,6 +107,13 @@ impl Site {
         job.finish(JobEnd::new("succeeded")).unwrap();
     }
 
+    /// Records a job script, with a step for each value.
+    pub(crate) fn play(&self, steps: impl IntoIterator<Item = Value>) {
+        let script: String = steps.into_iter().map(|step| format!("{step}\n")).collect();
+        let recorder = self.bearer(Scope::Record, &[]);
+        self.send("POST", "/api/steps", &[("authorization", &recorder)], script.as_bytes()).is(200);
+    }
+
     pub(crate) fn log(&self, id: &str) -> PathBuf {
         self.store.job(id.parse().unwrap()).log_path()
     }
@@ -151,8 +160,12 @@ impl Site {
         };
         let (mut head, body) = response.unwrap().into_parts();
         head.headers.remove("date");
-        let text = std::io::read_to_string(body.into_reader()).unwrap();
-        Answer { status: head.status.as_u16(), headers: head.headers, text }
+        let (mut text, mut zip, mut body) = (String::new(), Vec::new(), body.into_reader());
+        match head.headers.get("content-type").is_some_and(|kind| kind == "application/zip") {
+            true => body.read_to_end(&mut zip).unwrap(),
+            false => body.read_to_string(&mut text).unwrap(),
+        };
+        Answer { status: head.status.as_u16(), headers: head.headers, text, zip }
     }
 }
 

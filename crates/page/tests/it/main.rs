@@ -1,5 +1,7 @@
 //! The page of a recorded job, and of that job once it has been tampered with.
 
+#![cfg(test)]
+
 use std::fs;
 
 use evidence_page::render;
