@@ -1,22 +1,14 @@
 //! What a rule can read in a call's arguments.
 
-use std::sync::LazyLock;
-
 use evidence_verify::format::{PathArgument, is_command_argument};
 use evidence_verify::json::Document;
 use evidence_verify::schema::ToolCall;
 use evidence_verify::{Kind, Value};
-use regex::Regex;
 
 /// How often JSON in a string is unpacked within other such JSON.
 const MOST_UNPACKED: usize = 4;
 /// What separates the words of a command, in any shell or language.
 const WORD_ENDS: &str = "\"'`;|&<>()=,{}[]";
-
-/// How the recorder notes the padding that it took out of a long command.
-static PADDING: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(r"\[[0-9]+ bytes of white space\]|\[last [0-9]+ bytes: [0-9]+ times\]").ok()
-});
 
 #[derive(Default)]
 pub(crate) struct Arguments {
@@ -32,16 +24,12 @@ impl Arguments {
     pub(crate) fn of(call: ToolCall<'_>) -> Self {
         let (args, mut read) = (call.args(), Self::default());
         read.add(args.stored(), MOST_UNPACKED);
-        let is_padded =
-            || PADDING.as_ref().is_none_or(|note| note.is_match(args.stored().source()));
         read.doubt = if call.is_obscured() {
             Some("its command is obscured")
         } else if args.is_clipped() {
             Some("its arguments were clipped")
-        } else if args.stored().is_null() {
-            Some("its arguments were not recorded")
         } else {
-            is_padded().then_some("its command was stored without its padding")
+            args.stored().is_null().then_some("its arguments were not recorded")
         };
         read
     }

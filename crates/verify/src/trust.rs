@@ -73,6 +73,11 @@ impl Trust {
         self.keys.get(key).is_some_and(|key| key.ends.is_none_or(in_time))
     }
 
+    /// The ids of all its keys.
+    pub fn key_ids(&self) -> impl Iterator<Item = KeyId> {
+        self.keys.keys().copied()
+    }
+
     /// The keys that were given whole, and not by their id alone.
     pub fn public_keys(&self) -> impl Iterator<Item = PublicKey> {
         self.keys.values().filter_map(|key| key.public_key)

@@ -23,6 +23,6 @@ fn main() -> Result<()> {
         include_str!("../web/verifier.js"),
     );
     let shell = Shell { style: include_str!("../web/verifier.css"), script: Some(&script) };
-    let page = shell.around("Verify an evidence bundle", include_str!("../web/verifier.html"));
+    let page = shell.around("Verification of evidence", include_str!("../web/verifier.html"));
     std::fs::write(out, page).with_context(|| format!("cannot write {}", out.display()))
 }

@@ -1,22 +1,23 @@
 // Hands the chosen files to the WebAssembly verifier and shows its answer. It decides nothing.
 
+/** How long typing must pause before everything is verified again, in milliseconds. */
+const TYPING_PAUSE = 250;
+/** A dropped file that is larger than this is neither keys, a checkpoint nor a policy. */
+const MOST_TEXT_BYTES = 1 << 20;
+
 /** @type {(id: string) => HTMLElement} */
 const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const picker = /** @type {HTMLInputElement} */ (element("zip"));
-const trustPicker = /** @type {HTMLInputElement} */ (element("trust-file"));
-const keys = /** @type {HTMLTextAreaElement} */ (element("keys"));
+const progress = /** @type {HTMLProgressElement} */ (element("progress"));
 
 const binary = atob(WASM_BASE64);
 const wasm = new Uint8Array(binary.length).map((_, at) => binary.charCodeAt(at));
 const loaded = loadWasm({ module_or_path: wasm });
 
 /** @type {File[]} */
-let bundles = [];
-/**
- * The chosen trust file counts, byte for byte, until its text is edited.
- * @type {File | undefined}
- */
-let trustFile;
+let zips = [];
+/** @type {Batch | undefined} */
+let batch;
 let latestRequest = 0;
 
 /** @type {(file: File) => Promise<Uint8Array>} */
@@ -27,93 +28,184 @@ const nameOf = (file) => file.name.replace(/\p{C}/gu, "\ufffd");
 const explain = (error) =>
   error instanceof DOMException ? `${error} Choose the file again; a folder must be zipped.` : `${error}`;
 
-/**
- * Runs `work` with the keys as they are now. It must show nothing once a later request has begun.
- * @param {(batch: Batch, isLatest: () => boolean) => Promise<void>} work
- * @returns {Promise<void>}
- */
-async function request(work) {
-  const number = ++latestRequest;
-  const isLatest = () => number === latestRequest;
-  // An earlier verdict must never stand beside another file or key.
-  element("result").replaceChildren();
-  delete element("result").dataset.name;
-  element("status").textContent = "Verifying…";
-  try {
-    await loaded;
-    const typed = keys.value.trim() ? new TextEncoder().encode(keys.value) : undefined;
-    const batch = new Batch(trustFile ? await bytesOf(trustFile) : typed);
-    await work(batch, isLatest).finally(() => batch.free());
-    if (isLatest()) element("status").textContent = "";
-  } catch (error) {
-    if (isLatest()) element("status").textContent = `Not verified. ${explain(error)}`;
+/** A text box with a file chooser. Chosen files count, byte for byte, until the text is edited. */
+class Field {
+  /** @type {File[]} */
+  files = [];
+
+  /** @param {FieldName} name */
+  constructor(name) {
+    this.name = name;
+    this.box = /** @type {HTMLTextAreaElement} */ (element(name));
+    this.picker = /** @type {HTMLInputElement} */ (this.box.nextElementSibling);
+    this.picker.addEventListener("change", () => {
+      if (!this.picker.files?.length) return;
+      this.take([...this.picker.files]);
+      verify();
+    });
+    // So that choosing the same file again reads it again.
+    this.picker.addEventListener("click", () => {
+      this.picker.value = "";
+    });
+    this.box.addEventListener("input", () => {
+      this.files = [];
+      this.picker.value = "";
+      verify(TYPING_PAUSE);
+    });
+  }
+
+  /** @type {(files: File[]) => Promise<void>} */
+  async take(files) {
+    this.files = files;
+    const texts = await Promise.all(
+      files.map((file) =>
+        file
+          .slice(0, MOST_TEXT_BYTES)
+          .text()
+          .catch(() => ""),
+      ),
+    );
+    if (files === this.files) this.box.value = texts.join("\n");
+  }
+
+  /** @type {(inputs: InstanceType<typeof Inputs>) => Promise<void>} */
+  async addTo(inputs) {
+    const [files, typed] = [this.files, this.box.value];
+    for (const file of files) inputs[this.name](file.name, await bytesOf(file));
+    if (!files.length && typed.trim()) inputs[this.name](undefined, new TextEncoder().encode(typed));
   }
 }
 
-/** @type {(file: File) => Promise<void>} */
-const showOne = (file) =>
-  request(async (batch, isLatest) => {
-    const zip = await bytesOf(file);
-    if (!isLatest()) return;
-    element("result").innerHTML = batch.page(zip);
-    if (bundles.length === 1) return;
-    element("result").dataset.name = nameOf(file);
-    element("result").scrollIntoView();
-  });
+const fields = /** @type {const} */ (["keys", "checkpoint", "policy", "prompt"]).map((name) => new Field(name));
 
-/** @type {() => Promise<void>} */
-const showAll = () =>
-  request(async (batch, isLatest) => {
-    for (const [done, file] of bundles.entries()) {
+/**
+ * Tells a screen reader, and shows the text unless it is on show elsewhere.
+ * @type {(text: string, isShownElsewhere?: boolean) => void}
+ */
+function say(text, isShownElsewhere = false) {
+  element("status").textContent = text;
+  element("status").classList.toggle("spoken", isShownElsewhere);
+}
+
+/**
+ * An earlier verdict must never stand beside another file or key. This gives the test of whether
+ * any later request has begun, after which nothing may be shown.
+ * @type {(status: string) => () => boolean}
+ */
+function withdraw(status) {
+  const number = ++latestRequest;
+  for (const id of ["sheet", "overview", "result"]) element(id).replaceChildren();
+  batch?.free();
+  batch = undefined;
+  progress.hidden = true;
+  say(status);
+  return () => number === latestRequest;
+}
+
+/** @type {(pause?: number) => Promise<void>} */
+async function verify(pause = 30) {
+  const isLatest = withdraw(zips.length ? "Verifying…" : "");
+  try {
+    // The pause also lets the browser draw the status before the work holds it up.
+    await Promise.all([loaded, new Promise((resume) => setTimeout(resume, pause))]);
+    const inputs = new Inputs();
+    for (const field of fields) await field.addTo(inputs);
+    if (!isLatest() || !zips.length) return;
+    batch = new Batch(inputs);
+    for (const [done, file] of zips.entries()) {
+      Object.assign(progress, { hidden: zips.length === 1, max: zips.length, value: done });
       const zip = await bytesOf(file).catch(explain);
       if (!isLatest()) return;
       if (typeof zip === "string") batch.addUnreadable(file.name, zip);
       else batch.add(file.name, zip);
-      element("status").textContent = `Verifying… ${done + 1} of ${bundles.length}`;
+      if (done === zips.length - 1) show(batch, zip);
     }
-    element("overview").innerHTML = batch.overview();
-  });
-
-/** @returns {void} */
-function verify() {
-  element("overview").replaceChildren();
-  if (bundles.length === 1) showOne(bundles[0]);
-  else if (bundles.length > 1) showAll();
+  } catch (error) {
+    if (isLatest()) withdraw(`Not verified. ${explain(error)}`);
+  }
 }
 
-/** @type {(files: FileList | null | undefined) => void} */
-function choose(files) {
-  if (!files?.length) return;
-  bundles = [...files];
-  element("chosen").textContent = bundles.length === 1 ? nameOf(bundles[0]) : `${bundles.length} files`;
-  // So that choosing the same file again reads it again.
+/** @type {(checked: Batch, lastZip: Uint8Array | string) => void} */
+function show(checked, lastZip) {
+  progress.hidden = true;
+  element("sheet").innerHTML = checked.sheet(BigInt(Date.now()));
+  const checkpoint = checked.checkpointToKeep();
+  if (checkpoint) element("keep").setAttribute("href", URL.createObjectURL(new Blob([checkpoint])));
+  if (checked.isOneBundle() && typeof lastZip !== "string") showJob(checked.page(0, lastZip));
+  else element("overview").innerHTML = checked.overview();
+  say(element("overall").textContent ?? "", true);
+  // Someone who is typing must keep the field in sight.
+  if (!(document.activeElement instanceof HTMLTextAreaElement)) element("overall").scrollIntoView({ block: "nearest" });
+}
+
+/** @type {(html: string) => void} */
+function showJob(html) {
+  element("result").innerHTML = html;
+  // The sheet says both, without the advice that is meant for the command line.
+  for (const part of element("result").querySelectorAll("#verdict .findings, main > footer")) part.remove();
+}
+
+/** @type {(row: number) => Promise<void>} */
+async function openJob(row) {
+  const checked = batch;
+  if (!checked) return;
+  try {
+    const zip = await bytesOf(zips[checked.fileOf(row)]);
+    if (checked !== batch) return;
+    showJob(checked.page(row, zip));
+  } catch (error) {
+    if (checked === batch) element("result").textContent = `This job cannot be shown. ${explain(error)}`;
+  }
+  element("result").focus();
+  element("result").scrollIntoView();
+}
+
+/** @type {(files: File[]) => void} */
+function takeZips(files) {
+  if (!files.length) return;
+  zips = files;
+  element("chosen").textContent = zips.length === 1 ? nameOf(zips[0]) : `${zips.length} files`;
   picker.value = "";
+}
+
+/**
+ * Where a dropped file belongs: in the field that it fell on, or else by what it holds. Whatever is
+ * not known is verified as a zip, and so fails.
+ * @type {(file: File, fellOn: string | undefined) => Promise<string | undefined>}
+ */
+async function placeOf(file, fellOn) {
+  if (fellOn === "prompt") return fellOn;
+  if (/\.zip$/i.test(file.name) || file.size > MOST_TEXT_BYTES) return undefined;
+  await loaded;
+  return (await bytesOf(file).then(fieldOf, () => undefined)) ?? fellOn;
+}
+
+/** @type {(files: File[], fellOn: string | undefined) => Promise<void>} */
+async function takeDropped(files, fellOn) {
+  withdraw("Verifying…");
+  const places = await Promise.all(files.map((file) => placeOf(file, fellOn)));
+  for (const field of fields) {
+    const own = files.filter((_, index) => places[index] === field.name);
+    if (!own.length) continue;
+    field.picker.value = "";
+    field.take(own);
+  }
+  takeZips(files.filter((_, index) => !places[index]));
   verify();
 }
 
-picker.addEventListener("change", () => choose(picker.files));
-trustPicker.addEventListener("change", async () => {
-  const file = trustPicker.files?.[0];
-  if (!file) return;
-  trustFile = file;
-  verify();
-  const text = await file.text().catch(() => "");
-  if (file === trustFile) keys.value = text;
-});
-trustPicker.addEventListener("click", () => {
-  trustPicker.value = "";
-});
-keys.addEventListener("input", () => {
-  trustFile = undefined;
-  trustPicker.value = "";
+picker.addEventListener("change", () => {
+  takeZips([...(picker.files ?? [])]);
   verify();
 });
+element("print").addEventListener("click", () => print());
 element("overview").addEventListener("click", ({ target }) => {
-  if (target instanceof HTMLButtonElement) showOne(bundles[Number(target.value)]);
+  if (target instanceof HTMLButtonElement) openJob(Number(target.value));
 });
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
   if (!event.dataTransfer?.files.length) return;
   event.preventDefault();
-  choose(event.dataTransfer.files);
+  const field = event.target instanceof Element ? event.target.closest("[data-field]") : null;
+  takeDropped([...event.dataTransfer.files], field?.getAttribute("data-field") ?? undefined);
 });
