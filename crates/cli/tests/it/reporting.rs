@@ -193,3 +193,37 @@ fn recorded_text_stays_text_in_a_spreadsheet_and_on_the_page() {
     );
     evidence(&sandbox, "report --out home/evidence/j0/manifest.json").exits(1);
 }
+
+#[test]
+fn a_pack_gives_its_checkpoint_and_an_erased_job_breaches_kept_days() {
+    let sandbox = month("");
+    evidence(&sandbox, "export --since 1d --out first.zip").exits(0);
+    let first = evidence(&sandbox, "verify first.zip --save-checkpoint kept.txt --json").exits(0);
+    assert_eq!(last_object(&first)["checkpoint"], sandbox.read("kept.txt"));
+    assert_eq!(evidence(&sandbox, "report first.zip --json").exits(0).json()["total"]["jobs"], 3);
+
+    evidence(&sandbox, "erase c --reason asked").exits(0);
+    evidence(&sandbox, "export --since 1d --checkpoint kept.txt --out next.zip").exits(0);
+    for target in ["--all", "next.zip --checkpoint kept.txt --save-checkpoint kept.txt"] {
+        let run = evidence(&sandbox, &format!("verify {target} --policy policy.json5")).exits(1);
+        assert!(run.stdout.contains("The record: PASS") && run.stdout.contains("asked"), "{run:?}");
+        assert!(run.stdout.contains("BREACH rule \"keptDays\", job c: it was erased after 0 days"));
+        assert!(run.stdout.contains("UNDECIDED rule \"deploys are approved\", job c"));
+    }
+    let report = evidence(&sandbox, "report next.zip --json").exits(0).json();
+    assert_eq!(
+        [&report["total"]["jobs"], &report["notCounted"][0]["name"]],
+        [&json!(2), &json!("c")]
+    );
+
+    let kept = sandbox.read("kept.txt");
+    assert_ne!(last_object(&first)["checkpoint"], kept);
+    for mistake in [
+        "first.zip --save-checkpoint kept.txt",
+        "first.zip --save-checkpoint policy.json5",
+        "a --save-checkpoint kept.txt",
+    ] {
+        evidence(&sandbox, &format!("verify {mistake}")).exits(1);
+    }
+    assert_eq!([sandbox.read("kept.txt"), sandbox.read("policy.json5")], [&*kept, POLICY]);
+}
