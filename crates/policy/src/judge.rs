@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use evidence_replay::{Account, Call, Consent, FileEdit, Outcome, Proof};
-use evidence_verify::format::{Reach, placed_path};
+use evidence_verify::format::{FileEffect, Reach, placed_path};
 use evidence_verify::schema::ToolCall;
 use evidence_verify::{Body, Event};
 
@@ -78,7 +78,7 @@ impl<'a> Judge<'a> {
             }
             if fit != Fit::No {
                 let files = rule.file.as_ref().map_or(Fit::Yes, |files| {
-                    named_files(rule, files, args, &account.calls[number], account)
+                    named_files(rule, files, args, &FileEffect::of_call(call), account)
                 });
                 candidates.insert(number, Candidate { fit, files });
             }
@@ -134,20 +134,23 @@ fn named_files(
     rule: &Rule,
     files: &FilePattern,
     args: &Arguments,
-    call: &Call,
+    effect: &FileEffect,
     account: &Account,
 ) -> Fit {
     let (roots, place) = (Roots::of(account), |path: &str| placed_path(path, account.workspace()));
-    let named = args.paths.iter().filter(|_| rule.tool.is_some());
-    let named = named.map(|path| files.fit(&place(path), &roots)).max();
-    let doubt = match call.reach {
+    let named =
+        args.paths.iter().map(|path| files.fit(&place(path), &roots)).max().unwrap_or(Fit::No);
+    let doubt = match effect.reach {
         Reach::Anything if args.words().any(|word| files.matches(&place(word), &roots)) => {
             Some("it mentions such a file, and may have changed it unseen")
         }
         Reach::Anything => args.doubt,
+        Reach::Named if effect.edits.is_empty() && named != Fit::No => {
+            Some("it names such a file, and what its tool does is not known")
+        }
         _ => args.doubt.filter(|_| rule.tool.is_some() && args.paths.is_empty()),
     };
-    named.unwrap_or(Fit::No).max(Fit::of(false, doubt))
+    Fit::of(false, doubt).max(if rule.tool.is_some() { named } else { Fit::No })
 }
 
 impl Judgement {
@@ -227,6 +230,17 @@ impl Judgement {
             let file = edit.map(|(.., place)| format!(" ({place})")).unwrap_or_default();
             let reason = format!("{why}: {} {}{file}", call.name, call.gist);
             self.find(severity, &rule.name, Some(call.step), reason);
+        }
+        for (step, tool) in &account.stray_results {
+            if rule
+                .tool
+                .as_ref()
+                .zip(tool.as_deref())
+                .is_none_or(|(glob, tool)| glob.is_match(tool))
+            {
+                let reason = "the log has a result, but not its call".to_owned();
+                self.find(Undecided, &rule.name, Some(*step), reason);
+            }
         }
         self.counts.push(counts);
     }

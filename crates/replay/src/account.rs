@@ -31,6 +31,8 @@ pub struct Account {
     pub calls: Vec<Call>,
     /// Every permission, approval and loop stop.
     pub decisions: Vec<Ruling>,
+    /// The step and the tool of each result whose call the log lacks.
+    pub stray_results: Vec<(usize, Option<Text>)>,
     ending: Ending,
     approvals: Approvals,
     clearances: Clearances,
@@ -81,6 +83,11 @@ impl Account {
             ToolResult(result) => {
                 if let Bearing::Answers(answer) = bearing {
                     self.answer(&answer, event, result);
+                } else if result
+                    .tool_call_id()
+                    .is_none_or(|id| self.approvals.newest(&Clue::Id(id)).is_none())
+                {
+                    self.stray_results.push((step, result.name()));
                 }
             }
             Permission(_) | LoopGuard(_) => {

@@ -40,7 +40,7 @@ pub struct Report {
 
 impl Report {
     /// Totals the chosen jobs, or only the newest `limit` of them.
-    pub fn of(survey: Survey, limit: Option<usize>, now: Timestamp) -> Self {
+    pub fn of(mut survey: Survey, limit: Option<usize>, now: Timestamp) -> Self {
         let (mut jobs, mut uncounted, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         for job in survey.runs().filter(|job| job.choice != Choice::No) {
             let mut leave_out = |why| uncounted.push(Uncounted::new(&job.id, why));
@@ -85,7 +85,8 @@ impl Report {
             }
         }
         let passed = survey.passed();
-        uncounted.splice(..0, survey.uncounted.into_iter().filter(|job| !job.is_of_another_period));
+        survey.retain_noted(|job| !job.of_another_period);
+        uncounted.splice(..0, survey.uncounted);
         let checked = survey.checked;
         Self {
             jobs,

@@ -49,9 +49,6 @@ pub struct Uncounted {
     /// What the audit log says of the job, unless it failed.
     #[serde(skip)]
     pub noted: Option<NamedJob>,
-    /// Whether the job ended outside a pack's period, and so is another pack's to show.
-    #[serde(skip)]
-    pub(crate) is_of_another_period: bool,
 }
 
 /// The verdict on a pack, an archive, a folder or a store as a whole.
@@ -67,7 +64,7 @@ pub struct Checked {
 impl Uncounted {
     pub(crate) fn new(name: impl ToString, reason: impl ToString) -> Self {
         let (name, reason) = (name.to_string(), reason.to_string());
-        Self { name, reason, noted: None, is_of_another_period: false }
+        Self { name, reason, noted: None }
     }
 
     fn noted(job: &NamedJob) -> Self {
@@ -136,11 +133,8 @@ impl Survey {
         let pending = gateway.pending.iter();
         self.uncounted
             .extend(pending.map(|job| Uncounted::new(job, "it has not been archived yet")));
-        for job in gateway.named.iter().filter(|job| job.standing != Standing::Untraced) {
-            let period = gateway.pack.as_ref().zip(job.ended_at);
-            let is_of_another_period = period.is_some_and(|(pack, end)| !pack.scope.has_time(end));
-            self.uncounted.push(Uncounted { is_of_another_period, ..Uncounted::noted(job) });
-        }
+        let named = gateway.named.iter().filter(|job| job.standing != Standing::Untraced);
+        self.uncounted.extend(named.map(Uncounted::noted));
     }
 
     fn add_audit_log(&mut self, name: &str, losses: &[Loss]) {
@@ -219,17 +213,17 @@ impl Survey {
                 None => compliance.add_unread(&job.id, "it was not read with the policy"),
             }
         }
-        for Uncounted { name, reason, noted, is_of_another_period } in &self.uncounted {
+        for Uncounted { name, reason, noted } in &self.uncounted {
             let noted = noted.as_ref().map(|job| (job, job.standing));
             match noted {
                 Some((job, standing @ (Standing::Pruned | Standing::Erased))) => {
                     let how = if standing == Standing::Pruned { "pruned" } else { "erased" };
                     let (ended_at, removed_at) = (job.ended_at, job.removed_at);
-                    let needs_judging = !is_of_another_period;
+                    let needs_judging = !job.of_another_period;
                     compliance
                         .add_removed(name, Removal { how, ended_at, removed_at, needs_judging });
                 }
-                _ if *is_of_another_period => {}
+                Some((job, _)) if job.of_another_period => {}
                 _ => compliance.add_unread(name, reason),
             }
         }

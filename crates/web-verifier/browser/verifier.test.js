@@ -6,6 +6,7 @@ import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
+import { inflateSync } from "node:zlib";
 import {
   assertPolicyHolds,
   assertTextStaysText,
@@ -57,7 +58,11 @@ const drop = (page, id, ...paths) =>
 
 async function pagesInPrint(page) {
   const pdf = Buffer.from(await page.pdf({ format: "letter", margin: { top: "1cm", bottom: "1cm" } }));
-  return pdf.toString("latin1").match(/\/Type\s*\/Page\b/g)?.length ?? Number.NaN;
+  // Firefox compresses the objects that describe the pages.
+  const plain = pdf.toString("latin1");
+  const packed = [...plain.matchAll(/\/ObjStm\b.*?stream\r?\n(.*?)endstream/gs)];
+  const unpacked = packed.map(([, bytes]) => inflateSync(Buffer.from(bytes, "latin1")).toString("latin1"));
+  return [plain, ...unpacked].join().match(/\/Type\s*\/Page\b/g)?.length;
 }
 
 inEachBrowser((browser) => {

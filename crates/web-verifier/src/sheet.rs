@@ -166,7 +166,7 @@ fn list(label: &str, class: &str, items: impl Iterator<Item = Markup>) -> Markup
     let items = Vec::from_iter(items);
     html! {
         @if !items.is_empty() {
-            dt { (label) }
+            dt { (label) @if items.len() > PRINTED { " (" (number(items.len() as u64)) ")" } }
             dd {
                 ul class=(class) tabindex=[(items.len() > PRINTED).then_some(0)] {
                     @for (index, item) in items.iter().enumerate() { li.unprinted[index >= PRINTED] { (item) } }

@@ -79,6 +79,8 @@ pub struct NamedJob {
     pub removed_at: Option<Timestamp>,
     /// Why it was erased.
     pub reason: Option<String>,
+    /// Whether a pack names it although it ended outside that pack's period.
+    pub of_another_period: bool,
 }
 
 impl fmt::Display for NamedJob {
@@ -178,6 +180,7 @@ impl AuditedJob {
         let is_removed = matches!(standing, Standing::Pruned | Standing::Erased);
         NamedJob {
             job_id,
+            of_another_period: false,
             standing,
             agent: self.agent.clone(),
             ended_at: self.ended.map(|(_, time)| time).or(self.removed_as_ended),

@@ -227,3 +227,20 @@ fn a_pack_gives_its_checkpoint_and_an_erased_job_breaches_kept_days() {
     }
     assert_eq!([sandbox.read("kept.txt"), sandbox.read("policy.json5")], [&*kept, POLICY]);
 }
+
+#[test]
+fn a_job_of_an_earlier_pack_is_held_against_kept_days_alone() {
+    let sandbox = month("");
+    evidence(&sandbox, "export --since 1d --out first.zip").exits(0);
+    let first = last_object(&evidence(&sandbox, "verify first.zip --json").exits(0));
+    let since = first["gateways"][0]["pack"]["until"].as_str().unwrap();
+    evidence(&sandbox, "erase c --reason asked").exits(0);
+    evidence(&sandbox, &format!("export --since {since} --out next.zip")).exits(0);
+    let policy =
+        last_object(&evidence(&sandbox, "verify next.zip --policy policy.json5 --json").exits(1));
+    assert_eq!([&policy["breaches"], &policy["undecided"]], [1, 0], "{policy}");
+    assert_eq!(
+        evidence(&sandbox, "report next.zip --json").exits(0).json()["notCounted"],
+        json!([])
+    );
+}

@@ -51,6 +51,7 @@ fn what_cannot_be_read_is_undecided() {
                 "undecided 2",
             ),
             ("not sent", &[call("a", "exec", Value::Null)], "undecided 2"),
+            ("only a result", &[done("a")], "undecided 2"),
             ("a plain password", &run("login --password k3Jx9s-Qp1"), "pass"),
             ("another tool", &[call("a", "write", json!({"path": "a", "content": long}))], "pass"),
         ],

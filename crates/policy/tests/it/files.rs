@@ -102,6 +102,11 @@ fn a_call_that_may_have_changed_the_file_unseen_is_undecided() {
             ("in a program", &run("python -c \"open('billing/a','w')\""), "undecided 2"),
             ("run there", &[there, done("a")], "undecided 2"),
             ("obscured", &run("password='reboot'; eval \"$password\""), "undecided 2"),
+            (
+                "another tool",
+                &[call("a", "put_object", json!({"bucket": "b", "path": "billing/a"}))],
+                "undecided 2",
+            ),
             ("a checkout", &[call("a", "git_checkout", json!({"branch": "b"}))], "undecided 2"),
         ],
     );

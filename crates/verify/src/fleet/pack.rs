@@ -194,7 +194,15 @@ impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
                     let why = format!("job {id}: {}", job.problem(standing).unwrap_or_default());
                     self.problem(Fault::Replaced, folder, why).job_id = Some(id.clone());
                 }
-                Some(standing) => report.named.push(job.named(id.clone(), standing)),
+                Some(standing) => {
+                    let named = report.named.push_mut(job.named(id.clone(), standing));
+                    named.of_another_period = match (job.ended, job.started, named.ended_at) {
+                        (Some(end), ..) => !pack.scope.has_entry(end),
+                        // Its own entries are older than the pack's log, or it never had any.
+                        (None, None, Some(end)) => end < pack.scope.since,
+                        _ => false,
+                    };
+                }
                 None => {}
             }
         }
