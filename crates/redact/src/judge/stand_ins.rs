@@ -73,6 +73,9 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
             value.split(|byte| !byte.is_ascii_alphanumeric()).all(|part| part.len() < 12)
         }
         [b'*', b'*', word @ .., b'*', b'*'] | [b'(', word @ .., b')'] if KEYWORDS.has(word) => true,
+        // An optional type, and a format with numbered places.
+        [b'?', word @ ..] | [word @ .., b'?'] if KEYWORDS.has(word) => true,
+        [b'{', b'0'..=b'9', b'}', ..] => true,
         // A long flag, and a type such as `Optional[Key]`.
         [b'-', b'-', ..] | [b'A'..=b'Z', .., b']'] if no_digits && is_wordy(value) => true,
         [b'.', b'.', b'.', b' ', ..] => true,

@@ -8,8 +8,8 @@ use crate::english::{is_speakable, is_unspeakable};
 use crate::lines::{bounded, in_name, is_blank, is_quote, skip};
 use crate::word_list::WordList;
 use crate::words::{
-    count_digits, has, is_all_words, is_generated, is_hex, is_identifier, is_jumble, is_random,
-    is_snake_case, is_uuid, is_wordy, last_word, words, words_backwards,
+    count_digits, has, is_all_words, is_generated, is_hex, is_identifier, is_jumble, is_mixed,
+    is_random, is_snake_case, is_uuid, is_wordy, last_word, words, words_backwards,
 };
 
 /// A value is judged by this many bytes.
@@ -25,7 +25,8 @@ pub(crate) const KEYWORDS: WordList = WordList::new(
      store_true store_false cleartext plaintext not n/a tbd done success succeeded value",
 );
 /// Words that have digits after them in names, such as `pbkdf2_sha256`.
-const ALGORITHMS: WordList = WordList::new("sha pkcs pbkdf bcrypt argon aes rsa oauth utf base");
+const ALGORITHMS: WordList =
+    WordList::new("sha pkcs pbkdf bcrypt argon aes rsa oauth utf base int uint");
 /// Words that make a sentence.
 const GRAMMAR: WordList = WordList::new(
     "the a an to of for is are was be been if or and not no must should can cannot will in with \
@@ -43,7 +44,16 @@ const EXTENSIONS: WordList = WordList::new(
     "pem key json txt yml yaml env crt p12 pfx jks gpg py js ts rs png jpg pdf csv gz zip",
 );
 /// How public keys start.
-const PUBLIC_KEYS: [&str; 5] = ["MIIBIjANBg", "MIICIjANBg", "MIGfMA0GCS", "MFkwEwYHKo", "ssh-rsa "];
+const PUBLIC_KEYS: [&str; 8] = [
+    "MIIBIjANBg",
+    "MIICIjANBg",
+    "MIGfMA0GCS",
+    "MFkwEwYHKo",
+    "ssh-rsa ",
+    "AAAAB3NzaC1",
+    "AAAAC3NzaC1",
+    "AAAAE2VjZHNh",
+];
 
 /// Where the secrets lie in a literal value, such as a quoted string, whose name gave `hint`.
 pub(crate) fn secrets_in(value: &[u8], hint: Hint, mut found: impl FnMut(Range<usize>)) {
@@ -125,7 +135,9 @@ fn is_key_like(value: &[u8]) -> bool {
         && (unpadded.iter().all(in_key)
             || ((is_jumble(value) || is_distinctive(value) && is_generated(value))
                 && !has(value, is_quote)))
-        && (longest >= Some(12) || (value.len() >= 40 && !is_wordy(value)))
+        && (longest >= Some(12)
+            || (is_mixed(value) && longest >= Some(8) && value.contains(&b'+'))
+            || (value.len() >= 40 && !is_wordy(value)))
         && has(value, u8::is_ascii_alphabetic)
         && !(is_all_words(value) || is_identifier(value) || is_speakable(value) || is_digest(value))
 }
@@ -149,6 +161,7 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
     let parts = || value.split(|byte| b"_-./:".contains(byte));
     let is_mixed = |part: &[u8]| count_digits(part) >= 2 && has(part, u8::is_ascii_alphabetic);
     let is_code = value.starts_with(b"{\"")
+        || matches!(value, [b'`', .., b'`' | b':'])
         || (has(value, |byte| b"()[]{}<>\\".contains(byte)) && is_wordy(value));
     // People end a password with digits, and programmers a long name.
     let ends_in_word = value.last().is_some_and(u8::is_ascii_alphabetic);

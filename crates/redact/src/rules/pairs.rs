@@ -69,10 +69,13 @@ fn hint(text: &[u8], name: &Range<usize>) -> Option<Hint> {
     let is_documented = DOC_TAGS.iter().any(|tag| text[..name.start].ends_with(tag.as_bytes()));
     // `"AWS::IAM::AccessKey": …` is about a type.
     let is_type = text[..name.start].ends_with(b"::") && after.starts_with(b"\":");
+    // `isNew ? "password" : "code"` chooses between names.
+    let is_branch = matches!(text[..name.start], [.., b' ', b'?', b' ', b'"' | b'\'']);
     if is_verb
         || has_subject
         || is_documented
         || is_type
+        || is_branch
         || (own == b"PASS" && after.starts_with(b":"))
     {
         return None;
@@ -169,7 +172,11 @@ impl Pair {
                 is_variant && (is_snake || value.contains(&b' '))
             }
             // `convert the sort_key to Utf16Str`
-            Joint::Loose => hint == Hint::Weak && value.len() < 16,
+            // or the attribute in `<Token xmlns="…">`
+            Joint::Loose => {
+                (hint == Hint::Weak && value.len() < 16)
+                    || value.array_windows().any(|two| two == b"=\"")
+            }
             // Markdown puts a name or a command in backticks.
             Joint::Colon if joint.ends_with(b"`") => {
                 (is_snake && names::mentions_secret(value))

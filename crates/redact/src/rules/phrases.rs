@@ -62,6 +62,7 @@ pub(super) const PHRASES: &[Phrase] = &[
     // Connection strings that are not URLs
     password("@tcp(|@unix(", r"\w:([^\s:\x22']+)@(?:tcp|unix)\("),
     password("jdbc:oracle:|sqlplus |expdp |impdp ", r"(?:jdbc:oracle:\w+:|(?:sqlplus|expdp|impdp)(?:\s+-\w+)*\s+)\w+/([^\s@]+)"),
+    password("BUNDLE_", r#"BUNDLE_\w+__\w+(?:=|: )["']?([\w.-]+:[^\s/"']+)"#),
     password("_proxy=|_PROXY=", r#"(?i)_proxy=["']?[\w.-]+:([^\s/]+)@"#),
     // Secrets known by what precedes them
     password("AKIA|ASIA", r"A[KS]IA[A-Z0-9]{16}[^\w/+]{1,8}([\w/+]{40})(?:[^\w/+]|$)"),
@@ -71,8 +72,8 @@ pub(super) const PHRASES: &[Phrase] = &[
     password("00D", r"\b00D\w{12,18}!([\w.]{60,})"),
     password("rabbitmqctl ", r#"rabbitmqctl (?:add_user|change_password) \S+ (?:QUOTED|([^\s"]+))"#),
     password("net use", r#"net (?:user\s+|use\s[^\n]*/user:)\S+\s+([^\s/*"][^\s"]*)"#),
-    password("snmp-server community|secret 0 |secret 5 |password 0 |password 7 ",
-        r#"(?:snmp-server community|(?:secret|password) [057])\s+([^\s"]{6,})"#),
+    password("snmp-server community|secret 0 |secret 5 |password 0 |password 7 | key 0 | key 7 ",
+        r#"(?:snmp-server community|(?:secret|password|(?:pac|-server.*) key) [057])\s+([^\s"]{6,})"#),
     // What is typed at a prompt or into a form, and a form that shows it
     password(").send_keys(|).sendKeys(|).fill(|).type(|).setValue(|).value =", r#"(?i)passw[^()\n]*\)\.(?:(?:send_?keys|fill|type|setValue)\(|value = )QUOTED"#),
     password("e.fill(|e.type(", r#"(?i)\.(?:fill|type)\([^(),\n]*passw[^(),\n]*,\s*QUOTED"#),

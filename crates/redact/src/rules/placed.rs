@@ -67,17 +67,24 @@ fn is_placed_as_key(lead: &[u8], drawn: &[u8]) -> bool {
 /// Whether a value is that of a variable which does not say what it holds, as in `ACME=…`. Its name
 /// is then mostly that of a service.
 fn is_setting(lead: &[u8], value: &[u8]) -> bool {
-    // With both spaces and quotes, it would be code.
-    let name =
-        ["=", "=\"", "='", " ="].iter().rev().find_map(|sign| lead.strip_suffix(sign.as_bytes()));
+    let signs = ["=", "=\"", "='", " =", " = \"", " = '"];
+    let name = signs.iter().rev().find_map(|sign| lead.strip_suffix(sign.as_bytes()));
     let Some(name) = name else { return false };
     let name = name.rsplit(is_quote).next().unwrap_or(name);
     let name = name.strip_prefix(b"export ").unwrap_or(name);
+    let (is_word, is_plain) =
+        (words(name).count() == 1, value.iter().all(u8::is_ascii_alphanumeric));
+    // With both spaces and quotes it is code, where most such values are test data.
+    let is_code = lead.ends_with(b" \"") || lead.ends_with(b" '");
+    let is_key = match is_hex(value) {
+        true => is_word && value.len() == 32 && !is_code,
+        false => is_word && is_plain && value.len() >= 32,
+    };
     name.len() > 3
         && name.iter().all(in_word)
         && (24..=128).contains(&value.len())
         && !value.starts_with(b"0x")
-        && (is_mixed(value) || (value.len() == 32 && is_hex(value) && words(name).count() == 1))
+        && (is_key || (is_mixed(value) && !is_code))
         && !(names::is_about(name)
             || DATA.has_last_word_of(name)
             || name.ends_with(b"ID")

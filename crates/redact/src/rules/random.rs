@@ -14,8 +14,8 @@ use crate::lines::{bounded, in_word, is_base64, line_start, skip, skip_back, ski
 use crate::long_words::{self, MIN_BYTES};
 use crate::word_list::WordList;
 use crate::words::{
-    has, is_all_words, is_generated, is_hex, is_identifier, is_snake_case, is_uuid, words,
-    words_backwards,
+    has, is_all_words, is_generated, is_hex, is_identifier, is_snake_case, is_uuid, last_word,
+    words, words_backwards,
 };
 
 /// A longer word is data.
@@ -72,7 +72,9 @@ fn may_be_random(word: &[u8]) -> bool {
 
 fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     let drawn = &text[body_start(text, &word)..word.end];
-    let is_name = drawn.starts_with(b"--") || is_snake_case(&text[word.clone()]);
+    let is_name = drawn.starts_with(b"--")
+        || text[..word.start].ends_with(b"def ")
+        || is_snake_case(&text[word.clone()]);
     if drawn.len() < 16 || is_name || !is_generated(drawn) || is_stand_in(drawn) {
         return None;
     }
@@ -175,6 +177,8 @@ fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
         {
             false
         }
+        // `auth-server-` and a UUID name an object.
+        _ if is_uuid(body) && words(prefix).count() > 1 => is_telling(last_word(prefix)),
         _ if words(prefix).any(is_telling) => true,
         _ if is_hash && body.contains(&b'-') && !is_uuid(bounded(body, 0, 36)) => {
             is_short && body.len() >= 44
@@ -188,7 +192,7 @@ fn marks_key(prefix: &[u8], body: &[u8]) -> bool {
         _ if is_hash => {
             body.len() >= 32
                 && (is_short
-                    || (prefix.ends_with(b"_")
+                    || ((prefix.ends_with(b"_") || (body.len() > 40 && prefix.len() < 8))
                         && (3..=20).contains(&prefix.len())
                         && !HASH_LENGTHS.contains(&body.len())))
         }
@@ -253,7 +257,8 @@ fn keyword_in(lead: &[u8], drawn: &[u8], reach: usize) -> Option<bool> {
             None if names::mentions_secret(word) => return Some(false),
             None if names::is(word, "sdk") || names::is(word, "sk") => distance == 0 && !in_path,
             None => {
-                (KEYWORDS.has(word) || (!in_path && word.to_ascii_lowercase().ends_with(b"api")))
+                (KEYWORDS.has(word)
+                    || (!in_path && word.len() > 4 && word.to_ascii_lowercase().ends_with(b"api")))
                     && !(names::is(word, "api") && url.contains(&b'/'))
             }
         };

@@ -6,7 +6,7 @@ use super::scan::Scan;
 use crate::judge::names;
 use crate::judge::stand_ins::is_stand_in;
 use crate::lines::{bounded, skip};
-use crate::words::{has, is_random, is_wordy, last_word, words};
+use crate::words::{has, is_generated, is_random, is_wordy, last_word, words};
 
 /// The longest password looked for. Cloud registries hand out ones of about 2 KB.
 const MAX_CREDENTIAL_BYTES: usize = 8 * 1024;
@@ -75,5 +75,5 @@ fn is_form(user: &[u8], password: &[u8]) -> bool {
 }
 
 fn is_token(user: &[u8]) -> bool {
-    user.len() >= MIN_TOKEN_BYTES && is_random(user) && !is_stand_in(user)
+    user.len() >= MIN_TOKEN_BYTES && (is_random(user) || is_generated(user)) && !is_stand_in(user)
 }
