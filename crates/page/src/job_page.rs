@@ -49,7 +49,7 @@ impl JobPage<'_> {
             let room = FILE_BYTES.saturating_sub(out.len() + below.len());
             let details = |step| self.job.replay().read(step, Details::of);
             out.extend([r#"<section id="steps">"#, &self.steps_heading(None).0]);
-            self.list(&self.outline.rows, room, None, details).write(self.medium, &mut out);
+            self.list(&self.outline.rows, room, None, details).write(&mut out);
             out += "</section>";
         }
         out + &below + "</main>"

@@ -41,7 +41,7 @@ pub use shell::Shell;
 
 /// The whole page. It shows the job's [diffs](Inspection::diffs) if `evidence-diff` has added them.
 pub fn render(job: &Inspection) -> String {
-    Shell::default().around(&job_page::title(job), &body(job))
+    Shell::default().document(&job_page::title(job), body(job), Medium::File)
 }
 
 /// The policy that [`render`] puts in the page, for a server to send as a header too.

@@ -106,7 +106,7 @@ impl Served {
         if let Some(step) = step.filter(|step| *step > replay.total()) {
             out += &html! { p #{ "step-" (step) } .notice.caution { "This job has no step " (step) ". These are its last steps." } }.0;
         }
-        list.write(Medium::Served, &mut out);
+        list.write(&mut out);
         is_whole.get().then(|| out + &pager.0 + "</section>")
     }
 }

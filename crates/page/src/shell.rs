@@ -20,12 +20,12 @@ pub struct Shell<'a> {
 impl Shell<'_> {
     /// The whole document. `title` is text, and `body` is trusted HTML.
     pub fn around(&self, title: &str, body: &str) -> String {
-        self.document(title, body, Medium::File)
+        self.document(title, body.into(), Medium::File)
     }
 
     /// The same for a page of a site, whose forms may be sent to that site.
     pub fn served_around(&self, title: &str, body: &str) -> String {
-        self.document(title, body, Medium::Served)
+        self.document(title, body.into(), Medium::Served)
     }
 
     /// The policy of such a page, for the server to send as a header too.
@@ -33,31 +33,28 @@ impl Shell<'_> {
         self.policy(Medium::Served)
     }
 
-    fn document(&self, title: &str, body: &str, medium: Medium) -> String {
+    /// It is built around the body in place, since that may be large.
+    pub(crate) fn document(&self, title: &str, mut body: String, medium: Medium) -> String {
         // Without a referrer, a browser would not tell a site that a form is its own.
         let referrer = if medium == Medium::Served { "same-origin" } else { "no-referrer" };
-        let document = html! {
+        let head = html! {
             (DOCTYPE)
-            html lang="en" {
-                head {
-                    meta charset="utf-8";
-                    meta http-equiv="Content-Security-Policy" content=(self.policy(medium));
-                    meta name="viewport" content="width=device-width, initial-scale=1";
-                    meta name="referrer" content=(referrer);
-                    // Or else a browser asks the server for one, against the policy.
-                    @if medium == Medium::Served { link rel="icon" href="data:,"; }
-                    title { (title) }
-                    style { (PreEscaped(self.whole_style())) }
-                }
-                body {
-                    (PreEscaped(body))
-                    @if let Some(script) = self.script {
-                        script type="module" { (PreEscaped(script)) }
-                    }
-                }
+            (PreEscaped(r#"<html lang="en">"#))
+            head {
+                meta charset="utf-8";
+                meta http-equiv="Content-Security-Policy" content=(self.policy(medium));
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta name="referrer" content=(referrer);
+                // Or else a browser asks the server for one, against the policy.
+                @if medium == Medium::Served { link rel="icon" href="data:,"; }
+                title { (title) }
+                style { (PreEscaped(self.whole_style())) }
             }
+            (PreEscaped("<body>"))
         };
-        document.into_string()
+        let script = html! { @if let Some(script) = self.script { script type="module" { (PreEscaped(script)) } } };
+        body.insert_str(0, &head.0);
+        body + &script.0 + "</body></html>"
     }
 
     pub(crate) fn policy(&self, medium: Medium) -> String {

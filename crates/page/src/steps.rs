@@ -16,17 +16,24 @@ const ROWS_A_GROUP: usize = 25;
 
 /// Some rows, each drawn as fully as there was room for.
 pub(crate) struct List<'a> {
+    page: &'a JobPage<'a>,
     rows: &'a [Row],
-    /// Empty for a row that is left out.
-    drawn: Vec<String>,
-    opening: usize,
+    drawn: Vec<Drawn>,
+}
+
+#[derive(Clone)]
+enum Drawn {
+    LeftOut,
+    /// A line of so many bytes. It is drawn again later, so that no page is held twice.
+    Bare(usize),
+    Whole(Box<str>),
 }
 
 impl JobPage<'_> {
     /// Rows get their lines first, and then their details. Both go to the `wanted` step, then to
     /// the notable ones, then to the newest.
     pub(crate) fn list<'a>(
-        &self,
+        &'a self,
         rows: &'a [Row],
         bytes: usize,
         wanted: Option<usize>,
@@ -43,30 +50,27 @@ impl JobPage<'_> {
                 at,
             ))
         });
-        let (mut list, mut used) =
-            (List { rows, drawn: vec![String::new(); rows.len()], opening: 0 }, 0);
+        let (mut drawn, mut used) = (vec![Drawn::LeftOut; rows.len()], 0);
         for &at in &order {
-            let line = self.bare_row(rows[at]).0;
+            let line = self.bare_row(rows[at]).0.len();
             // The last fifth is kept for details.
-            if used + line.len() > bytes / 5 * 4 {
+            if used + line > bytes / 5 * 4 {
                 break;
             }
-            used += line.len();
-            list.drawn[at] = line.as_str().into();
+            (drawn[at], used) = (Drawn::Bare(line), used + line);
         }
         for at in order {
-            let (row, line) = (rows[at], &mut list.drawn[at]);
+            let (row, Drawn::Bare(line)) = (rows[at], &drawn[at]) else { break };
             let Some(PreEscaped(whole)) = self.whole_row(row, is_wanted(row), &details) else {
                 continue;
             };
-            used = used + whole.len() - line.len();
-            if line.is_empty() || (used > bytes && !is_wanted(row)) {
+            used = used + whole.len() - line;
+            if used > bytes && !is_wanted(row) {
                 break;
             }
-            *line = whole.as_str().into();
-            list.opening += 1;
+            drawn[at] = Drawn::Whole(whole.into());
         }
-        list
+        List { page: self, rows, drawn }
     }
 
     /// The heading and the filters. In a file, the style sheet reads which filter is the link's
@@ -94,10 +98,11 @@ impl JobPage<'_> {
 
 impl List<'_> {
     /// Adds the list to `out`, row by row, since it may be most of a large page.
-    pub(crate) fn write(self, medium: Medium, out: &mut String) {
-        let shown = self.rows.iter().zip(&self.drawn).filter(|(_, drawn)| !drawn.is_empty());
+    pub(crate) fn write(self, out: &mut String) {
+        let shown =
+            self.rows.iter().zip(&self.drawn).filter(|(_, drawn)| !matches!(drawn, Drawn::LeftOut));
         let shown: Vec<_> = shown.collect();
-        *out += &self.omissions(shown.len(), medium).0;
+        *out += &self.omissions(shown.len()).0;
         *out += r#"<div class="card list">"#;
         let mut groups = shown.chunks(ROWS_A_GROUP).peekable();
         while let Some(group) = groups.next() {
@@ -108,20 +113,27 @@ impl List<'_> {
                 }
             };
             out.extend([r#"<div class="group">"#, &skips.0]);
-            out.extend(group.iter().map(|(_, drawn)| drawn.as_str()).chain(["</div>"]));
+            for (row, drawn) in group {
+                match drawn {
+                    Drawn::Whole(whole) => *out += whole,
+                    _ => *out += &self.page.bare_row(**row).0,
+                }
+            }
+            *out += "</div>";
         }
         *out += r#"</div><div id="after-steps" tabindex="-1"></div>"#;
     }
 
-    fn omissions(&self, shown: usize, medium: Medium) -> Markup {
+    fn omissions(&self, shown: usize) -> Markup {
+        let opening = self.drawn.iter().filter(|drawn| matches!(drawn, Drawn::Whole(_))).count();
         let rows = |rows: usize| count(rows as u64, "row");
         html! {
-            @if self.opening < self.rows.len() {
+            @if opening < self.rows.len() {
                 p #left-out .notice.caution {
-                    b { "To stay light, this page leaves out the details of " (rows(shown - self.opening)) }
+                    b { "To stay light, this page leaves out the details of " (rows(shown - opening)) }
                     @if shown < self.rows.len() { b { ", and " (rows(self.rows.len() - shown)) " altogether" } }
                     ". Trouble, decisions and the user’s messages were kept first, and then the newest steps. "
-                    @match medium {
+                    @match self.page.medium {
                         Medium::Served => "Follow a step’s number to see it in full.",
                         Medium::File => {
                             "The verdict and all counts cover the whole job. To see any step, run "

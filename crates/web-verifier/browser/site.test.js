@@ -165,10 +165,12 @@ inEachBrowser((browser) => {
     for (let tries = 0; tries < 600 && !(existsSync(zip) && statSync(zip).size); tries++) await setTimeout(100);
     assert.equal(run("verify", zip).status, 0);
 
-    await page.goto(proxy);
-    await signOut(page);
-    assert.ok(await isAskedToSignIn(page));
-    assert.equal(page.url(), `${proxy}/`);
+    // After a download, Firefox's driver loses track of that tab's navigations.
+    const tab = await page.browserContext().newPage();
+    await tab.goto(proxy);
+    await signOut(tab);
+    assert.ok(await isAskedToSignIn(tab));
+    assert.equal(tab.url(), `${proxy}/`);
   });
 
   test("arrows move among the steps, and one Tab leaves them", async (context) => {
