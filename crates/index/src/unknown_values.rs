@@ -19,6 +19,8 @@ pub const STATUSES: [&str; 8] = [
 ];
 /// How alike two words must be, from 0 to 1, for one to be offered in place of the other.
 const ALIKE: f64 = 0.75;
+const HOW_PATHS_MATCH: &str =
+    "A path matches by whole trailing parts, in its own letter case; for a folder, give FOLDER/**.";
 
 /// The filter's parent, made whole if it is only the start of one job's id.
 pub(crate) fn whole_parent(
@@ -54,6 +56,10 @@ pub(crate) fn explain(
 ) -> Result<Vec<String>, IndexError> {
     let mut notes = Vec::new();
     for Condition { name, passing, .. } in conditions {
+        if matches!(*name, "file" | "changed") && !view.has_any(passing)? {
+            let verb = if *name == "file" { "names" } else { "shows a change to" };
+            notes.push(format!("No log {verb} such a file. {HOW_PATHS_MATCH}"));
+        }
         let value = match *name {
             "agent" => filter.agent.as_deref(),
             "session" => filter.session.as_deref(),

@@ -156,6 +156,7 @@ fn a_value_that_can_match_nothing_says_so() {
     assert!(
         matches!(refused, Err(IndexError::Filter(it)) if it.problem.contains("mean “succeeded”"))
     );
+    assert!(home.list(&filter("changed=out/")).notes[0].contains("FOLDER/**"));
     assert!(home.list(&filter("status=failed")).notes.is_empty());
     for (query, offer) in
         [("agent=Atlas", "atlas"), ("user=operater", "operator"), ("tool=anny", "any")]
