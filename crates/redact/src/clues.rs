@@ -8,8 +8,11 @@ use crate::judge::values::is_distinctive;
 use crate::lines::{in_word, is_quote};
 use crate::recall::MIN_BYTES;
 use crate::reveal::{self, Reveals};
+use crate::secret::Secret;
 use crate::view::View;
-use crate::words::{count_digits, has, is_identifier, is_mixed, without_number};
+use crate::words::{
+    count_digits, has, is_generated, is_identifier, is_mixed, names_algorithm, without_number,
+};
 
 /// A longer value is not remembered.
 const MAX_VALUE_BYTES: usize = 4096;
@@ -42,9 +45,8 @@ impl Clues {
 
     /// Notes a masked value, and what it decodes to. Anything but a random-looking word is left
     /// out, or an agent could have a command masked by first passing it off as a password.
-    ///
-    /// `before` is the text before it.
-    pub(crate) fn note(&mut self, before: &[u8], masked: &[u8]) {
+    pub(crate) fn note(&mut self, text: &[u8], secret: &Secret) {
+        let masked = &text[secret.range.clone()];
         // The header of a JWT is the same in many.
         let is_header = masked.starts_with(b"eyJhbGci") && !masked.contains(&b'.');
         if masked.len() > MAX_VALUE_BYTES || is_header {
@@ -56,8 +58,10 @@ impl Clues {
         // Basic authentication encodes `user:password`.
         let password = decoded.splitn(2, |byte| *byte == b':').last().map(<[u8]>::trim_ascii);
         let forms = [Some(plain.text()), web.as_ref().map(View::text), password];
-        let is_given = is_given(before);
-        let forms = forms.into_iter().flatten().filter(|form| is_memorable(form, is_given));
+        let is_given = is_given(&text[..secret.range.start]);
+        let is_sure = |form: &&[u8]| is_given || !secret.is_doubtful || is_surely_drawn(form);
+        let forms =
+            forms.into_iter().flatten().filter(is_sure).filter(|form| is_memorable(form, is_given));
         self.values.extend(forms.map(|form| String::from_utf8_lossy(form).into_owned()));
     }
 }
@@ -66,6 +70,12 @@ impl Clues {
 fn is_given(before: &[u8]) -> bool {
     let before = before.split_last().filter(|(last, _)| is_quote(last)).map_or(before, |it| it.1);
     matches!(before, [] | [.., b'A'..=b'Z', b'='])
+}
+
+/// Whether a value is a secret even under a doubtful name: it is random, or has a password's signs.
+fn is_surely_drawn(value: &[u8]) -> bool {
+    let is_counted = value.starts_with(b"01234") || value.starts_with(b"12345");
+    (is_generated(value) && !is_counted) || has(value, |byte| b"!#%&*@^".contains(byte))
 }
 
 /// One wrong mask on a name would spread to every use of it. So a value that reads as one, like
@@ -78,7 +88,7 @@ fn is_memorable(value: &[u8], is_given: bool) -> bool {
     match value {
         [b'{', b'"', ..] => false,
         _ if is_given && value.iter().all(in_word) && is_mixed(value) => value.len() >= MIN_BYTES,
-        _ => is_distinctive(value) && !is_name,
+        _ => is_distinctive(value) && !is_name && !names_algorithm(value),
     }
 }
 

@@ -59,9 +59,7 @@ impl<'a> Redacted<'a> {
         let mut end = end;
         let mut full = false;
         let (secrets, mut clues) = (merge(secrets), Clues::default());
-        for Secret { range, .. } in &secrets {
-            clues.note(&text.as_bytes()[..range.start], &text.as_bytes()[range.clone()]);
-        }
+        secrets.iter().for_each(|secret| clues.note(text.as_bytes(), secret));
         for Secret { range, kind, .. } in secrets {
             let start = text.floor_char_boundary(range.start).max(read);
             if start >= end || start - read > room {
@@ -91,8 +89,8 @@ impl<'a> Redacted<'a> {
 /// guessable.
 fn merge(mut secrets: Vec<Secret>) -> Vec<Secret> {
     secrets.retain(|secret| !secret.range.is_empty());
-    secrets.sort_by_key(|Secret { range, kind, .. }| {
-        (range.start, Reverse(range.end), kind.is_none())
+    secrets.sort_by_key(|Secret { range, kind, is_doubtful, .. }| {
+        (range.start, Reverse(range.end), kind.is_none(), *is_doubtful)
     });
     secrets.dedup_by(|next, last| {
         let overlaps = next.range.start < last.range.end;

@@ -140,6 +140,15 @@ pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
     None
 }
 
+/// Whether a text speaks of a password in another language, as the label of a field does.
+pub(crate) fn is_foreign_label(text: &[u8]) -> bool {
+    let is_label = text.contains(&b' ') || !has(text, u8::is_ascii);
+    let is_word = |word: &str| memchr::memmem::find(text, word.as_bytes()).is_some();
+    is_label
+        && !has(text, u8::is_ascii_digit)
+        && FOREIGN.split('|').chain(["mot de passe", "Passwort"]).any(is_word)
+}
+
 /// Whether a name could end in one of the [`FOREIGN`] words.
 pub(crate) fn is_foreign(name: &[u8]) -> bool {
     !name.is_ascii() || name.ends_with(b" passe")

@@ -72,7 +72,13 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
         _ if value.starts_with(b"-----BEGIN") => {
             value.split(|byte| !byte.is_ascii_alphanumeric()).all(|part| part.len() < 12)
         }
-        [b'*', b'*', word @ .., b'*', b'*'] | [b'(', word @ .., b')'] if KEYWORDS.has(word) => true,
+        [b'*', b'*', word @ .., b'*', b'*']
+        | [b'(', word @ .., b',', b')']
+        | [b'(', word @ .., b')']
+            if KEYWORDS.has(word) =>
+        {
+            true
+        }
         // An optional type, and a format with numbered places.
         [b'?', word @ ..] | [word @ .., b'?'] if KEYWORDS.has(word) => true,
         [b'{', b'0'..=b'9', b'}', ..] => true,

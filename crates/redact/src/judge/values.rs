@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::names::{Hint, is, mentions_secret};
+use super::names::{Hint, is, is_foreign_label, mentions_secret};
 use super::stand_ins::is_stand_in;
 use crate::english::{is_speakable, is_unspeakable};
 use crate::lines::{bounded, in_name, is_blank, is_quote, skip};
@@ -259,7 +259,10 @@ fn is_about_a_secret(value: &[u8]) -> bool {
     let is_prompt = value.ends_with(b":") && is_wordy(value);
     let is_capitalised_name = words(value).count() == 1 && value[0].is_ascii_uppercase();
     let is_name = is_variable || (is_capitalised_name && value.iter().all(u8::is_ascii_alphabetic));
-    is_sentence || is_prompt || ((is_name || is_label) && mentions_secret(value))
+    is_sentence
+        || is_prompt
+        || is_foreign_label(value)
+        || ((is_name || is_label) && mentions_secret(value))
 }
 
 /// Whether a word before `key` could say whose key it is.

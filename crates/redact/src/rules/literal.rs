@@ -197,8 +197,12 @@ fn is_code(word: &[u8], joint: Joint) -> bool {
         && word.len() >= 12
         && (is_random(word) || signs > 2 || (signs > 0 && is_generated(word)))
         && !has(word, is_quote);
-    let is_method = word[..callee].contains(&b'.') && inside.ends_with(b")") && is_wordy(inside);
-    let is_call = joint == Joint::Assignment && callee > 8 && is_identifier(&word[..callee]);
+    let is_method = word[..callee].contains(&b'.')
+        && inside.ends_with(b")")
+        && (inside.len() == 1 || is_wordy(inside));
+    let is_call = joint == Joint::Assignment
+        && callee > 8
+        && (is_identifier(&word[..callee]) || inside.starts_with(b"{\""));
     is_method || is_call || (is_named && (closes || is_argument) && !looks_random)
 }
 

@@ -9,6 +9,7 @@ use crate::judge::values::{self, JUDGED_BYTES};
 use crate::lines::{
     Line, bounded, is_blank, is_break, is_quote, line_below, lines_after, skip, skip_back, skip_to,
 };
+use crate::secret::Secret;
 use crate::word_list::WordList;
 use crate::words::words;
 
@@ -138,7 +139,7 @@ fn mask_children(scan: &mut Scan<'_>, name: usize, hint: Hint, max_lines: usize)
             _ => start..skip(line, start, |byte| *byte != b'"'),
         };
         if values::is_secret(&text[value.clone()], hint) {
-            scan.mask(value);
+            scan.found.push(Secret::named(value, hint));
         }
     }
     end

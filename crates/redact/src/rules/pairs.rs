@@ -10,6 +10,7 @@ use crate::judge::values::{self, JUDGED_BYTES};
 use crate::lines::{
     Line, bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to,
 };
+use crate::secret::Secret;
 use crate::word_list::WordList;
 use crate::words::{count_digits, has, is_generated, is_wordy, last_word, words};
 
@@ -136,7 +137,10 @@ impl Pair {
         }
         let is_whole = start.end + 16 < self.value + JUDGED_BYTES;
         let value = if is_whole { start } else { self.extent(scan, text).unwrap_or(start) };
-        scan.mask_value(value.clone(), hint);
+        // A loose joint asks more of the value, but casts no doubt on the name.
+        values::secrets_in(&text[value.clone()], hint, |secret| {
+            scan.found.push(Secret::named(secret, self.hint).shifted(value.start));
+        });
         Some(value.end)
     }
 

@@ -25,7 +25,9 @@ impl Scan<'_> {
     /// Masks what is secret in a literal value whose name gave `hint`.
     pub(super) fn mask_value(&mut self, value: Range<usize>, hint: Hint) {
         values::secrets_in(&self.text[value.clone()], hint, |secret| {
-            self.mask(value.start + secret.start..value.start + secret.end);
+            self.found.extend(
+                (!secret.is_empty()).then(|| Secret::named(secret, hint).shifted(value.start)),
+            );
         });
     }
 

@@ -7,6 +7,7 @@ use super::scan::Scan;
 use crate::judge::names::{self, Hint};
 use crate::judge::values;
 use crate::lines::{bounded, in_word, is_blank, line_end, skip_back};
+use crate::secret::Secret;
 use crate::words::{has, is_generated, is_random};
 
 /// How far after the name a string may start.
@@ -41,11 +42,11 @@ pub(super) fn read(scan: &mut Scan<'_>, name: &Range<usize>, hint: Hint) -> Opti
             b'"' | b'\'' => {
                 let value = scan.quoted(scan.text, at);
                 let lead = near[name.end..at].trim_ascii_end();
-                if let Some(hint) = string_hint(scan.text, lead, &value, hint, is_own)
-                    && values::is_secret(&scan.text[value.clone()], hint)
+                if let Some(own) = string_hint(scan.text, lead, &value, hint, is_own)
+                    && values::is_secret(&scan.text[value.clone()], own)
                     && !values::repeats(&scan.text[name.clone()], &scan.text[value.clone()])
                 {
-                    scan.mask(value.clone());
+                    scan.found.push(Secret::named(value.clone(), hint));
                     return Some(value.end);
                 }
                 at = value.end.max(at);
@@ -95,7 +96,8 @@ fn string_hint(
     // `"a" in names or "b" in names`, and a list in a sentence.
     let is_tested = [" in ", " not in "].iter().any(|test| after.starts_with(test.as_bytes()))
         || lead.ends_with(b", or");
-    if has(literal, is_blank) || is_name() || is_index || is_tested {
+    let is_next_key = lead.ends_with(b",") && after.starts_with(b": ");
+    if has(literal, is_blank) || is_name() || is_index || is_tested || is_next_key {
         return None;
     }
     let fallback = FALLBACKS.iter().find(|fallback| lead.ends_with(fallback.as_bytes()));

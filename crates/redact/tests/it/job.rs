@@ -99,6 +99,15 @@ fn a_password_made_of_words_is_remembered() {
 }
 
 #[test]
+fn under_a_doubtful_name_only_a_random_value_is_remembered() {
+    for (value, repeated) in [("timeline2024", "timeline2024"), ("x7Kq2mZ9vB4n", "[redacted]")] {
+        let mut job = Job::default();
+        assert_eq!(job.say(&format!("auth: \"{value}\""), MAX_BYTES), "auth: \"[redacted]\"");
+        assert_eq!(job.say(value, MAX_BYTES), repeated);
+    }
+}
+
+#[test]
 fn a_mask_on_a_name_does_not_spread() {
     for name in ["mergeWithConfig2", "Utf16StringReader", "LookupResult$2"] {
         let mut job = Job::default();
