@@ -9,6 +9,9 @@ use tempfile::TempPath;
 use crate::error::{AtPath, StoreError};
 use crate::platform::{self, private_file, private_folder};
 
+/// More files than this are synced with their whole file system, which may have other work to do.
+const SYNCED_ONE_BY_ONE: usize = 64;
+
 /// The calls on which durability rests.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DiskOperation {
@@ -102,6 +105,18 @@ impl Disk {
     /// Makes a folder's entries durable.
     pub fn sync_folder(&self, path: &Path) -> Result<(), StoreError> {
         self.sync_by(path, || platform::sync_folder(path))
+    }
+
+    /// Makes a folder's files durable, with their names.
+    pub(crate) fn sync_files_in(&self, folder: &Path) -> Result<(), StoreError> {
+        let files = entries(folder)?;
+        if files.len() > SYNCED_ONE_BY_ONE
+            && let Some(sync_all) = platform::file_system_sync(folder)
+        {
+            return self.sync_by(folder, sync_all);
+        }
+        files.iter().try_for_each(|path| self.sync(&private_file().open(path).at(path)?, path))?;
+        if files.is_empty() { Ok(()) } else { self.sync_folder(folder) }
     }
 
     /// Some network file systems cannot sync. They can still hold evidence.

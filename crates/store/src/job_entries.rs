@@ -10,6 +10,7 @@ use evidence_bundle_format::{Events, JobId};
 use evidence_canonical_json::{Document, Parser};
 use memchr::memmem::Finder;
 
+use crate::audit::OwnedEntry;
 use crate::job::{Mark, note, noted};
 use crate::locks::{OPERATOR_PATIENCE, notes_file};
 use crate::{AuditLink, AuditLog, NewEntry, StoreError, StoredJob};
@@ -40,11 +41,10 @@ impl AuditLog {
         entries: impl IntoIterator<Item = StoreEntry>,
         patience: Duration,
     ) -> Result<Option<AuditLink>, StoreError> {
-        let entries = entries.into_iter().map(|entry| OwnEntry::of(&entry));
+        let entries =
+            entries.into_iter().map(|entry| OwnedEntry::of(&OwnEntry::of(&entry)?.by(identity)));
         let entries = entries.collect::<Result<Vec<_>, _>>()?;
-        let entries = Vec::from_iter(entries.iter().map(|entry| entry.by(identity)));
-        let append = |(last, earlier)| self.append_all(earlier, last, patience);
-        entries.split_last().map(append).transpose()
+        (!entries.is_empty()).then(|| self.append_together(entries, patience)).transpose()
     }
 
     /// Adds to `jobs` what the entries from `seq` on say of the jobs that are `wanted`.

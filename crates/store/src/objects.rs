@@ -13,7 +13,7 @@ use memchr::memmem::Finder;
 
 use crate::error::{AtPath, StoreError};
 use crate::job::{note, noted};
-use crate::platform::private_file;
+
 use crate::{LineFile, StoredJob, disk};
 
 const SESSION_NAME_LENGTH: usize = 48;
@@ -152,12 +152,7 @@ impl StoredJob {
     }
 
     pub(crate) fn sync_objects(&self) -> Result<(), StoreError> {
-        let (disk, folder) = (self.store().disk(), self.objects_folder());
-        let objects = disk::entries(&folder)?;
-        for path in &objects {
-            disk.sync(&private_file().open(path).at(path)?, path)?;
-        }
-        if objects.is_empty() { Ok(()) } else { disk.sync_folder(&folder) }
+        self.store().disk().sync_files_in(&self.objects_folder())
     }
 }
 

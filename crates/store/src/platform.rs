@@ -38,6 +38,25 @@ pub(crate) fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Resul
     }
 }
 
+/// A sync of the whole file system that `folder` is on, where that is as good as a sync of each file:
+/// a local one, on Linux 5.8 or later. Earlier versions report no error, and FUSE passes nothing on.
+#[cfg(target_os = "linux")]
+pub(crate) fn file_system_sync(folder: &Path) -> Option<impl FnOnce() -> io::Result<()>> {
+    const EXT4_XFS_BTRFS: [u32; 3] = [0xef53, 0x5846_5342, 0x9123_683e];
+    let folder = File::open(folder).ok()?;
+    let kind = u32::try_from(rustix::fs::fstatfs(&folder).ok()?.f_type).ok()?;
+    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").ok()?;
+    let version =
+        Vec::from_iter(release.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()));
+    (EXT4_XFS_BTRFS.contains(&kind) && version >= vec![5, 8])
+        .then_some(move || Ok(rustix::fs::syncfs(folder)?))
+}
+
+#[cfg(not(target_os = "linux"))]
+pub(crate) fn file_system_sync(_: &Path) -> Option<fn() -> io::Result<()>> {
+    None
+}
+
 /// Whether a sync failed only because the file system has no such thing.
 pub(crate) fn is_unsupported(error: &io::Error) -> bool {
     #[cfg(unix)]

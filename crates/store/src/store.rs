@@ -4,6 +4,7 @@ use std::sync::Arc;
 use evidence_bundle_format::{JobId, Timestamp};
 use evidence_signing::Signer;
 
+use crate::audit::Queue;
 use crate::disk::{self, Disk};
 use crate::{Settings, StoreError, StoredJob, platform};
 
@@ -14,6 +15,7 @@ pub struct Store {
     home: Arc<Path>,
     clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
     disk: Disk,
+    pub(crate) audit_queue: Arc<Queue>,
     pub(crate) host_signer: Option<Arc<dyn Signer>>,
     pub(crate) host_settings: Option<Arc<Settings>>,
 }
@@ -27,6 +29,7 @@ impl Store {
             clock: Arc::new(Timestamp::now),
             disk: Disk::default().of_home(home.clone()),
             home,
+            audit_queue: Arc::default(),
             host_signer: None,
             host_settings: None,
         }
@@ -45,7 +48,8 @@ impl Store {
     /// The same store, telling the time by `clock`.
     #[must_use]
     pub fn with_clock(self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
-        Self { clock: Arc::new(clock), ..self }
+        // A queue's writer uses its own clock and disk for every entry.
+        Self { clock: Arc::new(clock), audit_queue: Arc::default(), ..self }
     }
 
     /// The same store, signing everything with `signer`. It never makes a key file.
@@ -63,7 +67,7 @@ impl Store {
     /// The same store, writing through `disk`.
     #[must_use]
     pub fn with_disk(self, disk: Disk) -> Self {
-        Self { disk: disk.of_home(self.home.clone()), ..self }
+        Self { disk: disk.of_home(self.home.clone()), audit_queue: Arc::default(), ..self }
     }
 
     /// The state folder.

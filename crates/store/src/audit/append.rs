@@ -1,14 +1,12 @@
 use std::fs::File;
 use std::io::Seek;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use evidence_bundle_format::Timestamp;
-use evidence_bundle_format::audit::{AuditChain, audit_line};
-use evidence_canonical_json::{Document, Value};
+use evidence_bundle_format::audit::AuditChain;
 use evidence_hash_chain::Digest;
-use serde::Serialize;
 
+use super::entry::{NewEntry, OwnedEntry};
 use super::lock::WriterLock;
 use super::month::{month_of, peek_seq};
 use super::{AuditHead, AuditLog};
@@ -16,40 +14,6 @@ use crate::LineFile;
 use crate::error::{AtPath, StoreError};
 use crate::locks::OPERATOR_PATIENCE;
 use crate::platform::private_file;
-
-/// An entry to append. It is written as given, so whoever makes it redacts it.
-#[derive(Debug, Clone, Copy, Serialize)]
-pub struct NewEntry<'a> {
-    /// Who acted.
-    pub identity: Option<&'a str>,
-    /// The device that they used.
-    pub device: Option<&'a str>,
-    /// The session that it concerns.
-    pub scope: Option<&'a str>,
-    /// What was done.
-    pub action: &'a str,
-    /// How it went.
-    pub outcome: &'a str,
-    /// Which part of the gateway says so.
-    pub source: Option<&'a str>,
-    /// Anything further.
-    pub detail: Value<'a>,
-}
-
-impl<'a> NewEntry<'a> {
-    /// An entry whose other fields are null.
-    pub fn new(action: &'a str, outcome: &'a str) -> Self {
-        Self {
-            identity: None,
-            device: None,
-            scope: None,
-            action,
-            outcome,
-            source: None,
-            detail: Value::null(),
-        }
-    }
-}
 
 /// What identifies an entry that has been written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -62,15 +26,6 @@ pub struct AuditLink {
     pub ts: Timestamp,
 }
 
-#[derive(Serialize)]
-struct Unhashed<'a> {
-    ts: Timestamp,
-    seq: u64,
-    prev: Digest,
-    #[serde(flatten)]
-    entry: &'a NewEntry<'a>,
-}
-
 /// Lines that continue the log as it was when they were made.
 struct Continuation {
     lines: String,
@@ -80,29 +35,14 @@ struct Continuation {
     starts_month: bool,
     old_head: Option<AuditHead>,
     head: AuditHead,
-    link: AuditLink,
+    links: Vec<AuditLink>,
 }
 
 impl AuditLog {
     /// Appends an entry. It is durable when this returns. If another writer keeps the lock for 20
     /// seconds, the error is [`StoreError::Busy`].
     pub fn append(&self, entry: &NewEntry<'_>) -> Result<AuditLink, StoreError> {
-        self.append_all(&[], entry, OPERATOR_PATIENCE)
-    }
-
-    pub(crate) fn append_all(
-        &self,
-        earlier: &[NewEntry<'_>],
-        last: &NewEntry<'_>,
-        patience: Duration,
-    ) -> Result<AuditLink, StoreError> {
-        let mut lock = self.lock(patience)?;
-        self.drain(&mut lock)?;
-        let link = self.write(&mut lock, earlier, last, |_| Ok(()))?;
-        drop(lock);
-        // Others may have given up on us meanwhile. If this fails, their entries go on waiting.
-        let _ = self.write_waiting();
-        Ok(link)
+        self.append_together(vec![OwnedEntry::of(entry)?], OPERATOR_PATIENCE)
     }
 
     /// Writes entries, after telling `announce` the `seq` that the first will have.
@@ -112,15 +52,14 @@ impl AuditLog {
     pub(super) fn write(
         &self,
         lock: &mut WriterLock<'_>,
-        earlier: &[NewEntry<'_>],
-        last: &NewEntry<'_>,
+        entries: &[&OwnedEntry],
         mut announce: impl FnMut(u64) -> Result<(), StoreError>,
-    ) -> Result<AuditLink, StoreError> {
+    ) -> Result<Vec<AuditLink>, StoreError> {
         let disk = self.store.disk();
         loop {
-            let next = self.continuation(earlier, last)?;
+            let next = self.continuation(entries)?;
             let (path, length) = (&next.path, next.lines.len() as u64);
-            announce(next.link.seq - earlier.len() as u64)?;
+            next.links.first().map(|first| announce(first.seq)).transpose()?;
             if !lock.is_held() {
                 lock.take(OPERATOR_PATIENCE)?;
                 continue;
@@ -144,28 +83,22 @@ impl AuditLog {
             if lock.is_held() {
                 self.move_head(next.old_head.as_ref(), &next.head)?;
             }
-            return Ok(next.link);
+            return Ok(next.links);
         }
     }
 
-    fn continuation(
-        &self,
-        earlier: &[NewEntry<'_>],
-        last: &NewEntry<'_>,
-    ) -> Result<Continuation, StoreError> {
+    fn continuation(&self, entries: &[&OwnedEntry]) -> Result<Continuation, StoreError> {
         let (ts, head, files) = (self.store.now(), self.head()?, self.month_files()?);
         let (mut seq, mut prev) = self.newest(files.last().map(AsRef::as_ref), head.as_ref())?;
 
-        let mut lines = String::new();
-        let mut add = |entry| {
+        let (mut lines, mut links) = (String::new(), Vec::new());
+        for entry in entries {
             seq = seq.saturating_add(1);
-            let (hash, line) = audit_line(Document::of(&Unhashed { ts, seq, prev, entry })?.root());
+            let (hash, line) = entry.line(ts, seq, prev)?;
             prev = Digest::of(&line);
             lines.extend([&line, "\n"]);
-            Ok::<_, StoreError>(AuditLink { seq, hash, ts })
-        };
-        earlier.iter().try_for_each(|entry| add(entry).map(drop))?;
-        let link = add(last)?;
+            links.push(AuditLink { seq, hash, ts });
+        }
 
         // The files must stay in the order of the chain, even if the clock has been set back.
         let newest_month = files.last().and_then(|path| month_of(path)).unwrap_or_default();
@@ -173,7 +106,7 @@ impl AuditLog {
         let (path, starts_month) = (self.month_file(&month), month != newest_month);
         let offset = path.metadata().if_present(&path)?.map_or(0, |file| file.len());
         let new = AuditHead { day: ts.day(), month, seq, line_hash: prev, ts: ts.to_string() };
-        Ok(Continuation { lines, path, offset, starts_month, old_head: head, head: new, link })
+        Ok(Continuation { lines, path, offset, starts_month, old_head: head, head: new, links })
     }
 
     /// Appends without syncing. A failure leaves no torn line, which would take space to set aside.

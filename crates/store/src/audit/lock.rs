@@ -23,12 +23,16 @@ fn our_pid() -> String {
 }
 
 impl AuditLog {
+    pub(super) fn turn_path(&self) -> PathBuf {
+        self.store.state_path("audit.lock")
+    }
+
     /// Gives [`StoreError::Busy`] once `patience` is used up.
     pub(super) fn lock(&self, patience: Duration) -> Result<WriterLock<'_>, StoreError> {
         // Our own writers queue on an operating-system lock first. So they do not poll, and none of
         // them ever finds another's `.lock` stale while that writer lives.
         let (disk, began) = (self.store.disk(), Instant::now());
-        let turn = disk.lock_within(&self.store.state_path("audit.lock"), patience)?;
+        let turn = disk.lock_within(&self.turn_path(), patience)?;
         let path = self.folder.join(".lock");
         let mut lock = WriterLock { disk, path, was_taken: false, _turn: turn };
         lock.take(patience.saturating_sub(began.elapsed()))?;

@@ -1,10 +1,12 @@
 //! The gateway's one audit chain, in a file for each month.
 
 mod append;
+mod entry;
 mod head;
 mod lock;
 mod month;
 mod period;
+mod queue;
 mod read;
 mod slice;
 mod verify;
@@ -12,10 +14,13 @@ mod waiting;
 
 use std::path::PathBuf;
 
-pub use self::append::{AuditLink, NewEntry};
+pub use self::append::AuditLink;
+pub use self::entry::NewEntry;
+pub(crate) use self::entry::OwnedEntry;
 pub use self::head::AuditHead;
 pub use self::month::month_of;
 pub(crate) use self::month::{peek_seq, peek_time};
+pub(crate) use self::queue::Queue;
 pub use self::slice::{AuditSlice, SliceQuery};
 pub use self::verify::{AuditBreak, AuditReport};
 use crate::Store;

@@ -7,20 +7,20 @@ use std::time::Duration;
 
 use evidence_bundle_format::JobId;
 use evidence_bundle_format::audit::{JobAction, JobEntry, StoreEntry};
-use evidence_canonical_json::{Document, Value};
+use evidence_canonical_json::Document;
 
+use super::entry::OwnedEntry;
 use super::lock::WriterLock;
 use super::{AuditLink, AuditLog, NewEntry};
 use crate::locks::RECORDER_PATIENCE;
 use crate::{AtPath, StoreError, disk};
 
-const TEXT_FIELDS: [&str; 6] = ["identity", "device", "scope", "action", "outcome", "source"];
 const DRAFT: &str = "tmp";
 
 struct Waiting {
     /// Its extension is the `seq` that a writer was about to give it, if one was.
     path: PathBuf,
-    entry: Document<'static>,
+    entry: OwnedEntry,
 }
 
 impl Waiting {
@@ -32,12 +32,6 @@ impl Waiting {
     fn planned_seq(&self) -> Option<u64> {
         self.path.extension()?.to_str()?.parse().ok()
     }
-
-    fn is_same_as(&self, line: Value<'_>) -> bool {
-        let is_same =
-            |name| line.field(name).canonical() == self.entry.root().field(name).canonical();
-        TEXT_FIELDS.into_iter().chain(["detail"]).all(is_same)
-    }
 }
 
 impl AuditLog {
@@ -45,7 +39,7 @@ impl AuditLog {
     /// while earlier entries wait. The entry is then kept, durably, to be written by the next
     /// process that gets the lock, and there is no link to it.
     pub fn append_or_defer(&self, entry: &NewEntry<'_>) -> Result<Option<AuditLink>, StoreError> {
-        match self.append_all(&[], entry, self.recorder_patience()?) {
+        match self.append_together(vec![OwnedEntry::of(entry)?], self.recorder_patience()?) {
             Err(StoreError::Busy(_)) => self.defer(entry).map(|()| None),
             other => other.map(Some),
         }
@@ -97,7 +91,7 @@ impl AuditLog {
     fn defer(&self, entry: &NewEntry<'_>) -> Result<(), StoreError> {
         let (disk, folder) = (self.store.disk(), self.waiting_folder());
         let path = folder.join(disk::unique_name());
-        let text = Document::of(entry)?;
+        let text = OwnedEntry::of(entry)?;
         disk.replace_from(&path.with_extension(DRAFT), &path, text.root().source().as_bytes())?;
         disk.sync_folder(&folder)
     }
@@ -119,19 +113,12 @@ impl AuditLog {
                 }
             }
         }
+        if waiting.is_empty() {
+            return Ok(());
+        }
         let (mut paths, entries): (Vec<_>, Vec<_>) =
-            waiting.iter().map(|one| (one.path.clone(), one.entry.root())).unzip();
-        let texts = entries.iter().map(|entry| TEXT_FIELDS.map(|name| entry.field(name).as_str()));
-        let texts = Vec::from_iter(texts);
-        let entries = Vec::from_iter(texts.iter().zip(entries).map(|(texts, entry)| {
-            let [identity, device, scope, action, outcome, source] =
-                texts.each_ref().map(Option::as_deref);
-            let (action, outcome) = (action.unwrap_or_default(), outcome.unwrap_or_default());
-            let detail = entry.field("detail");
-            NewEntry { identity, device, scope, action, outcome, source, detail }
-        }));
-        let Some((last, earlier)) = entries.split_last() else { return Ok(()) };
-        let link = self.write(lock, earlier, last, |first| {
+            waiting.iter().map(|one| (one.path.clone(), &one.entry)).unzip();
+        let links = self.write(lock, &entries, |first| {
             for (path, seq) in paths.iter_mut().zip(first..) {
                 let planned = path.with_extension(seq.to_string());
                 disk.rename(path, &planned)?;
@@ -139,7 +126,7 @@ impl AuditLog {
             }
             disk.sync_folder(&self.waiting_folder())
         })?;
-        let seqs = link.seq - earlier.len() as u64..;
+        let seqs = links.iter().map(|link| link.seq);
         let mut written = waiting.into_iter().zip(paths).zip(seqs);
         written.try_for_each(|((one, path), seq)| self.forget(&Waiting { path, ..one }, seq))
     }
@@ -150,7 +137,7 @@ impl AuditLog {
         self.mend()?;
         let line = self.line(seq)?.unwrap_or_default();
         Ok(Document::parse_bytes(&line)
-            .is_ok_and(|it| waiting.is_same_as(it.root()))
+            .is_ok_and(|it| waiting.entry.is_same_as(it.root()))
             .then_some(seq))
     }
 
@@ -171,5 +158,5 @@ fn read(path: PathBuf) -> Result<Option<Waiting>, StoreError> {
     let text = fs::read(&path).at(&path)?;
     let entry = String::from_utf8(text).ok().and_then(|text| Document::parse(text).ok());
     let entry = entry.filter(|entry| entry.root().field("action").as_str().is_some());
-    Ok(entry.map(|entry| Waiting { path, entry }))
+    Ok(entry.map(|entry| Waiting { path, entry: OwnedEntry(entry) }))
 }

@@ -2,11 +2,15 @@
 
 use std::fs;
 use std::io::ErrorKind;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use evidence_store::{Disk, DiskOperation, NewEntry, Store, file_name};
 
 use crate::Log;
+
+const THREADS: usize = 40;
 
 #[test]
 fn a_writer_that_wakes_after_its_lock_was_broken_does_not_fork_the_chain() {
@@ -67,4 +71,56 @@ fn a_waiting_entry_is_written_once_wherever_a_writer_fails() {
             return assert!(failing > 5);
         }
     }
+}
+
+/// Appends from many threads while the first sync is held up. Gives their outcomes and the number of syncs.
+fn append_at_once(log: &Log, fails: bool) -> (Vec<Result<u64, String>>, usize) {
+    let (syncs, started) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicUsize::new(0)));
+    let (counted, all_started) = (syncs.clone(), started.clone());
+    let disk = Disk::with_faults(move |operation, path| {
+        if operation != DiskOperation::Sync || !file_name(path).starts_with("audit-") {
+            return Ok(());
+        }
+        while all_started.load(Ordering::SeqCst) < THREADS {
+            std::thread::yield_now();
+        }
+        std::thread::sleep(Duration::from_millis(50));
+        counted.fetch_add(1, Ordering::SeqCst);
+        if fails { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
+    });
+    let audit = log.store().with_clock(february).with_disk(disk).audit();
+    let append = |number: usize| {
+        let name = number.to_string();
+        started.fetch_add(1, Ordering::SeqCst);
+        let link = audit.append(&NewEntry::new(&name, "ok")).map_err(|error| error.to_string())?;
+        let line = String::from_utf8(audit.line(link.seq).unwrap().unwrap()).unwrap();
+        assert!(
+            line.contains(&format!(r#""action":"{name}""#))
+                && line.contains(&link.hash.to_string())
+        );
+        Ok(link.seq)
+    };
+    let outcomes = std::thread::scope(|scope| {
+        let threads =
+            Vec::from_iter((0..THREADS).map(|number| scope.spawn(move || append(number))));
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    });
+    (outcomes, syncs.load(Ordering::SeqCst))
+}
+
+#[test]
+fn threads_that_append_at_once_share_syncs_and_each_gets_its_own_link() {
+    let log = Log::new();
+    let (outcomes, syncs) = append_at_once(&log, false);
+    assert!(outcomes.iter().all(Result::is_ok) && syncs < THREADS / 2, "{syncs}: {outcomes:?}");
+    assert_eq!(log.verify(), Ok(4 + THREADS as u64));
+}
+
+#[test]
+fn a_failed_sync_is_an_error_for_every_thread_that_shared_it() {
+    let (outcomes, _) = append_at_once(&Log::new(), true);
+    assert!(
+        outcomes.iter().all(|it| it.as_ref().is_err_and(|why| why.contains("no storage space"))),
+        "{outcomes:?}"
+    );
 }
