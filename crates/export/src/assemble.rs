@@ -8,7 +8,7 @@ use evidence_bundle_format::{FileEntry, Files, IndexEntry, JobId, Manifest, layo
 use evidence_hash_chain::{Digest, Hasher};
 use evidence_ledger::Ledger;
 use evidence_replay::{ExportFacts, Summary};
-use evidence_store::{AtPath, StoreError, StoredJob};
+use evidence_store::{AtPath, AuditIndex, StoreError, StoredJob};
 use evidence_verify::in_parallel;
 use serde::Serialize;
 
@@ -110,9 +110,10 @@ impl Exporter {
         &self,
         job: &StoredJob,
         verified: VerifiedJob,
+        index: Option<&AuditIndex>,
         container: &mut impl Container,
     ) -> Result<Contents, ExportError> {
-        let slice = verified.audit_slice(job)?;
+        let slice = verified.audit_slice(job, index)?;
         let VerifiedJob { manifest, linked, absent, mut log } = verified;
         log.leaks.look_at_audit(&slice.lines, &self.redactor);
         let leaks = Some(log.leaks).filter(|leaks| !leaks.is_empty());

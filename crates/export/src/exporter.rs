@@ -8,7 +8,7 @@ use evidence_ledger::Ledger;
 use evidence_redact::Redactor;
 use evidence_signing::Signer;
 use evidence_store::platform::private_file;
-use evidence_store::{AtPath, Store, StoredJob};
+use evidence_store::{AtPath, AuditIndex, Store, StoredJob};
 use serde::Serialize;
 
 use crate::container::{Folder, Zip};
@@ -96,12 +96,13 @@ impl Exporter {
         let (contents, bytes) = match format {
             Format::Zip => {
                 let file = disk.open(&draft, private_file().create_new(true))?;
-                let contents = self.zip(job, verified, &file)?;
+                let contents = self.zip(job, verified, None, &file)?;
                 disk.sync(&file, &draft)?;
                 (contents, size_of(&draft)?)
             }
             Format::Dir => {
-                let contents = self.assemble(job, verified, &mut Folder { path: &draft, disk })?;
+                let contents =
+                    self.assemble(job, verified, None, &mut Folder { path: &draft, disk })?;
                 disk.sync_folder(&draft)?;
                 let listed: u64 = contents.manifest.files.values().map(|file| file.size).sum();
                 (contents, listed + size_of(&draft.join(layout::MANIFEST))?)
@@ -117,17 +118,29 @@ impl Exporter {
     /// Streams a job's bundle as a zip. After an error, what was written must be thrown away. The
     /// caller notes the export in the audit log, once the bundle has reached its place.
     pub fn write_zip(&self, job: &StoredJob, out: impl Write) -> Result<Contents, ExportError> {
-        self.zip(job, VerifiedJob::read(job, &self.redactor)?, out)
+        self.zip(job, VerifiedJob::read(job, &self.redactor)?, None, out)
+    }
+
+    /// Like [`write_zip`](Self::write_zip), for one of many jobs that share an
+    /// [index](evidence_store::AuditLog::index_for) of the audit log.
+    pub fn write_zip_among(
+        &self,
+        job: &StoredJob,
+        index: &AuditIndex,
+        out: impl Write,
+    ) -> Result<Contents, ExportError> {
+        self.zip(job, VerifiedJob::read(job, &self.redactor)?, Some(index), out)
     }
 
     fn zip(
         &self,
         job: &StoredJob,
         verified: VerifiedJob,
+        index: Option<&AuditIndex>,
         out: impl Write,
     ) -> Result<Contents, ExportError> {
         let mut zip = Zip::new(BufWriter::with_capacity(1 << 16, out), job.store().now());
-        let contents = self.assemble(job, verified, &mut zip)?;
+        let contents = self.assemble(job, verified, index, &mut zip)?;
         zip.finish()?;
         Ok(contents)
     }

@@ -7,7 +7,7 @@ use evidence_canonical_json::{Document, Text};
 use evidence_hash_chain::Digest;
 use evidence_redact::Redactor;
 use evidence_replay::Account;
-use evidence_store::{AuditSlice, StoredJob};
+use evidence_store::{AuditIndex, AuditSlice, StoredJob};
 use evidence_verify::{Defect, Finding, Limits, Note, Source, Verifier};
 
 use crate::ExportError;
@@ -123,7 +123,12 @@ impl VerifiedJob {
         Err(ExportError::Unsound { job: job.id().clone(), problem })
     }
 
-    pub(crate) fn audit_slice(&self, job: &StoredJob) -> Result<AuditSlice, ExportError> {
-        Ok(job.audit_slice(&self.manifest, self.log.run_id.as_deref(), &self.log.links)?)
+    pub(crate) fn audit_slice(
+        &self,
+        job: &StoredJob,
+        index: Option<&AuditIndex>,
+    ) -> Result<AuditSlice, ExportError> {
+        let query = job.slice_query(&self.manifest, self.log.run_id.as_deref(), &self.log.links);
+        Ok(index.map_or_else(|| job.store().audit().slice(&query), |index| index.slice(&query))?)
     }
 }

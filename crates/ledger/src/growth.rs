@@ -118,7 +118,7 @@ impl Growth<'_> {
             _ => 0,
         };
         let fault = LineFile::open(path)?.lines_from(start, |line| {
-            self.take(file, start + line.offset, line.bytes).map_or_else(Break, Continue)
+            self.take(file, line.offset, line.bytes).map_or_else(Break, Continue)
         })?;
         fault.map_or(Ok(()), Err)
     }

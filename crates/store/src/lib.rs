@@ -38,8 +38,8 @@ mod user_file;
 
 pub use archived::ArchivedCopy;
 pub use audit::{
-    AuditBreak, AuditHead, AuditLink, AuditLog, AuditReport, AuditSlice, NewEntry, SliceQuery,
-    month_of,
+    AuditBreak, AuditHead, AuditIndex, AuditLink, AuditLog, AuditReport, AuditSlice, NewEntry,
+    SliceQuery, month_of,
 };
 pub use disk::{Disk, DiskOperation, file_name};
 pub use error::{AtPath, StoreError};

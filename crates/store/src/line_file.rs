@@ -28,22 +28,29 @@ impl<'a> LineFile<'a> {
 
     /// The lines that start at or after `offset`. The last may lack its newline.
     pub(crate) fn lines(&mut self, offset: u64) -> Result<Lines<impl BufRead>, StoreError> {
-        self.reader.seek(SeekFrom::Start(offset.saturating_sub(1))).at(self.path)?;
-        if offset > 0 {
-            self.reader.skip_until(b'\n').at(self.path)?;
-        }
+        self.go_to(offset)?;
         Ok(Lines::new(&mut self.reader, u64::MAX))
     }
 
-    /// Visits each whole line that starts at or after `offset`, until `visit` breaks.
+    /// Moves to the first line that starts at or after `offset`, and gives its offset.
+    fn go_to(&mut self, offset: u64) -> Result<u64, StoreError> {
+        let before = self.reader.seek(SeekFrom::Start(offset.saturating_sub(1))).at(self.path)?;
+        let skipped = if offset > 0 { self.reader.skip_until(b'\n').at(self.path)? } else { 0 };
+        Ok(before + skipped as u64)
+    }
+
+    /// Visits each whole line that starts at or after `offset`, until `visit` breaks. A line's own
+    /// offset counts from the start of the file, and its number from the first that is visited.
     pub fn lines_from<B>(
         &mut self,
         offset: u64,
         mut visit: impl FnMut(Line<'_>) -> ControlFlow<B>,
     ) -> Result<Option<B>, StoreError> {
-        let (path, mut lines) = (self.path, self.lines(offset)?);
+        let (path, start) = (self.path, self.go_to(offset)?);
+        let mut lines = Lines::new(&mut self.reader, u64::MAX);
         while let Some(line) = lines.next_line().at(path)?.filter(|line| line.is_ended) {
-            if let ControlFlow::Break(result) = visit(line) {
+            if let ControlFlow::Break(result) = visit(Line { offset: start + line.offset, ..line })
+            {
                 return Ok(Some(result));
             }
         }

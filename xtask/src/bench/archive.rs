@@ -44,12 +44,17 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
 }
 
 pub(super) fn export_all(store: &Store, folder: &Path) -> Result<()> {
-    let exporter = Exporter::new(store)?;
+    let (exporter, jobs) = (Exporter::new(store)?, store.jobs()?);
+    let index = store.audit().index_for(&jobs)?;
     let export = |job: &evidence_store::StoredJob| -> Result<()> {
-        exporter.write_zip(job, fs::File::create(folder.join(format!("{}.zip", job.id())))?)?;
+        exporter.write_zip_among(
+            job,
+            &index,
+            fs::File::create(folder.join(format!("{}.zip", job.id())))?,
+        )?;
         Ok(())
     };
-    in_parallel(&store.jobs()?, export, |_, exported| exported)
+    in_parallel(&jobs, export, |_, exported| exported)
 }
 
 fn row(what: &str, ours: Duration, other: &str, theirs: Duration) {

@@ -6,7 +6,7 @@ use evidence_bundle_format::{Events, Manifest};
 use evidence_export::{ExportError, Exporter};
 use evidence_ledger::Ledger;
 use evidence_signing::PublicKey;
-use evidence_store::{ArchivedCopy, StoreError, StoredJob};
+use evidence_store::{ArchivedCopy, AuditIndex, StoreError, StoredJob};
 use evidence_verify::fleet::Object;
 use evidence_verify::fleet::layout::{Name, day_of};
 use evidence_verify::{Limits, Verified, Verifier, in_parallel_on};
@@ -69,7 +69,8 @@ impl Run<'_> {
             Exporter::new(self.store)?.despite_secret_in(self.archive.despite_secret.clone());
         let own_keys = Ledger::new(self.store.clone()).own_keys().map_err(ExportError::from)?;
         let (mut batch, mut done, mut none_waits) = (Vec::new(), 0, true);
-        let upload = |job: &StoredJob| self.upload_job(job, &exporter, &own_keys);
+        let index = self.store.audit().index_for(plan)?;
+        let upload = |job: &StoredJob| self.upload_job(job, (&exporter, &index), &own_keys);
         let uploaded = in_parallel_on(WORKERS, plan, upload, |job, outcome| {
             match outcome {
                 Ok(confirmed) => batch.push((job.clone(), confirmed)),
@@ -104,7 +105,7 @@ impl Run<'_> {
     fn upload_job(
         &self,
         job: &StoredJob,
-        exporter: &Exporter,
+        (exporter, index): (&Exporter, &AuditIndex),
         own_keys: &[PublicKey],
     ) -> Result<Confirmed, ArchiveError> {
         let manifest = job.manifest()?.ok_or(StoreError::NoSuchJob(job.id().to_string()))?;
@@ -114,7 +115,7 @@ impl Run<'_> {
             return Ok(Confirmed { events, object: object.clone(), created: None });
         }
         let mut zip = SpooledTempFile::new(PART_BYTES);
-        let contents = exporter.write_zip(job, &mut zip)?;
+        let contents = exporter.write_zip_among(job, index, &mut zip)?;
         let has = |name: &str| contents.manifest.files.contains_key(name);
         if let Some(why) = &contents.proof_warning
             && has(JOB_END_PROOF)

@@ -113,9 +113,10 @@ impl Exporter {
         warnings: &mut Vec<String>,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<Vec<StoreEntry>, ExportError> {
+        let index = self.store.audit().index_for(jobs)?;
         let export = |job: &StoredJob| {
             let mut bundle = SpooledTempFile::new(IN_MEMORY);
-            let contents = self.write_zip(job, &mut bundle)?;
+            let contents = self.write_zip_among(job, &index, &mut bundle)?;
             bundle.rewind()?;
             let (day, events) = (day_of(&contents.manifest), contents.manifest.events);
             Ok::<_, ExportError>((bundle, day, events, contents.warnings()))

@@ -3,6 +3,7 @@
 mod append;
 mod entry;
 mod head;
+mod index;
 mod lock;
 mod month;
 mod period;
@@ -18,6 +19,7 @@ pub use self::append::AuditLink;
 pub use self::entry::NewEntry;
 pub(crate) use self::entry::OwnedEntry;
 pub use self::head::AuditHead;
+pub use self::index::AuditIndex;
 pub use self::month::month_of;
 pub(crate) use self::month::{peek_seq, peek_time};
 pub(crate) use self::queue::Queue;

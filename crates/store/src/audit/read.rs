@@ -41,7 +41,7 @@ impl AuditLog {
             let offset = if reached { 0 } else { month.search(too_early)? };
             let result = month.lines_from(offset, |line| {
                 reached = reached || !too_early(line.bytes);
-                let line = Line { offset: offset + line.offset, ..line };
+
                 if reached { visit(path, line) } else { ControlFlow::Continue(()) }
             })?;
             if result.is_some() {

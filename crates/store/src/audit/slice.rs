@@ -2,23 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
-use std::ops::ControlFlow::{Break, Continue};
+use std::ops::RangeInclusive;
 
 use evidence_bundle_format::audit::AuditEntry;
-use evidence_bundle_format::audit::job_of;
 use evidence_bundle_format::{Manifest, Timestamp};
-use evidence_canonical_json::{CanonicalJson, Parser, Value};
+use evidence_canonical_json::{CanonicalJson, Parser};
 use evidence_hash_chain::Digest;
 use memchr::memmem::Finder;
 
-use super::AuditLog;
-use super::month::{month_of, peek, peek_seq, peek_time};
-use crate::{AuditSpan, LineFile, StoreError, StoredJob};
+use super::index::Subject;
+use super::month::peek;
+use super::{AuditIndex, AuditLog};
+use crate::{AuditSpan, StoreError, StoredJob};
 
 /// How long before a job's start, and after its end, an entry may still concern it.
 const MARGIN_MILLIS: i64 = 2000;
-/// Clocks get set back, so times only roughly rise. This much is read on each side of the window.
-const OVERSHOOT_BYTES: u64 = 64 << 10;
 
 /// The job whose entries are wanted.
 #[derive(Debug, Clone, Copy)]
@@ -49,118 +47,89 @@ pub struct AuditSlice {
     pub unavailable: Vec<u64>,
 }
 
-/// Recognises a job's entries, parsing as few of the others as it can.
-struct Matcher<'a> {
-    query: &'a SliceQuery<'a>,
-    session_key: Option<String>,
-    ids: Vec<Finder<'static>>,
-    parser: Parser,
-}
-
-impl<'a> Matcher<'a> {
-    fn new(query: &'a SliceQuery<'a>) -> Self {
-        let finder = |id| Finder::new(CanonicalJson::of(id).as_str()).into_owned();
-        let ids = [query.job_id].into_iter().chain(query.run_id).map(finder).collect();
-        Self {
-            query,
-            session_key: query.session_key.map(str::to_lowercase),
-            ids,
-            parser: Parser::default(),
-        }
-    }
-
-    fn matches(&mut self, line: &[u8]) -> bool {
-        if peek(line, "\"scope\":") == Some("null")
-            && self.ids.iter().all(|id| id.find(line).is_none())
-        {
-            return false;
-        }
-        let entry = self.parser.parse_bytes(line).unwrap_or_else(|_| Value::null());
-        let scope = entry.field("scope").as_str().map(|scope| scope.to_lowercase());
-
-        (scope.is_some() && scope == self.session_key)
-            || job_of(entry).is_str(self.query.job_id)
-            || self.query.run_id.is_some_and(|id| entry.field("detail").field("runId").is_str(id))
-    }
+fn window((start, end): (Timestamp, Timestamp)) -> RangeInclusive<Timestamp> {
+    start.min(end).plus_millis(-MARGIN_MILLIS)..=start.max(end).plus_millis(MARGIN_MILLIS)
 }
 
 impl StoredJob {
-    /// The entries that concern this job, given its manifest, and the `runId` and links in its log.
-    pub fn audit_slice(
-        &self,
-        Manifest { started_at, ended_at, session_key, .. }: &Manifest,
-        run_id: Option<&str>,
-        links: &BTreeMap<u64, Digest>,
-    ) -> Result<AuditSlice, StoreError> {
-        let end = ended_at.parse().unwrap_or_else(|_| self.store().now());
-        let start = started_at.as_ref().and_then(|start| start.parse().ok()).unwrap_or(end);
-        self.store().audit().slice(&SliceQuery {
-            job_id: self.id().as_str(),
+    /// What to ask for its entries, given its manifest, and the `runId` and links in its log.
+    pub fn slice_query<'a>(
+        &'a self,
+        manifest: &'a Manifest,
+        run_id: Option<&'a str>,
+        links: &'a BTreeMap<u64, Digest>,
+    ) -> SliceQuery<'a> {
+        let (job_id, session_key) = (self.id().as_str(), manifest.session_key.as_deref());
+        SliceQuery {
+            job_id,
             run_id,
-            session_key: session_key.as_deref(),
-            times: (start, end),
+            session_key,
+            times: self.times(manifest),
             span: self.audit_span(),
             links,
-        })
+        }
+    }
+
+    fn times(&self, Manifest { started_at, ended_at, .. }: &Manifest) -> (Timestamp, Timestamp) {
+        let end = ended_at.parse().unwrap_or_else(|_| self.store().now());
+        (started_at.as_ref().and_then(|start| start.parse().ok()).unwrap_or(end), end)
     }
 }
 
 impl AuditLog {
     /// The entries that concern a job. Only the part of the log around the job is read.
     pub fn slice(&self, query: &SliceQuery<'_>) -> Result<AuditSlice, StoreError> {
-        let mut matcher = Matcher::new(query);
-        let mut found = BTreeMap::new();
-        let mut consider = |line: &[u8]| {
-            if matcher.matches(line)
-                && let Some(seq) = peek_seq(line)
-            {
-                found.insert(seq, line.to_vec());
-            }
+        let finder = |id| Finder::new(CanonicalJson::of(id).as_str()).into_owned();
+        let ids = Vec::from_iter([query.job_id].into_iter().chain(query.run_id).map(finder));
+        // This spares parsing most of the others.
+        let may_match = |line: &[u8]| {
+            peek(line, "\"scope\":") != Some("null") || ids.iter().any(|id| id.find(line).is_some())
         };
-        self.lines_between(query.times, &mut consider)?;
-        if let AuditSpan { started: Some(first), ended: Some(last) } = query.span {
-            self.lines_from(first, |line| {
-                consider(line);
-                if peek_seq(line) >= Some(last) { Break(()) } else { Continue(()) }
-            })?;
+        AuditIndex::of(self, window(query.times), query.span, may_match)?.slice(query)
+    }
+
+    /// Reads the part of the log around these finished jobs, to take the slice of each from.
+    pub fn index_for<'a>(
+        &self,
+        jobs: impl IntoIterator<Item = &'a StoredJob>,
+    ) -> Result<AuditIndex, StoreError> {
+        let (mut times, mut seqs) = (Vec::new(), Vec::new());
+        for job in jobs {
+            let AuditSpan { started, ended } = job.audit_span();
+            seqs.extend(started.into_iter().chain(ended));
+            times.extend(
+                job.manifest().into_iter().flatten().flat_map(|it| <[_; 2]>::from(job.times(&it))),
+            );
         }
+        let [first, last] = [times.iter().min(), times.iter().max()]
+            .map(|it| it.copied().unwrap_or_else(|| self.store.now()));
+        let span =
+            AuditSpan { started: seqs.iter().min().copied(), ended: seqs.iter().max().copied() };
+        AuditIndex::of(self, window((first, last)), span, |_| true)
+    }
+}
+
+impl AuditIndex {
+    /// The entries that concern one of the jobs that this was made for.
+    pub fn slice(&self, query: &SliceQuery<'_>) -> Result<AuditSlice, StoreError> {
+        let subjects = [
+            Some(Subject::Job(query.job_id.into())),
+            query.run_id.map(|id| Subject::Run(id.into())),
+            query.session_key.map(|key| Subject::Session(key.to_lowercase())),
+        ];
+        let (window, span) = (window(query.times), query.span.started.zip(query.span.ended));
+        let places =
+            subjects.iter().flatten().flat_map(|subject| self.places_of(subject)).filter(|place| {
+                place.time.is_some_and(|time| window.contains(&time))
+                    || span.is_some_and(|(first, last)| (first..=last).contains(&place.seq))
+            });
+        let mut found = BTreeMap::from_iter(self.read(places.copied().collect())?);
         for &seq in query.links.keys() {
             if let Entry::Vacant(place) = found.entry(seq) {
-                place.insert(self.line(seq)?.unwrap_or_default());
+                place.insert(self.log.line(seq)?.unwrap_or_default());
             }
         }
         Ok(keep_sound(found, query.links))
-    }
-
-    fn lines_between(
-        &self,
-        (start, end): (Timestamp, Timestamp),
-        visit: &mut impl FnMut(&[u8]),
-    ) -> Result<(), StoreError> {
-        let from = start.min(end).plus_millis(-MARGIN_MILLIS);
-        let to = start.max(end).plus_millis(MARGIN_MILLIS);
-        let mut files = self.month_files()?;
-        files.retain(|path| month_of(path).is_some_and(|month| *month >= *from.month()));
-        let mut overshoot = 0;
-        for path in &files {
-            let mut month = LineFile::open(path)?;
-            let near = month.search(|line| peek_time(line).is_some_and(|time| time < from))?;
-            let done = month.lines_from(near.saturating_sub(OVERSHOOT_BYTES), |line| {
-                match peek_time(line.bytes) {
-                    Some(time) if time > to => overshoot += line.bytes.len() as u64,
-                    Some(time) if time >= from => {
-                        overshoot = 0;
-                        visit(line.bytes);
-                    }
-                    _ => {}
-                }
-                if overshoot > OVERSHOOT_BYTES { Break(()) } else { Continue(()) }
-            })?;
-            if done.is_some() {
-                break;
-            }
-        }
-        Ok(())
     }
 }
 

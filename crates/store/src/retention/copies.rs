@@ -11,7 +11,7 @@ use evidence_bundle_format::{Body, Event};
 use evidence_canonical_json::Parser;
 use serde::Serialize;
 
-use crate::{ArchiveId, LineFile, Store, StoreError, StoredJob};
+use crate::{ArchiveId, AuditIndex, LineFile, Store, StoreError, StoredJob};
 
 /// Something of an erased job that stays. It displays as a sentence for the operator.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, derive_more::Display)]
@@ -60,9 +60,9 @@ impl Store {
         &self,
         jobs: &BTreeMap<JobId, StoredJob>,
     ) -> Result<BTreeMap<JobId, BTreeSet<u64>>, StoreError> {
-        let mut owners = BTreeMap::new();
+        let (mut owners, index) = (BTreeMap::new(), self.audit().index_for(jobs.values())?);
         for (id, job) in jobs.iter().filter(|(_, job)| job.exists()) {
-            owners.extend(job.own_entries()?.into_iter().map(|seq| (seq, id)));
+            owners.extend(job.own_entries(&index)?.into_iter().map(|seq| (seq, id)));
         }
         let (mut found, mut parser) = (BTreeMap::<_, BTreeSet<_>>::new(), Parser::default());
         self.audit().lines_from(0, |line| {
@@ -82,7 +82,7 @@ impl Store {
 
 impl StoredJob {
     /// The `seq` of each entry that an export of it would hold.
-    fn own_entries(&self) -> Result<Vec<u64>, StoreError> {
+    fn own_entries(&self, index: &AuditIndex) -> Result<Vec<u64>, StoreError> {
         let Ok(Some(manifest)) = self.manifest() else { return Ok(Vec::new()) };
         let (mut links, mut run_id, mut parser) = (BTreeMap::new(), None, Parser::default());
         LineFile::open(&self.log_path())?.lines_from(0, |line| {
@@ -94,7 +94,7 @@ impl StoredJob {
             }
             Continue::<()>(())
         })?;
-        let slice = self.audit_slice(&manifest, run_id.as_deref(), &links)?;
+        let slice = index.slice(&self.slice_query(&manifest, run_id.as_deref(), &links))?;
         Ok(slice.lines.split(|byte| *byte == b'\n').filter_map(crate::audit::peek_seq).collect())
     }
 
