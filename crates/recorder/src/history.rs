@@ -10,7 +10,7 @@ use evidence_hash_chain::Digest;
 use evidence_store::StoredJob;
 
 fn steps(first: &StoredJob) -> HashSet<Digest> {
-    let (mut steps, mut parser) = (HashSet::new(), Parser::default());
+    let (mut steps, mut parser) = (HashSet::from_iter(first.erased_steps()), Parser::default());
     for job in first.with_linked_jobs() {
         let Ok(log) = File::open(job.log_path()) else { break };
         let mut lines = Lines::new(BufReader::new(log), u64::MAX);

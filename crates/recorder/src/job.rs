@@ -12,7 +12,7 @@ use evidence_store::{NewEntry, StoredJob};
 use crate::draft::{Approved, ArgsDigest, AuditDetail, AuditDraft, Draft, Profile};
 use crate::drafter::Drafter;
 use crate::log::Sent;
-use crate::redacted::parsed;
+use crate::redacted::{document, parsed};
 use crate::shared::Shared;
 use crate::state::State;
 use crate::{
@@ -278,10 +278,13 @@ impl JobHandle {
     fn write_audit(&self, audit: AuditDraft) -> Result<(Option<u64>, EventData), Error> {
         let detail = match &audit.detail {
             AuditDetail::OfEvent(data) => {
-                let mut fields: BTreeMap<&str, serde_json::Value> =
-                    serde_json::from_str(data.as_str())?;
-                fields.retain(|name, _| is_plain_field(name));
-                fields.insert("jobId", self.id().as_str().into());
+                let (data, id) = (document(data.as_str())?, Document::of(self.id())?);
+                let fields =
+                    data.root().members().filter_map(|(name, value)| Some((name.as_str()?, value)));
+                let mut fields = BTreeMap::from_iter(
+                    fields.filter(|(name, value)| !value.is_null() && is_plain_field(name, *value)),
+                );
+                fields.insert("jobId".into(), id.root());
                 Document::of(&fields)?
             }
             AuditDetail::Given(json) => parsed(json)?,

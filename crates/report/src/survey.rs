@@ -68,12 +68,10 @@ impl Uncounted {
     }
 
     fn noted(job: &NamedJob) -> Self {
-        let mut reason = match job.standing {
+        let reason = match job.standing {
             Standing::Unfinished => "it has not ended, so nothing signs its log".to_owned(),
-            standing => format!("it was {standing}"),
+            standing => format!("it was {}", job.removal().unwrap_or_else(|| standing.to_string())),
         };
-        reason.extend(job.removed_at.map(|time| format!(" at {time}")));
-        reason.extend(job.reason.as_ref().map(|why| format!(" ({why})")));
         Self { noted: Some(job.clone()), ..Self::new(&job.job_id, reason) }
     }
 }
@@ -216,8 +214,8 @@ impl Survey {
         for Uncounted { name, reason, noted } in &self.uncounted {
             let noted = noted.as_ref().map(|job| (job, job.standing));
             match noted {
-                Some((job, standing @ (Standing::Pruned | Standing::Erased))) => {
-                    let how = if standing == Standing::Pruned { "pruned" } else { "erased" };
+                Some((job, Standing::Pruned | Standing::Erased)) => {
+                    let how = if job.was_pruned() { "pruned" } else { "erased" };
                     let (ended_at, removed_at) = (job.ended_at, job.removed_at);
                     let needs_judging = !job.of_another_period;
                     compliance

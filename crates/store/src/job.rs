@@ -56,6 +56,8 @@ pub(crate) enum Mark {
     Ended,
     Held,
     Archived,
+    /// The digests and numbers that outlast an erasure.
+    Erased,
 }
 
 impl Mark {
@@ -65,6 +67,7 @@ impl Mark {
             Self::Ended => "ended",
             Self::Held => "held",
             Self::Archived => "archived",
+            Self::Erased => "erased",
         })
     }
 }

@@ -65,9 +65,9 @@ impl StoredJob {
             Continue::<()>(())
         })?;
         let noted = audited.remove(self.id()).unwrap_or_default();
-        Ok(match (noted.erasure, noted.removed) {
-            (Some(erasure), _) => Some(Fate::Erased(erasure)),
-            (None, Some((_, time))) if noted.pruned => Some(Fate::Pruned(time)),
+        Ok(match (noted.removed, noted.erasure) {
+            (Some(_), Some(erasure)) => Some(Fate::Erased(erasure)),
+            (Some((_, time)), None) => Some(Fate::Pruned(time)),
             _ => has_trace.then_some(Fate::Missing),
         })
     }

@@ -46,12 +46,13 @@ pub(super) enum Said {
     WithoutAgent(Job, JobAction),
     /// January's pack was made, for this agent.
     JanuaryPack(Option<&'static str>),
+    /// A pack was made up to this entry, and shown to nobody.
+    HiddenPack(u64),
 }
 
-/// The checkpoint that the auditor holds.
+/// A checkpoint that the auditor holds.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Held {
-    Nothing,
     /// Of so many entries of the honest log.
     Honest(usize),
     /// Of so many entries of this draft's log.
@@ -74,7 +75,7 @@ pub(super) struct Draft {
     pub(super) first: u64,
     pub(super) made: &'static str,
     pub(super) signer: Key,
-    pub(super) held: Held,
+    pub(super) held: Vec<Held>,
 }
 
 impl Default for Draft {
@@ -97,7 +98,7 @@ impl Default for Draft {
             first: 2,
             made: "03-02",
             signer: Key::First,
-            held: Held::Honest(6),
+            held: vec![Held::Honest(6)],
         }
     }
 }
@@ -143,6 +144,7 @@ impl Said {
             }
             Self::Of(job, action) | Self::WithoutAgent(job, action) => job.entry(action)?.into(),
             Self::JanuaryPack(agent) => scope(("01-01", "01-31"), agent, [0, 2, 1])?,
+            Self::HiddenPack(through) => scope(("02-01", "02-04"), None, [2, through, 0])?,
         })
     }
 }
@@ -182,13 +184,12 @@ impl Draft {
         Ok(lines)
     }
 
-    pub(super) fn held(&self) -> Result<Option<SignedCheckpoint>> {
-        let (lines, size) = match self.held {
-            Held::Nothing => return Ok(None),
+    pub(super) fn checkpoint(&self, held: Held) -> Result<SignedCheckpoint> {
+        let (lines, size) = match held {
             Held::Honest(size) => (Self::default().lines()?, size),
             Held::Drafted(size) => (self.lines()?, size),
         };
-        Ok(Some(last_of(lines.get(..size).context("too few lines")?, Key::First)?.checkpoint))
+        Ok(last_of(lines.get(..size).context("too few lines")?, Key::First)?.checkpoint)
     }
 
     pub(super) fn objects(&self) -> Result<Objects> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use self::Change::{Entries, Files, Signed};
 use super::bundle::Key;
-use super::pack::Said::{JanuaryPack, Of, WithoutAgent};
+use super::pack::Said::{HiddenPack, JanuaryPack, Of, WithoutAgent};
 use super::pack::{DEPLOY, Draft, EARLY, Held, JANUARY, Job, MARCH, OTHERS, Objects, job};
 use super::zip::{self, Entry};
 
@@ -39,7 +39,7 @@ pub(super) struct Case {
     #[serde(skip_serializing_if = "Option::is_none")]
     standing: Option<&'static str>,
     trust: [String; 1],
-    checkpoint: Option<SignedCheckpoint>,
+    checkpoints: Vec<SignedCheckpoint>,
 }
 
 impl Case {
@@ -56,7 +56,8 @@ impl Case {
         if let Signed(change) = self.change {
             change(&mut draft);
         }
-        self.checkpoint = draft.held()?;
+        self.checkpoints =
+            draft.held.iter().map(|held| draft.checkpoint(*held)).collect::<Result<_>>()?;
         let mut objects = draft.objects()?;
         if let Files(change) = self.change {
             change(&mut objects);
@@ -71,7 +72,7 @@ impl Case {
 }
 
 fn pass(name: &'static str, change: Change) -> Case {
-    let (fault, job, standing, checkpoint) = Default::default();
+    let (fault, job, standing, checkpoints) = Default::default();
     Case {
         name,
         change,
@@ -80,7 +81,7 @@ fn pass(name: &'static str, change: Change) -> Case {
         job,
         standing,
         trust: [Key::First.id()],
-        checkpoint,
+        checkpoints,
     }
 }
 
@@ -135,14 +136,15 @@ fn copy(objects: &mut Objects, from: &str, to: &str) {
 pub(super) fn all() -> Vec<Case> {
     vec![
         pass("honest", Signed(|_| ())),
-        pass("first-pack", Signed(|d| d.held = Held::Nothing)),
+        pass("first-pack", Signed(|d| d.held.clear())),
         pass("one-agent", Signed(|d| _ = for_demo(d))),
         pass("one-agent-whose-job-is-unnamed", Signed(|d| _ = unnamed(for_demo(d)))),
         pass("overlapping-periods", Signed(|d| { (d.period.0, d.after, d.first) = ("01-15", 0, 1); d.bundles.push(JANUARY) })),
-        pass("no-job-in-the-period", Signed(|d| { (d.period, d.after, d.through, d.held) = (("02-21", "02-28"), 10, 10, Held::Honest(10)); d.bundles.clear() })),
-        pass("under-a-later-checkpoint", Signed(|d| d.held = Held::Honest(12))),
+        pass("no-job-in-the-period", Signed(|d| { (d.period, d.after, d.through, d.held) = (("02-21", "02-28"), 10, 10, vec![Held::Honest(10)]); d.bundles.clear() })),
+        pass("under-a-later-checkpoint", Signed(|d| d.held = vec![Held::Honest(12)])),
         pass("pruned", Signed(|d| d.without(EARLY).log.push(("03-02", Of(EARLY, Pruned))))).names(EARLY, "pruned"),
         pass("erased", Signed(|d| d.without(DEPLOY).log.push(("03-02", Of(DEPLOY, Erased))))).names(DEPLOY, "erased"),
+        pass("pruned-and-then-erased", Signed(|d| d.without(EARLY).log.extend([("03-01", Of(EARLY, Pruned)), ("03-02", Of(EARLY, Erased))]))).names(EARLY, "erased"),
         pass("unfinished", Signed(|d| { d.without(DEPLOY).log.remove(9); d.through = 9 })).names(DEPLOY, "unfinished"),
         pass("untraced", Signed(|d| d.bundles.push(UNTRACED))).names(UNTRACED, "untraced"),
         pass("packed-again", Entries(|e| e.iter_mut().for_each(|entry| _ = entry.deflate(b"").headers(|h| h.name.splice(..0, *b"february/").for_each(drop))))),
@@ -169,11 +171,12 @@ pub(super) fn all() -> Vec<Case> {
         fail("job-added", "added", Files(|o| add(o, UNTRACED))).job(UNTRACED),
         fail("job-added-from-before", "added", Signed(|d| d.bundles.push(JANUARY))).job(JANUARY),
         fail("job-added-from-after", "added", Signed(|d| d.bundles.push(MARCH))).job(MARCH),
-        fail("job-added-with-a-backdated-end", "added", Signed(|d| { d.bundles.push(UNTRACED); d.log.push(("02-15", Of(UNTRACED, Ended))); d.held = Held::Honest(12) })).job(UNTRACED),
+        fail("job-added-with-a-backdated-end", "added", Signed(|d| { d.bundles.push(UNTRACED); d.log.push(("02-15", Of(UNTRACED, Ended))); d.held = vec![Held::Honest(12)] })).job(UNTRACED),
         fail("job-added-of-another-agent", "added", Signed(|d| d.agent = Some("demo"))).job(OTHERS),
         fail("job-added-that-never-ended", "added", Signed(|d| { d.log.remove(9); d.through = 9 })).job(DEPLOY),
         fail("file-added", "added", Files(|o| _ = o.insert("evidence-pack/summary.txt".into(), b"All was well.\n".into()))),
         fail("file-added-outside", "added", Files(|o| _ = o.insert("summary.txt".into(), b"All was well.\n".into()))),
+        fail("jobs-added-as-another-gateway", "added", Files(|o| copy(o, "evidence-pack/", "evidence-pack/jobs/more/"))),
         fail("name-twice", "added", Entries(|e| e.extend(e.last().cloned()))),
 
         fail("entries-taken-out", "audit", Files(|o| { remove(o, "deploy.zip"); edit_log(o, |lines| _ = lines.drain(7..9)) })),
@@ -184,15 +187,17 @@ pub(super) fn all() -> Vec<Case> {
         fail("checkpoints-taken-out", "audit", Files(|o| remove(o, "/checkpoints/"))),
         fail("log-signed-by-a-stranger", "checkpoint", Signed(|d| d.signer = Key::Second)),
         fail("log-rewritten-before-your-last-pack", "checkpoint", Signed(|d| { d.without(EARLY).log.drain(2..4); d.through = 8 })),
-        fail("log-rewritten-under-a-later-checkpoint", "checkpoint", Signed(|d| { d.without(DEPLOY).log.drain(8..10); (d.through, d.held) = (8, Held::Honest(12)) })),
+        fail("log-rewritten-under-a-later-checkpoint", "checkpoint", Signed(|d| { d.without(DEPLOY).log.drain(8..10); (d.through, d.held) = (8, vec![Held::Honest(12)]) })),
         fail("log-begun-afresh", "checkpoint", Signed(|d| d.log[0].0 = "01-19")),
 
         fail("log-starts-within-the-period", "hole", Signed(|d| (d.without(EARLY).after, d.first) = (4, 5))),
         fail("log-ends-within-the-period", "hole", Signed(|d| { d.without(DEPLOY).log.truncate(8); (d.through, d.made) = (8, "02-15") })),
         fail("span-reaches-into-the-next-pack", "hole", Signed(|d| { d.through = 99; d.bundles.push(MARCH) })),
         fail("job-between-two-packs", "hole", Signed(|d| late(d, 2))).job(EARLY),
+        fail("job-in-a-pack-that-nobody-saw", "hole", Signed(|d| { d.log.insert(6, ("02-04", HiddenPack(6))); late(d, 2); (d.after, d.through) = (7, 11); d.held.push(Held::Drafted(7)) })).job(EARLY),
+        fail("erasure-between-two-packs", "hole", Signed(|d| { d.log.insert(2, ("01-31", Of(JANUARY, Erased))); (d.after, d.through, d.held) = (3, 11, vec![Held::Drafted(7)]) })).job(JANUARY),
         fail("entries-between-two-packs", "hole", Signed(|d| late(d, 6))),
-        fail("log-starts-after-your-checkpoint", "hole", Signed(|d| { late(d, 6); d.held = Held::Honest(2) })),
-        fail("last-pack-was-of-one-agent", "hole", Signed(|d| (d.log[5].1, d.held) = (JanuaryPack(Some("demo")), Held::Drafted(6)))),
+        fail("log-starts-after-your-checkpoint", "hole", Signed(|d| { late(d, 6); d.held = vec![Held::Honest(2)] })),
+        fail("last-pack-was-of-one-agent", "hole", Signed(|d| (d.log[5].1, d.held) = (JanuaryPack(Some("demo")), vec![Held::Drafted(6)]))),
     ]
 }

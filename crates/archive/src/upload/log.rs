@@ -111,12 +111,10 @@ impl Run<'_> {
     /// state folder from before that run has other lines in this place.
     fn is_from_own_run(&self, lines: &[u8]) -> bool {
         let notes_run = |line| {
-            let mut chain = AuditChain::default();
-            matches!(
-                chain.follow(line).ok().and_then(|entry| StoreEntry::read(entry.line)),
-                Some(StoreEntry::RunStarted { archive, .. } | StoreEntry::RunFinished { archive, .. })
-                    if archive == self.folder
-            )
+            matches!(StoreEntry::of_line(line),
+            Some(StoreEntry::RunStarted { archive, .. } | StoreEntry::RunFinished { archive, .. })
+                                if archive == self.folder
+                        )
         };
         lines.ends_with(b"\n") && lines_in(lines).rev().any(notes_run)
     }
@@ -132,12 +130,16 @@ impl Run<'_> {
         entry: StoreEntry,
         report: &mut UploadReport,
     ) -> Result<(), ArchiveError> {
-        self.store.audit().append_own(None, [entry])?;
+        self.store.audit().append_own(None, [entry.clone()])?;
         let Checkpointed { checkpoint, timestamp, last_line: (file, offset), last_path, .. } =
             Ledger::new(self.store.clone()).checkpoint(&self.key).map_err(ExportError::from)?;
         let mut line = lines_of(&file, offset..u64::MAX, 0)?;
         let end = offset + line.len() as u64;
         line.pop();
+        // A pack that was made meanwhile has the last word, and the archive would be taken for it.
+        if let Some(StoreEntry::Pack(_)) = StoreEntry::of_line(&line) {
+            return self.publish_log(entry, report);
+        }
         let seq = seq_of(&line).ok_or_else(|| ArchiveError::Changed(file.clone()))?;
         let (extra, index) = (Some(line), checkpoint.size - 1);
         let proof =

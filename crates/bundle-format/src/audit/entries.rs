@@ -5,7 +5,7 @@ use evidence_hash_chain::Digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::PackScope;
+use super::{AuditChain, PackScope};
 use crate::{Events, JobId, Timestamp};
 
 /// The `source` of a store's entries. A job's own entries never have it, so they cannot pose as one.
@@ -108,7 +108,7 @@ pub struct JobEntry {
     pub log: Option<LogId>,
     /// The archive that is confirmed to hold an export.
     pub archive: Option<ArchiveId>,
-    /// Its agent, which a start and an end name.
+    /// Its agent, which a start, an end and a removal name.
     pub agent: Option<String>,
     /// When it had ended, which a removal repeats for readers who lack the entry of that end.
     pub ended_at: Option<Timestamp>,
@@ -190,6 +190,11 @@ impl StoreEntry {
                 (RUN_ACTION, "finished", json!({ ARCHIVE: archive, THROUGH: through }))
             }
         }
+    }
+
+    /// Reads a line, unless it is unsound or of another kind.
+    pub fn of_line(line: &[u8]) -> Option<Self> {
+        Self::read(AuditChain::default().follow(line).ok()?.line)
     }
 
     /// Reads a parsed line, unless it is of another kind.

@@ -28,7 +28,8 @@ pub struct AuditedJob {
     /// The `seq` and the time of the first entry of its start.
     pub started: Option<(u64, Timestamp)>,
     /// Its agent, if those first entries of its start and end name one, and the same. No later
-    /// entry counts, since the key's holder can add one at any time.
+    /// entry counts, since the key's holder can add one at any time. Without either of them, the
+    /// entry of its removal tells.
     pub agent: Option<String>,
     /// The `seq` and the time of the first entry of its end.
     pub ended: Option<(u64, Timestamp)>,
@@ -36,11 +37,12 @@ pub struct AuditedJob {
     pub log: Option<LogId>,
     /// Another log, if a later entry names one.
     pub rival: Option<LogId>,
-    /// Whether its removal was announced, and it has not been held since.
-    pub pruned: bool,
-    /// The `seq` and the time of the last entry that announced its removal.
+    /// The `seq` and the time of the first entry that announced its removal, unless it has been held
+    /// since.
     pub removed: Option<(u64, Timestamp)>,
-    /// When it had ended, by that entry.
+    /// Those of the last such entry. A job that was pruned can be erased later.
+    pub last_removal: Option<(u64, Timestamp)>,
+    /// When it had ended, by those entries.
     pub removed_as_ended: Option<Timestamp>,
     /// Its tombstone.
     pub erasure: Option<Erasure>,
@@ -75,12 +77,31 @@ pub struct NamedJob {
     pub agent: Option<String>,
     /// When it ended, if that is known.
     pub ended_at: Option<Timestamp>,
-    /// When it was pruned or erased.
+    /// When it left the store, by a prune or an erasure.
     pub removed_at: Option<Timestamp>,
+    /// When it was erased. That may be after a prune, or of a job that has been put back since.
+    pub erased_at: Option<Timestamp>,
     /// Why it was erased.
     pub reason: Option<String>,
     /// Whether a pack names it although it ended outside that pack's period.
     pub of_another_period: bool,
+}
+
+impl NamedJob {
+    /// Whether retention removed it, whatever happened later.
+    pub fn was_pruned(&self) -> bool {
+        self.removed_at.is_some() && self.removed_at != self.erased_at
+            || self.standing == Standing::Pruned
+    }
+
+    /// `pruned at …`, `erased at …: REASON`, or both. It is safe for a terminal.
+    pub fn removal(&self) -> Option<String> {
+        let prune =
+            self.removed_at.filter(|_| self.was_pruned()).map(|at| format!("pruned at {at}"));
+        let erasure = self.erased_at.zip(self.reason.clone());
+        let erasure = erasure.map(|(at, reason)| Erasure { at, reason }.to_string());
+        prune.into_iter().chain(erasure).reduce(|first, second| format!("{first} and {second}"))
+    }
 }
 
 impl fmt::Display for NamedJob {
@@ -88,17 +109,16 @@ impl fmt::Display for NamedJob {
         write!(f, "job {}", self.job_id)?;
         self.agent.iter().try_for_each(|agent| write!(f, " of {}", printable(agent)))?;
         self.ended_at.iter().try_for_each(|time| write!(f, ", ended {time},"))?;
-        match (self.standing, self.removed_at) {
-            (standing, Some(time)) => write!(f, " was {standing} at {time}")?,
+        match (self.standing, self.removal()) {
             (Standing::Unfinished, _) => {
-                f.write_str(" is unfinished: it had not ended when the period did")?
+                f.write_str(" is unfinished: it had not ended when the period did")
             }
             (Standing::Untraced, _) => {
-                f.write_str(" is untraced: the audit log has neither its start nor its end")?
+                f.write_str(" is untraced: the audit log has neither its start nor its end")
             }
-            (standing, None) => write!(f, " is {standing}")?,
+            (_, Some(removal)) => write!(f, " was {removal}"),
+            (standing, None) => write!(f, " is {standing}"),
         }
-        self.reason.iter().try_for_each(|reason| write!(f, ": {}", printable(reason)))
     }
 }
 
@@ -157,15 +177,19 @@ impl AuditedJob {
                 self.last_export = Some(seq);
             }
             JobAction::Pruned | JobAction::Erased => {
-                (self.pruned, self.removed) = (true, Some((seq, at)));
-                self.removed_as_ended = entry.ended_at.or(self.removed_as_ended);
+                self.last_removal = Some((seq, at));
+                self.removed = self.removed.or(self.last_removal);
+                self.removed_as_ended = self.removed_as_ended.or(entry.ended_at);
+                if self.started.or(self.ended).is_none() {
+                    self.agent = self.agent.take().or_else(|| entry.agent.clone());
+                }
                 if entry.action == JobAction::Erased {
                     self.erasure =
                         Some(Erasure { at, reason: entry.reason.clone().unwrap_or_default() });
                 }
             }
             // Only a job that is there can be held, so a removal before this was cut short.
-            JobAction::Held => (self.pruned, self.erasure) = (false, None),
+            JobAction::Held => self.removed = None,
             JobAction::Started | JobAction::Ended | JobAction::Released | JobAction::Unknown => {}
         }
         if let Some(log) = entry.log
@@ -185,7 +209,8 @@ impl AuditedJob {
             agent: self.agent.clone(),
             ended_at: self.ended.map(|(_, time)| time).or(self.removed_as_ended),
             removed_at: self.removed.filter(|_| is_removed).map(|(_, time)| time),
-            reason: self.erasure.as_ref().filter(|_| is_removed).map(|it| it.reason.clone()),
+            erased_at: self.erasure.as_ref().map(|it| it.at),
+            reason: self.erasure.as_ref().map(|it| it.reason.clone()),
         }
     }
 
@@ -215,8 +240,10 @@ impl AuditedJob {
             (Found::Finished(found), Some(noted)) if found != noted => Standing::Replaced,
             (Found::Unfinished, Some(_)) => Standing::Replaced,
             (Found::Unfinished, None) => Standing::Unfinished,
-            (Found::Nothing, _) if self.erasure.is_some() => Standing::Erased,
-            (Found::Nothing, _) if self.pruned => Standing::Pruned,
+            (Found::Nothing, _) if self.removed.is_some() && self.erasure.is_some() => {
+                Standing::Erased
+            }
+            (Found::Nothing, _) if self.removed.is_some() => Standing::Pruned,
             _ if !is_noted => Standing::Untraced,
             (Found::Nothing, _) => Standing::Missing,
             (Found::Finished(_) | Found::Unreadable, _) => Standing::Present,

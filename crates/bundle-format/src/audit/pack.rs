@@ -52,7 +52,7 @@ impl PackScope {
     }
 
     /// Whether the entry with this `seq` and time is in the period. Its place counts as well as its
-    /// time, so that a wrong clock cannot put a job between two packs.
+    /// time, because the clock may have been wrong.
     pub fn has_entry(&self, (seq, time): (u64, Timestamp)) -> bool {
         self.has_seq(seq) || self.has_time(time)
     }

@@ -15,10 +15,10 @@ const UNKNOWN_COPIES: &str = "Backups, an agent's own transcripts and pages made
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
-  kurahi evidence erase 3f2a --reason 'request 2027-014' --dry-run
-  kurahi evidence erase 3f2a 77c1 --reason 'request 2027-014'")]
+  kurahi evidence erase 3f2a91c0 --reason 'request 2027-014' --dry-run
+  kurahi evidence erase 3f2a91c0 nightly-41 --reason 'request 2027-014'")]
 pub(crate) struct Args {
-    /// A job id, or the start of one
+    /// A whole job id, or the first 8 characters or more of a random one
     #[arg(required = true, value_name = "JOB")]
     jobs: Vec<String>,
     /// Why. Auditors see this and it is kept for good, so give a ticket's number and no personal data

@@ -4,7 +4,7 @@ use anyhow::Result;
 use evidence_ledger::{CheckedJob, History, Standing, StoreReport};
 use evidence_replay::words::{count, number};
 use evidence_report::Reading;
-use evidence_verify::{JobId, Verifier, printable};
+use evidence_verify::{JobId, Timestamp, Verifier, printable};
 use serde::Serialize;
 use serde_json::json;
 
@@ -21,43 +21,50 @@ const ONLY_EXPORTS_ARE_DATED: &str = "a stored job carries no timestamp, so a ke
 struct JobRow<'a, T> {
     job_id: &'a JobId,
     standing: Standing,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    erased_at: Option<Timestamp>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
     #[serde(flatten)]
     bundle: T,
 }
 
 pub(super) fn print_job(context: &Context, job: &CheckedJob<Reading>) -> Result<()> {
     let CheckedJob { noted, standing, bundle, alarm, .. } = job;
-    let (job_id, standing) = (&noted.job_id, *standing);
+    let (job_id, standing, erased_at, reason) =
+        (&noted.job_id, *standing, noted.erased_at, noted.reason.as_deref());
     match (bundle, alarm) {
         _ if !context.json => output::line(describe(job)),
-        (Some(bundle), _) => output::json(&JobRow { job_id, standing, bundle }),
+        (Some(bundle), _) => output::json(&JobRow { job_id, standing, erased_at, reason, bundle }),
         (None, Some(alarm)) => {
             let verdict = format!("FAIL: {alarm}");
             let bundle =
                 json!({ "bundle": job_id, "ok": false, "problems": [alarm], "verdict": verdict });
-            output::json(&JobRow { job_id, standing, bundle })
+            output::json(&JobRow { job_id, standing, erased_at, reason, bundle })
         }
         (None, None) => {
-            let bundle = json!({
-                "bundle": job_id, "ok": true, "problems": [], "removedAt": noted.removed_at, "reason": noted.reason
-            });
-            output::json(&JobRow { job_id, standing, bundle })
+            let bundle = json!({ "bundle": job_id, "ok": true, "problems": [], "removedAt": noted.removed_at });
+            output::json(&JobRow { job_id, standing, erased_at, reason, bundle })
         }
     }
 }
 
 fn describe(CheckedJob { noted, standing, bundle, alarm, .. }: &CheckedJob<Reading>) -> String {
     let (id, verdict) = (&noted.job_id, bundle.as_ref().map(|bundle| &bundle.verdict));
-    match (alarm, verdict, noted.removed_at.zip(noted.reason.as_ref())) {
+    match (alarm, verdict, noted.removal()) {
         (Some(alarm), verdict, _) => {
             let findings = verdict.map(|verdict| indented(verdict.findings()));
             format!("{BAD}FAIL{BAD:#} {id}, {alarm}{}", findings.unwrap_or_default())
         }
-        (None, Some(verdict), _) => in_brief(&format!("{id}, {standing}"), verdict),
-        (None, None, Some((time, reason))) => {
-            format!("GONE {id}, {standing} at {time}: {}", printable(reason))
+        (None, Some(verdict), None) => in_brief(&format!("{id}, {standing}"), verdict),
+        (None, Some(verdict), Some(removal)) => {
+            let note = format!("it was {removal}, but is here; run `erase` again");
+            in_brief(&format!("{id}, {standing}"), verdict) + &indented(&[note])
         }
-        (None, None, None) => format!("GONE {id}, {standing}: retention removed it"),
+        (None, None, Some(removal)) if *standing == Standing::Erased => {
+            format!("GONE {id}, {removal}")
+        }
+        (None, None, _) => format!("GONE {id}, {standing}: retention removed it"),
     }
 }
 

@@ -14,7 +14,7 @@ fn record(sandbox: &Sandbox, id: &str, text: &str, extra: &[Value]) {
     let mut steps = vec![
         json!({"type": "job.start", "agent": "atlas", "jobId": id, "sessionKey": id, "user": text}),
         json!({"type": "tool.call", "toolCallId": "1", "name": "read", "args": {"path": path}}),
-        json!({"type": "permission", "tool": "exec", "decision": "deny", "target": text, "reason": text}),
+        json!({"type": "permission", "tool": "exec", "decision": "deny", "target": text, "reason": text, "rule": format!("Bash(cat {text})")}),
         json!({"type": "loop_guard", "reason": text, "summary": text, "steps": 3}),
         json!({"type": "file.change", "path": path, "before": text, "after": ""}),
     ];
@@ -80,6 +80,7 @@ fn a_hold_or_a_running_job_stops_the_whole_erasure() {
     sandbox.run(&["evidence", "hold", "held"]).exits(0);
     assert!(erase(&sandbox, &["free", "held"]).exits(1).stderr.contains("legal hold"));
     assert!(erase(&sandbox, &["free", "nobody"]).exits(1).stderr.contains("no job"));
+    assert!(erase(&sandbox, &["fre"]).exits(1).stderr.contains("whole id"));
 
     let store = evidence_recorder::Store::at(sandbox.path("home"));
     let recorder = evidence_recorder::Recorder::open(store).unwrap();
@@ -107,6 +108,7 @@ fn it_names_a_hosts_own_entry_and_an_archives_copy() {
     assert_eq!(done["children"], json!(["child"]));
     let copies = done["erased"][0]["otherCopies"].as_array().unwrap();
     assert_eq!(copies.last().unwrap(), &json!({"kind": "auditEntries", "seqs": [4]}));
+    assert_eq!(erase(&sandbox, &["a"]).exits(0).json()["erased"][0]["otherCopies"], json!(copies));
     if is_built {
         assert_eq!(copies[0]["kind"], "archive");
         sandbox.run(&["evidence", "archive", "--to", &archive]).exits(0);

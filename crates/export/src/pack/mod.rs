@@ -7,11 +7,11 @@ use std::io::{BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use evidence_bundle_format::Timestamp;
-use evidence_bundle_format::audit::{JobAction, PackScope, StoreEntry};
+use evidence_bundle_format::audit::{JobAction, NamedJob, PackScope, Standing, StoreEntry};
 use evidence_store::platform::private_file;
 use evidence_store::{AtPath, StoredJob};
 use evidence_verify::fleet::layout::{Name, PACK, day_of};
-use evidence_verify::fleet::{Collection, Fault, FleetReport};
+use evidence_verify::fleet::{Collection, FleetReport};
 use evidence_verify::{SignedCheckpoint, in_parallel};
 use serde::Serialize;
 use tempfile::SpooledTempFile;
@@ -51,7 +51,7 @@ impl PackRequest {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Packed {
-    /// Whether it has every job of its scope, and nothing fails.
+    /// Whether its check finds no problem.
     pub ok: bool,
     /// Where it is.
     pub path: PathBuf,
@@ -98,8 +98,19 @@ impl Exporter {
         disk.sync(&file, &draft)?;
 
         let check = check(&draft, path, request)?;
-        // A hole is a matter of which checkpoint the pack is held against.
-        let ok = check.problems.iter().all(|problem| problem.fault == Fault::Hole);
+        let ok = check.problems.is_empty();
+        let unfinished = check
+            .gateways
+            .iter()
+            .flat_map(|it| &it.named)
+            .filter(|it| it.standing == Standing::Unfinished);
+        for NamedJob { job_id, .. } in
+            unfinished.filter(|it| it.ended_at.is_none() && !store.job(it.job_id.clone()).exists())
+        {
+            warnings.push(format!(
+                "job {job_id} started and is gone from the store; see `verify --all`"
+            ));
+        }
         let bytes = file.metadata().at(&draft)?.len();
         destination.publish(disk)?;
         Ok(Packed { ok, path: path.to_owned(), bytes, scope, check, warnings })

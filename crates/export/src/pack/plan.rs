@@ -4,7 +4,7 @@ use std::ops::ControlFlow::Break;
 
 use evidence_bundle_format::Timestamp;
 use evidence_bundle_format::audit::{
-    AuditChain, AuditedJob, AuditedJobs, Belonging, PackScope, StoreEntry,
+    AuditChain, AuditedJob, AuditedJobs, Belonging, Found, PackScope, Standing, StoreEntry,
 };
 use evidence_ledger::Ledger;
 use evidence_store::{AuditSpan, Store, StoreError, StoredJob};
@@ -72,8 +72,7 @@ fn place_of(line: &[u8]) -> Option<(u64, Timestamp)> {
 
 /// The last entry that is accounted for to whoever holds the checkpoint that ends with `seq`.
 fn seen_through(store: &Store, seq: u64) -> Result<u64, StoreError> {
-    let (line, mut chain) = (store.audit().line(seq)?.unwrap_or_default(), AuditChain::default());
-    Ok(match chain.follow(&line).ok().and_then(|entry| StoreEntry::read(entry.line)) {
+    Ok(match store.audit().line(seq)?.as_deref().and_then(StoreEntry::of_line) {
         Some(StoreEntry::Pack(earlier)) => earlier.through,
         _ => seq,
     })
@@ -83,7 +82,7 @@ fn belongs(job: &StoredJob, noted: Option<&AuditedJob>, scope: &PackScope) -> bo
     let manifest = || job.manifest().ok().flatten();
     let has_agent = |agent: Option<&str>| scope.of_agent(agent) == Belonging::Inside;
     match noted {
-        Some(noted) if noted.erasure.is_some() => false,
+        Some(noted) if noted.judge(Found::Nothing) == Standing::Erased => false,
         Some(noted) if noted.started.or(noted.ended).is_some() => match scope.of_job(noted) {
             Belonging::Inside => true,
             Belonging::Unproved => manifest().is_some_and(|it| has_agent(it.agent.as_deref())),

@@ -139,6 +139,18 @@ fn a_wrong_clock_leaves_no_job_out() {
 }
 
 #[test]
+fn a_job_from_a_clock_that_was_set_back_between_two_months_is_in_the_later() {
+    let gateway = Gateway::new();
+    gateway.on("10-05").record("october", "atlas", "");
+    gateway.on("01-01").record("behind", "atlas", "");
+    gateway.on("11-01").record("november", "atlas", "");
+    let (october, _) = gateway.check(&gateway.on("12-01").pack("10-01", "11-01"), None);
+    let (november, jobs) =
+        gateway.check(&gateway.pack("11-01", "12-01"), october.checkpoint_to_keep());
+    assert!(november.ok && jobs == ["behind", "november"], "{november:?} {jobs:?}");
+}
+
+#[test]
 fn one_agents_pack_has_no_other_bundle_and_tells_of_a_hosts_entries() {
     let (gateway, kept) = two_months();
     let detail = Document::parse(r#"{"note":"for hermes alone"}"#).unwrap();
@@ -171,6 +183,14 @@ fn pruned_and_erased_jobs_are_named_and_a_deleted_one_fails() {
     let january =
         report.gateways[0].named.iter().find(|job| job.job_id.as_str() == "january").unwrap();
     assert_eq!(january.ended_at.unwrap().day(), "2027-01-20");
+
+    gateway.on("09-01").store.erase(&["january".into()], &Erase::because("request 15")).unwrap();
+    let (report, _) = gateway.check(&gateway.pack("01-01", "02-01"), None);
+    let removal = report.gateways[0].named[0].removal().unwrap();
+    assert!(
+        removal.starts_with("pruned at 2027-03-02") && removal.contains("erased at 2027-09-01"),
+        "{removal}"
+    );
 }
 
 #[test]

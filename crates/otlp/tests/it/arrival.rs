@@ -47,6 +47,15 @@ fn a_run_is_signed_when_its_root_comes() {
     assert!(!Traces::are_open_in(&rig.store));
 }
 
+#[test]
+fn spans_that_are_sent_again_do_not_bring_an_erased_run_back() {
+    let rig = Rig::new();
+    let jobs = rig.send(&run()).store.jobs().unwrap();
+    let ids = Vec::from_iter(jobs.iter().map(|job| job.id().to_string()));
+    rig.store.erase(&ids, &evidence_store::Erase::because("request 14")).unwrap();
+    assert_eq!(rig.restarted().send(&run()).close().jobs(), "");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 12, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 

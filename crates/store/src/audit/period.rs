@@ -24,11 +24,16 @@ impl AuditLog {
     /// The `seq` of the last entry before a period, or 0, and of the period's last entry. Where the
     /// clock went wrong, entries between the two may be dated outside it.
     pub fn span_of(&self, period: RangeInclusive<Timestamp>) -> Result<(u64, u64), StoreError> {
-        let (mut after, mut through) = (0, None);
+        let (mut after, mut through, mut latest) = (0, None, None);
         self.lines_from(0, |line| {
             match peek_seq(line).zip(peek_time(line)) {
                 Some((seq, time)) if period.contains(&time) => through = Some(seq),
-                Some((seq, time)) if time < *period.start() && through.is_none() => after = seq,
+                // An entry from a clock that was set back is not the last of the period before.
+                Some((seq, time))
+                    if time < *period.start() && through.is_none() && Some(time) >= latest =>
+                {
+                    (after, latest) = (seq, Some(time))
+                }
                 _ => {}
             }
             Continue::<()>(())

@@ -7,11 +7,12 @@ use std::path::PathBuf;
 use evidence_bundle_format::JobId;
 use evidence_bundle_format::audit::{AuditedJob, holds_contents, job_of};
 use evidence_bundle_format::counts::count;
-use evidence_bundle_format::{Body, Event};
+
 use evidence_canonical_json::Parser;
 use serde::Serialize;
 
-use crate::{ArchiveId, AuditIndex, LineFile, Store, StoreError, StoredJob};
+use super::remains::Remains;
+use crate::{ArchiveId, Store, StoreError, StoredJob};
 
 /// Something of an erased job that stays. It displays as a sentence for the operator.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, derive_more::Display)]
@@ -58,12 +59,11 @@ impl Store {
     /// The audit entries that concern each job, and hold more than ids, names and digests.
     pub(super) fn entries_with_contents(
         &self,
-        jobs: &BTreeMap<JobId, StoredJob>,
+        jobs: &BTreeMap<JobId, Remains>,
     ) -> Result<BTreeMap<JobId, BTreeSet<u64>>, StoreError> {
-        let (mut owners, index) = (BTreeMap::new(), self.audit().index_for(jobs.values())?);
-        for (id, job) in jobs.iter().filter(|(_, job)| job.exists()) {
-            owners.extend(job.own_entries(&index)?.into_iter().map(|seq| (seq, id)));
-        }
+        let owners =
+            jobs.iter().flat_map(|(id, remains)| remains.entries.iter().map(move |seq| (*seq, id)));
+        let owners = BTreeMap::from_iter(owners);
         let (mut found, mut parser) = (BTreeMap::<_, BTreeSet<_>>::new(), Parser::default());
         self.audit().lines_from(0, |line| {
             if let Some(line) = parser.parse_bytes(line).ok().filter(|line| holds_contents(*line))
@@ -81,23 +81,6 @@ impl Store {
 }
 
 impl StoredJob {
-    /// The `seq` of each entry that an export of it would hold.
-    fn own_entries(&self, index: &AuditIndex) -> Result<Vec<u64>, StoreError> {
-        let Ok(Some(manifest)) = self.manifest() else { return Ok(Vec::new()) };
-        let (mut links, mut run_id, mut parser) = (BTreeMap::new(), None, Parser::default());
-        LineFile::open(&self.log_path())?.lines_from(0, |line| {
-            let event = parser.parse_bytes(line.bytes).ok().and_then(|it| Event::read(it).ok());
-            match event.as_ref().map(Event::body) {
-                Some(Body::JobStart(start)) => run_id = start.run_id(),
-                Some(Body::Audit(link)) => links.extend(link.seq().zip(link.hash())),
-                _ => {}
-            }
-            Continue::<()>(())
-        })?;
-        let slice = index.slice(&self.slice_query(&manifest, run_id.as_deref(), &links))?;
-        Ok(slice.lines.split(|byte| *byte == b'\n').filter_map(crate::audit::peek_seq).collect())
-    }
-
     /// `own_exports` is how many of its exports are in the store.
     pub(super) fn other_copies(
         &self,

@@ -6,13 +6,16 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use evidence_bundle_format::JobId;
-use evidence_bundle_format::audit::{AuditedJobs, JobAction, JobEntry};
+use evidence_bundle_format::audit::{AuditedJobs, Found, JobAction, JobEntry, Standing};
 use serde::Serialize;
 
 use super::OtherCopy;
 use super::removal::remove;
+use crate::job::Mark;
 use crate::locks::OPERATOR_PATIENCE;
 use crate::{Store, StoreError, StoredJob, disk};
+
+const UUID_LENGTH: usize = 36;
 
 /// How to erase.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,6 +46,9 @@ pub enum EraseRefusal {
     /// The reason is empty, or longer than [`Erase::MAX_REASON`].
     #[display("the reason must have 1 to {} bytes, such as a ticket's number", Erase::MAX_REASON)]
     Reason,
+    /// A name is only the start of this job's id.
+    #[display("an erasure cannot be undone, so give the whole id, which may be {_0}")]
+    PartOfId(JobId),
     /// This job must be kept.
     #[display("job {_0} is under a legal hold, which `release` lifts, or is named gov-…")]
     Held(JobId),
@@ -75,7 +81,7 @@ impl Store {
     /// Removes these jobs with their objects and the store's own exports, and leaves a tombstone in
     /// the audit log. A run's linked jobs go with it. Either all are erased, or none.
     ///
-    /// Each name is a job's id or the start of one. A job that was pruned before can be erased too.
+    /// Each name is a job's id, or its first eight hex digits or more. A job that was pruned before can be erased too.
     /// The index is a crate of its own, so the caller has that forget them.
     pub fn erase(&self, names: &[String], options: &Erase) -> Result<Vec<ErasedJob>, StoreError> {
         let Erase { reason, dry_run, .. } = options;
@@ -95,8 +101,16 @@ impl Store {
         let mut audited = AuditedJobs::new();
         self.audit().read_jobs(0, &mut audited, |job| jobs.contains_key(job))?;
         let (mut erased, mut tombstones) = (Vec::new(), Vec::new());
+        let index = self.audit().index_for(jobs.values())?;
+        let remains = jobs.iter().map(|(id, job)| Ok((id.clone(), job.remains(&index)?)));
+        let mut remains = remains.collect::<Result<BTreeMap<_, _>, StoreError>>()?;
+        for (id, job) in &jobs {
+            let Ok(Some(first)) = job.first_job() else { continue };
+            let steps = remains.get(id).map(|own| own.steps.clone()).unwrap_or_default();
+            remains.entry(first.id().clone()).and_modify(|first| first.steps.extend(steps));
+        }
         let (exports, mut entries) =
-            (disk::entries(&self.exports_folder())?, self.entries_with_contents(&jobs)?);
+            (disk::entries(&self.exports_folder())?, self.entries_with_contents(&remains)?);
         for (id, job) in &jobs {
             let noted = audited.remove(id).unwrap_or_default();
             let exports = Vec::from_iter(exports.iter().filter(|it| job.is_export(it)).cloned());
@@ -107,14 +121,19 @@ impl Store {
                 exports,
                 other_copies,
             });
-            if noted.erasure.is_none() {
+            if noted.judge(Found::Nothing) != Standing::Erased {
                 let own_log = || Some(job.manifest().ok()??.events.into());
                 let entry = job.removal_entry(JobAction::Erased, noted.log.or_else(own_log));
-                tombstones.push(JobEntry { reason: Some(reason.clone()), ..entry }.into());
+                // A job that was pruned before has no manifest left to tell.
+                let ended_at =
+                    entry.ended_at.or(noted.removed_as_ended).or(noted.ended.map(|(_, time)| time));
+                let (agent, reason) = (entry.agent.clone().or(noted.agent), Some(reason.clone()));
+                tombstones.push(JobEntry { ended_at, agent, reason, ..entry }.into());
             }
         }
         if !dry_run {
             self.audit().append_own(None, tombstones)?;
+            jobs.values().zip(remains.values()).try_for_each(|(job, remains)| job.keep(remains))?;
             // A run's jobs are found from its first, so after a crash that must still be there.
             let (linked, firsts): (Vec<_>, _) =
                 jobs.values().partition(|job| matches!(job.first_job(), Ok(Some(_))));
@@ -122,7 +141,12 @@ impl Store {
             drop(no_new_holds);
             self.delete_taken_out(OPERATOR_PATIENCE)?;
             erased.iter().flat_map(|job| &job.exports).try_for_each(|path| remove(path))?;
-            let folders = [self.jobs_folder(), self.all_objects_folder(), self.exports_folder()];
+            let folders = [
+                Mark::Erased.folder(self),
+                self.jobs_folder(),
+                self.all_objects_folder(),
+                self.exports_folder(),
+            ];
             folders
                 .iter()
                 .filter(|it| it.exists())
@@ -139,6 +163,12 @@ impl Store {
                 Err(StoreError::Gone { job, .. }) => self.job(job),
                 found => found?,
             };
+            // `ticket-1` must not be taken for `ticket-12`.
+            let is_random =
+                name.get(..8).is_some_and(|start| start.bytes().all(|it| it.is_ascii_hexdigit()));
+            if job.id().as_str() != name && !(is_random && job.id().as_str().len() == UUID_LENGTH) {
+                return Err(StoreError::NotErased(EraseRefusal::PartOfId(job.id().clone())));
+            }
             let first = job.first_job().ok().flatten();
             // A linked job that is missing must not hide the ones after it.
             let run = first.iter().chain([&job]).flat_map(StoredJob::with_linked_jobs);
@@ -161,7 +191,7 @@ impl StoredJob {
         }
     }
 
-    /// Whether this is `JOB-TIME` or `JOB-TIME.zip`, however a gateway spells the time.
+    /// Whether this is `JOB` or `JOB-TIME`, with or without `.zip`, however a gateway spells the time.
     fn is_export(&self, path: &Path) -> bool {
         let name = disk::file_name(path).trim_end_matches(".zip");
         let time = name.strip_prefix(self.id().as_str()).and_then(|rest| rest.strip_prefix('-'));
@@ -175,7 +205,9 @@ impl StoredJob {
         let mut longer_ids = longer_ids
             .filter(|(at, _)| is_time(&name[at + 1..]))
             .filter_map(|(at, _)| name[..at].parse().ok());
-        time.is_some_and(is_time) && !longer_ids.any(|id| self.store().job(id).was_ever_used())
+        name == self.id().as_str()
+            || time.is_some_and(is_time)
+                && !longer_ids.any(|id| self.store().job(id).was_ever_used())
     }
 
     fn remove_for_good(&self) -> Result<(), StoreError> {

@@ -4,6 +4,7 @@ mod age;
 mod copies;
 mod erasure;
 mod hold;
+mod remains;
 mod removal;
 
 use std::collections::BTreeSet;
@@ -171,7 +172,7 @@ impl Store {
                 if self.whole_settings()? != *settings {
                     return Err(StoreError::SettingsChanged);
                 }
-                self.take_out(&going, patience)?;
+                self.note_and_take_out(&going, patience)?;
             }
         }
         if !dry_run {

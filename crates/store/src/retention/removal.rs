@@ -39,7 +39,7 @@ impl TakenOut {
     }
 
     /// Makes the job vanish in one step.
-    fn take_out(&self) -> Result<(), StoreError> {
+    fn move_aside(&self) -> Result<(), StoreError> {
         let (job, disk) = (&self.job, self.job.store().disk());
         disk.open(&job.mark(Mark::Ended), private_file().create(true))?;
         disk.rename(&job.folder(), &self.folder())?;
@@ -66,19 +66,22 @@ fn prune_entry(job: &StoredJob, log: LogId) -> StoreEntry {
 
 impl StoredJob {
     pub(super) fn removal_entry(&self, action: JobAction, log: Option<LogId>) -> JobEntry {
-        let ended_at = self.manifest().ok().flatten().and_then(|it| it.ended_at.parse().ok());
-        JobEntry { ended_at, ..JobEntry::new(self.id().clone(), action, log) }
+        let manifest = self.manifest().ok().flatten();
+        let (ended_at, agent) = manifest
+            .map(|it| (it.ended_at.parse().ok(), it.agent.as_deref().map(Into::into)))
+            .unwrap_or_default();
+        JobEntry { ended_at, agent, ..JobEntry::new(self.id().clone(), action, log) }
     }
 
-    /// Makes the job vanish in one step, once the audit log says so.
+    /// Takes out a job whose removal the audit log has.
     pub(super) fn take_out(&self) -> Result<(), StoreError> {
-        TakenOut { job: self.clone(), owed: None }.take_out()
+        TakenOut { job: self.clone(), owed: None }.move_aside()
     }
 }
 
 impl Store {
     /// Notes these jobs in the audit log, and takes them out. The caller has the retention lock.
-    pub(super) fn take_out(
+    pub(super) fn note_and_take_out(
         &self,
         jobs: &[(StoredJob, LogId)],
         patience: Duration,
@@ -90,7 +93,7 @@ impl Store {
         };
         for (job, log) in jobs {
             let going = TakenOut { job: job.clone(), owed: is_owed.then_some(*log) };
-            going.take_out()?;
+            going.move_aside()?;
         }
         if is_owed { self.disk().sync_folder(&self.jobs_folder()) } else { Ok(()) }
     }

@@ -89,12 +89,10 @@ impl<'a> Collection<'a> {
     ) -> Option<Self> {
         let (zip, entries) = SharedZip::list(file, size, limits).ok()?;
         let mut report = Report::new(limits.findings);
-        let mut files = names::files(entries, &mut report);
-        let pack = format!("{}/", files.keys().find_map(|key| pack_of(key))?);
-        (!files.keys().any(|key| is_of_a_bundle(key))).then_some(())?;
-        let outside = files.extract_if(.., |key, _| !key.starts_with(&pack));
-        let outside = outside.map(|(key, _)| format!("{key} is no part of the pack"));
-        let flaws = report.findings.iter().map(Finding::to_string).chain(outside).collect();
+        let files = names::files(entries, &mut report);
+        let has = |wanted: fn(&str) -> bool| files.keys().any(|key| wanted(key));
+        (has(|key| pack_of(key).is_some()) && !has(is_of_a_bundle)).then_some(())?;
+        let flaws = report.findings.iter().map(Finding::to_string).collect();
         Some(Self { name, top: String::new(), place: Place::Zip(zip), files, flaws })
     }
 

@@ -60,6 +60,11 @@ impl DueJobs {
         self.names.iter().filter_map(|name| self.runs.get(name))
     }
 
+    /// Whether the log notes any run of the archiver.
+    pub(super) fn has_runs(&self) -> bool {
+        self.latest_run.is_some()
+    }
+
     /// The month with which the archived log must start, at the latest.
     pub(super) fn first_month(&self) -> Option<&str> {
         self.own_runs().filter_map(|runs| runs.first_month.as_deref()).min()
@@ -71,20 +76,18 @@ impl DueJobs {
 
     /// Every job that is known to have ended.
     pub(super) fn ended(&self) -> impl Iterator<Item = (&JobId, Due)> {
-        let has_ended =
-            |job: &AuditedJob| job.ended.is_some() || job.removed.is_some() || job.log.is_some();
+        let has_ended = |job: &AuditedJob| {
+            job.ended.is_some() || job.last_removal.is_some() || job.log.is_some()
+        };
         self.jobs.iter().filter(move |(_, job)| has_ended(job)).map(|(id, job)| (id, self.due(job)))
     }
 
-    fn due(
-        &self,
-        AuditedJob { ended, removed: pruned, archives, erasure, .. }: &AuditedJob,
-    ) -> Due {
+    fn due(&self, AuditedJob { ended, last_removal, archives, erasure, .. }: &AuditedJob) -> Due {
         let was_tried = |Runs { finished, .. }: &Runs| {
             let first =
                 ended.map(|(end, _)| finished.partition_point(|&(through, _)| through < end));
             let first = first.and_then(|first| finished.get(first));
-            first.is_some_and(|&(_, run)| pruned.is_none_or(|(pruned, _)| pruned > run))
+            first.is_some_and(|&(_, run)| last_removal.is_none_or(|(removal, _)| removal > run))
         };
         if erasure.is_some() {
             Due::Never
@@ -92,7 +95,7 @@ impl DueJobs {
             || self.own_runs().any(was_tried)
         {
             Due::Now
-        } else if pruned.is_some() {
+        } else if last_removal.is_some() {
             Due::Never
         } else {
             Due::Later

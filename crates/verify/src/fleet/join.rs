@@ -3,7 +3,7 @@
 //! A pack's checkpoint covers the log up to the day on which the pack was made, which may be well
 //! after its period. So it is the entry which that checkpoint ends with that says where to go on.
 
-use evidence_bundle_format::audit::{Belonging, Divergence, PackScope};
+use evidence_bundle_format::audit::{Belonging, Divergence};
 use evidence_tlog::{Inconsistency, SignedCheckpoint};
 
 use super::pack::Pack;
@@ -35,30 +35,32 @@ impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
                 }
             }
         }
-        let earlier_pack = |place: &Place| match place {
-            Place::At(seq) if *seq < pack.seqs.1 => pack.packs.get(seq),
-            _ => None,
-        };
-        let earlier: Vec<_> = places.iter().filter_map(earlier_pack).collect();
-        let covers_agents = |it: &&&PackScope| it.agent.is_none() || it.agent == pack.scope.agent;
-        let last_pack = earlier.iter().filter(covers_agents).map(|it| it.through).max();
-        let furthest = places.iter().max().copied();
-        match (last_pack, earlier.first(), furthest) {
-            (Some(through), ..) => self.check_between(folder, pack, through),
-            (None, Some(PackScope { agent, .. }), _) => {
-                let agent = agent.as_deref().unwrap_or_default();
+        // Each must be joined, so that a further checkpoint never weakens the check.
+        let (mut seen, mut follows_a_pack) = (None::<u64>, false);
+        for place in &places {
+            let own = match *place {
+                Place::Before => 0,
+                Place::At(seq) => seq,
+                Place::After => continue,
+            };
+            let earlier = pack.packs.get(&own).filter(|_| own < pack.seqs.1);
+            if let Some(agent) = earlier
+                .and_then(|it| it.agent.as_ref())
+                .filter(|it| Some(*it) != pack.scope.agent.as_ref())
+            {
                 let why = format!(
                     "your checkpoint is from a pack of the agent {agent} alone, so the earlier jobs of other agents are in neither pack"
                 );
                 self.problem(Fault::Hole, folder, why);
             }
-            (None, None, Some(Place::At(seq))) => self.check_between(folder, pack, seq),
-            (None, None, Some(Place::Before)) => self.check_between(folder, pack, 0),
-            (None, None, Some(Place::After) | None) => {}
+            follows_a_pack |= earlier.is_some();
+            seen = seen.into_iter().chain([earlier.map_or(own, |it| it.through)]).min();
         }
+        seen.into_iter().for_each(|seen| self.check_between(folder, pack, seen));
+        let furthest = places.iter().max().copied();
         let join = match furthest {
             _ if self.report.problems.len() > problems_before => Join::Broken,
-            _ if last_pack.is_some() => Join::Joined,
+            _ if follows_a_pack => Join::Joined,
             Some(_) => Join::SameHistory,
             None => Join::NotChecked,
         };
@@ -86,7 +88,7 @@ impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
         }
     }
 
-    /// Reports the jobs that ended after entry `seen`, and before the pack's period.
+    /// Reports the jobs that started, ended or were removed after entry `seen`, and before the pack's period.
     fn check_between(&mut self, folder: &str, pack: &Pack<'_>, seen: u64) {
         if seen.saturating_add(1) < pack.seqs.0 {
             let why = format!(
@@ -94,13 +96,25 @@ impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
             );
             self.problem(Fault::Hole, folder, why);
         }
+        let is_between = |entry @ (seq, _): (u64, _)| {
+            seen < seq && seq <= pack.scope.after && !pack.scope.has_entry(entry)
+        };
         for (id, job) in &pack.log.due.jobs {
-            if let Some(end @ (seq, time)) = job.ended
-                && (seen < seq && seq <= pack.scope.after && !pack.scope.has_entry(end))
+            let is_packed = job.ended.is_some_and(|end| pack.scope.has_entry(end));
+            let entries = [
+                ("ended", job.ended),
+                ("started", job.started),
+                ("removed", job.removed),
+                ("removed", job.last_removal),
+            ];
+            let between = entries
+                .into_iter()
+                .find_map(|(what, entry)| Some((what, entry.filter(|it| is_between(*it))?.1)));
+            if let Some((what, time)) = between.filter(|_| !is_packed)
                 && pack.scope.of_agent(job.agent.as_deref()) != Belonging::Outside
             {
                 let why = format!(
-                    "job {id}, ended {time}, is in the hole between your checkpoint and this pack's period"
+                    "job {id}, {what} {time}, is in the hole between your checkpoint and this pack's period"
                 );
                 self.problem(Fault::Hole, folder, why).job_id = Some(id.clone());
             }

@@ -7,7 +7,7 @@ use evidence_tlog::leaf_hash;
 
 use super::checkpoints::{LastLine, LastLines};
 use super::due::DueJobs;
-use super::layout::{MAX_SEGMENT_BYTES, is_pack};
+use super::layout::{MAX_SEGMENT_BYTES, PACK, is_pack};
 use super::pack::PackLog;
 use super::{Fault, FleetCheck, GatewayReport, Listing, Object, Objects};
 use crate::in_parallel_on;
@@ -38,6 +38,8 @@ pub(super) struct ArchivedLog {
     gone: u64,
     /// Whether a segment has been passed over unread.
     has_skipped: bool,
+    /// Whether the newest entry that a checkpoint vouches for is that of a pack.
+    signs_a_pack: bool,
 }
 
 impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
@@ -138,6 +140,9 @@ impl ArchivedLog {
         self.report.unsigned_entries += 1;
         let (said, ending) = (StoreEntry::read(entry.line), self.unmet.remove(&entry.seq));
         said.iter().for_each(|said| self.due.observe(said, entry.seq, entry.line));
+        if ending.is_some() {
+            self.signs_a_pack = matches!(said, Some(StoreEntry::Pack(_)));
+        }
         if let Some(pack) = &mut self.pack {
             let proof = ending.as_ref().map(|ending| &ending.proof);
             pack.observe(&entry, said, proof, &mut self.tree);
@@ -164,6 +169,13 @@ impl ArchivedLog {
 
     fn end(&mut self, gateway: &str) {
         self.due.reach_upload();
+        // As an archive, a pack would pass without its jobs, which no run would have made due.
+        let has_no_run = !self.due.has_runs() && !self.has_skipped && self.problems.is_empty();
+        if self.pack.is_none() && (self.signs_a_pack || (self.signed_seq.is_some() && has_no_run)) {
+            let reason =
+                format!("no archiver wrote this; if it is a pack, name its folder {PACK} again");
+            self.problems.insert(0, (Fault::Audit, gateway.to_owned(), reason));
+        }
         if let Some((seq, LastLine { key, .. })) = self.unmet.pop_last()
             && !self.has_skipped
         {

@@ -19,7 +19,7 @@ use std::collections::BTreeMap;
 
 use evidence_tlog::SignedCheckpoint;
 
-use self::layout::{Name, is_bundle, is_pack};
+use self::layout::{Name, is_bundle, pack_of};
 pub use self::listing::{Listing, Object, Objects};
 pub use self::report::{
     CheckedBundle, Fault, FleetReport, GatewayReport, Join, PackReport, Problem, Unchecked,
@@ -57,16 +57,21 @@ impl Verifier {
         mut each: impl FnMut(CheckedBundle<S>, usize),
     ) -> Result<Option<FleetReport>, O::Error> {
         let (mut gateways, mut loose) = (BTreeMap::<String, Vec<String>>::new(), Vec::new());
-        let mut others = Vec::new();
-        for Object { key, .. } in objects.list(prefix)? {
+        let (listed, mut strays) = (objects.list(prefix)?, Vec::new());
+        // A pack stands alone, or what lies beside it would pass as part of it.
+        let pack =
+            listed.iter().find_map(|it| pack_of(&it.key)).filter(|it| it.starts_with(prefix));
+        let pack = pack.map(str::to_owned);
+        for Object { key, .. } in listed {
             // A prefix that leads into a gateway's folder covers only a part of it.
-            let zips = match Name::of(&key).filter(|(gateway, _)| gateway.starts_with(prefix)) {
-                Some((gateway, _)) => gateways.entry(gateway.to_owned()).or_default(),
-                None => {
-                    others.push(key.clone());
-                    &mut loose
-                }
-            };
+            let gateway =
+                Name::of(&key).map(|(gateway, _)| gateway).filter(|it| it.starts_with(prefix));
+            if pack.is_some() && gateway != pack.as_deref() {
+                strays.push(key);
+                continue;
+            }
+            let zips = gateway
+                .map_or(&mut loose, |gateway| gateways.entry(gateway.to_owned()).or_default());
             zips.extend(is_bundle(&key).then_some(key));
         }
         let bundles = loose.len() + gateways.values().map(Vec::len).sum::<usize>();
@@ -85,13 +90,9 @@ impl Verifier {
             report,
         };
         gateways.iter().try_for_each(|(gateway, zips)| check.gateway(gateway, zips))?;
-        for pack in gateways.keys().filter(|folder| is_pack(folder)) {
-            let is_inside =
-                |key: &&String| key.strip_prefix(pack).is_some_and(|it| it.starts_with('/'));
-            for key in others.iter().filter(is_inside) {
-                check.problem(Fault::Added, key, "it is no part of the pack");
-            }
-        }
+        strays
+            .iter()
+            .for_each(|key| _ = check.problem(Fault::Added, key, "it is no part of the pack"));
         check.bundles(&loose, |_| None)?;
         let FleetReport { bundles, problems, not_checked, .. } = &check.report;
         let has_log =

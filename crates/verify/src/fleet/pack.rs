@@ -11,7 +11,7 @@ use evidence_tlog::{InclusionProof, SignedCheckpoint};
 
 use super::bundles::bundle_at;
 use super::log::ArchivedLog;
-use super::{Fault, FleetCheck, GatewayReport, Objects, PackReport};
+use super::{Fault, FleetCheck, GatewayReport, Join, Objects, PackReport};
 
 /// One line of a pack's log.
 struct Line {
@@ -126,11 +126,17 @@ impl<'a> Pack<'a> {
     /// The standing of a job without a bundle, if it concerns this pack.
     fn standing(&self, job: &AuditedJob) -> Option<Standing> {
         let in_period = |entry: Option<_>| entry.is_some_and(|it| self.scope.has_entry(it));
+        let ended_untraced = job.ended.is_none()
+            && job.removed_as_ended.is_some_and(|time| self.scope.has_time(time));
         match job.judge(Found::Nothing) {
             _ if self.lists(job) => Some(Standing::Missing),
             _ if self.scope.of_agent(job.agent.as_deref()) == Belonging::Outside => None,
             standing if in_period(job.ended) => Some(standing),
-            gone @ (Standing::Pruned | Standing::Erased) if in_period(job.removed) => Some(gone),
+            gone @ (Standing::Pruned | Standing::Erased)
+                if in_period(job.removed) || in_period(job.last_removal) || ended_untraced =>
+            {
+                Some(gone)
+            }
             _ => in_period(job.started).then_some(Standing::Unfinished),
         }
     }
@@ -162,9 +168,12 @@ impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
             report
                 .named
                 .extend(unfinished.map(|id| AuditedJob::default().named(id, Standing::Unfinished)));
-            let (join, under_held_checkpoint) = self.join(folder, &pack);
+            let (join, is_covered) = self.join(folder, &pack);
+            let start_proved = pack.seqs.0 == 1 || join == Join::Joined;
+            let under_held_checkpoint = is_covered && start_proved;
             let (scope, checkpoint) = (pack.scope.clone(), pack.checkpoint.clone());
-            report.pack = Some(PackReport { scope, checkpoint, join, under_held_checkpoint });
+            report.pack =
+                Some(PackReport { scope, checkpoint, join, start_proved, under_held_checkpoint });
         }
         report.named.append(&mut untraced);
         self.report.gateways.push(report);

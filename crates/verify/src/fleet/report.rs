@@ -70,7 +70,10 @@ pub struct PackReport {
     pub checkpoint: SignedCheckpoint,
     /// How it follows on from the caller's checkpoints.
     pub join: Join,
-    /// Whether one of those covers the whole period. If none does, the key's holder could have
+    /// Whether no entry of the period can lie before its log: that log starts with entry 1, or it
+    /// joins an earlier pack. Otherwise only the date of its first entry says so.
+    pub start_proved: bool,
+    /// Whether that holds, and one of those checkpoints covers the whole period. If not, the key's holder could have
     /// rewritten the period's log before making the pack.
     pub under_held_checkpoint: bool,
 }

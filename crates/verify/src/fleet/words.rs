@@ -12,6 +12,8 @@ use crate::Origin;
 /// How many jobs a note names. The report itself has them all.
 const NAMED: usize = 5;
 
+const UNPROVED_START: &str = "only the date of its first audit entry shows that the period starts there; the checkpoint of the pack before would prove it";
+
 impl FleetReport {
     /// The verdict line's first word: `PASS`, `FAIL`, or `INCOMPLETE` if nothing is shown to be
     /// wrong but not everything could be checked.
@@ -88,6 +90,7 @@ impl GatewayReport {
             some(&self.pending, "left for the next run"),
             some(&self.pruned_unarchived, "pruned without being archived here"),
             some(&self.erased_but_here, "erased on the gateway, but still here"),
+            self.pack.as_ref().filter(|pack| !pack.start_proved).map(|_| UNPROVED_START.to_owned()),
             (self.unsigned_entries > 0)
                 .then(|| format!("audit entries not signed yet: {unsigned}")),
         ];
@@ -106,6 +109,7 @@ impl GatewayReport {
         }
         parts.extend((!self.losses.is_empty()).then(|| "entries lost in a restore".to_owned()));
         let but = if parts.is_empty() { String::new() } else { format!(" ({})", parts.join(", ")) };
-        format!("no job in the audit log is missing, added or replaced{but}; {}", pack.join)
+        let log = if pack.start_proved { "the audit log" } else { "its part of the audit log" };
+        format!("no job in {log} is missing, added or replaced{but}; {}", pack.join)
     }
 }

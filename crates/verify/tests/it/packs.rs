@@ -14,7 +14,7 @@ struct Expected {
     job: Option<Value>,
     standing: Option<Value>,
     trust: Vec<KeyId>,
-    checkpoint: Option<SignedCheckpoint>,
+    checkpoints: Vec<SignedCheckpoint>,
 }
 
 fn cases() -> BTreeMap<String, Expected> {
@@ -29,7 +29,7 @@ impl Expected {
     fn check(&self, pack: Option<Collection<'_>>) -> FleetReport {
         let mut verifier =
             Verifier { trust: Some(self.trust.iter().copied().collect()), ..Verifier::default() };
-        verifier.anchors.checkpoints.extend(self.checkpoint.clone());
+        verifier.anchors.checkpoints.extend(self.checkpoints.clone());
         pack.unwrap().check(&verifier, |verifier, bundle| (verifier.verify(bundle), ()), |_, _| {})
     }
 
@@ -57,7 +57,7 @@ fn every_reader_gives_every_expected_verdict() {
             ("zip file", expected.check(Collection::at(&suite::path(&in_suite), &limits))),
             ("zip bytes", expected.check_zip(&bytes_of(&name))),
         ];
-        if !["name-twice.zip", "file-added-outside.zip"].contains(&name.as_str()) {
+        if name != "name-twice.zip" {
             let files = Files::of(&in_suite);
             reports
                 .push(("folder", expected.check(Collection::at(files.folder().path(), &limits))));
@@ -86,14 +86,16 @@ fn the_words_for_each_pack() {
 }
 
 #[test]
-fn a_packs_own_checkpoint_vouches_for_it_but_joins_nothing() {
+fn a_period_is_vouched_for_only_between_the_last_pack_and_a_later_checkpoint() {
     let (mut expected, pack) = (cases().remove("honest.zip").unwrap(), bytes_of("honest.zip"));
     let outcome =
         |report: &FleetReport| report.packs().map(|it| (it.join, it.under_held_checkpoint)).next();
     let report = expected.check_zip(&pack);
     assert_eq!(outcome(&report), Some((Join::Joined, false)));
-    expected.checkpoint = report.checkpoint_to_keep().cloned();
-    assert_eq!(outcome(&expected.check_zip(&pack)), Some((Join::SameHistory, true)));
+    expected.checkpoints = vec![report.checkpoint_to_keep().unwrap().clone()];
+    assert_eq!(outcome(&expected.check_zip(&pack)), Some((Join::SameHistory, false)));
+    expected.checkpoints.extend(cases().remove("honest.zip").unwrap().checkpoints);
+    assert_eq!(outcome(&expected.check_zip(&pack)), Some((Join::Joined, true)));
 }
 
 #[test]
@@ -119,4 +121,16 @@ fn a_bundle_and_a_pack_are_never_taken_for_each_other() {
     assert!(Collection::at(bundle.folder().path(), &limits).is_none());
     let verdict = Verifier::default().verify(Source::Zip(&bytes_of("honest.zip")));
     assert!(!verdict.passed() && verdict.reason().contains("it is a pack"), "{verdict}");
+}
+
+#[test]
+fn a_pack_whose_folder_is_renamed_does_not_pass_as_an_archive() {
+    let name = "overlapping-periods.zip";
+    let (expected, files) = (cases().remove(name).unwrap(), Files::of(&format!("packs/{name}")));
+    let kept = files.0.into_iter().filter(|(name, _)| !name.ends_with("deploy.zip"));
+    let renamed = Files(
+        kept.map(|(name, bytes)| (name.replace("evidence-pack", "gateway"), bytes)).collect(),
+    );
+    let report = expected.check(Collection::at(renamed.folder().path(), &Limits::default()));
+    assert!(!report.ok && report.problems[0].reason.contains("if it is a pack"), "{report:?}");
 }
