@@ -21,4 +21,5 @@ npm run lint
 # That rule asks for an order of selectors that would scatter the rules of each component.
 biome=$PWD/node_modules/.bin/biome
 (cd .. && "$biome" lint --error-on-warnings --skip=style/noDescendingSpecificity page/src http/src)
+(cd ../report && "$biome" lint --error-on-warnings --skip=style/noDescendingSpecificity src)
 npm test

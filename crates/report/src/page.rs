@@ -26,6 +26,11 @@ impl Report {
         } else {
             "Tokens by day"
         };
+        let tone = match (self.passed, self.is_trusted) {
+            (true, true) => "good",
+            (true, false) => "caution",
+            (false, _) => "error",
+        };
         let body = html! {
             main #report {
                 h1 { (title) }
@@ -33,7 +38,7 @@ impl Report {
                     "Made at " (self.created_at) ". A job counts on the UTC day on which it began."
                     @if let Some(filters) = &self.filters { " Only jobs with " code { (printable(filters)) } "." }
                 }
-                .notice .(if self.passed { "good" } else { "error" }) {
+                .notice .(tone) {
                     p #overall { b { (self.word()) } ": " (self.reason()) }
                     @for checked in &self.checked {
                         p.aside { bdi { (printable(&checked.name)) } ": " (printable(&checked.verdict)) }

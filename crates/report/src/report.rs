@@ -34,6 +34,8 @@ pub struct Report {
     pub filters: Option<String>,
     /// Whether nothing failed verification.
     pub passed: bool,
+    /// Whether every job that counts was signed by a trusted key.
+    pub is_trusted: bool,
     /// When it was made.
     pub created_at: Timestamp,
 }
@@ -98,6 +100,7 @@ impl Report {
             notes,
             filters: None,
             passed,
+            is_trusted: !survey.record.has_unchecked_origin,
             created_at: now,
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use evidence_policy::{Compliance, Judgement, Policy, Record, Removal};
-use evidence_verify::fleet::{CheckedBundle, Fault, FleetReport, GatewayReport};
+use evidence_verify::fleet::{CheckedBundle, Fault, FleetReport, GatewayReport, Problem};
 use evidence_verify::format::audit::{Loss, NamedJob, Standing};
 use evidence_verify::{Completeness, Digest, Origin, printable};
 use serde::Serialize;
@@ -123,16 +123,25 @@ impl Survey {
             }
         }
         report.not_checked.iter().for_each(|it| self.fail(&it.url, &it.reason));
-        report.gateways.iter().for_each(|gateway| self.add_gateway(gateway));
+        let is_of_log =
+            |problem: &Problem| matches!(problem.fault, Fault::Audit | Fault::Checkpoint);
+        let is_log_sound = !report.problems.iter().any(is_of_log);
+        report.gateways.iter().for_each(|gateway| self.add_gateway(gateway, is_log_sound));
     }
 
-    fn add_gateway(&mut self, gateway: &GatewayReport) {
+    fn add_gateway(&mut self, gateway: &GatewayReport, is_log_sound: bool) {
         self.add_audit_log(&gateway.url, &gateway.losses);
         let pending = gateway.pending.iter();
         self.uncounted
             .extend(pending.map(|job| Uncounted::new(job, "it has not been archived yet")));
         let named = gateway.named.iter().filter(|job| job.standing != Standing::Untraced);
-        self.uncounted.extend(named.map(Uncounted::noted));
+        self.uncounted.extend(named.map(|job| match is_log_sound {
+            true => Uncounted::noted(job),
+            false => Uncounted::new(
+                &job.job_id,
+                format!("an audit log that failed calls it {}", job.standing),
+            ),
+        }));
     }
 
     fn add_audit_log(&mut self, name: &str, losses: &[Loss]) {

@@ -216,6 +216,7 @@ inEachBrowser((browser) => {
     withPage(browser(), verifier, async (page) => {
       await drop(page, "drop", example);
       assert.match(await verdict(page), /^PASS.*origin not checked/);
+      assert.ok(await page.$("#overall.caution"));
 
       const key = await textOf(page, "#verdict code");
       await fill(page, "#keys", key.slice(1));

@@ -7,7 +7,7 @@ use evidence_replay::words::{count, number};
 use evidence_report::{Reading, Survey};
 use evidence_verify::fleet::{CheckedBundle, Collection, FleetReport, Objects};
 use evidence_verify::{
-    KeyId, Likeness, Match, Origin, SignedCheckpoint, Source, Verdict, Verifier,
+    Completeness, KeyId, Likeness, Match, Origin, SignedCheckpoint, Source, Verdict, Verifier,
 };
 use wasm_bindgen::prelude::wasm_bindgen;
 
@@ -44,6 +44,8 @@ pub(crate) struct File {
 pub(crate) struct Row {
     pub(crate) name: String,
     pub(crate) line: Line,
+    /// Whether every signer is trusted, and its log has no gap.
+    pub(crate) is_whole: bool,
     file: usize,
     /// Why it fails although it is sound in itself.
     alarm: Option<String>,
@@ -192,8 +194,10 @@ impl Batch {
             self.matches.extend(found.map(|found| (manifest.job_id.to_string(), found)));
         }
         let line = Line::of(&verdict);
+        let is_whole = verdict.origin() == Origin::Trusted
+            && matches!(verdict.completeness(), Completeness::Complete | Completeness::Part);
         let alarm = (!verdict.passed() && verdict.findings().is_empty()).then(|| verdict.reason());
-        self.rows.push(Row { name: url.clone(), line, file: self.files.len(), alarm });
+        self.rows.push(Row { name: url.clone(), line, is_whole, file: self.files.len(), alarm });
         self.survey.add_bundle(CheckedBundle { url, verdict, summary: reading });
     }
 

@@ -27,8 +27,9 @@ impl Batch {
         let checkpoints = inputs.verifier.anchors.checkpoints.iter();
         let notes = self.of_each_file(|file| &file.notes);
         let notes = notes.chain(compliance.iter().flat_map(|(_, it)| it.notes()));
+        let is_whole = inputs.verifier.trust.is_some() && self.rows.iter().all(|row| row.is_whole);
         let sheet = html! {
-            p #overall .notice .(tone(&overall)) { b { (overall.word) } ": " (printable(&overall.reason)) }
+            p #overall .notice .(tone(&overall, is_whole)) { b { (overall.word) } ": " (printable(&overall.reason)) }
             dl {
                 dt { "Checked at" } dd { (Timestamp::from_millis(now)) ", by this computer’s clock" }
                 (self.files_checked())
@@ -83,7 +84,7 @@ impl Batch {
                 .card.table { table {
                     @for (place, row) in rows {
                         tr {
-                            td { span .tag .(tone(&row.line)) { (row.line.word) } }
+                            td { span .tag .(tone(&row.line, row.is_whole)) { (row.line.word) } }
                             td { button value=(place) { (printable(row.name.rsplit('/').next().unwrap_or_default())) } }
                             td { (printable(&row.line.reason)) }
                         }
@@ -145,9 +146,10 @@ fn overall(
     }
 }
 
-fn tone(line: &Line) -> &'static str {
+/// As on the job page, a PASS with limits is not green.
+fn tone(line: &Line, is_whole: bool) -> &'static str {
     match line.word {
-        "PASS" => "good",
+        "PASS" if is_whole => "good",
         "FAIL" => "error",
         _ => "caution",
     }

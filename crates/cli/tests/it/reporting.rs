@@ -216,6 +216,10 @@ fn a_pack_gives_its_checkpoint_and_an_erased_job_breaches_kept_days() {
         [&json!(2), &json!("c")]
     );
 
+    let stranger =
+        format!("verify next.zip --policy policy.json5 --json --trust-key {}", "ab".repeat(32));
+    assert_eq!(last_object(&evidence(&sandbox, &stranger).exits(1))["breaches"], 0);
+
     let kept = sandbox.read("kept.txt");
     assert_ne!(last_object(&first)["checkpoint"], kept);
     for mistake in [
