@@ -1,6 +1,7 @@
 //! Listing an archive's jobs from its catalogue.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::{Mutex, PoisonError};
 
 use evidence_bundle_format::Timestamp;
 use evidence_index::{Entry, Filter, Listing, TextMatches, TextPattern, list_entries};
@@ -33,7 +34,7 @@ impl Archive {
             entries.push(entry);
         };
         for bundle in &bundles {
-            match rows.remove(&bundle.key).filter(|entry| entry.listed.bytes == bundle.size) {
+            match rows.remove(&bundle.key).filter(|entry| describes(entry, bundle)) {
                 Some(entry) => add(bundle, entry),
                 None => lacking.push(bundle),
             }
@@ -47,10 +48,22 @@ impl Archive {
         })?;
 
         let keys: HashMap<_, _> = bundles.iter().map(|it| (url_of(it), it.key.as_str())).collect();
-        let search = |url: &str, text: &_| self.search(keys.get(url).unwrap_or(&""), text);
+        let failed = Mutex::new(BTreeSet::new());
+        let search = |url: &str, text: &_| {
+            let matches = self.search(keys.get(url).unwrap_or(&""), text)?;
+            if matches.is_partial {
+                failed.lock().unwrap_or_else(PoisonError::into_inner).insert(url.to_owned());
+            }
+            Ok::<_, ArchiveError>(matches)
+        };
         let mut listing = list_entries(entries, filter, Timestamp::now(), WORKERS, search)?;
         let jobs = |jobs: usize| count(jobs as u64, "job");
+        let failed = failed.into_inner().unwrap_or_else(PoisonError::into_inner);
         let notes = [
+            failed.first().map(|url| {
+                let bundles = count(failed.len() as u64, "bundle");
+                format!("Whatever the rows say, {bundles} could not be verified, such as {url}.")
+            }),
             (!lacking.is_empty() && !self.url().is_bundle()).then(|| {
                 format!("The catalogue lacks {}, so those bundles were read.", jobs(lacking.len()))
             }),
@@ -113,4 +126,11 @@ impl Archive {
         };
         Ok(matches)
     }
+}
+
+/// Whether a row can be that of this bundle, as far as a listing of the objects tells.
+fn describes(entry: &Entry, bundle: &Object) -> bool {
+    let name = Name::of(&bundle.key);
+    entry.listed.bytes == bundle.size
+        && matches!(name, Some((_, Name::Bundle(_, job))) if job == entry.listed.job_id)
 }

@@ -16,6 +16,9 @@ pub(crate) const GOOD: Style = AnsiColor::Green.on_default().bold();
 pub(crate) const BAD: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
 
+/// A longer cell pushes its own row aside, so that one huge text does not pad every row.
+const WIDEST_COLUMN: usize = 200;
+
 /// Prints to standard output, with a newline.
 pub(crate) fn line(text: impl Display) -> Result<()> {
     write(anstream::stdout(), &format!("{text}\n"))
@@ -69,13 +72,13 @@ where
     let width = |cell: &str| if cell.is_ascii() { cell.len() } else { cell.width() };
     let mut widths = vec![0; rows.iter().map(Vec::len).max().unwrap_or(0)];
     for (cell, column) in rows.iter().flat_map(|row| row.iter().zip(0..)) {
-        widths[column] = width(&printable(cell)).max(widths[column]);
+        widths[column] = width(&printable(cell)).min(WIDEST_COLUMN).max(widths[column]);
     }
     let line = |row: &Vec<String>| {
         let mut line = String::with_capacity(widths.iter().map(|width| width + 2).sum());
         for (cell, widest) in row.iter().map(|cell| printable(cell)).zip(&widths) {
             line += &cell;
-            line.extend(std::iter::repeat_n(' ', widest + 2 - width(&cell)));
+            line.extend(std::iter::repeat_n(' ', widest.saturating_sub(width(&cell)) + 2));
         }
         line.truncate(line.trim_end().len());
         line

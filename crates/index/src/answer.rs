@@ -4,9 +4,10 @@ use evidence_bundle_format::Timestamp;
 use evidence_verify::in_parallel_on;
 use rusqlite::{Connection, OptionalExtension};
 
-use crate::conditions::{Set, Sql, conditions};
+use crate::conditions::conditions;
 use crate::query::{Candidate, Span, View};
 use crate::refresh::Stamped;
+use crate::sql::{Set, Sql};
 use crate::unknown_values::{explain, whole_parent};
 use crate::{Filter, IndexError, ListedJob, Listing, NotSearched, TextMatches, TextPattern};
 
@@ -20,7 +21,7 @@ const MOST_IN_A_BATCH: usize = 32;
 struct Page {
     jobs: Vec<(Candidate, Option<TextMatches>)>,
     has_more: bool,
-    /// The jobs that lack the text, but could not be searched whole.
+    /// The jobs that lack the text, but are clipped, masked or incomplete.
     doubtful: Vec<Candidate>,
     not_searched: Option<NotSearched>,
 }
@@ -58,7 +59,9 @@ pub(crate) fn answer<E: From<IndexError> + Send>(
     let enough = limit.filter(|_| filter.text.is_none()).map(|limit| limit.saturating_add(1));
     let mut found = view.passing(&conditions, span, enough).map_err(ours)?;
     if found.is_empty() {
-        listing.notes.extend(explain(&view, filter, &conditions)?);
+        listing.notes.extend(explain(&view, filter, &conditions, now)?);
+    } else if limit == Some(0) {
+        listing.notes.push("A limit of 0 leaves out every job.".to_owned());
     }
     drop(one_state);
     let limit_or_all = limit.unwrap_or(usize::MAX);
@@ -114,11 +117,12 @@ impl Page {
             counts.of_jobs += 1;
             counts.prompts_not_stored += u64::from(job.lacks_prompts);
             counts.clipped += u64::from(job.is_clipped);
+            counts.masked += u64::from(job.is_masked);
             counts.incomplete += u64::from(lacks_steps);
             if matches.count > 0 {
                 page.jobs.push((job.clone(), Some(matches)));
                 page.not_searched = Some(counts);
-            } else if job.lacks_prompts || job.is_clipped || lacks_steps {
+            } else if job.is_clipped || job.is_masked || lacks_steps {
                 page.doubtful.push(job.clone());
             }
             Ok(())

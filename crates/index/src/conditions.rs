@@ -1,97 +1,13 @@
 //! What each filter means, as SQL. What an operator typed is only ever a parameter.
 
 use evidence_bundle_format::Timestamp;
-use rusqlite::types::Value;
-use rusqlite::{Connection, params_from_iter};
+use rusqlite::Connection;
 
-use crate::entry::Gap;
+use crate::entry::{DAMAGED, Gap};
 use crate::paths::file_name;
+use crate::sql::{Set, Sql};
 use crate::tables::Term;
-use crate::{FilePattern, Filter};
-
-/// A piece of SQL with its parameters.
-#[derive(Clone, Default)]
-pub(crate) struct Sql {
-    pub(crate) text: String,
-    pub(crate) parameters: Vec<Value>,
-}
-
-impl Sql {
-    pub(crate) fn plain(text: impl Into<String>) -> Self {
-        Self { text: text.into(), parameters: Vec::new() }
-    }
-
-    /// Each `?` stands for the value.
-    pub(crate) fn with(text: &str, value: impl Into<Value>) -> Self {
-        Self { text: text.to_owned(), parameters: vec![value.into(); text.matches('?').count()] }
-    }
-
-    pub(crate) fn joined<'a>(parts: impl IntoIterator<Item = &'a Self>, between: &str) -> Self {
-        let (mut texts, mut parameters) = (Vec::new(), Vec::new());
-        for part in parts {
-            texts.push(part.text.as_str());
-            parameters.extend_from_slice(&part.parameters);
-        }
-        Self { text: texts.join(between), parameters }
-    }
-
-    pub(crate) fn between(&self, before: &str, after: &str) -> Self {
-        Self { text: format!("{before}{}{after}", self.text), parameters: self.parameters.clone() }
-    }
-
-    pub(crate) fn rows<T>(
-        &self,
-        index: &Connection,
-        read: impl FnMut(&rusqlite::Row<'_>) -> rusqlite::Result<T>,
-    ) -> rusqlite::Result<Vec<T>> {
-        index.prepare(&self.text)?.query_map(params_from_iter(&self.parameters), read)?.collect()
-    }
-}
-
-/// A set of jobs, written in two ways so that a query can take the quicker.
-#[derive(Clone)]
-pub(crate) struct Set {
-    /// Whether a row of `jobs` is in it.
-    pub(crate) test: Sql,
-    /// A query for its jobs.
-    pub(crate) members: Sql,
-}
-
-impl Set {
-    pub(crate) fn of(test: Sql) -> Self {
-        let members = test.between("SELECT job FROM jobs WHERE ", "");
-        Self { test: test.between("(", ")"), members }
-    }
-
-    pub(crate) fn any_of<'a>(sets: impl IntoIterator<Item = &'a Self> + Clone) -> Self {
-        Self {
-            test: Sql::joined(sets.clone().into_iter().map(|it| &it.test), " OR ")
-                .between("(", ")"),
-            members: Sql::joined(sets.into_iter().map(|it| &it.members), " UNION ALL "),
-        }
-    }
-
-    /// The job of this id, in any gateway's folder. `-` is the character after `,`.
-    pub(crate) fn with_id(id: &str) -> Self {
-        let sql = "job IN (SELECT job FROM names WHERE id >= ? AND id < ? || '-')";
-        Self::of(Sql::with(sql, id.to_owned()))
-    }
-
-    fn using(terms: &[i64]) -> Self {
-        let list = numbers(terms);
-        // With many terms, it is quicker to go through those of the job.
-        let term = if terms.len() > 4 { "+term" } else { "term" };
-        let uses = format!("SELECT 1 FROM uses WHERE uses.job = jobs.job AND {term} IN ({list})");
-        Self {
-            test: Sql::plain(format!("EXISTS ({uses})")),
-            members: Sql::plain(format!("SELECT job FROM uses WHERE term IN ({list})")),
-        }
-    }
-}
-
-pub(crate) fn numbers(numbers: &[i64]) -> String {
-    Vec::from_iter(numbers.iter().map(i64::to_string)).join(",")
-}
+use crate::{Filter, Match};
 
 /// One part of a filter.
 pub(crate) struct Condition {
@@ -109,60 +25,77 @@ pub(crate) fn conditions(
     now: Timestamp,
 ) -> rusqlite::Result<Vec<Condition>> {
     let mut all = Vec::new();
-    let mut add = |name, passing: Option<Set>, doubtful: Option<&str>| {
-        let doubtful = doubtful.map(|test| Set::of(Sql::plain(test)));
-        all.extend(passing.map(|passing| Condition { name, passing, doubtful }));
+    let mut add = |name, passing: Option<Set>, doubtful: Option<&Set>| {
+        all.extend(passing.map(|passing| Condition { name, passing, doubtful: doubtful.cloned() }));
     };
     let having = |test, value: &Option<String>| Some(Set::of(Sql::with(test, value.clone()?)));
-    let lacking = |gap: Gap| format!("gap >= {}", gap as u8);
-    // A damaged job may not say what it is.
-    let unsaid = |test| format!("{test} AND +{}", lacking(Gap::Events));
+    let lacking = |gap: Gap| Set::of(Sql::plain(format!("gap >= {}", gap as u8)));
+    // A damaged job may not say what it is, or may have been made to say something else.
+    let damaged = Set::of(Sql::plain(format!(
+        "gap >= {} AND (+status = '{DAMAGED}' OR +agent IS NULL)",
+        Gap::Events as u8
+    )));
 
-    add("agent", having("agent = ?", &filter.agent), Some(&unsaid("agent IS NULL")));
+    add("agent", having("agent = ?", &filter.agent), Some(&damaged));
     let session = filter.session.as_ref().map(|key| key.to_lowercase());
     let keys = ["session = ?", "session GLOB ?"].map(|test| having(test, &session));
-    let keys = session.is_some().then(|| Set::any_of(keys.iter().flatten()));
-    add("session", keys, Some(&unsaid("session IS NULL")));
-    add("parent", having("parent = ?", &filter.parent), None);
-    add("user", having("user = ?", &filter.user), None);
+    add("session", session.is_some().then(|| Set::any_of(keys.iter().flatten())), Some(&damaged));
+    add("parent", having("parent = ?", &filter.parent), Some(&damaged));
+    add("user", having("user = ?", &filter.user), Some(&damaged));
     add("status", having("status = ?", &filter.status), None);
-    let since = filter.since.map(|since| Sql::with("last_active >= ?", since.first(now).millis()));
-    add("since", since.map(Set::of), None);
-    let until = filter.until.map(|it| Sql::with("age BETWEEN ? AND 0", -it.last(now).millis()));
-    add("until", until.map(Set::of), Some(&unsaid("age = 1")));
-    add("denied", filter.denied.then(|| Set::of(Sql::plain("denied"))), Some("NOT denials_known"));
+    let since = filter.since.map(|since| since.first(now).millis());
+    add("since", since.map(|since| Set::of(Sql::with("last_active >= ?", since))), None);
+    let until = filter.until.map(|until| started_by(until.last(now).millis(), since));
+    add("until", until, Some(&damaged));
+    let denied = filter.denied.then(|| Set::of(Sql::plain("denied")));
+    add("denied", denied, Some(&Set::of(Sql::plain("NOT denials_known"))));
 
-    let tool = filter
-        .tool
-        .as_deref()
-        .map(|tool| terms(index, Term::Tool, Some(file_name(tool)), tool, |text| text == tool));
-    add("tool", tool.transpose()?, Some(&lacking(Gap::Events)));
-    let paths = |kind, pattern: &Option<FilePattern>| {
-        let find = |it: &FilePattern| {
-            terms(index, kind, it.file_name(), it.fixed_part(), |path| it.matches(path))
-        };
-        pattern.as_ref().map(find).transpose()
-    };
-    add("file", paths(Term::Path, &filter.file)?, Some(&lacking(Gap::Paths)));
-    add("changed", paths(Term::ChangedPath, &filter.changed)?, Some(&lacking(Gap::Changes)));
+    if let Some(tool) = &filter.tool {
+        let is_it = |text: &str| if text == tool { Match::Yes } else { Match::No };
+        let [calling, _] = terms(index, Term::Tool, Some(file_name(tool)), tool, is_it)?;
+        add("tool", Some(calling), Some(&lacking(Gap::Events)));
+    }
+    for (name, pattern, kind, gap) in [
+        ("file", &filter.file, Term::Path, Gap::Paths),
+        ("changed", &filter.changed, Term::ChangedPath, Gap::Changes),
+    ] {
+        let Some(it) = pattern else { continue };
+        let [sure, unplaced] =
+            terms(index, kind, it.file_name(), it.fixed_part(), |path| it.judge(path))?;
+        add(name, Some(sure), Some(&Set::any_of(&[lacking(gap), unplaced])));
+    }
     Ok(all)
 }
 
-/// The jobs with a term that `matches`. Each such term has this `name` and holds this `part`.
+/// An imported job ran before it was recorded. What its source reports only ever adds to an answer,
+/// so a false time hides nothing.
+fn started_by(until: i64, since: Option<i64>) -> Set {
+    let reported = [
+        Sql::with("first_reported <= ?", until),
+        Sql::with("last_reported >= ?", since.unwrap_or(i64::MIN)),
+    ];
+    let recorded = Sql::with("age BETWEEN ? AND 0", -until);
+    Set::any_of(&[recorded, Sql::joined(&reported, " AND ")].map(Set::of))
+}
+
+/// The jobs with a term that matches, and those with one that may. Only the terms of this `name`
+/// are judged, or without one those that hold this `part`.
 fn terms(
     index: &Connection,
     kind: Term,
     name: Option<&str>,
     part: &str,
-    matches: impl Fn(&str) -> bool,
-) -> rusqlite::Result<Set> {
+    judge: impl Fn(&str) -> Match,
+) -> rusqlite::Result<[Set; 2]> {
     let narrowed = match name {
         Some(name) => Sql::with("name = ?", name.to_owned()),
         None => Sql::with("instr(text, ?)", part.to_owned()),
     };
     let select = format!("SELECT term, text FROM terms WHERE kind = {} AND ", kind as u8);
-    let found = narrowed
-        .between(&select, "")
-        .rows(index, |row| matches(row.get_ref(1)?.as_str()?).then(|| row.get(0)).transpose())?;
-    Ok(Set::using(&Vec::from_iter(found.into_iter().flatten())))
+    let read = |row: &rusqlite::Row<'_>| Ok((row.get(0)?, judge(row.get_ref(1)?.as_str()?)));
+    let judged: Vec<(i64, Match)> = narrowed.between(&select, "").rows(index, read)?;
+    Ok([Match::Yes, Match::Maybe].map(|wanted| {
+        let terms = judged.iter().filter(|(_, found)| *found == wanted);
+        Set::using(&Vec::from_iter(terms.map(|(term, _)| *term)))
+    }))
 }

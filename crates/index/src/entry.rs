@@ -9,7 +9,7 @@ use evidence_verify::{Integrity, Verdict};
 use serde::{Deserialize, Serialize};
 
 use crate::paths::{argument_paths, may_have_lost_paths, placed};
-use crate::text::{has_clipped_text, unstored_texts};
+use crate::text::{has_clipped_text, has_masked_text, unstored_texts};
 use crate::{ListedCost, ListedJob};
 
 pub(crate) const RUNNING: &str = "running";
@@ -70,6 +70,7 @@ pub struct EntryReader {
     starts_soundly: bool,
     unstored_texts: u64,
     clipped_steps: u64,
+    masked_steps: u64,
     summary: Summary,
     workspace: Option<Text>,
     last_time: Option<Timestamp>,
@@ -118,6 +119,7 @@ impl EntryReader {
         }
         self.unstored_texts += unstored_texts(event.body());
         self.clipped_steps += u64::from(has_clipped_text(event));
+        self.masked_steps += u64::from(has_masked_text(event));
         self.summary.observe(event);
         self.last_time = self.last_time.max(event.time());
         self.paths.extend(named.iter().filter_map(|path| placed(path, self.workspace.as_deref())));
@@ -153,6 +155,8 @@ impl EntryReader {
             continued_in: summary.continued_in.iter().map(Text::to_string).collect(),
             started_at: owned(&summary.started_at),
             ended_at: owned(&summary.ended_at),
+            first_reported_at: summary.first_reported_at,
+            last_reported_at: summary.last_reported_at,
             events: verdict.events(),
             signed: verdict.passed(),
             bytes: 0,
@@ -169,6 +173,7 @@ impl EntryReader {
             cost_in_words: summary.cost_in_words(),
             unstored_texts: self.unstored_texts,
             clipped_steps: self.clipped_steps,
+            masked_steps: self.masked_steps,
             held: None,
             url: None,
             matches: Vec::new(),

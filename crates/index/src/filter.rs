@@ -18,7 +18,7 @@ pub struct Filter {
     pub status: Option<String>,
     /// Jobs that were at work at or after this.
     pub since: Option<Moment>,
-    /// Jobs that started at or before this.
+    /// Jobs that started at or before this, by the recorder's clock or by their source's.
     pub until: Option<Moment>,
     /// Jobs that called, or asked to call, this tool.
     pub tool: Option<String>,

@@ -83,6 +83,7 @@ impl<'a> Matcher<'a> {
         let entry = self.reader.finish(JobId::derived(Digest::GENESIS), verdict);
         let is_whole = entry.listed.unstored_texts == 0
             && entry.listed.clipped_steps == 0
+            && entry.listed.masked_steps == 0
             && !matches!(entry.gap(), Gap::Events);
         let by_text = match &self.filter.text {
             Some(_) if self.matches.count == 0 && is_whole => Match::No,

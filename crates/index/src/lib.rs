@@ -35,6 +35,7 @@ mod paths;
 mod query;
 mod refresh;
 mod sessions;
+mod sql;
 mod stored;
 mod tables;
 mod text;

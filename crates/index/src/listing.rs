@@ -2,10 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use evidence_bundle_format::Timestamp;
 use evidence_replay::words::count;
 use serde::{Deserialize, Serialize};
 
 use crate::{Cursor, MatchingStep};
+
+/// A job that was recorded this long after it ran, as an imported one is, says when it ran.
+const LATE_MILLIS: i64 = 60 * 60 * 1000;
 
 /// The answer to a [`Filter`](crate::Filter). It serializes as the JSON of the `list` command.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -17,7 +21,8 @@ pub struct Listing {
     /// Where the next page starts, if the limit left out jobs that match.
     pub next: Option<Cursor>,
     /// Jobs of this page's period that do not match, but might if their logs held everything. There
-    /// are at most as many as the limit, or 100.
+    /// are at most as many as the limit, or 100. Prompts are not stored by default, so a job that
+    /// lacks nothing else is only counted, in `not_searched`.
     pub may_hide_a_match: Vec<ListedJob>,
     /// Whether there are more of those.
     pub more_may_hide_a_match: bool,
@@ -39,6 +44,8 @@ pub struct NotSearched {
     pub prompts_not_stored: u64,
     /// Those with clipped text.
     pub clipped: u64,
+    /// Those in which a secret was masked.
+    pub masked: u64,
     /// Those that lack steps, or could not be read to the end.
     pub incomplete: u64,
 }
@@ -48,6 +55,7 @@ impl NotSearched {
         let parts = [
             (self.prompts_not_stored, "prompts and replies that were not stored"),
             (self.clipped, "what was clipped from long texts"),
+            (self.masked, "what was masked as a secret"),
             (self.incomplete, "steps that are missing or unreadable"),
         ];
         let parts = parts.into_iter().filter(|(jobs, _)| *jobs > 0);
@@ -111,6 +119,10 @@ pub struct ListedJob {
     pub started_at: Option<String>,
     /// When it ended.
     pub ended_at: Option<String>,
+    /// The earliest time that its source reported. The two above are by the recorder's clock.
+    pub first_reported_at: Option<Timestamp>,
+    /// The latest.
+    pub last_reported_at: Option<Timestamp>,
     /// The number of its events.
     pub events: u64,
     /// Whether it has a manifest, and passed verification.
@@ -141,6 +153,8 @@ pub struct ListedJob {
     pub unstored_texts: u64,
     /// How many of its steps have clipped text.
     pub clipped_steps: u64,
+    /// How many have a masked secret.
+    pub masked_steps: u64,
     /// Whether it is under a legal hold. Only a store can tell.
     #[serde(skip_deserializing, skip_serializing_if = "Option::is_none")]
     pub held: Option<bool>,
@@ -189,7 +203,10 @@ impl ListedJob {
         let parent = self.parent_job_id.as_ref().map(|parent| format!("child of {parent}"));
         let run = self.first_job_id.as_ref().map(|first| format!("part of {first}"));
         let linked = self.continued_in.len() as u64;
+        let started = self.started_at.as_ref().and_then(|time| time.parse::<Timestamp>().ok());
+        let is_earlier = |time: &Timestamp| Some(time.plus_millis(LATE_MILLIS)) < started;
         let notes = [
+            self.first_reported_at.filter(is_earlier).map(|time| format!("reported for {time}")),
             (self.held == Some(true)).then(|| "held".to_owned()),
             (self.denials > 0).then(|| format!("{} denied", self.denials)),
             (self.unclear_decisions > 0).then(|| format!("{} unclear", self.unclear_decisions)),

@@ -3,9 +3,11 @@
 use std::str::FromStr;
 
 use evidence_bundle_format::schema::Content;
-use evidence_bundle_format::{PathArgument, placed_path};
+use evidence_bundle_format::{PathArgument, is_absolute_path, placed_path};
 use evidence_canonical_json::{Kind, Text, Value};
 use globset::{GlobBuilder, GlobMatcher};
+
+use crate::Match;
 
 /// Longer texts, and those of several lines, are contents and not paths.
 const MAX_PATH_BYTES: usize = 4096;
@@ -44,10 +46,18 @@ impl FromStr for FilePattern {
 }
 
 impl FilePattern {
-    pub(crate) fn matches(&self, path: &str) -> bool {
-        let is_whole = |before: &str| before.is_empty() || before.ends_with('/');
-        path.strip_suffix(&self.literal).is_some_and(is_whole)
+    /// A job that names no workspace leaves its paths relative, so `config.yaml` may be
+    /// `billing/config.yaml`.
+    pub(crate) fn judge(&self, path: &str) -> Match {
+        if ends_with_parts(path, &self.literal)
             || self.glob.as_ref().is_some_and(|glob| glob.is_match(path))
+        {
+            Match::Yes
+        } else if !is_absolute_path(path) && ends_with_parts(&self.literal, path) {
+            Match::Maybe
+        } else {
+            Match::No
+        }
     }
 
     /// A text that is in every path that matches.
@@ -62,6 +72,10 @@ impl FilePattern {
         Some(file_name(&self.literal))
             .filter(|name| !name.contains(GLOB_CHARACTERS) && !name.contains('}'))
     }
+}
+
+fn ends_with_parts(path: &str, parts: &str) -> bool {
+    path.strip_suffix(parts).is_some_and(|before| before.is_empty() || before.ends_with('/'))
 }
 
 pub(crate) fn file_name(path: &str) -> &str {

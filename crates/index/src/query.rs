@@ -3,8 +3,9 @@
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 
-use crate::conditions::{Condition, Set, Sql, numbers};
+use crate::conditions::Condition;
 use crate::entry::Gap;
+use crate::sql::{Set, Sql, numbers};
 use crate::{Cursor, Sessions};
 
 /// So few jobs are fetched and sorted. Of more, a scan from the newest soon finds a page.
@@ -16,6 +17,7 @@ pub(crate) struct Candidate {
     pub(crate) place: Cursor,
     pub(crate) lacks_prompts: bool,
     pub(crate) is_clipped: bool,
+    pub(crate) is_masked: bool,
     pub(crate) lacks_steps: bool,
     pub(crate) has_links: bool,
 }
@@ -98,7 +100,8 @@ impl<'a> View<'a> {
             Some(jobs) => format!("NOT INDEXED WHERE job IN ({}) AND", numbers(&jobs)),
             None => "INDEXED BY newest WHERE".to_owned(),
         };
-        let columns = format!("age, id, unstored, clipped, gap >= {}, linked", Gap::Events as u8);
+        let columns =
+            format!("age, id, unstored, clipped, gap >= {}, linked, masked", Gap::Events as u8);
         let limit = limit.and_then(|limit| i64::try_from(limit).ok()).unwrap_or(-1);
         let query = Sql::joined(sets.iter().map(|set| &set.test).chain(&other), " AND ").between(
             &format!("SELECT {columns} FROM jobs {source} "),
@@ -111,6 +114,7 @@ impl<'a> View<'a> {
                 is_clipped: row.get(3)?,
                 lacks_steps: row.get(4)?,
                 has_links: row.get(5)?,
+                is_masked: row.get(6)?,
             })
         })
     }

@@ -16,10 +16,12 @@ const SCHEMA: &str = "
     CREATE TABLE jobs (
         job INTEGER PRIMARY KEY, age INTEGER, id TEXT, agent TEXT, session TEXT, status TEXT,
         last_active INTEGER, denied INTEGER, gap INTEGER, denials_known INTEGER, parent TEXT,
-        user TEXT, unstored INTEGER, clipped INTEGER, linked INTEGER, sound_key TEXT);
+        user TEXT, unstored INTEGER, clipped INTEGER, masked INTEGER, linked INTEGER,
+        sound_key TEXT, first_reported INTEGER, last_reported INTEGER);
     -- A whole copy in the order of a listing, so that a scan reads nothing else.
     CREATE INDEX newest ON jobs (age, id, agent, session, status, last_active, denied, gap,
-        denials_known, parent, user, unstored, clipped, linked, sound_key);
+        denials_known, parent, user, unstored, clipped, masked, linked, sound_key, first_reported,
+        last_reported);
     CREATE INDEX by_agent ON jobs (agent);
     CREATE INDEX by_session ON jobs (session);
     CREATE INDEX by_status ON jobs (status);
@@ -27,6 +29,7 @@ const SCHEMA: &str = "
     CREATE INDEX by_gap ON jobs (gap);
     CREATE INDEX by_parent ON jobs (parent) WHERE parent IS NOT NULL;
     CREATE INDEX by_user ON jobs (user) WHERE user IS NOT NULL;
+    CREATE INDEX by_report ON jobs (first_reported, last_reported) WHERE first_reported IS NOT NULL;
     CREATE INDEX with_denials ON jobs (job) WHERE denied;
     CREATE INDEX with_unknown_denials ON jobs (job) WHERE NOT denials_known;
     -- A path's `name` is its last part.
@@ -87,7 +90,9 @@ pub(crate) fn put(
     let start = listed.started_at.as_ref().and_then(|time| time.parse::<Timestamp>().ok());
     let is_first = listed.first_job_id.is_none();
     index
-        .prepare_cached("INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
+        .prepare_cached(
+            "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        )?
         .execute(params![
             job,
             start.map_or(1, |start| -start.millis()),
@@ -103,8 +108,11 @@ pub(crate) fn put(
             listed.user,
             listed.unstored_texts > 0,
             listed.clipped_steps > 0,
+            listed.masked_steps > 0,
             is_first && !listed.continued_in.is_empty(),
             entry.starts_soundly.then(|| listed.session_key.as_deref().unwrap_or_default()),
+            listed.first_reported_at.map(Timestamp::millis),
+            listed.last_reported_at.map(Timestamp::millis),
         ])?;
     let mut add_term =
         index.prepare_cached("INSERT OR IGNORE INTO terms VALUES (NULL, ?, ?, ?)")?;

@@ -1,8 +1,11 @@
 //! Telling a slip of the keyboard from an honest "no jobs".
 
-use crate::conditions::{Condition, Set, Sql};
+use evidence_bundle_format::Timestamp;
+
+use crate::conditions::Condition;
 use crate::entry::{DAMAGED, INTERRUPTED, RUNNING};
 use crate::query::View;
+use crate::sql::{Set, Sql};
 use crate::tables::Term;
 use crate::{Filter, FilterError, IndexError};
 
@@ -53,8 +56,12 @@ pub(crate) fn explain(
     view: &View<'_>,
     filter: &Filter,
     conditions: &[Condition],
+    now: Timestamp,
 ) -> Result<Vec<String>, IndexError> {
     let mut notes = Vec::new();
+    if filter.since.is_some_and(|since| since.first(now) > now) {
+        notes.push("The period starts in the future.".to_owned());
+    }
     for Condition { name, passing, .. } in conditions {
         if matches!(*name, "file" | "changed") && !view.has_any(passing)? {
             let verb = if *name == "file" { "names" } else { "shows a change to" };

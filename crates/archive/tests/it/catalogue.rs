@@ -108,3 +108,20 @@ fn a_catalogue_that_cannot_be_written_fails_no_run() {
     assert!(report.ok && report.warnings[0].contains("catalogue"));
     assert_eq!(ids(&list(&site, "archive", &[])), "a b");
 }
+
+#[test]
+fn a_row_that_names_another_job_is_not_believed() {
+    let site = Site::archived(&["a"]);
+    let file = &site.objects("catalogue/")[0];
+    let row = fs::read_to_string(file).unwrap();
+    fs::write(file, row.replace(r#""jobId":"a""#, r#""jobId":"b""#)).unwrap();
+    assert_eq!(ids(&list(&site, "archive", &[])), "a");
+}
+
+#[test]
+fn a_search_for_text_names_a_bundle_that_fails() {
+    let site = with_a_call(&["a"]);
+    flip_a_byte(&site.bundle("calls"));
+    let notes = list(&site, "archive", &[("text", "Grüße")]).notes;
+    assert!(notes.iter().any(|it| it.contains("1 bundle could not") && it.contains("calls.zip")));
+}

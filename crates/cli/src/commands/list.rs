@@ -47,6 +47,12 @@ impl Args {
         #[cfg(feature = "archive")]
         if let Some(url) = &self.url {
             let folder = evidence_archive::ArchiveUrl::of_folder(url.as_ref());
+            if folder.is_none() && !url.contains("://") {
+                return Err(crate::context::usage_error(&format!(
+                    "“{}” is no folder and no URL of an archive; to search for a text, use --text",
+                    printable(url)
+                )));
+            }
             let url = folder.map_or_else(|| super::remote::parse(url), Ok)?;
             let archive = super::remote::open(context, url)?;
             return archive.list_jobs(filter, output::show_progress()).map_err(
@@ -70,14 +76,10 @@ fn describe(listing: &Listing, filter: &Filter) -> String {
     } else {
         table(&listing.nested())
     }];
-    // By default no job stores its prompt, so a note counts those that lack nothing else.
-    let lacks_more = |job: &&ListedJob| {
-        filter.text.is_none() || job.clipped_steps > 0 || job.truncated || job.incomplete
-    };
-    let doubtful = Vec::from_iter(listing.may_hide_a_match.iter().filter(lacks_more));
+    let doubtful = &listing.may_hide_a_match;
     if !doubtful.is_empty() {
         let most = if filter.limit.is_some() { doubtful.len() } else { DOUBTFUL_ROWS };
-        let rows = Vec::from_iter(doubtful.iter().take(most).map(|job| (0, *job)));
+        let rows = Vec::from_iter(doubtful.iter().take(most).map(|job| (0, job)));
         let has_more = listing.more_may_hide_a_match || doubtful.len() > most;
         parts.push(format!(
             "These jobs' logs do not show everything, so they may hide a match:\n{}{}",

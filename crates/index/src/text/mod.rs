@@ -2,6 +2,8 @@
 
 mod pattern;
 mod readable;
+mod readings;
+mod unsearched;
 
 use std::fs::File;
 use std::io::{self, BufReader};
@@ -15,7 +17,7 @@ use evidence_verify::Limits;
 use serde::Serialize;
 
 pub use self::pattern::{InvalidText, TextPattern};
-pub(crate) use self::readable::{has_clipped_text, unstored_texts};
+pub(crate) use self::unsearched::{has_clipped_text, has_masked_text, unstored_texts};
 
 /// How many of a job's matching steps are kept.
 const MOST_STEPS: usize = 100;

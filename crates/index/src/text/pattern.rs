@@ -8,15 +8,17 @@ use icu_normalizer::{ComposingNormalizerBorrowed, DecomposingNormalizerBorrowed}
 use regex::{Regex, bytes};
 
 const MOST_CHARACTERS: usize = 1000;
-/// The escapes that could stand for a plain character. `\u0000` to `\u001f` cannot.
-const NEEDLESS_ESCAPE: &str = r"\\/|\\u(?:00[^01]|0[^0]|[^0])";
+/// The escapes that could stand for a plain character, or start a colour within a word.
+const ESCAPE_IN_A_WORD: &str = r"\\/|\\u(?:001[bB]|00[^01]|0[^0]|[^0])";
+/// What may stand between two words: white space, a shell's continued line, or a list's comma.
+const BETWEEN_WORDS: &str = r#"(?:\s|\\\r?\n|["']\s*,\s*["'])+"#;
 
-/// A literal text, which matches in any letter case, with accents composed or apart, and with
-/// either kind of line end.
+/// A literal text, which matches in any letter case, with accents composed or apart, and with any
+/// white space between its words.
 #[derive(Debug, Clone)]
 pub struct TextPattern {
     decoded: Regex,
-    /// Matches the JSON of every string that `decoded` matches, and little else.
+    /// One of these matches the JSON of every value in which `decoded` is found.
     encoded: [bytes::Regex; 2],
 }
 
@@ -32,21 +34,18 @@ impl FromStr for TextPattern {
         if !(1..=MOST_CHARACTERS).contains(&text.chars().count()) {
             return Err(InvalidText);
         }
-        let text = text.replace("\r\n", "\n");
         let forms = BTreeSet::from([
             ComposingNormalizerBorrowed::new_nfc().normalize(&text).into_owned(),
             DecomposingNormalizerBorrowed::new_nfd().normalize(&text).into_owned(),
-            text,
+            text.to_owned(),
         ]);
         let any_of = |part: fn(&str) -> &str| {
             let patterns = Vec::from_iter(forms.iter().map(|form| in_any_case(part(form))));
             format!("(?i){}", patterns.join("|"))
         };
         let compile = || {
-            // A list of words is read with spaces between them.
-            let plain = any_of(longest_unescaped_part).replace(' ', r#"(?: |"[ \t]*,[ \t]*")"#);
-            let plain = bytes::Regex::new(&plain)?;
-            let encoded = [plain, bytes::Regex::new(NEEDLESS_ESCAPE)?];
+            let word = bytes::Regex::new(&any_of(longest_unescaped_word))?;
+            let encoded = [word, bytes::Regex::new(ESCAPE_IN_A_WORD)?];
             Ok(Self { decoded: Regex::new(&any_of(|whole| whole))?, encoded })
         };
         compile().map_err(|_: regex::Error| InvalidText)
@@ -63,8 +62,8 @@ impl TextPattern {
     }
 }
 
-fn longest_unescaped_part(text: &str) -> &str {
-    let parts = text.split(|it: char| it < ' ' || it == '"' || it == '\\');
+fn longest_unescaped_word(text: &str) -> &str {
+    let parts = text.split(|it: char| it < ' ' || it.is_whitespace() || it == '"' || it == '\\');
     parts.max_by_key(|part| part.len()).unwrap_or_default()
 }
 
@@ -74,8 +73,10 @@ fn in_any_case(text: &str) -> String {
         'ß' | 'ẞ' => "ss".to_owned(),
         'S' => "s".to_owned(),
         'i' | 'I' | 'İ' | 'ı' => "[iİı]".to_owned(),
-        '\n' => r"\r?\n".to_owned(),
+        _ if letter.is_whitespace() => BETWEEN_WORDS.to_owned(),
         _ => regex::escape(letter.encode_utf8(&mut [0; 4])),
     };
-    text.chars().map(letter).collect::<String>().replace("ss", "(?:ss|ß)")
+    let mut letters = Vec::from_iter(text.chars().map(letter));
+    letters.dedup_by(|one, next| one == next && one == BETWEEN_WORDS);
+    letters.concat().replace("ss", "(?:ss|ß)")
 }

@@ -63,6 +63,79 @@ fn text_is_found_as_a_person_reads_it() {
 }
 
 #[test]
+fn a_text_is_found_in_every_shape_that_hosts_give_it() {
+    let in_a_string = |value: Value| json!(value.to_string());
+    let cases = [
+        ("rm -rf", json!({"command": "rm", "args": ["-rf", "/"]})),
+        ("rm -rf", in_a_string(json!({"command": ["rm", "-rf"]}))),
+        ("rm -rf", json!({"code": "subprocess.run(['rm', '-rf'])"})),
+        ("rm -rf", json!({"command": "rm \t-rf"})),
+        ("rm  -rf", json!({"command": "rm \\\n  -rf"})),
+        ("sleep 5", json!({"command": ["sleep", 5]})),
+        ("billing/config.yaml", json!({"files": {"billing/config.yaml": "rate: 1"}})),
+        (
+            "error: disk full",
+            json!({"log": "\u{1b}[31mERROR\u{1b}[0m: di\u{1b}[1m\u{1b}[Ksk full"}),
+        ),
+        ("søren 😀 \"x\"", json!({"log": r#"HTTP 200 {"q": "S\u00f8ren \ud83d\ude00 \"x\""}"#})),
+        ("say \"a\"", json!({"body": in_a_string(json!([in_a_string(json!(["say \"a\""]))]))})),
+        ("say \"a\"", json!(r#"{"clipped":"say \"a\" \u00"#)),
+        (r"C:\new\table", json!({"path": r"c:\new\table"})),
+    ];
+    for (text, value) in cases {
+        let home = Home::new();
+        let result =
+            json!({"type": "tool.result", "toolCallId": "1", "name": "any", "result": value});
+        home.run(2, json!({"jobId": "call"}), &call(&value.to_string()));
+        home.run(1, json!({"jobId": "result"}), &result.to_string());
+        home.run(0, json!({"jobId": "other"}), &call(r#"{"command":"rm -r f; sleep 6"}"#));
+        // A result is stored as one text, in which a program does not stand before its arguments.
+        let wanted =
+            if value.get("args").is_some() || text == "sleep 5" { "call" } else { "call result" };
+        assert_eq!(home.with_text(text), wanted, "{value}");
+    }
+    assert!(Filter::parse([("text", "ß i ".repeat(250))]).is_ok());
+}
+
+#[test]
+fn an_imported_job_is_found_in_the_period_in_which_it_ran() {
+    let home = Home::new();
+    home.run(2, json!({"jobId": "november", "at": "2026-11-20T10:00:00Z"}), "");
+    home.run(1, json!({"jobId": "december", "at": "2026-12-20T10:00:00Z"}), "");
+    home.run(0, json!({"jobId": "live"}), "");
+    assert_eq!(home.ids(&filter("until=2026-12-31"))[0], "november december");
+    let listing = home.list(&filter("since=2026-12-01&until=2026-12-31"));
+    let notes = Vec::from_iter(listing.jobs.iter().flat_map(|job| job.notes(false)));
+    assert_eq!(notes, ["reported for 2026-12-20T10:00:00.000Z"]);
+    assert_eq!(home.ids(&filter("since=2027-01-02&until=2027-01-02"))[0], "november december live");
+}
+
+#[test]
+fn a_job_whose_start_was_rewritten_may_hide_a_match() {
+    let home = Home::new();
+    let start = json!({"jobId": "job", "agent": "mine", "user": "mine", "parentJobId": "mine", "sessionKey": "mine"});
+    home.run(1, start, "");
+    home.run(2, json!({"jobId": "gap"}), r#"{"type":"gap","reason":"a full queue"}"#);
+    let log = home.store.find_job("job").unwrap().log_path();
+    fs::write(&log, fs::read_to_string(&log).unwrap().replace("mine", "other")).unwrap();
+    for name in ["agent", "user", "parent", "session"] {
+        assert_eq!(home.ids(&filter(&format!("{name}=mine"))), ["", "job"], "{name}");
+    }
+}
+
+#[test]
+fn a_path_outside_any_known_workspace_may_be_the_one_asked_for() {
+    let home = Home::new();
+    let change = r#"{"type":"file.change","path":"config.yaml","before":"1","after":"2"}"#;
+    home.run(3, json!({"jobId": "here", "workspaceDir": "/srv/billing"}), change);
+    home.run(2, json!({"jobId": "elsewhere", "workspaceDir": "/srv/shop"}), change);
+    home.run(1, json!({"jobId": "unplaced"}), change);
+    for query in ["changed=billing/config.yaml", "file=/srv/billing/config.yaml"] {
+        assert_eq!(home.ids(&filter(query)), ["here", "unplaced"], "{query}");
+    }
+}
+
+#[test]
 fn text_is_found_however_its_json_is_spelt() {
     let home = Home::new();
     home.run(1, json!({"jobId": "job"}), &call(r#"{"command":"cat /etc/é"}"#));
@@ -81,10 +154,13 @@ fn a_search_says_what_it_could_not_look_at() {
     let long = format!("{0} needle {0}", "hay ".repeat(9000));
     home.run(2, json!({"jobId": "clipped"}), &call(&json!({"text": long}).to_string()));
     home.run(1, json!({"jobId": "whole"}), r#"{"type":"model.turn","text":"Short."}"#);
-    assert_eq!(home.ids(&filter("text=needle")), ["", "prompt clipped"]);
+    home.run(0, json!({"jobId": "masked"}), &call(r#"{"password":"needle-7Hq2xk91"}"#));
+    assert_eq!(home.ids(&filter("text=needle")), ["", "clipped masked"]);
+    assert_eq!(home.ids(&filter("text=needle&limit=1")), ["", "clipped"]);
     let listing = home.list(&filter("text=needle"));
     let counts = listing.not_searched.unwrap();
-    assert_eq!((counts.of_jobs, counts.prompts_not_stored, counts.clipped), (3, 1, 1));
+    assert_eq!((counts.of_jobs, counts.prompts_not_stored, counts.clipped), (4, 1, 1));
+    assert_eq!(counts.masked, 1);
     assert!(listing.notes[0].contains("not stored") && listing.notes[0].contains("clipped"));
 }
 
@@ -157,6 +233,8 @@ fn a_value_that_can_match_nothing_says_so() {
         matches!(refused, Err(IndexError::Filter(it)) if it.problem.contains("mean “succeeded”"))
     );
     assert!(home.list(&filter("changed=out/")).notes[0].contains("FOLDER/**"));
+    assert!(home.list(&filter("since=2999-01-01")).notes[0].contains("future"));
+    assert!(home.list(&filter("limit=0")).notes[0].contains("limit of 0"));
     assert!(home.list(&filter("status=failed")).notes.is_empty());
     for (query, offer) in
         [("agent=Atlas", "atlas"), ("user=operater", "operator"), ("tool=anny", "any")]
@@ -197,7 +275,7 @@ fn a_matcher_agrees_with_the_index() {
     home.run(4, json!({"jobId": "reads", "user": "u"}), &call(r#"{"path":"src/a.txt"}"#));
     home.run(3, json!({"jobId": "denied", "parentJobId": "reads"}), DENIED);
     home.run(2, json!({"jobId": "gap"}), r#"{"type":"gap","reason":"a full queue"}"#);
-    home.run(1, json!({"jobId": "prompt", "prompt": "a.txt"}), "");
+    home.run(1, json!({"jobId": "masked"}), &call(r#"{"password":"a.txt-7Hq2xk91"}"#));
     let queries = "file=*.txt changed=a.txt denied text=A.TXT user=u parent=reads tool=any&denied \
                    until=2027-01-02T00:00:02Z since=2027-01-03";
     for query in queries.split_whitespace() {
@@ -209,7 +287,7 @@ fn a_matcher_agrees_with_the_index() {
                     .verify_with(Source::Path(&job.folder()), |event| matcher.observe(event));
                 matcher.finish(&verdict, home.store.now()).unwrap() == wanted
             };
-            Vec::from_iter(["reads", "denied", "gap", "prompt"].into_iter().filter(is_wanted))
+            Vec::from_iter(["reads", "denied", "gap", "masked"].into_iter().filter(is_wanted))
                 .join(" ")
         };
         assert_eq!([Match::Yes, Match::Maybe].map(judged), home.ids(&filter), "{query}");
