@@ -1,5 +1,6 @@
 //! `list URL`, and the docs' query on the catalogue. `.ci/catalogue.sh` installs DuckDB for that.
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -97,4 +98,24 @@ fn duckdb_queries_a_bucket_in_place() {
         std::env::var("HTTPFS").expect("HTTPFS is not set")
     );
     run_the_query(&sandbox, &setup, URL_IN_DOCS);
+}
+
+#[test]
+fn a_text_in_place_of_an_archive_is_pointed_to_its_option() {
+    let run = Sandbox::new().run(&["evidence", "list", "rm -rf"]).exits(2);
+    assert!(run.stderr.contains("use --text"), "{}", run.stderr);
+}
+
+#[test]
+fn a_huge_cell_in_the_catalogue_widens_only_its_own_row() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.path("archive");
+    std::fs::create_dir(&folder).unwrap();
+    archive_a_fleet(&sandbox, &format!("file://{}", folder.display()), &[]);
+    let first = |folder: &Path| folder.read_dir().unwrap().next().unwrap().unwrap().path();
+    let file = first(&first(&folder).join("catalogue"));
+    let row = std::fs::read_to_string(&file).unwrap().replace("atlas", &"x".repeat(9000));
+    std::fs::write(file, row).unwrap();
+    let table = sandbox.run(&["evidence", "list", "archive"]).exits(0).stdout;
+    assert_eq!(table.lines().filter(|line| line.len() > 1000).count(), 1);
 }
