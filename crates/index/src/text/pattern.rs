@@ -35,8 +35,8 @@ impl FromStr for TextPattern {
             return Err(InvalidText);
         }
         let forms = BTreeSet::from([
-            ComposingNormalizerBorrowed::new_nfc().normalize(&text).into_owned(),
-            DecomposingNormalizerBorrowed::new_nfd().normalize(&text).into_owned(),
+            ComposingNormalizerBorrowed::new_nfc().normalize(text).into_owned(),
+            DecomposingNormalizerBorrowed::new_nfd().normalize(text).into_owned(),
             text.to_owned(),
         ]);
         let any_of = |part: fn(&str) -> &str| {
