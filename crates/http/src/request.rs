@@ -97,6 +97,12 @@ impl Parameters {
         }
     }
 
+    /// Those that were filled in. `denied` needs no value.
+    pub(crate) fn filters(&self) -> impl Iterator<Item = (&str, &str)> {
+        let pairs = self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+        pairs.filter(|&(name, value)| !value.is_empty() || name == "denied")
+    }
+
     pub(crate) fn number(
         &self,
         name: &str,

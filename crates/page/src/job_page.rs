@@ -7,7 +7,7 @@ use evidence_replay::{Details, Inspection};
 use maud::{Markup, html};
 
 use crate::faults::{self, Fault};
-use crate::medium::Medium;
+use crate::medium::{Medium, steps_linked_in};
 use crate::parts::clipped;
 use crate::rows::Row;
 use crate::{diffs, overview, tables, timeline, verdict};
@@ -48,8 +48,10 @@ impl JobPage<'_> {
         if !self.outline.rows.is_empty() {
             let room = FILE_BYTES.saturating_sub(out.len() + below.len());
             let details = |step| self.job.replay().read(step, Details::of);
-            out.extend([r#"<section id="steps">"#, &self.steps_heading(None).0]);
-            self.list(&self.outline.rows, room, None, details).write(&mut out);
+            let linked = steps_linked_in(&out).chain(steps_linked_in(&below)).collect();
+            let list = self.list(&self.outline.rows, room, None, &linked, details);
+            out.extend([r#"<section id="steps">"#, &list.heading(None).0]);
+            list.write(&mut out);
             out += "</section>";
         }
         out + &below + "</main>"

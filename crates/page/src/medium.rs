@@ -15,6 +15,13 @@ pub fn served_step(step: usize) -> String {
     format!("?step={step}#step-{step}")
 }
 
+/// The steps that a file's markup links to. Recorded text cannot pass for a link, as its quotes are
+/// escaped.
+pub(crate) fn steps_linked_in(markup: &str) -> impl Iterator<Item = usize> {
+    let links = markup.split(r##"href="#step-"##).skip(1);
+    links.filter_map(|link| link.split_once('"')?.0.parse().ok())
+}
+
 impl Medium {
     pub(crate) fn step_href(self, step: usize) -> String {
         match self {

@@ -35,7 +35,12 @@ pub(crate) fn within(
         }
     }
     let note = html! {
-        @if left_out > 0 { p.notice.caution { "To stay light, this page leaves out " (count(left_out, noun)) " here." } }
+        @if left_out > 0 {
+            p.notice.caution {
+                "To stay light, this page leaves out " (count(left_out, noun)) " here. For the rest, run "
+                code { "kurahi evidence show --json" } ", " code { "diff" } " or " code { "replay" } "."
+            }
+        }
     };
     (PreEscaped(kept), note)
 }

@@ -1,6 +1,7 @@
 //! A job's page from a server, which gives the steps a page at a time.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 use std::sync::OnceLock;
 
 use evidence_replay::words::number;
@@ -94,7 +95,7 @@ impl Served {
         let rows = matching.chunks(ROWS_A_PAGE).nth(page - 1).unwrap_or_default();
         let job_page = JobPage { job: &self.job, outline: &self.outline, medium: Medium::Served };
         let is_whole = Cell::new(true);
-        let list = job_page.list(rows, LIST_BYTES, step, |step| {
+        let list = job_page.list(rows, LIST_BYTES, step, &HashSet::new(), |step| {
             let details =
                 replay.read(step, Details::of).or_else(|| read_line(&line_of(step)?, Details::of));
             is_whole.set(is_whole.get() && details.is_some());
@@ -102,7 +103,7 @@ impl Served {
         });
         let pager = html! { @if pages > 1 { (pager(filter, page, pages, rows)) } };
         let mut out = r#"<section id="steps">"#.to_owned();
-        out.extend([job_page.steps_heading(Some(filter)).0.as_str(), &pager.0]);
+        out.extend([list.heading(Some(filter)).0.as_str(), &pager.0]);
         if let Some(step) = step.filter(|step| *step > replay.total()) {
             out += &html! { p #{ "step-" (step) } .notice.caution { "This job has no step " (step) ". These are its last steps." } }.0;
         }

@@ -15,12 +15,17 @@ const FIELD_BYTES: usize = 100 << 10;
 const STEP_BYTES: usize = 1 << 20;
 
 impl JobPage<'_> {
-    /// A row that does not open.
+    /// A row without its details. In a file it does not open, and a server's opens to a link to them.
     pub(crate) fn bare_row(&self, row: Row) -> Markup {
+        let result = html! { @if let Some(result) = row.result { span #{ "step-" (result) } {} } };
         html! {
-            div #{ "step-" (row.step) } .(classes(row)) {
-                @if let Some(result) = row.result { span #{ "step-" (result) } {} }
-                .line { (self.line(row)) }
+            @match self.medium {
+                Medium::File => div #{ "step-" (row.step) } .(classes(row)) { (result) .line { (self.line(row)) } },
+                Medium::Served => details #{ "step-" (row.step) } .(classes(row)) {
+                    summary.line { (self.line(row)) }
+                    (result)
+                    p.whole { a href=(self.medium.step_href(row.step)) { "Show step " (row.step) " in full" } }
+                },
             }
         }
     }

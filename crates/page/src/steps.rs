@@ -1,6 +1,7 @@
 //! The list of steps, in a bounded number of bytes.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use evidence_replay::Details;
 use evidence_replay::words::{count, number};
@@ -30,28 +31,38 @@ enum Drawn {
 }
 
 impl JobPage<'_> {
-    /// Rows get their lines first, and then their details. Both go to the `wanted` step, then to
-    /// the notable ones, then to the newest.
+    /// Rows get their lines first, and then their details. Both go to the `wanted` step, to the
+    /// faults, and then by weight. But the steps that are `linked` to need a line for the link to
+    /// land on, so theirs come before weight.
     pub(crate) fn list<'a>(
         &'a self,
         rows: &'a [Row],
         bytes: usize,
         wanted: Option<usize>,
+        linked: &HashSet<usize>,
         details: impl Fn(usize) -> Option<Details>,
     ) -> List<'a> {
         let is_wanted = |row: Row| wanted.is_some_and(|step| row.has(step));
-        let mut order: Vec<_> = (0..rows.len()).collect();
-        order.sort_by_cached_key(|&at| {
-            let row = rows[at];
-            Reverse((
-                is_wanted(row),
-                row.fault.is_some(),
-                self.job.replay().is_notable(row.step),
-                at,
-            ))
-        });
+        // Among equals, those come first that are nearest to where the reader starts.
+        let start = match self.medium {
+            Medium::File => rows.len(),
+            Medium::Served => rows.iter().position(|row| is_wanted(*row)).unwrap_or(0),
+        };
+        let order = |linked: &HashSet<usize>| {
+            let mut order: Vec<_> = (0..rows.len()).collect();
+            order.sort_by_cached_key(|&at| {
+                let row = rows[at];
+                let is_linked = row.steps().any(|step| linked.contains(&step));
+                let weight = self.job.replay().weight(row.step);
+                (
+                    Reverse((is_wanted(row), row.fault.is_some(), is_linked, weight)),
+                    at.abs_diff(start),
+                )
+            });
+            order
+        };
         let (mut drawn, mut used) = (vec![Drawn::LeftOut; rows.len()], 0);
-        for &at in &order {
+        for at in order(linked) {
             let line = self.bare_row(rows[at]).0.len();
             // The last fifth is kept for details.
             if used + line > bytes / 5 * 4 {
@@ -59,8 +70,8 @@ impl JobPage<'_> {
             }
             (drawn[at], used) = (Drawn::Bare(line), used + line);
         }
-        for at in order {
-            let (row, Drawn::Bare(line)) = (rows[at], &drawn[at]) else { break };
+        for at in order(&HashSet::new()) {
+            let (row, Drawn::Bare(line)) = (rows[at], &drawn[at]) else { continue };
             let Some(PreEscaped(whole)) = self.whole_row(row, is_wanted(row), &details) else {
                 continue;
             };
@@ -72,36 +83,45 @@ impl JobPage<'_> {
         }
         List { page: self, rows, drawn }
     }
+}
 
-    /// The heading and the filters. In a file, the style sheet reads which filter is the link's
-    /// target, so a link to a step brings all the steps back.
-    pub(crate) fn steps_heading(&self, chosen: Option<Filter>) -> Markup {
+impl List<'_> {
+    fn shown(&self) -> impl Iterator<Item = (&Row, &Drawn)> {
+        self.rows.iter().zip(&self.drawn).filter(|(_, drawn)| !matches!(drawn, Drawn::LeftOut))
+    }
+
+    /// The heading and the filters, of which a server has `chosen` one. In a file, the style sheet
+    /// reads which filter is the link's target, so a link to a step brings all the steps back.
+    pub(crate) fn heading(&self, chosen: Option<Filter>) -> Markup {
+        let (all, steps) = (&self.page.outline.rows, self.page.job.replay().total());
         html! {
             h2 {
                 "Steps " small {
-                    (number(self.job.replay().total() as u64))
-                    @if self.outline.rows.len() < self.job.replay().total() { ", with each result in its call’s row" }
+                    (number(steps as u64))
+                    @if all.len() < steps { ", with each result in its call’s row" }
                 }
             }
             @for filter in Filter::ALL {
                 @let name = filter.name();
-                @let matching = self.outline.rows.iter().filter(|row| filter.matches(row)).count();
+                @let matching = all.iter().filter(|row| filter.matches(row)).count();
+                @let shown = self.shown().filter(|(row, _)| filter.matches(row)).count();
                 a.filter.none[matching == 0] #{ "show-" (name) }
                     href=(if chosen.is_some() { format!("?show={name}#steps") } else { format!("#show-{name}") })
                     aria-current=[(chosen == Some(filter)).then_some("true")]
-                { (format!("{filter:?}")) " " b { (number(matching as u64)) } }
+                {
+                    (format!("{filter:?}")) " " b {
+                        @if chosen.is_none() && shown < matching { (number(shown as u64)) " of " }
+                        (number(matching as u64))
+                    }
+                }
             }
             p.nothing { "No step matches this filter." }
         }
     }
-}
 
-impl List<'_> {
     /// Adds the list to `out`, row by row, since it may be most of a large page.
     pub(crate) fn write(self, out: &mut String) {
-        let shown =
-            self.rows.iter().zip(&self.drawn).filter(|(_, drawn)| !matches!(drawn, Drawn::LeftOut));
-        let shown: Vec<_> = shown.collect();
+        let shown: Vec<_> = self.shown().collect();
         *out += &self.omissions(shown.len()).0;
         *out += r#"<div class="card list">"#;
         let mut groups = shown.chunks(ROWS_A_GROUP).peekable();
@@ -132,11 +152,12 @@ impl List<'_> {
                 p #left-out .notice.caution {
                     b { "To stay light, this page leaves out the details of " (rows(shown - opening)) }
                     @if shown < self.rows.len() { b { ", and " (rows(self.rows.len() - shown)) " altogether" } }
-                    ". Trouble, decisions and the user’s messages were kept first, and then the newest steps. "
                     @match self.page.medium {
-                        Medium::Served => "Follow a step’s number to see it in full.",
+                        Medium::Served => ". Each of those opens to a link that shows it in full.",
                         Medium::File => {
-                            "The verdict and all counts cover the whole job. To see any step, run "
+                            ". Trouble was kept first, then decisions and the user’s messages, "
+                            "and then the newest steps. "
+                            "The verdict and the figures cover the whole job. To see any step, run "
                             code { "kurahi evidence replay TARGET --step N" } " or "
                             code { "kurahi evidence serve" } "."
                         }

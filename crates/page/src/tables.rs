@@ -24,7 +24,8 @@ pub(crate) fn files(account: &Account, medium: Medium) -> Markup {
 
 pub(crate) fn decisions(account: &Account, medium: Medium) -> Markup {
     let mut decisions: Vec<_> = account.decisions.iter().collect();
-    decisions.sort_by_key(|decision| !decision.is_notable());
+    // Where not all fit, what a person approved matters more than what a rule allowed.
+    decisions.sort_by_key(|decision| (!decision.is_notable(), decision.source == "permission"));
     let rows = decisions.iter().map(|it| {
         let answer = html! { span.tag.denial[it.refused] { (it.answer) } };
         [medium.step_link(it.step), answer, text(it.source), code(&it.subject), text(&it.grounds)]

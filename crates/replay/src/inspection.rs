@@ -48,7 +48,7 @@ impl Inspection {
     }
 
     /// The same for a page, which has no room for all of a long log. Beyond 12 MiB of lines, steps
-    /// keep only their headlines: the oldest first, and the [notable](Replay::is_notable) ones last.
+    /// keep only their headlines: the oldest first, and those of most [weight](Replay::weight) last.
     /// `visit` sees every event.
     pub fn bounded(
         verifier: &Verifier,

@@ -1,11 +1,22 @@
 //! The lines of a log, or as many of them as there is room for.
 
-use std::collections::VecDeque;
+use std::collections::BTreeSet;
 
 use evidence_bundle_format::Event;
 use evidence_canonical_json::Parser;
 
 use crate::Headline;
+
+/// How much a reader would miss a step, where there is no room for all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// Any step that is neither of the others.
+    Routine,
+    /// A decision, what the user said, or the end.
+    Notable,
+    /// A failure, a denial, a gap, or a call without a known outcome.
+    Trouble,
+}
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct KeptLines {
@@ -14,7 +25,8 @@ pub(crate) struct KeptLines {
     bytes: usize,
     /// The steps up to this one have been let go or spared.
     weighed: usize,
-    spared: VecDeque<usize>,
+    spared: BTreeSet<(Weight, usize)>,
+    spared_bytes: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -54,25 +66,33 @@ impl KeptLines {
         }
     }
 
-    /// Lets the oldest lines go. Those that are spared go only when no other is left.
-    pub(crate) fn trim(&mut self, bytes: usize, is_spared: impl Fn(usize) -> bool) {
+    /// Lets the oldest routine lines go. The others are spared up to five sixths of `bytes`, and
+    /// then the lightest go first. The last sixth lets a call get its result before it is weighed.
+    pub(crate) fn trim(&mut self, bytes: usize, weigh: impl Fn(usize) -> Weight) {
         while self.bytes > bytes {
-            if self.weighed == self.steps.len() {
-                let Some(oldest) = self.spared.pop_front() else { return };
-                self.let_go(oldest);
+            if self.spared_bytes > bytes / 6 * 5 {
+                let Some((_, lightest)) = self.spared.pop_first() else { return };
+                self.spared_bytes -= self.bytes_of(lightest);
+                self.let_go(lightest);
                 continue;
             }
             self.weighed += 1;
-            if is_spared(self.weighed) {
-                self.spared.push_back(self.weighed);
-            } else {
-                self.let_go(self.weighed);
+            match weigh(self.weighed) {
+                Weight::Routine => self.let_go(self.weighed),
+                weight => {
+                    self.spared.insert((weight, self.weighed));
+                    self.spared_bytes += self.bytes_of(self.weighed);
+                }
             }
         }
     }
 
+    fn bytes_of(&self, step: usize) -> usize {
+        self.line(step).map_or(0, str::len)
+    }
+
     fn let_go(&mut self, step: usize) {
-        self.bytes -= self.line(step).map_or(0, str::len);
+        self.bytes -= self.bytes_of(step);
         self.steps[step - 1] = Kept::Headline(self.headline(step).map(Box::new));
     }
 }

@@ -58,7 +58,7 @@ pub use cost::Cost;
 pub use describe::{Details, Headline, Tone, Topic};
 pub use edits::{FileEdit, Proof};
 pub use inspection::{Inspection, summarise};
-pub use kept_lines::read_line;
+pub use kept_lines::{Weight, read_line};
 pub use moves::{Move, MoveError};
 pub use replay::{OpenTool, Replay, State};
 pub use report::ExportFacts;

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::describe::classify;
-use crate::kept_lines::{KeptLines, read_line};
+use crate::kept_lines::{KeptLines, Weight, read_line};
 use crate::summary::RUNNING;
 use crate::{Account, Headline, Outcome, Tally, Tone, Topic, words};
 
@@ -126,16 +126,19 @@ impl Replay {
     /// Lets go of lines until the rest fit in `bytes`. Each leaves its headline.
     pub(crate) fn trim(&mut self, bytes: usize) {
         let mut lines = std::mem::take(&mut self.lines);
-        lines.trim(bytes, |step| self.is_notable(step));
+        lines.trim(bytes, |step| self.weight(step));
         self.lines = lines;
     }
 
-    /// Whether a reader would look at a step before the others: it is trouble, a decision, what the
-    /// user said or the end.
-    pub fn is_notable(&self, step: usize) -> bool {
-        self.tone(step) != Tone::Routine
-            || matches!(self.topic(step), Topic::User | Topic::Policy | Topic::End)
-            || self.account.call_at(step).is_some_and(|call| call.outcome != Outcome::Succeeded)
+    /// How much a reader would miss a step.
+    pub fn weight(&self, step: usize) -> Weight {
+        let call = self.account.call_at(step);
+        match self.topic(step) {
+            _ if self.tone(step) != Tone::Routine => Weight::Trouble,
+            _ if call.is_some_and(|call| call.outcome != Outcome::Succeeded) => Weight::Trouble,
+            Topic::User | Topic::Policy | Topic::End => Weight::Notable,
+            _ => Weight::Routine,
+        }
     }
 
     /// The step at which a job of the run starts.

@@ -13,9 +13,17 @@ import {
   verdict,
   withPage,
 } from "./browsers.js";
-import { evidence, recorded } from "./kurahi.js";
+import { evidence, recorded, scriptOf } from "./kurahi.js";
 
 const [example, hostile] = ["example", "hostile"].map(recorded);
+const script = scriptOf([
+  { type: "job.start", agent: "atlas" },
+  ...Array.from({ length: 30 }, () => ({ type: "user.turn", text: "go on" })),
+  ...Array.from({ length: 30 }, (_, n) => ({ type: "tool.call", toolCallId: `${n}`, name: "exec" })),
+  { type: "job.end", status: "succeeded" },
+]);
+const long = `${script}.zip`;
+evidence("record", script, "--out", long);
 const view = (zip, ...more) => pathToFileURL(evidence("view", zip, "--out", `${zip}.html`, ...more).path).href;
 
 inEachBrowser((browser) => {
@@ -54,6 +62,15 @@ inEachBrowser((browser) => {
       await page.focus("#show-trouble");
       await press(page, "Tab", "Enter", "Tab");
       assert.ok(await page.$("#files :focus"));
+    }));
+
+  test("under a filter too, a keyboard can leave a long list from its middle", () =>
+    withPage(browser(), `${view(long)}#show-tools`, async (page) => {
+      // The first group has only messages.
+      assert.deepEqual(await textsOf(page, ".list .skip"), ["Skip the steps", "Skip the steps"]);
+      await page.focus(".group:nth-child(2) > :last-child summary");
+      await press(page, "Tab", "Enter");
+      assert.equal(new URL(await page.evaluate(() => location.href)).hash, "#after-steps");
     }));
 
   test("a PASS looks like a full one only if its signer is trusted", async () => {

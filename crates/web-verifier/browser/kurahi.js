@@ -40,3 +40,13 @@ export function recorded(name) {
   evidence("record", `testdata/${name}-job.jsonl`, "--out", zip);
   return zip;
 }
+
+/**
+ * Writes a job script, and gives its path.
+ * @type {(steps: object[]) => string}
+ */
+export function scriptOf(steps) {
+  const path = join(home, "script.jsonl");
+  writeFileSync(path, steps.map((step) => `${JSON.stringify(step)}\n`).join(""));
+  return path;
+}

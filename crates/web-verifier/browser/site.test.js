@@ -1,12 +1,12 @@
 // The site that `serve` gives a browser.
 
 import assert from "node:assert/strict";
-import { existsSync, mkdtempSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { after, test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 import { assertTextStaysText, fill, inEachBrowser, press, textOf, textsOf, verdict } from "./browsers.js";
-import { evidence, home, recorded, run } from "./kurahi.js";
+import { evidence, home, recorded, run, scriptOf } from "./kurahi.js";
 import { otherSite, serve, setClockAhead, tlsProxy } from "./servers.js";
 
 const start = (jobId, more) => ({
@@ -20,15 +20,16 @@ const call = (toolCallId, command) => [
   { type: "tool.call", toolCallId, name: "exec", args: { command } },
   { type: "tool.result", toolCallId, name: "exec", result: `ran ${command}` },
 ];
+const words = '"quoted" '.repeat(800);
 const end = { type: "job.end", status: "succeeded" };
 // In the long job, `make N` is step 2N + 2.
 const steps = [
   ...Array.from({ length: 60 }, (_, n) => [start(`old-${n}`, { sessionKey: "agent:atlas:old" }), end]),
   [start("long"), Array.from({ length: 500 }, (_, n) => call(`${n}`, `make ${n}`)), end],
+  [start("wordy", { sessionKey: "agent:atlas:old" }), Array.from({ length: 199 }, (_, n) => call(`${n}`, words)), end],
   [start("child", { parentJobId: "long" }), call("1", "rm -rf build"), end],
 ].flat(3);
-writeFileSync(join(home, "jobs.jsonl"), steps.map((step) => `${JSON.stringify(step)}\n`).join(""));
-evidence("record", join(home, "jobs.jsonl"));
+evidence("record", scriptOf(steps));
 recorded("hostile");
 const { token } = evidence("token", "create", "--scope", "admin");
 const site = await serve();
@@ -84,7 +85,7 @@ inEachBrowser((browser) => {
     const page = await signedIn(context, site.url);
     assert.equal((await textsOf(page, "#jobs .job")).length, 50);
     await follow(page, "[rel=next]");
-    assert.equal((await textsOf(page, "#jobs .job")).length, 13);
+    assert.equal((await textsOf(page, "#jobs .job")).length, 14);
 
     await page.type("[name=text]", "RM -rf b");
     await submit(page);
@@ -182,6 +183,17 @@ inEachBrowser((browser) => {
     assert.equal(await textOf(page, ".pager :focus"), "Next");
     await follow(page, "#show-messages");
     assert.deepEqual(await textsOf(page, ".row .tag"), ["start"]);
+  });
+
+  test("a keyboard reaches a step whose details did not fit on its page", async (context) => {
+    const page = await signedIn(context, `${site.url}/evidence/wordy?step=2#step-2`);
+    await seesStep(page, 2);
+    await press(page, "End", "Enter", "Tab");
+    assert.equal(await textOf(page, ":focus"), "Show step 398 in full");
+    await submit(page);
+    await seesStep(page, 398);
+    await page.goto(`${site.url}/evidence/wordy#step-399`);
+    await seesStep(page, 399);
   });
 
   test("every page fits a phone, and recorded text stays text", async (context) => {

@@ -30,7 +30,8 @@ impl Around<'_> {
         let children = self.children.unwrap_or_default().iter().filter(|id| is_seen(id));
         let children: Vec<_> = children.take(MOST_CHILDREN + 1).collect();
         let has_more = self.children.is_none() || children.len() > MOST_CHILDREN;
-        let session = summary.session_key.as_deref().filter(|_| self.is_standalone);
+        let session =
+            summary.session_key.as_deref().filter(|key| self.is_standalone && !key.is_empty());
         html! {
             @if self.is_standalone { (bar()) }
             nav.around aria-label="Around this job" {

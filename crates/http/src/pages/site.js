@@ -9,7 +9,8 @@ function showStep() {
   const step = location.hash.match(/^#step-([1-9]\d*)$/)?.[1] ?? (location.hash.length > 1 ? null : asked);
   if (!step || !document.getElementById("steps")) return;
   const target = document.getElementById(`step-${step}`);
-  const row = target?.closest("details");
+  // A row that was sent without its details has the id too, but not on a `.whole`.
+  const row = target?.closest(".whole")?.closest("details");
   if (!row && asked !== step) location.replace(`?step=${step}#step-${step}`);
   else if (!location.hash) location.replace(`#step-${step}`);
   if (!row || !target) return;

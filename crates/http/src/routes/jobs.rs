@@ -20,8 +20,7 @@ pub(crate) async fn search(
     default_limit: u64,
 ) -> Result<Listing, Rejection> {
     let limit = parameters.number("limit", 1..=MAX_LIMIT)?.unwrap_or(default_limit);
-    let given = parameters.0.iter().filter(|(name, value)| !value.is_empty() || name == "denied");
-    let filter = Filter::parse(given.cloned()).map_err(IndexError::from)?;
+    let filter = Filter::parse(parameters.filters()).map_err(IndexError::from)?;
     let filter = Filter { limit: limit.try_into().ok(), within: access.sessions, ..filter };
     let store = shared.store.clone();
     shared.lanes.search.run(move || Ok(evidence_index::list(&store, &filter, |_, _| ())?)).await

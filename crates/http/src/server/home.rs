@@ -90,9 +90,7 @@ async fn jobs_starting_with(
 }
 
 fn page(parameters: &Parameters, problem: Option<String>, listing: Option<&Listing>) -> Response {
-    let given = parameters.0.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-    let given: Vec<_> =
-        given.filter(|&(name, value)| !value.is_empty() || name == "denied").collect();
+    let given: Vec<_> = parameters.filters().collect();
     let body = html! {
         (pages::bar())
         main {

@@ -65,7 +65,9 @@ fn row(depth: usize, job: &ListedJob) -> Markup {
         _ => "caution",
     };
     let who = [("agent", &job.agent), ("user", &job.user), ("session", &job.session_key)];
-    let who = who.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
+    let who = who.into_iter().filter_map(|(name, value)| {
+        Some((name, value.as_deref().filter(|value| !value.is_empty())?))
+    });
     let files = &job.files_changed;
     html! {
         li data-depth=[(depth > 0).then_some(depth.min(DEEPEST))] {

@@ -34,8 +34,8 @@ impl Api {
             .fallback(|| async { Rejection::NoSuchRoute })
             .layer(middleware::from_fn_with_state(gate.clone(), gate::admit))
             // Only what follows can be reached without a credential.
-            .route("/sign-in", post(sign_in::sign_in))
-            .route("/sign-out", post(sign_in::sign_out))
+            .route("/sign-in", post(sign_in::sign_in).get(sign_in::go_home))
+            .route("/sign-out", post(sign_in::sign_out).get(sign_in::go_home))
             .method_not_allowed_fallback(wrong_method)
             .layer(middleware::from_fn(pages::for_errors))
             .layer(Extension(pages::Standalone))

@@ -88,6 +88,12 @@ pub(super) async fn sign_out(gate: State<Arc<Gate>>, headers: HeaderMap) -> Repl
     Ok((cookie(&headers, "", 0), Destination::default().redirect()).into_response())
 }
 
+/// After a mistyped token the address is that of the form's target, and a bookmark or a password
+/// manager comes back to it.
+pub(super) async fn go_home() -> Redirect {
+    Destination::default().redirect()
+}
+
 /// It is `Lax`, so that a link from a ticket or a chat finds its reader signed in.
 fn cookie(request: &HeaderMap, value: &str, seconds: i64) -> [(HeaderName, String); 1] {
     // The browser's origin shows whether a proxy in front of us speaks TLS.

@@ -43,6 +43,17 @@ fn a_wrong_token_gets_the_form_again() {
 }
 
 #[test]
+fn the_address_that_a_form_was_sent_to_leads_home_and_signs_nobody_out() {
+    let site = Site::new();
+    let cookie = cookie(&site, &site.admin);
+    for path in ["/sign-in", "/sign-out"] {
+        let answer = site.send("GET", path, &[("cookie", &cookie)], b"").is(303);
+        assert_eq!([answer.header("location"), answer.header("set-cookie")], ["/", ""]);
+    }
+    assert_eq!(status(&site, &cookie), 200);
+}
+
+#[test]
 fn the_form_leads_nowhere_but_to_a_job() {
     let site = Site::new();
     for job in ["//example.com", "https://example.com", "..%2F..", "a%0D%0AX:+y", "%5Cexample"] {
@@ -140,7 +151,7 @@ fn a_browser_gets_every_refusal_as_a_page_that_leads_home() {
     for (path, status, words) in [
         ("/evidence/unknown", 404, "no such job"),
         ("/nowhere", 404, "no such route"),
-        ("/sign-out", 405, "method"),
+        ("/api/jobs/running/evidence/export", 405, "method"),
         ("/evidence/running?step=x", 400, "whole number"),
         ("/api/jobs?%3Cimg%3E=1", 400, "&lt;img&gt;"),
         ("/api/jobs/running/evidence/bundle", 409, "has not ended"),

@@ -95,3 +95,13 @@ fn a_job_whose_folder_is_gone_is_served_nowhere() {
     std::fs::remove_dir_all(site.log("erased").parent().unwrap()).unwrap();
     assert_eq!(paths.clone().find(|path| names_it(path)), None);
 }
+
+/// Such a link would list every job as if it were of that session.
+#[test]
+fn an_empty_session_key_is_no_link() {
+    let site = Site::new();
+    site.record("job", "");
+    for path in ["/", "/evidence/job"] {
+        assert!(!site.get(path).is(200).text.contains("?session="), "{path}");
+    }
+}

@@ -138,7 +138,9 @@ fn each_path_takes_the_described_method_and_no_other() {
             );
         }
         let refused = site.call(own, "DELETE", &path).is(405);
-        assert_eq!(refused.header("allow").replace(",HEAD", ""), method, "{path}");
+        let allowed = refused.header("allow").split(',').filter(|method| *method != "HEAD");
+        let described = operations("job").into_iter().filter(|it| it.1 == path).map(|it| it.0);
+        assert_eq!(BTreeSet::from_iter(allowed.map(String::from)), described.collect(), "{path}");
         let status = site.call(own, &method, &path).status;
         assert!(status < 400 || ["/sign-in", "/v1/traces"].contains(&&*path), "{path}: {status}");
     }

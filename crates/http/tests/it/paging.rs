@@ -16,7 +16,7 @@ fn every_step_of_a_long_run_is_on_some_page() {
     )
     .unwrap();
     let job = site.start("long", "agent:atlas:main");
-    add_results(&job, 1500, &" and so on".repeat(1500));
+    add_results(&job, 1500, &" and so on".repeat(1800));
     job.finish(JobEnd::new("succeeded")).unwrap();
     settle();
 
@@ -25,12 +25,17 @@ fn every_step_of_a_long_run_is_on_some_page() {
         page += 1;
         let text = site.get(&format!("/evidence/long?page={page}")).is(200).text;
         assert!(text.len() < 4 << 20);
+        assert!(!text.contains(r#"<div class="row "#), "every row opens");
         results += text.matches("<bdi>result ").count();
         if !text.contains(r#"rel="next""#) {
             break;
         }
     }
     assert_eq!((results, page), (1500, 8));
+
+    // There is no room for all details, and those at the top of a page come first.
+    let first = site.get("/evidence/long").text;
+    assert!(!first.contains("Show step 2 in full") && first.contains("Show step 199 in full"));
 
     // Step 2 is in the first job's log, and step 400 in the second's. Neither is kept.
     let opened = |step| {

@@ -2,10 +2,14 @@
 
 #![cfg(test)]
 
+use std::collections::HashSet;
 use std::fs;
 
 use evidence_page::render;
-use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Store, ToolCall, ToolResult};
+use evidence_recorder::{
+    Approval, ApprovedCall, Decision, Job, JobEnd, JobStart, Permission, Recorder, Store, ToolCall,
+    ToolResult,
+};
 use evidence_replay::Inspection;
 use evidence_verify::{Source, Trust, Verifier};
 
@@ -140,13 +144,28 @@ fn a_result_shares_a_row_only_with_the_call_that_is_surely_its_own() {
 fn a_file_stays_under_25_mb_and_keeps_the_trouble() {
     // As HTML, each of these characters takes six bytes.
     let text = "\"".repeat(400);
+    let allowed = Permission { target: Some(&text), ..Permission::new("read", Decision::Allow) };
     let job = Recorded::with(|job| {
         job.tool_call(ToolCall::new("unanswered", "exec", "the first command")).unwrap();
-        (0..25_000)
-            .for_each(|_| _ = job.tool_result(ToolResult::new("1", "read", &*text)).unwrap());
+        // The decisions alone are more than a page keeps of a log.
+        for id in (0..12_000).map(|n| n.to_string()) {
+            job.tool_call(ToolCall::new(&id, "read", &*text)).unwrap();
+            job.permission(allowed).unwrap();
+            job.tool_result(ToolResult::new(&id, "read", &*text)).unwrap();
+        }
+        let approval = Approval::new("exec", Decision::Allow, ApprovedCall::Id("11999"));
+        job.approval(Approval { approver: Some("the operator"), ..approval }).unwrap();
     });
     let page = job.page();
     assert!((15_000_000..25_000_000).contains(&page.len()), "{}", page.len());
     assert!(between(&page, r#"id="left-out""#, "</p>").contains("rows altogether"));
     assert!(page.contains("<pre>\nthe first command</pre>"));
+    assert!(between(&page, r#"id="decisions""#, "</section>").contains("by the operator"));
+
+    let steps_after = |start| -> HashSet<_> {
+        page.split(start).skip(1).map(|rest| rest.split_once('"').unwrap().0).collect()
+    };
+    assert!(steps_after(r##"href="#step-"##).is_subset(&steps_after(r#"id="step-"#)));
+    let count = between(between(&page, r#"id="show-tools""#, "</a>"), "<b>", "</b>");
+    assert_eq!(count.replace(',', ""), format!("{} of 12001", rows_with(&page, "call").len()));
 }
