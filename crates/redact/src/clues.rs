@@ -4,7 +4,7 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::judge::values::is_distinctive;
+use crate::judge::values::{has_chosen_digits, is_distinctive};
 use crate::lines::{in_word, is_quote};
 use crate::recall::MIN_BYTES;
 use crate::reveal::{self, Reveals};
@@ -79,12 +79,13 @@ fn is_surely_drawn(value: &[u8]) -> bool {
 }
 
 /// One wrong mask on a name would spread to every use of it. So a value that reads as one, like
-/// `Correct7Horse`, is remembered only if it `is_given`.
+/// `Utf16Reader`, is remembered only if it `is_given`.
 fn is_memorable(value: &[u8], is_given: bool) -> bool {
     let name = without_number(value);
     let is_name = is_identifier(name)
         && (count_digits(name) <= 1 || value.last().is_some_and(u8::is_ascii_alphabetic))
-        && !has(name, |byte| *byte == b'-');
+        && !has(name, |byte| *byte == b'-')
+        && !has_chosen_digits(name);
     match value {
         [b'{', b'"', ..] => false,
         _ if is_given && value.iter().all(in_word) && is_mixed(value) => value.len() >= MIN_BYTES,

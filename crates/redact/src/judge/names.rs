@@ -79,7 +79,7 @@ pub(crate) const PUBLIC: WordList = WordList::new("public pub publishable idempo
 /// Before any secret word, these often make the name a switch or a message.
 const SWITCHES: WordList = WordList::new(
     "has is use no show hide allow require enable disable skip ask forgot invalid wrong missing \
-     existing change reset",
+     change reset",
 );
 /// After a secret word, these say that the value is only about the secret.
 const ABOUT: WordList = WordList::new(
@@ -95,7 +95,7 @@ const ABOUT: WordList = WordList::new(
 const IDS: WordList = WordList::new(
     "id ids uid uuid guid arn etag sha md hash digest checksum fingerprint thumbprint integrity \
      commit commits blob tree rev revision ref version cursor nonce trace span request name file \
-     filename path dir model sid kid signature sig chars alphabet",
+     filename path dir model sid kid sub signature sig chars alphabet",
 );
 /// Words that show a label to be no field's.
 const NOT_FIELDS: WordList = WordList::new("button link checkbox forgot if def class");
@@ -119,8 +119,10 @@ pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
     for _ in 0..MAX_WORDS {
         let (word, before) = (backwards.next()?, backwards.peek().copied().unwrap_or_default());
         if let Some(hint) = word_hint(word, before) {
-            let hint =
-                hint.min(if SWITCHES.has(before) { Hint::Likely.min(ceiling) } else { ceiling });
+            // A chart's `existingSecret` names one that the cluster has.
+            let is_weakened =
+                SWITCHES.has(before) || (is(before, "existing") && is(word, "secret"));
+            let hint = hint.min(if is_weakened { Hint::Likely.min(ceiling) } else { ceiling });
             let is_public = hint < Hint::Sure && PUBLIC.has_word_of(name);
             return (!is_public && !is_harmless(word, before)).then_some(hint);
         }

@@ -3,7 +3,7 @@
 use evidence_bundle_format::mask;
 
 use super::names::mentions_secret;
-use super::values::{JUDGED_BYTES, KEYWORDS};
+use super::values::{GRAMMAR, JUDGED_BYTES, KEYWORDS, has_grammar};
 use crate::lines::{bounded, skip};
 use crate::word_list::WordList;
 use crate::words::{has, is_filler, is_jumble, is_random, is_wordy, last_word, words};
@@ -98,14 +98,31 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
         {
             true
         }
-        _ => no_digits && is_wordy(value) && PLACEHOLDERS.has_word_of(value),
+        // A template, such as `session={id}`.
+        [.., b'}'] if is_wordy(value) && value.array_windows().any(|two| two == b"={") => true,
+        // A variable that a compiler made up, such as `_ref$token`.
+        [b'_', ..] if value.contains(&b'$') && is_wordy(value) => true,
+        _ => no_digits && is_wordy(value) && is_placeholder(value),
     }
+}
+
+/// Whether words ask to be replaced. One such word is not enough: `change-the-world` is a password.
+fn is_placeholder(value: &[u8]) -> bool {
+    let is_known = |word: &[u8]| {
+        word.len() < 3 || is_example_word(word) || KEYWORDS.has(word) || GRAMMAR.has(word)
+    };
+    let is_variable = value.contains(&b'_') && !has(value, u8::is_ascii_lowercase);
+    let is_sentence = value.contains(&b' ') && has_grammar(value);
+    PLACEHOLDERS.has_word_of(value)
+        && (is_variable || is_sentence || mentions_secret(value) || words(value).all(is_known))
+}
+
+fn is_example_word(word: &[u8]) -> bool {
+    EXAMPLES.has(word) || PLACEHOLDERS.has(word) || mentions_secret(word)
 }
 
 /// Whether a value is one that manuals and tests use, like `secret` or `my-test-password`.
 pub(crate) fn is_example(value: &[u8]) -> bool {
-    let is_example_word =
-        |word| EXAMPLES.has(word) || PLACEHOLDERS.has(word) || mentions_secret(word);
     let is_plain = value.iter().all(|byte| byte.is_ascii_alphabetic() || b"-_. ".contains(byte));
     is_plain && words(value).all(is_example_word)
 }
@@ -117,6 +134,7 @@ fn is_version(value: &[u8]) -> bool {
         number.split_at(skip(number, 0, |byte| byte.is_ascii_digit() || b".x".contains(byte)));
     let is_short = number.split(|byte| *byte == b'.').all(|part| (1..=3).contains(&part.len()));
     is_short
+        && memchr::memchr_iter(b'.', number).count() < 3
         && (number.contains(&b'.') || value[0] == b'^')
         && (rest.is_empty()
             || (b"- ".contains(&rest[0]) && rest.len() < 16 && !has(rest, u8::is_ascii_uppercase)))

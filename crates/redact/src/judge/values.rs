@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::names::{Hint, is, is_foreign_label, mentions_secret};
+use super::names::{self, Hint, is, mentions_secret};
 use super::stand_ins::is_stand_in;
 use crate::english::{is_speakable, is_unspeakable};
 use crate::lines::{bounded, in_name, is_blank, is_quote, skip};
@@ -27,8 +27,10 @@ pub(crate) const KEYWORDS: WordList = WordList::new(
 /// Words that have digits after them in names, such as `pbkdf2_sha256`.
 const ALGORITHMS: WordList =
     WordList::new("sha pkcs pbkdf bcrypt argon aes rsa oauth utf base int uint");
+/// Longer words that programmers put digits after, besides those.
+const NUMBERED: WordList = WordList::new("alpha beta auth http curve float saml");
 /// Words that make a sentence.
-const GRAMMAR: WordList = WordList::new(
+pub(crate) const GRAMMAR: WordList = WordList::new(
     "the a an to of for is are was be been if or and not no must should can cannot will in with \
      that this it as by from on when used has have does do please but just",
 );
@@ -82,13 +84,17 @@ pub(crate) fn secrets_in(value: &[u8], hint: Hint, mut found: impl FnMut(Range<u
 }
 
 /// The default in `${NAME:-default}`, and what is known of it. After a colon alone, it can also be
-/// the place of a value in a store.
+/// the place of a value in a store, unless a name such as `DB_PASSWORD` comes first.
 fn default_in(value: &[u8], hint: Hint) -> Option<(Range<usize>, Hint)> {
     let inner = value.strip_prefix(b"${")?.strip_suffix(b"}")?;
     let (colon, end) = (2 + memchr::memchr(b':', inner)?, value.len() - 1);
+    let name = &value[2..colon];
     match value[colon + 1] {
         b'?' | b'+' => None,
         b'-' | b'=' => Some((colon + 2..end, hint)),
+        _ if words(name).count() > 1 && names::hint(name) == Some(Hint::Sure) => {
+            Some((colon + 1..end, hint))
+        }
         _ => Some((colon + 1..end, hint.min(Hint::Likely))),
     }
 }
@@ -159,13 +165,14 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
         [_, sign, _] => b"!%^+".contains(sign),
     });
     let parts = || value.split(|byte| b"_-./:".contains(byte));
-    let is_mixed = |part: &[u8]| count_digits(part) >= 2 && has(part, u8::is_ascii_alphabetic);
+    let is_numbered = |part: &[u8]| count_digits(part) >= 2 && has(part, u8::is_ascii_alphabetic);
     let is_code = value.starts_with(b"{\"")
         || matches!(value, [b'`', .., b'`' | b':'])
         || (has(value, |byte| b"()[]{}<>\\".contains(byte)) && is_wordy(value));
     // People end a password with digits, and programmers a long name.
     let ends_in_word = value.last().is_some_and(u8::is_ascii_alphabetic);
-    let is_name = (is_identifier(value) && (ends_in_word || words(value).count() > 4))
+    let ends_as_name = (ends_in_word && !has_chosen_digits(value)) || words(value).count() > 4;
+    let is_name = (is_identifier(value) && ends_as_name)
         || (ends_in_word && count_digits(value) == 1 && is_named_secret(value));
     let is_algorithm =
         ALGORITHMS.has_word_of(value) && (is_wordy(value) || parts().all(|part| part.len() <= 8));
@@ -175,7 +182,7 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
     let is_generated = is_random(value)
         && (count_digits(value) > 0 || (value.len() >= 12 && !is_speakable(value)));
     let is_chosen = (count_digits(value) > 0 && parts().count() == 1)
-        || parts().next_back().is_some_and(is_mixed)
+        || parts().next_back().is_some_and(is_numbered)
         || value.len() > JUDGED_BYTES / 2
         || count_digits(value) > 4
         || has_sign;
@@ -185,6 +192,19 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
         && has_letters
         && (is_jumble(value)
             || !(is_code || is_date || is_address || is_name) && (is_generated || is_chosen))
+}
+
+/// Whether digits follow an ordinary word, as in `Correct7Horse`. In a name they follow an
+/// abbreviation or a term, as in `Utf16Reader`.
+pub(crate) fn has_chosen_digits(value: &[u8]) -> bool {
+    let is_ordinary = |word: &[u8]| {
+        matches!(word, [_, _, _, .., b'a'..=b'z']) && !ALGORITHMS.has(word) && !NUMBERED.has(word)
+    };
+    let mut numbered = value.split(u8::is_ascii_digit).rev().skip(1);
+    // A bundler numbers its variables too, as in `refreshToken2`.
+    value.iter().all(u8::is_ascii_alphanumeric)
+        && !names::is_drawn(value)
+        && numbered.any(|part| is_ordinary(last_word(part)))
 }
 
 /// A name that ends in a word for a secret, as `OAuth2Token` does.
@@ -259,10 +279,7 @@ fn is_about_a_secret(value: &[u8]) -> bool {
     let is_prompt = value.ends_with(b":") && is_wordy(value);
     let is_capitalised_name = words(value).count() == 1 && value[0].is_ascii_uppercase();
     let is_name = is_variable || (is_capitalised_name && value.iter().all(u8::is_ascii_alphabetic));
-    is_sentence
-        || is_prompt
-        || is_foreign_label(value)
-        || ((is_name || is_label) && mentions_secret(value))
+    is_sentence || is_prompt || ((is_name || is_label) && mentions_secret(value))
 }
 
 /// Whether a word before `key` could say whose key it is.

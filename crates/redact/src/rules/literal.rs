@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::joints::{Joint, Pair};
-use crate::judge::names::{Hint, is, mentions_secret};
+use crate::judge::names::{Hint, is, is_drawn, mentions_secret};
 use crate::judge::values;
 use crate::lines::{
     Line, in_name, is_blank, is_break, is_quote, line_below, line_start, skip, skip_back,
@@ -29,8 +29,24 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
     let after = text.get(word.end);
     let below = line_below(text, word.end).map_or(&[][..], |line| &text[line.content]);
     let (name, word) = (&text[pair.name.clone()], &text[word]);
-    let in_code = next.is_some_and(|byte| b",)(".contains(byte)) || is_last_item(pair, text);
     let is_closed = next == Some(&b'}') || matches!(below, [b'}' | b')', ..]);
+    let ends_line = next.is_none_or(|byte| is_break(byte) || b"#\"".contains(byte));
+    let in_code = next.is_some_and(|byte| b",)(".contains(byte))
+        || ((is_closed || !ends_line) && is_last_item(pair, text));
+    // An INI file is not indented, and code mostly is.
+    let is_unindented = || pair.indent(text).is_some_and(|indent| indent <= 1);
+    // In these places, a command line or a settings file is likelier than code.
+    let is_setting = match pair.joint {
+        Joint::Tight | Joint::Flag => true,
+        // A type or a variable often repeats the name, as in `signing_key: SigningKey`.
+        Joint::Colon => {
+            ends_line
+                && !is_closed
+                && !words(word).any(|part| part.eq_ignore_ascii_case(last_word(name)))
+        }
+        Joint::Assignment => ends_line && !mentions_secret(word) && is_unindented(),
+        Joint::Element | Joint::Loose | Joint::Code => false,
+    };
     let is_option = pair.joint == Joint::Flag
         && (word.starts_with(b"-") || word.contains(&b'='))
         && is_wordy(word);
@@ -56,20 +72,25 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
     let is_case = is_small_number
         && pair.joint != Joint::Tight
         && pair.hint != Hint::Pin
-        && (in_code || words(name).count() > 2);
+        && match pair.joint {
+            _ if in_code => name != b"password" || text.get(pair.name.end).is_some_and(is_quote),
+            Joint::Assignment => words(name).count() > 2 && !name.contains(&b'.'),
+            _ => words(name).count() > 2 && is_drawn(name),
+        };
     // A machine draws tokens and keys, so a name in their place is a variable or a type.
-    let is_drawn = words(name).any(|word| is(word, "token") || is(word, "key"));
+    let holds_key = is_drawn(name) || (!is_setting && is(last_word(name), "key"));
     let ends_in_digit = word.last().is_some_and(u8::is_ascii_digit);
     // Between brackets, so is any name of several words.
     let is_operand = (in_code || is_closed)
         && words(word).count() > 1
-        && count_digits(word) <= usize::from(is_drawn || pair.hint < Hint::Sure || !ends_in_digit);
-    let is_variable = ((is_drawn && !ends_in_digit) || is_operand)
+        && count_digits(word) <= usize::from(holds_key || pair.hint < Hint::Sure || !ends_in_digit);
+    let is_variable = ((holds_key && !ends_in_digit && !is_setting) || is_operand)
         && pair.joint != Joint::Tight
         && is_identifier(without_number(word))
         && !word.contains(&b'-');
     // `options.secret!` and `httpx2.Auth` are read from somewhere else.
     let is_member = pair.joint != Joint::Tight
+        && !(pair.joint == Joint::Flag && text[pair.name.end] == b' ')
         && word.contains(&b'.')
         && (is_reference(word) || (is_operand && word.iter().all(in_name) && is_wordy(word)));
     // Minified code goes on without a space, as in `t.password=t.code,delete`.
@@ -92,9 +113,10 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         && (values::is_type(word)
             || (word[0] == b'_' && mentions_secret(word))
             || ((in_code || below.starts_with(b"\"\"\"")) && values::is_named_secret(word)));
-    // After a name in quotes, a literal would be in quotes too.
+    // After a name in quotes, a literal would be in quotes too, except in YAML.
     let is_looked_up = text.get(pair.name.end).is_some_and(is_quote)
         && matches!(pair.joint, Joint::Colon | Joint::Assignment)
+        && !(pair.joint == Joint::Colon && is_setting && head == word)
         && !head.last().is_none_or(u8::is_ascii_digit)
         && matches!(word[head.len()..], [] | [b'}' | b')', ..])
         && !is_generated(word);
@@ -127,7 +149,6 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
             || in_code && has(word, |byte| b"._".contains(byte)));
     }
     // What is left could be a variable or a word, so only its place can tell.
-    let ends_line = next.is_none_or(|byte| is_break(byte) || b"#\"".contains(byte));
     let is_one_word = !has(word, |byte| b"_.".contains(byte) || byte.is_ascii_uppercase());
     match pair.joint {
         Joint::Flag => has(word, u8::is_ascii_lowercase) && !is_in_sentence(pair, text, word),
@@ -137,7 +158,8 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
                 || !has(name, u8::is_ascii_lowercase)
                 || matches!(text[..pair.name.start].last(), Some(b'?' | b'&' | b';'))
                 || (is_one_word && !mentions_secret(word))
-                || pair.indent(text).is_some_and(|indent| indent <= 1)
+                || follows_setting(pair, text)
+                || is_unindented()
         }
         Joint::Colon => {
             let is_reference = has(word, |byte| b".:&*!$".contains(byte)) || values::is_type(word);
@@ -145,17 +167,21 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
                 && !(in_code || (is_closed && mentions_secret(word) && words(word).count() == 1))
                 && text[pair.value - 1] != b':'
                 && !is_reference
-                && pair.indent(text).is_some()
+                && (pair.indent(text).is_some() || text[..pair.value].ends_with(b" value: "))
         }
-        // An INI file is not indented, and code mostly is.
         Joint::Assignment => {
-            ends_line
-                && is_one_word
-                && word.len() > 5
-                && pair.indent(text).is_some_and(|indent| indent <= 1)
+            let is_words = is_setting && has(word, u8::is_ascii_lowercase) && !word.contains(&b'.');
+            word.len() > 5 && (is_words || (ends_line && is_one_word && is_unindented()))
         }
         Joint::Element | Joint::Loose | Joint::Code => false,
     }
+}
+
+/// Whether only a space parts a pair from another, as in `user=app password=…`. Code has a comma.
+fn follows_setting(pair: &Pair, text: &[u8]) -> bool {
+    let Some(lead) = text[..pair.name.start].strip_suffix(b" ") else { return false };
+    let value = skip_back(lead, lead.len(), in_name);
+    value < lead.len() && lead[..value].ends_with(b"=")
 }
 
 /// Whether a pair ends an indented list. It needs no comma there, but the item above it has one.
@@ -179,7 +205,7 @@ fn is_in_sentence(pair: &Pair, text: &[u8], word: &[u8]) -> bool {
         lead.last().is_some_and(is_quote) || lead.ends_with(b", ") || values::has_grammar(previous);
     let goes_on = text[pair.value + word.len()..].starts_with(b" ");
     values::has_grammar(word)
-        || ABOUT_FLAGS.has(word)
+        || ABOUT_FLAGS.has(word.strip_suffix(b".").unwrap_or(word))
         || (is_subject && goes_on && word.ends_with(b"s"))
 }
 
@@ -189,6 +215,10 @@ fn is_code(word: &[u8], joint: Joint) -> bool {
     let [b'(' | b'[' | b'<' | b'{', inside @ ..] = &word[callee..] else {
         return word.starts_with(b"*/") && is_wordy(word);
     };
+    // People write a heart as `<3`, and no type starts with a digit.
+    if word[callee..].starts_with(b"<3") && !word.ends_with(b">") {
+        return false;
+    }
     let closes = word.last().is_some_and(|byte| b"([{)]}>?".contains(byte));
     let is_named = callee < 4 || is_wordy(&word[..callee]) || joint == Joint::Assignment;
     let is_argument = inside.len() < 6 || inside.first().is_some_and(is_quote) || is_wordy(word);

@@ -14,6 +14,7 @@ pub(crate) mod commands;
 mod joints;
 mod literal;
 pub(crate) mod nested;
+mod other_names;
 mod pairs;
 mod patches;
 mod phrases;

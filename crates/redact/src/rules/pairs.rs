@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::joints::{self, Joint, Pair, in_query};
+use super::other_names::is_other_name;
 use super::scan::Scan;
 use super::{bare, nested, phrases, statement, tables};
 use crate::judge::names::{self, Hint, is};
@@ -12,10 +13,8 @@ use crate::lines::{
 };
 use crate::secret::Secret;
 use crate::word_list::WordList;
-use crate::words::{count_digits, has, is_generated, is_wordy, last_word, words};
+use crate::words::words;
 
-/// A function with one of these words is told which secret to find, and not the secret.
-const GETTERS: WordList = WordList::new("get fetch find load read delete");
 /// Functions that take a setting's name, and then its value or its default.
 const SETTINGS: WordList = WordList::new(
     "define get getenv env fetch put putenv set setenv setdefault default property option config",
@@ -132,7 +131,7 @@ impl Pair {
         let hint = self.joined_hint(text);
         let mut any = hint == Hint::Cookie && start.len() > JUDGED_BYTES / 2;
         values::secrets_in(&text[start.clone()], hint, |_| any = true);
-        if !any || self.names_other(text, &start, hint) {
+        if !any || is_other_name(self, text, &start, hint) {
             return None;
         }
         let is_whole = start.end + 16 < self.value + JUDGED_BYTES;
@@ -142,92 +141,6 @@ impl Pair {
             scan.found.push(Secret::named(secret, self.hint).shifted(value.start));
         });
         Some(value.end)
-    }
-
-    /// Whether the value at `range` is itself a name: of a field, a class, a service or a setting.
-    fn names_other(&self, text: &[u8], range: &Range<usize>, hint: Hint) -> bool {
-        let (name, value) = (&text[self.name.clone()], &text[range.clone()]);
-        let joint = &text[self.name.end..range.start];
-        let is_words = value.iter().all(|byte| in_name(byte) || *byte == b'/')
-            && words(value).count() > 1
-            && count_digits(value)
-                <= usize::from(value.last().is_some_and(u8::is_ascii_alphabetic))
-            && is_wordy(value);
-        let is_snake = is_words && value.contains(&b'_');
-        let is_name = match self.joint {
-            // The next item of a list of names, as in `["password", "password2"]`.
-            Joint::Code
-                if hint < Hint::Sure
-                    && value.len() < 12
-                    && is_wordy(value)
-                    && names::mentions_secret(value) =>
-            {
-                true
-            }
-            // `get_password("service")` and `set_password("service", "user", …)`
-            Joint::Code if joint.starts_with(b"(") => {
-                statement::precedes_string(text, range)
-                    || (GETTERS.has_word_of(name) && !is_generated(value))
-            }
-            // `Kind::ApiKey => "acme key"`. Perl writes `Password => "…"`.
-            Joint::Assignment if joint.starts_with(b" =>") => {
-                let is_variant = text[..self.name.start].ends_with(b"::")
-                    || (words(name).count() > 2 && !name.contains(&b'_'));
-                is_variant && (is_snake || value.contains(&b' '))
-            }
-            // `convert the sort_key to Utf16Str`
-            // or the attribute in `<Token xmlns="…">`
-            Joint::Loose => {
-                (hint == Hint::Weak && value.len() < 16)
-                    || value.array_windows().any(|two| two == b"=\"")
-            }
-            // Markdown puts a name or a command in backticks.
-            Joint::Colon if joint.ends_with(b"`") => {
-                (is_snake && names::mentions_secret(value))
-                    || value.array_windows().any(|two| two == b" -")
-            }
-            // `option("--password", "db_password")` names the variable that gets it.
-            Joint::Flag if joint.contains(&b',') => is_snake && values::is_named_secret(value),
-            // `def check(password: "PasswordHash")`
-            Joint::Colon if is_words && matches!(text[range.end..], [_, b')' | b',', ..]) => {
-                value[0].is_ascii_uppercase()
-                    && names::mentions_secret(value)
-                    && words(&text[Line::before(text, self.name.start).content])
-                        .any(|word| word == b"def")
-            }
-            // `signing_key: 'SSHKey'`
-            Joint::Colon => {
-                matches!(value, [b'A'..=b'Z', b'A'..=b'Z', .., b'a'..=b'z'])
-                    && value.len() < 20
-                    && value.iter().all(u8::is_ascii_alphanumeric)
-                    && last_word(value).eq_ignore_ascii_case(last_word(name))
-            }
-            _ => false,
-        };
-        // `auth2Token: 'AUTH2'`, and `password = "ssword"`, which matches a prompt.
-        let starts_name =
-            name.get(..value.len()).is_some_and(|start| start.eq_ignore_ascii_case(value))
-                && names::mentions_secret(value);
-        let is_part = value.len() < name.len()
-            && self.joint != Joint::Tight
-            && if words(name).count() == 1 {
-                value.len() > 4 && name.ends_with(value)
-            } else {
-                starts_name
-            };
-        let is_variable = self.joint == Joint::Tight && !has(name, u8::is_ascii_lowercase);
-        let is_string = joint.last().is_some_and(is_quote) && !is_variable;
-        // `get_token: scopes=%r` and `post("/token", "scope=a&code=b")` go on with other names.
-        let head = skip(value, 0, |byte| byte.is_ascii_lowercase() || *byte == b'_');
-        let is_pair = head > 3
-            && matches!(value[head..], [b'=', b'%' | b'a'..=b'z', ..])
-            && is_wordy(value)
-            && hint < Hint::Cookie;
-        is_name
-            || is_part
-            || is_pair
-            || (is_words && is_string && is_constant(name, value))
-            || values::repeats(name, value)
     }
 
     /// Where the value lies in `text`, which is all or the start of the text being searched.
@@ -272,19 +185,6 @@ impl Pair {
         };
         if !sets && self.hint == Hint::Sure { Hint::Likely } else { self.hint }
     }
-}
-
-/// Whether a string of words is the name of a header, a setting or an error, as in
-/// `AuthToken: "x-auth-token"`. A person's password can mention a secret too, but seldom so.
-fn is_constant(name: &[u8], value: &[u8]) -> bool {
-    let in_name = |word: &&[u8]| words(name).any(|own| own.eq_ignore_ascii_case(word));
-    let shared = words(value).filter(in_name).count();
-    let is_path = value.starts_with(b"_") || has(value, |byte| b"./".contains(byte));
-    let is_about = names::mentions_secret(value) || shared > 1;
-    // `ADMIN_TOKEN = "super-secret-token"` says what it is.
-    let is_chosen = words(value).any(|word| is(word, "secret") && !in_name(&word));
-    let is_drawn = names::is_drawn(name) || names::is_switch(name);
-    !is_chosen && (shared > 2 || (is_about && (is_path || is_drawn)))
 }
 
 /// The text of an XML element whose opening tag ends at `at`.

@@ -14,7 +14,8 @@ const DATA: WordList = WordList::new(
     "data value input output result expected actual text body content payload blob state code \
      challenge encoded base b cert certificate image address wallet account project folder sheet \
      spreadsheet doc document channel tenant org workspace bucket seed tag build run job task \
-     transaction tx mint pubkey page next marker sum old new before after head machine ascii",
+     transaction tx mint pubkey page next marker sum old new before after head machine ascii \
+     owner parent client authority program from sender recipient blockhash ciphertext plaintext",
 );
 
 /// Whether the value at `range` stands where keys do. `lead` is what precedes it on its line and
@@ -30,7 +31,8 @@ pub(super) fn is_key(
     is_placed_as_key(lead, drawn)
         || is_captioned(text, range)
         || is_in_section(text, range)
-        || (is_bare && (is_setting(&text[line], value) || is_id_and_key(lead, value)))
+        || (is_bare
+            && (is_setting(&text[line.start..range.start], value) || is_id_and_key(lead, value)))
 }
 
 /// Whether a value follows a mark such as `zq.`, or the version in a URL, or opens a client.
@@ -64,27 +66,34 @@ fn is_placed_as_key(lead: &[u8], drawn: &[u8]) -> bool {
     }
 }
 
-/// Whether a value is that of a variable which does not say what it holds, as in `ACME=…`. Its name
-/// is then mostly that of a service.
+/// Whether a value is that of a variable or a field which does not say what it holds, as in
+/// `ACME=…`. Its name is then mostly that of a service.
 fn is_setting(lead: &[u8], value: &[u8]) -> bool {
-    let signs = ["=", "=\"", "='", " =", " = \"", " = '"];
+    let signs = ["=", "=\"", "='", " =", " = \"", " = '", ": \"", "\": \"", "\":\""];
+    let is_yaml = lead.ends_with(b": ");
+    let lead = lead.trim_ascii_end();
     let name = signs.iter().rev().find_map(|sign| lead.strip_suffix(sign.as_bytes()));
-    let Some(name) = name else { return false };
+    let Some(name) = name.or(lead.strip_suffix(b":").filter(|_| is_yaml)) else { return false };
+    let is_field = lead[name.len()..].contains(&b':');
     let name = name.rsplit(is_quote).next().unwrap_or(name);
     let name = name.strip_prefix(b"export ").unwrap_or(name);
     let (is_word, is_plain) =
         (words(name).count() == 1, value.iter().all(u8::is_ascii_alphanumeric));
     // With both spaces and quotes it is code, where most such values are test data.
     let is_code = lead.ends_with(b" \"") || lead.ends_with(b" '");
-    let is_key = match is_hex(value) {
-        true => is_word && value.len() == 32 && !is_code,
-        false => is_word && is_plain && value.len() >= 32,
+    let is_long_key = is_word && is_plain && value.len() >= 32;
+    let is_key = match value {
+        // Most random values in JSON and YAML are ids, so a field must have a key's very shape.
+        _ if is_field => is_long_key && is_mixed(value),
+        _ if is_mixed(value) && !is_code => true,
+        _ if is_hex(value) => is_word && value.len() == 32 && !is_code,
+        _ => is_long_key,
     };
     name.len() > 3
         && name.iter().all(in_word)
         && (24..=128).contains(&value.len())
         && !value.starts_with(b"0x")
-        && (is_key || (is_mixed(value) && !is_code))
+        && is_key
         && !(names::is_about(name)
             || DATA.has_last_word_of(name)
             || name.ends_with(b"ID")

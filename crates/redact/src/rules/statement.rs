@@ -97,10 +97,13 @@ fn string_hint(
     let is_tested = [" in ", " not in "].iter().any(|test| after.starts_with(test.as_bytes()))
         || lead.ends_with(b", or");
     let is_next_key = lead.ends_with(b",") && after.starts_with(b": ");
-    if has(literal, is_blank) || is_name() || is_index || is_tested || is_next_key {
+    let fallback = FALLBACKS.iter().find(|fallback| lead.ends_with(fallback.as_bytes()));
+    // In `env.JWT_SECRET || "super-secret"`, there is nothing to look a name up.
+    let is_default = is_own && hint == Hint::Sure && lead.ends_with(b"||");
+    if has(literal, is_blank) || (is_name() && !is_default) || is_index || is_tested || is_next_key
+    {
         return None;
     }
-    let fallback = FALLBACKS.iter().find(|fallback| lead.ends_with(fallback.as_bytes()));
     if fallback.is_some_and(|fallback| is_own || fallback.starts_with("default")) {
         return Some(hint);
     }

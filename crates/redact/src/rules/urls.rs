@@ -70,7 +70,12 @@ fn is_form(user: &[u8], password: &[u8]) -> bool {
         b"user" | b"username" => {
             matches!(password, b"pass" | b"password" | b"pw" | b"pwd" | b"passwd" | b"token")
         }
-        _ => has(user, u8::is_ascii_uppercase) && names_part(user) && names_part(first),
+        _ => {
+            has(user, u8::is_ascii_uppercase)
+                && names_part(user)
+                && names_part(first)
+                && (words(first).count() <= words(user).count() || names::is_drawn(first))
+        }
     }
 }
 

@@ -89,6 +89,8 @@ fn a_password_made_of_words_is_remembered() {
         ("DB_PASSWORD=", "hunter2Zq81xx"),
         ("password: ", "hunter2Zq81xx"),
         ("DB_PASSWORD=", "Correct7Horse"),
+        ("password: ", "Correct7Horse"),
+        ("password: ", "BlueMonkey7"),
         ("export SMTP_PASS='", "Summer-Breeze7"),
         ("password = \"", "Sunshine2024"),
     ] {
@@ -109,7 +111,7 @@ fn under_a_doubtful_name_only_a_random_value_is_remembered() {
 
 #[test]
 fn a_mask_on_a_name_does_not_spread() {
-    for name in ["mergeWithConfig2", "Utf16StringReader", "LookupResult$2"] {
+    for name in ["refreshToken2", "Utf16StringReader", "LookupResult$2"] {
         let mut job = Job::default();
         assert_eq!(
             job.say(&format!("password: \"{name}\""), MAX_BYTES),

@@ -64,6 +64,51 @@ fn the_lines_around_a_word_can_show_it_to_be_harmless() {
 }
 
 #[test]
+fn passwords_that_people_choose_are_masked_where_settings_stand() {
+    let places = [
+        "DB_PASSWORD=§",
+        "SECRET_KEY: §\nPORT: 80",
+        "auth:\n  api_key: §\n  port: 80",
+        "db:\n  hosts: a,\n  password: §",
+        "\"password\": §",
+        "- name: DB_PASSWORD\n  value: §",
+        "password: ${DB_PASSWORD:§}",
+        "[db]\npassword = §",
+        "spring.datasource.password = §",
+        "{\"existing_password\": \"§\"}",
+        "{\"api_key\": \"§\"}",
+        "host=db user=app password=§ dbname=shop",
+        "deploy --secret-key § --now",
+    ];
+    let passwords = [
+        "opensesame",
+        "blueMonkeyDance",
+        "red_fox_jumps_high",
+        "Correct7Horse",
+        "RandomHorseStaple",
+        "change-the-world",
+        "I<3pizza",
+        "1.2.3.4",
+    ];
+    let crossed = places.iter().flat_map(|place| passwords.map(|password| (*place, password)));
+    let others = [
+        ("MYSQL_ROOT_PASSWORD: §", "12345"),
+        ("{\"password\": \"§\"}", "root.pass"),
+        ("{\"password\": \"§\"}", "мойпароль"),
+        ("DB_PASSWORD=§", "パスワード太郎"),
+        ("login --password §", "root.pass"),
+        ("[\"login\", \"--password\", \"§\"]", "admin_pass"),
+        ("mongodb://User:§@db/", "admin_pass"),
+        ("const secret = process.env.JWT_SECRET || '§';", "super-secret"),
+    ];
+    let redactor = Redactor::default();
+    for (place, password) in crossed.chain(others) {
+        let text = place.replace('§', password);
+        assert_eq!(redactor.text(&text, usize::MAX).as_str(), place.replace('§', "[redacted]"));
+    }
+}
+
+#[test]
 fn masks_cover_the_value_and_no_more() {
     let text = Case::new(SECRETS, &mut Rng::with_seed(2)).text;
     insta::assert_snapshot!(Redactor::default().text(&text, usize::MAX).as_str());
