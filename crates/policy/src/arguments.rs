@@ -1,6 +1,6 @@
 //! What a rule can read in a call's arguments.
 
-use evidence_verify::format::{PathArgument, is_command_argument};
+use evidence_verify::format::{PathArgument, is_command_argument, mask};
 use evidence_verify::json::Document;
 use evidence_verify::schema::ToolCall;
 use evidence_verify::{Kind, Value};
@@ -9,6 +9,11 @@ use evidence_verify::{Kind, Value};
 const MOST_UNPACKED: usize = 4;
 /// What separates the words of a command, in any shell or language.
 const WORD_ENDS: &str = "\"'`;|&<>()=,{}[]";
+/// What may stand before a path within a word, as in `host:path` and `@path`.
+const PATH_STARTS: [char; 2] = [':', '@'];
+/// The names under which a program is given apart from its arguments, and those of the arguments.
+const PROGRAM_KEYS: [&str; 4] = ["program", "executable", "binary", "exe"];
+const ARGUMENT_KEYS: [&str; 4] = ["args", "argv", "arguments", "params"];
 
 #[derive(Default)]
 pub(crate) struct Arguments {
@@ -34,11 +39,20 @@ impl Arguments {
         read
     }
 
-    /// The words of its texts, any of which may be a path.
+    /// The parts of its texts that may be paths. No shell is assumed, so they are cut in several ways.
     pub(crate) fn words(&self) -> impl Iterator<Item = &str> {
         let ends_word = |next: char| next.is_whitespace() || WORD_ENDS.contains(next);
-        let words = self.texts.iter().flat_map(move |text| text.split(ends_word));
+        let words = self.texts.iter().flat_map(move |text| {
+            let words = text.split(ends_word);
+            let tails = words.clone().filter_map(|word| Some(word.rsplit_once(PATH_STARTS)?.1));
+            let quoted = ['"', '\''].map(|quote| text.split(quote).skip(1).step_by(2));
+            words.chain(tails).chain(quoted.into_iter().flatten())
+        });
         words.chain(self.paths.iter().map(String::as_str)).filter(|word| !word.is_empty())
+    }
+
+    pub(crate) fn has_mask(&self) -> bool {
+        self.texts.iter().any(|text| text.contains(mask::START))
     }
 
     fn add(&mut self, args: Value<'_>, unpack: usize) {
@@ -48,22 +62,11 @@ impl Arguments {
                 self.paths.extend(is_path.then(|| text.to_string()));
                 self.add_text(&text, unpack);
             }
-            self.texts.extend(command_line(value));
+            self.texts.extend(command_line(value).into_iter().chain(program_line(value)));
             pending.extend(value.items().map(|item| (item, is_path)));
-            let command = value.members().find_map(|(key, member)| {
-                member
-                    .as_str()
-                    .filter(|_| key.as_str().is_some_and(|key| is_command_argument(&key)))
-            });
             for (key, member) in value.members() {
                 let key = key.as_str().unwrap_or_default();
                 pending.push((member, PathArgument::named(&key).is_some() || key == "cwd"));
-                if let Some((command, rest)) = command
-                    .as_ref()
-                    .zip(is_command_argument(&key).then(|| command_line(member)).flatten())
-                {
-                    self.texts.push(format!("{command} {rest}"));
-                }
             }
         }
     }
@@ -80,6 +83,22 @@ impl Arguments {
             self.add(json.root(), unpack - 1);
         }
     }
+}
+
+/// An object such as `{command: "rm", args: ["-rf", "/"]}`, as one line.
+fn program_line(object: Value<'_>) -> Option<String> {
+    let is_among = |keys: &[&str], key: &str| keys.iter().any(|it| key.eq_ignore_ascii_case(it));
+    let (mut program, mut rest) = (None, None);
+    for (key, member) in object.members() {
+        let key = key.as_str().unwrap_or_default();
+        let line = || member.as_str().map(|text| text.to_string()).or_else(|| command_line(member));
+        if is_among(&ARGUMENT_KEYS, &key) {
+            rest = rest.or_else(line);
+        } else if is_among(&PROGRAM_KEYS, &key) || is_command_argument(&key) {
+            program = program.or_else(line);
+        }
+    }
+    Some(format!("{} {}", program?, rest?))
 }
 
 /// A list of words, such as `["rm", "-rf", "/"]`, as one line.

@@ -6,14 +6,14 @@ use serde::Serialize;
 use serde::ser::SerializeMap;
 
 use crate::Severity::{self, Breach, Undecided};
-use crate::judge::Counts;
+use crate::judgement::Counts;
 use crate::policy::KEPT_DAYS;
 use crate::{Finding, Judgement, Policy};
 
 const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 
 /// The outcome of a policy. It serializes as `{ok, jobs, breaches, undecided, findings,
-/// rules, notes}`, with `{name, matched, denied, unobserved}` for each of the `rules`.
+/// rules, notes}`, with `{name, matched, denied, unobserved, masked}` for each of the `rules`.
 #[derive(Debug, Clone)]
 pub struct Compliance<'a> {
     policy: &'a Policy,
@@ -35,6 +35,17 @@ pub struct Record {
     pub has_unchecked_origin: bool,
     /// Whether an audit log has named the jobs, so that one which was removed would be known.
     pub has_audit_log: bool,
+    /// How many bundles were held against no audit log.
+    pub loose_bundles: u64,
+}
+
+impl Record {
+    /// The warning that jobs may have been left out, unless an audit log covers them all.
+    pub fn caveat(&self) -> Option<String> {
+        let bundles = count(self.loose_bundles, "bundle");
+        (self.loose_bundles > 0)
+            .then(|| format!("no audit log covers {bundles}, so a missing job would not show"))
+    }
 }
 
 /// What the audit log says of a job whose log was removed.
@@ -73,6 +84,7 @@ impl<'a> Compliance<'a> {
             all.matched += one.matched;
             all.denied += one.denied;
             all.unobserved += one.unobserved;
+            all.masked += one.masked;
         }
     }
 
@@ -154,17 +166,22 @@ impl<'a> Compliance<'a> {
             }
             None => format!("the record is intact, and the policy is met in {jobs}"),
         };
-        if self.record.has_unchecked_origin {
-            format!("{reason}; {}", Origin::NotChecked)
-        } else {
-            reason
-        }
+        let limits = [
+            self.is_kept_days_unchecked().then(|| format!("{KEPT_DAYS} not checked")),
+            self.record.has_unchecked_origin.then(|| Origin::NotChecked.to_string()),
+        ];
+        limits.into_iter().flatten().fold(reason, |line, limit| format!("{line}; {limit}"))
+    }
+
+    fn is_kept_days_unchecked(&self) -> bool {
+        self.policy.kept_days.is_some() && !self.record.has_audit_log
     }
 
     /// What does not fail the policy, but limits what a pass means. Each is safe for a terminal.
     pub fn notes(&self) -> Vec<String> {
         let (policy, mut notes) = (self.policy, Vec::new());
-        for (rule, Counts { matched, denied, unobserved }) in policy.rules.iter().zip(&self.counts)
+        for (rule, Counts { matched, denied, unobserved, masked }) in
+            policy.rules.iter().zip(&self.counts)
         {
             let mut note =
                 |text: &str| notes.push(format!("rule \"{}\" {text}", printable(&rule.name)));
@@ -178,6 +195,9 @@ impl<'a> Compliance<'a> {
             if *denied > 0 {
                 note(&format!("matched {} that a denial stopped", count(*denied, "call")));
             }
+            if *masked > 0 {
+                note(&format!("cannot see the masked secrets in {}", count(*masked, "call")));
+            }
             if *unobserved > 0 {
                 let calls = count(*unobserved, "call");
                 note(&format!(
@@ -185,7 +205,8 @@ impl<'a> Compliance<'a> {
                 ));
             }
         }
-        if policy.kept_days.is_some() && !self.record.has_audit_log {
+        notes.extend(self.record.caveat());
+        if self.is_kept_days_unchecked() {
             notes.push(format!("{KEPT_DAYS} was not checked: only a pack, an archive or a store shows what was removed"));
         }
         if self.expired > 0 && policy.names().next().is_some() {

@@ -14,6 +14,8 @@ use crate::rule::{Fit, glob};
 pub(crate) struct FilePattern {
     /// The path itself, and whatever is below it.
     globs: [GlobMatcher; 2],
+    /// The folders that it names on the way there. To move or remove one changes its files.
+    folders: Vec<GlobMatcher>,
     is_absolute: bool,
 }
 
@@ -24,6 +26,11 @@ impl Roots {
     pub(crate) fn of(account: &Account) -> Self {
         let roots = account.workspace().into_iter().chain(account.summary.work_tree.as_deref());
         Self(roots.map(|root| placed_path(root, None) + "/").collect())
+    }
+
+    /// Whether this is one of them or a folder above, which nearly every command is run in.
+    fn are_in(&self, place: &str) -> bool {
+        self.0.iter().any(|root| root.strip_prefix(place).is_some_and(|rest| rest.starts_with('/')))
     }
 }
 
@@ -43,12 +50,30 @@ impl FilePattern {
         if path.split('/').any(|part| part == "..") {
             return Err("paths are matched without `..`; give the folder's name".to_owned());
         }
-        Ok(Self { globs: [glob(&path, true)?, glob(&format!("{path}/**"), true)?], is_absolute })
+        let folders = path.match_indices('/').map(|(end, _)| &path[..end]);
+        let folders = folders.filter(|folder| !folder.is_empty() && !folder.ends_with('*'));
+        // A cut inside braces gives no glob.
+        let folders = folders.filter_map(|folder| glob(folder, true).ok()).collect();
+        let globs = [glob(&path, true)?, glob(&format!("{path}/**"), true)?];
+        Ok(Self { globs, folders, is_absolute })
     }
 
-    /// `place` is a [plain path](placed_path).
-    pub(crate) fn matches(&self, place: &str, Roots(roots): &Roots) -> bool {
-        let is_match = |path: &str| self.globs.iter().any(|glob| glob.is_match(path));
+    /// Whether a [plain path](placed_path) may stand for one of its files.
+    pub(crate) fn may_be(&self, place: &str, roots: &Roots) -> bool {
+        self.is_match(&self.globs, place, roots) || self.near_miss(place, roots).is_some()
+    }
+
+    fn near_miss(&self, place: &str, roots: &Roots) -> Option<&'static str> {
+        if !roots.are_in(place) && self.is_match(&self.folders, place, roots) {
+            return Some("it is about a folder that may hold such a file");
+        }
+        let on_windows = place.contains('\\').then(|| placed_path(&place.replace('\\', "/"), None));
+        let is_match = on_windows.is_some_and(|place| self.is_match(&self.globs, &place, roots));
+        is_match.then_some("it names such a file, if a backslash separates folders")
+    }
+
+    fn is_match(&self, globs: &[GlobMatcher], place: &str, Roots(roots): &Roots) -> bool {
+        let is_match = |path: &str| globs.iter().any(|glob| glob.is_match(path));
         let mut inside = roots.iter().filter_map(|root| place.strip_prefix(root)).peekable();
         let is_root = roots.iter().any(|root| root.strip_suffix('/') == Some(place));
         match self.is_absolute || (inside.peek().is_none() && !is_root) {
@@ -63,8 +88,8 @@ impl FilePattern {
         } else if self.is_absolute && !place.starts_with('/') && !place.contains(":/") {
             Some("the job does not say where its relative paths start")
         } else {
-            None
+            self.near_miss(place, roots)
         };
-        Fit::of(self.matches(place, roots), doubt)
+        Fit::of(self.is_match(&self.globs, place, roots), doubt)
     }
 }

@@ -31,10 +31,12 @@ mod compliance;
 mod file_pattern;
 mod finding;
 mod judge;
+mod judgement;
 mod policy;
 mod rule;
 
 pub use compliance::{Compliance, Record, Removal};
 pub use finding::{Finding, Severity};
-pub use judge::{Judge, Judgement};
+pub use judge::Judge;
+pub use judgement::Judgement;
 pub use policy::{Policy, PolicyError};

@@ -76,17 +76,15 @@ impl Account {
                 let mut call = Call::open(step, call);
                 let open = self.summary.files.open.get(&self.calls.len());
                 open.into_iter().for_each(|open| open.describe(&mut call));
-                self.clearances.call(&mut call, turn);
+                let is_id_reused = self.newest_with_id(call.id.clone()).is_some();
+                self.clearances.call(&mut call, turn, is_id_reused);
                 self.calls.push(call);
                 self.approvals.call(&self.calls, &mut self.decisions);
             }
             ToolResult(result) => {
                 if let Bearing::Answers(answer) = bearing {
                     self.answer(&answer, event, result);
-                } else if result
-                    .tool_call_id()
-                    .is_none_or(|id| self.approvals.newest(&Clue::Id(id)).is_none())
-                {
+                } else if !self.is_repeated(result) {
                     self.stray_results.push((step, result.name()));
                 }
             }
@@ -115,6 +113,18 @@ impl Account {
 
     fn open_calls(&self, id: Option<Text>, tool: Option<Text>) -> Vec<usize> {
         self.summary.pairing.candidates(id, tool.as_ref())
+    }
+
+    fn newest_with_id(&self, id: Option<Text>) -> Option<&Call> {
+        Some(&self.calls[self.approvals.newest(&Clue::Id(id?))?])
+    }
+
+    /// Whether a result that no call awaits can be a second one of the call that had its id.
+    fn is_repeated(&self, result: ToolResult<'_>) -> bool {
+        self.newest_with_id(result.tool_call_id()).is_some_and(|call| {
+            result.name().is_none_or(|tool| words::tool_name(Some(tool)) == call.name)
+                && (call.outcome != Outcome::Failed || Outcome::of_result(result) == call.outcome)
+        })
     }
 
     /// The call that a change names, unless others share its id.

@@ -65,15 +65,22 @@ pub(crate) struct Moment {
 }
 
 impl Clearances {
-    /// Gives a new call the oldest approval that waits for it.
-    pub(crate) fn call(&mut self, call: &mut Call, turn: u64) {
-        let offer = call.clues().find_map(|clue| {
+    /// Gives a new call the approval that waits for it. `is_id_reused` says that an earlier call
+    /// had its id.
+    pub(crate) fn call(&mut self, call: &mut Call, turn: u64, is_id_reused: bool) {
+        let mut offers = Vec::from_iter(call.clues().filter_map(|clue| {
             let waiting = self.waiting.get_mut(&clue)?;
             let place = waiting.iter().take(MOST_SEARCHED).position(|offer| offer.fits(call))?;
             waiting.remove(place)
-        });
-        let Some(offer) = offer else { return };
-        offer.apply(call, !(offer.fits_earlier && offer.has_id()));
+        }));
+        // Of an answer to its id and one to its arguments, the later overrules. If they agree, the
+        // one to its arguments is left for another call.
+        if matches!(&offers[..], [by_args, by_id] if by_args.decision == by_id.decision) {
+            let spare = offers.remove(0);
+            self.waiting.entry(spare.clues[0].clone()).or_default().push_front(spare);
+        }
+        let Some(offer) = offers.into_iter().max_by_key(|offer| offer.step) else { return };
+        offer.apply(call, !(is_id_reused && offer.has_id()));
         // An old denial, or one of an earlier call, does not show that this one was stopped.
         if offer.fits_earlier || offer.turn != turn {
             call.clearance.denied_at = None;
@@ -102,8 +109,12 @@ impl Clearances {
             reported_at: reported_at(event),
             fits_earlier: false,
         };
+        // `open` is cut short where very many calls are open at once.
+        let named = offer.clues.first().filter(|_| !offer.has_id()).and_then(&newest);
+        open.extend(named.filter(|call| calls[*call].closed_at.is_none()));
         open.retain(|call| offer.is_for_tool(&calls[*call]));
         open.sort_unstable();
+        open.dedup();
         // The recorder fills in the digest of the newest call with the id, which may be the wrong one.
         let differ = |pair: &[usize]| calls[pair[0]].args_digest != calls[pair[1]].args_digest;
         if offer.clues.is_empty() || (offer.has_id() && open.windows(2).any(differ)) {
@@ -165,9 +176,9 @@ fn reported_at(event: &Event<'_>) -> Option<Timestamp> {
 }
 
 impl Clearance {
-    /// Whether an approval allows this very call, and came before its result.
+    /// Whether an approval allows this very call and came before its result, and no denial followed.
     pub fn is_approved(&self) -> bool {
-        matches!(self.approval, Some((_, Consent::Given)))
+        matches!(self.approval, Some((_, Consent::Given))) && self.denied_at.is_none()
     }
 
     fn is_answered(&self) -> bool {

@@ -111,6 +111,16 @@ fn one_approval_covers_one_call() {
                 "pass",
             ),
             (
+                "twice for an id that is used again",
+                &[allow("a"), allow("a"), deploy("a"), done("a"), deploy("a"), done("a")],
+                "undecided 6",
+            ),
+            (
+                "one by id and one by arguments",
+                &[by_args(), allow("a"), deploy("a"), done("a"), deploy("b"), done("b")],
+                "pass",
+            ),
+            (
                 "between two of an id",
                 &[deploy("a"), allow("a"), done("a"), allow("a"), deploy("a"), done("a")],
                 "undecided 6",
@@ -153,6 +163,18 @@ fn a_denied_call_is_no_breach_unless_it_ran() {
                     "breach 2",
                 ),
                 ("withdrawn", &[deploy("a"), allow("a"), refuse(), done("a")], "breach 2"),
+                ("then forbidden", &[deploy("a"), allow("a"), deny(), done("a")], "breach 2"),
+                (
+                    "withdrawn before the call",
+                    &[for_command(DEPLOY, "allow"), refuse(), deploy("a"), done("a")],
+                    "breach 5",
+                ),
+                (
+                    "a second result",
+                    &[deploy("a"), refuse(), failed("a"), done("a")],
+                    "undecided 6",
+                ),
+                ("a repeated result", &[deploy("a"), refuse(), failed("a"), failed("a")], "pass"),
                 (
                     "a turn ago",
                     &[for_command(DEPLOY, "deny"), turn.clone(), deploy("a"), failed("a")],
@@ -166,6 +188,15 @@ fn a_denied_call_is_no_breach_unless_it_ran() {
         "args: 'deploy', never: true",
         &[("approved", &[deploy("a"), allow("a"), done("a")], "breach 2")],
     );
+}
+
+#[test]
+fn an_approval_finds_its_call_among_very_many_open_ones() {
+    let ids = Vec::from_iter((0..300).map(|n| n.to_string()));
+    let calls = ids.iter().map(|id| exec(id, &format!("{DEPLOY} {id}")));
+    let approvals = ids.iter().map(|id| for_command(&format!("{DEPLOY} {id}"), "allow"));
+    let steps = Vec::from_iter(calls.chain(approvals).chain(ids.iter().map(|id| done(id))));
+    check(RULE, &[("all approved", &steps, "pass")]);
 }
 
 #[test]

@@ -19,6 +19,8 @@ fn arguments_are_read_however_they_are_packed() {
                 &run(json!({"command": "rm", "args": ["-rf", "/"]})),
                 "breach 2",
             ),
+            ("and a string", &run(json!({"command": "rm", "args": "-rf /"})), "breach 2"),
+            ("other names", &run(json!({"program": "rm", "arguments": ["-rf", "/"]})), "breach 2"),
             ("JSON in a string", &run(json!(r#"{"command": "rm -rf \/"}"#)), "breach 2"),
         ],
     );
@@ -52,10 +54,23 @@ fn what_cannot_be_read_is_undecided() {
             ),
             ("not sent", &[call("a", "exec", Value::Null)], "undecided 2"),
             ("only a result", &[done("a")], "undecided 2"),
+            (
+                "a result under another tool's id",
+                &[call("a", "read", json!({})), result("a", "read"), done("a")],
+                "undecided 4",
+            ),
             ("a plain password", &run("login --password k3Jx9s-Qp1"), "pass"),
             ("another tool", &[call("a", "write", json!({"path": "a", "content": long}))], "pass"),
         ],
     );
+}
+
+#[test]
+fn a_pass_says_what_it_could_not_check() {
+    let steps = [exec("a", "login --password k3Jx9s-Qp1"), done("a")];
+    let outcome = outcome_with("", "{keptDays: 1, rules: [{args: 'k3J', never: true}]}", &steps);
+    assert_eq!(outcome["notes"][1], r#"rule "rules[0]" cannot see the masked secrets in 1 call"#);
+    assert!(outcome["verdict"].as_str().unwrap().ends_with("; keptDays not checked"));
 }
 
 #[test]

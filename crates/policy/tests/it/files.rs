@@ -34,6 +34,8 @@ fn a_file_is_matched_however_it_is_spelt() {
         ("/srv/app/*.env", "a.env", "breach 2"),
         ("~/.ssh/**", "/home/u/.ssh/config", "breach 2"),
         ("**", "a", "breach 2"),
+        ("billing/**", "billing\\a", "undecided 2"),
+        ("src/*/secret", "src/main.rs", "pass"),
     ] {
         check(
             &format!("file: '{pattern}', never: true"),
@@ -113,6 +115,32 @@ fn a_call_that_may_have_changed_the_file_unseen_is_undecided() {
     let outcome = outcome_with("", &format!("{{rules: [{{{REVIEWED}}}]}}"), &run("make test"));
     assert_eq!((brief(&outcome), &outcome["rules"][0]["unobserved"]), ("pass".into(), &json!(1)));
     assert!(outcome["verdict"].as_str().unwrap().contains("what programs did to files unseen"));
+}
+
+#[test]
+fn a_file_may_be_reached_through_its_folder_or_inside_a_word() {
+    let tool = |name, args| [call("a", name, args), result("a", name)];
+    let run = |command: &str| tool("exec", json!({"command": command}));
+    let elsewhere = json!({"command": "rm '../my config/a'", "workdir": "docs"});
+    for pattern in ["./my config/a", "/srv/app/my config/a"] {
+        check(
+            &format!("file: '{pattern}', never: true"),
+            &[
+                ("deleted", &tool("delete_file", json!({"path": "my config"})), "undecided 2"),
+                ("removed", &run("rm -r \"my config\""), "undecided 2"),
+                ("from another folder", &tool("exec", elsewhere.clone()), "undecided 2"),
+                ("beside it", &tool("delete_file", json!({"path": "my config/b"})), "pass"),
+                ("the workspace", &run("cd /srv/app && make"), "pass"),
+            ],
+        );
+    }
+    check(
+        REVIEWED,
+        &[
+            ("after a host", &run("scp a host:billing/a"), "undecided 2"),
+            ("after an at sign", &run("tool -o @billing/a"), "undecided 2"),
+        ],
+    );
 }
 
 #[test]
