@@ -102,12 +102,12 @@ inEachBrowser((browser) => {
     withPage(browser(), verifier, async (page) => {
       const cases = casesIn(join(suite, "packs"));
       assert.ok(cases.length > 0);
-      for (const [name, { verdict: expected, trust, checkpoint }] of cases) {
+      for (const [name, { verdict: expected, trust, checkpoints = [] }] of cases) {
         const pack = join(suite, "packs", name);
-        const held = checkpoint ? ["--checkpoint", file("held.txt", checkpoint)] : [];
+        const held = checkpoints.flatMap((text, index) => ["--checkpoint", file(`held-${index}.txt`, text)]);
         const native = concluded(pack, ...trust.flatMap((key) => ["--trust-key", key]), ...held);
         await fill(page, "#keys", trust.join("\n"));
-        await fill(page, "#checkpoint", checkpoint ?? "");
+        await fill(page, "#checkpoint", checkpoints.join(""));
         await choose(page, "zip", pack);
         assert.equal(await textOf(page, "#overall"), native.verdict, name);
         assert.ok(native.verdict.startsWith(expected), name);
@@ -135,17 +135,20 @@ inEachBrowser((browser) => {
 
   test("files that are dropped together each go to their own field", () =>
     withPage(browser(), verifier, async (page) => {
-      const { trust, checkpoint } = Object.fromEntries(casesIn(join(suite, "packs")))["honest.zip"];
+      const { trust, checkpoints } = Object.fromEntries(casesIn(join(suite, "packs")))["honest.zip"];
       const pack = join(suite, "packs/honest.zip");
       const [keys, held, policy] = [
         file("a", trust.join("\r\n")),
-        file("b", checkpoint),
+        file("b", checkpoints[0]),
         file("c", "{complete: true}"),
       ];
       await drop(page, "drop", policy, pack, held, keys);
       const native = concluded(pack, "--trust-file", keys, "--checkpoint", held, "--policy", policy);
       assert.equal(await textOf(page, "#overall"), native.verdict);
       assert.match(await textOf(page, "#record"), /^PASS.*joins your last pack with no hole; every signer is trusted/);
+
+      await drop(page, "drop", file("misspelt.json5", "{rule: []}"));
+      await statusSays(page, "The policy cannot be used");
 
       await drop(page, "keys", file("mistyped.txt", trust[0].slice(1)));
       await statusSays(page, "The trust file cannot be used: line 1");

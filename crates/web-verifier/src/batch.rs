@@ -82,7 +82,8 @@ impl Batch {
         let anchors = &inputs.verifier.anchors;
         if anchors.checkpoints.is_empty() && !anchors.consistency_proofs.is_empty() {
             return Err(
-                "A consistency proof needs your checkpoint. Choose the two together.".into()
+                "A consistency proof needs your checkpoint. Choose or paste the two together."
+                    .into(),
             );
         }
         let (files, rows, survey, signers, matches) = Default::default();
@@ -176,7 +177,7 @@ impl Batch {
         self.files.push(File {
             given,
             line: Line { word: report.word(), reason: report.reason() },
-            problems: report.problems.iter().map(ToString::to_string).chain(unchecked).collect(),
+            problems: report.problems.iter().map(advice::problem).chain(unchecked).collect(),
             notes: report.gateways.iter().flat_map(|gateway| gateway.notes()).collect(),
             is_pack: true,
             checkpoint: report.checkpoint_to_keep().cloned(),

@@ -1,7 +1,7 @@
 //! What the auditor brings: keys, checkpoints, a policy and a text to confirm.
 
 use evidence_policy::Policy;
-use evidence_verify::{ConsistencyProof, Digest, Exhibit, SignedCheckpoint, Trust, Verifier};
+use evidence_verify::{Digest, Exhibit, Trust, Verifier};
 use wasm_bindgen::prelude::wasm_bindgen;
 
 /// The options of a check. Each takes a file's name, or none for typed text, and its bytes. A
@@ -43,16 +43,18 @@ impl Inputs {
         Ok(())
     }
 
-    /// Takes a checkpoint that was kept from before, or a consistency proof for one.
+    /// Takes checkpoints that were kept from before and consistency proofs, one after another.
     pub fn checkpoint(&mut self, _name: Option<String>, bytes: &[u8]) -> Result<(), String> {
         let text =
             str::from_utf8(bytes).map_err(|_| unusable("checkpoint", "it is not UTF-8 text"))?;
         let anchors = &mut self.verifier.anchors;
-        match text.parse() {
-            Ok(proof) => anchors.consistency_proofs.push(proof),
-            Err(_) => anchors
-                .checkpoints
-                .push(text.parse().map_err(|error| unusable("checkpoint", error))?),
+        for part in parts(text) {
+            match part.parse() {
+                Ok(proof) => anchors.consistency_proofs.push(proof),
+                Err(_) => anchors
+                    .checkpoints
+                    .push(part.parse().map_err(|error| unusable("checkpoint", error))?),
+            }
         }
         Ok(())
     }
@@ -72,6 +74,24 @@ impl Inputs {
     }
 }
 
+/// Cuts pasted text before each proof, which starts with `old`, and before each checkpoint, whose
+/// second line is its size. There is always one part.
+fn parts(text: &str) -> Vec<String> {
+    let is_size = |line: &&str| line.trim().parse::<u64>().is_ok();
+    let (mut parts, mut part) = (Vec::new(), String::new());
+    let mut lines = text.split_inclusive('\n').peekable();
+    while let Some(line) = lines.next() {
+        if (line.starts_with("old ") || lines.peek().is_some_and(is_size))
+            && !part.trim().is_empty()
+        {
+            parts.push(std::mem::take(&mut part));
+        }
+        part += line;
+    }
+    parts.push(part);
+    parts
+}
+
 fn unusable(what: &str, error: impl std::fmt::Display) -> String {
     format!("The {what} cannot be used: {}.", evidence_verify::printable(&error.to_string()))
 }
@@ -79,13 +99,9 @@ fn unusable(what: &str, error: impl std::fmt::Display) -> String {
 /// Which of the [`Inputs`] a dropped file is meant as, if it can be read as one.
 #[wasm_bindgen(js_name = fieldOf)]
 pub fn field_of(bytes: &[u8]) -> Option<String> {
-    let text = str::from_utf8(bytes).unwrap_or_default();
     let fields = [
         ("keys", Trust::from_bytes(bytes).is_ok()),
-        (
-            "checkpoint",
-            text.parse::<SignedCheckpoint>().is_ok() || text.parse::<ConsistencyProof>().is_ok(),
-        ),
+        ("checkpoint", Inputs::new().checkpoint(None, bytes).is_ok()),
         ("policy", Policy::from_bytes(bytes).is_ok()),
     ];
     fields.into_iter().find_map(|(field, fits)| fits.then(|| field.to_owned()))

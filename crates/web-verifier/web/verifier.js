@@ -177,7 +177,9 @@ async function placeOf(file, fellOn) {
   if (fellOn === "prompt") return fellOn;
   if (/\.zip$/i.test(file.name) || file.size > MOST_TEXT_BYTES) return undefined;
   await loaded;
-  return (await bytesOf(file).then(fieldOf, () => undefined)) ?? fellOn;
+  // A policy with a mistake must be told as that, and not as a broken zip.
+  const byName = /\.json5$/i.test(file.name) ? "policy" : undefined;
+  return (await bytesOf(file).then(fieldOf, () => undefined)) ?? fellOn ?? byName;
 }
 
 /** @type {(files: File[], fellOn: string | undefined) => Promise<void>} */
