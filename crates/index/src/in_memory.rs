@@ -10,6 +10,7 @@ use crate::answer::{answer, name_of, url_in};
 use crate::conditions::conditions;
 use crate::entry::Gap;
 use crate::query::{Span, View};
+use crate::unknown_values::{explain, whole_parent};
 use crate::{Entry, EntryReader, Filter, IndexError, Listing, TextMatches, TextPattern, tables};
 
 thread_local! {
@@ -45,6 +46,20 @@ pub fn list_entries<E: From<IndexError> + Send>(
     Ok(answered?.0)
 }
 
+/// What `list` makes of a filter's values among these jobs: the parent's whole id, and a note on
+/// each value that no job has. A status that is not known either is an error.
+pub fn interpret(
+    entries: impl IntoIterator<Item = Entry>,
+    filter: &Filter,
+    now: Timestamp,
+) -> Result<(Option<String>, Vec<String>), IndexError> {
+    let (index, mut notes) = (index_of(entries)?, Vec::new());
+    let view = View::new(&index, filter.within.as_ref())?;
+    let parent = whole_parent(&view, filter, &mut notes)?;
+    notes.extend(explain(&view, filter, &conditions(&index, filter, now)?, now)?);
+    Ok((parent, notes))
+}
+
 /// Whether a job passes a filter.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Match {
@@ -57,7 +72,7 @@ pub enum Match {
 }
 
 /// Holds one job against a filter, while a verifier reads it. The limit and the cursor play no part,
-/// and a parent must be a whole id.
+/// and a parent must be a [whole id](interpret).
 #[derive(Debug)]
 pub struct Matcher<'a> {
     filter: &'a Filter,
@@ -77,10 +92,11 @@ impl<'a> Matcher<'a> {
         self.filter.text.iter().for_each(|text| self.matches.observe(text, event));
     }
 
-    /// The answer, once the verdict on those events is in. Ages count back from `now`.
-    pub fn finish(self, verdict: &Verdict, now: Timestamp) -> Result<Match, IndexError> {
-        // No filter looks at a job's own id.
-        let entry = self.reader.finish(JobId::derived(Digest::GENESIS), verdict);
+    /// The answer and the job's entry, once the verdict on those events is in. Ages count back
+    /// from `now`.
+    pub fn finish(self, verdict: &Verdict, now: Timestamp) -> Result<(Match, Entry), IndexError> {
+        let id = verdict.manifest().map(|manifest| manifest.job_id.clone());
+        let entry = self.reader.finish(id.unwrap_or(JobId::derived(Digest::GENESIS)), verdict);
         let is_whole = entry.listed.unstored_texts == 0
             && entry.listed.clipped_steps == 0
             && entry.listed.masked_steps == 0
@@ -93,7 +109,7 @@ impl<'a> Matcher<'a> {
         let connection = EMPTY_INDEX.take().map_or_else(|| index_of([]), Ok)?;
         let by_rest = judge(&connection, &entry, self.filter, now)?;
         EMPTY_INDEX.set(Some(connection));
-        Ok(by_text.min(by_rest))
+        Ok((by_text.min(by_rest), entry))
     }
 }
 

@@ -45,7 +45,7 @@ pub use cursor::{Cursor, InvalidCursor};
 pub use database::{IndexError, children, discard, erase, list, update};
 pub use entry::{Entry, EntryReader};
 pub use filter::{Filter, FilterError};
-pub use in_memory::{Match, Matcher, list_entries};
+pub use in_memory::{Match, Matcher, interpret, list_entries};
 pub use listing::{ListedCost, ListedJob, Listing, NotSearched};
 pub use moment::{InvalidMoment, Moment};
 pub use paths::FilePattern;

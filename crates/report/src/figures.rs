@@ -67,6 +67,8 @@ impl Default for Cost {
 pub struct JobRow {
     /// Its id, agent, user, session, status, start and end, as [`LABELS`](Self::LABELS) names them.
     pub texts: [Option<Text>; 7],
+    /// The job that started it.
+    pub parent: Option<Text>,
     /// When it started: by its source's word if that gave times, else by the recorder's clock.
     pub began: Option<Timestamp>,
     /// How long it took.
@@ -105,6 +107,7 @@ impl JobRow {
         let mut row = Self {
             texts: [job_id, agent, user, session_key, status, started_at, ended_at]
                 .map(Clone::clone),
+            parent: summary.parent_job_id.clone(),
             began: summary.first_reported_at.or_else(|| started_at.as_ref()?.parse().ok()),
             duration_ms: summary.duration_ms,
             figures: Figures::default(),

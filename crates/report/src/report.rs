@@ -67,12 +67,7 @@ impl Report {
             jobs.truncate(limit);
         }
         jobs.reverse();
-        if let loose @ 1.. = survey.loose_bundles() {
-            notes.push(format!(
-                "no audit log covers {}, so a missing job would not show",
-                count(loose as u64, "bundle")
-            ));
-        }
+        notes.extend(survey.record.caveat());
         notes.extend(survey.record.has_unchecked_origin.then(|| Origin::NotChecked.to_string()));
 
         let (mut total, mut agents, mut days) =

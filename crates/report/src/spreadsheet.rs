@@ -4,10 +4,14 @@ use evidence_verify::printable;
 
 use crate::{JobRow, Report};
 
-/// What makes a cell a formula, also in the full-width forms that some spreadsheets accept.
-const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠'];
+/// What makes a cell a formula, also in the full-width forms that some spreadsheets accept, or an
+/// error such as `#N/A`. An apostrophe would be dropped.
+const SPECIAL_STARTS: [char; 10] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '#', '\''];
+/// The words that a number, a time or a date may have. A month may be cut to three letters.
+const NUMERIC_WORDS: &str = "e am pm january february march april may june july august september \
+                             october november december";
 
-const FIGURES: [&str; 18] = [
+const FIGURES: [&str; 19] = [
     "durationMs",
     "toolCalls",
     "toolErrors",
@@ -26,6 +30,7 @@ const FIGURES: [&str; 18] = [
     "countsIncomplete",
     "usageIncomplete",
     "mayHaveChangedMore",
+    "day",
 ];
 
 impl Report {
@@ -62,23 +67,29 @@ fn cells(job: &JobRow) -> Vec<String> {
         .into_iter()
         .chain([as_text(&others)])
         .chain(flags.map(|it| it.to_string()));
-    texts.chain(counts).chain(rest).collect()
+    let day = job.began.map(|began| began.day().to_string()).unwrap_or_default();
+    texts.chain(counts).chain(rest).chain([day]).collect()
 }
 
 /// Puts an apostrophe before what a spreadsheet would take for a formula, a number or a date. In
 /// many countries it starts a new cell at each semicolon too.
 fn as_text(recorded: &str) -> String {
     let text = printable(recorded);
-    let is_value = |piece: &str| {
-        let is_numeric = |next: char| next.is_ascii_digit() || " .,:/-+%eE$€£()".contains(next);
-        let starts_formula = piece
-            .trim_start_matches(|next: char| next.is_whitespace() || next == '"')
-            .starts_with(FORMULA_STARTS);
-        starts_formula
-            || (piece.contains(|next: char| next.is_ascii_digit()) && piece.chars().all(is_numeric))
-            || ["true", "false"].iter().any(|word| piece.trim().eq_ignore_ascii_case(word))
-    };
     let pieces =
         text.split(';').map(|piece| format!("{}{piece}", if is_value(piece) { "'" } else { "" }));
     Vec::from_iter(pieces).join(";")
+}
+
+fn is_value(cell: &str) -> bool {
+    let cell = cell.trim_start_matches(|next: char| next.is_whitespace() || next == '"');
+    let cell = cell.trim_end().to_ascii_lowercase();
+    let mut words =
+        cell.split(|next: char| next.is_ascii_digit() || " .,:/-+%$€£()".contains(next));
+    let is_numeric = |word: &str| {
+        let fits = |known: &str| known == word || (word.len() > 2 && known.starts_with(word));
+        word.is_empty() || NUMERIC_WORDS.split(' ').any(fits)
+    };
+    cell.starts_with(SPECIAL_STARTS)
+        || (cell.contains(|next: char| next.is_ascii_digit()) && words.all(is_numeric))
+        || ["true", "false"].contains(&cell.as_str())
 }

@@ -21,9 +21,10 @@ pub struct Survey {
     pub(crate) uncounted: Vec<Uncounted>,
     pub(crate) checked: Vec<Checked>,
     pub(crate) record: Record,
-    bundles: usize,
-    /// How many of those were held against an audit log.
-    audited_bundles: usize,
+    /// The ids of the verified bundles since the last fleet check.
+    recent: Vec<String>,
+    /// The jobs that sound packs hold, each by its audit log's origin and its id.
+    packed: HashSet<(String, String)>,
 }
 
 #[derive(Debug, Clone)]
@@ -49,6 +50,9 @@ pub struct Uncounted {
     /// What the audit log says of the job, unless it failed.
     #[serde(skip)]
     pub noted: Option<NamedJob>,
+    /// The origin of that log, if a sound pack has it.
+    #[serde(skip)]
+    origin: Option<String>,
 }
 
 /// The verdict on a pack, an archive, a folder or a store as a whole.
@@ -64,7 +68,7 @@ pub struct Checked {
 impl Uncounted {
     pub(crate) fn new(name: impl ToString, reason: impl ToString) -> Self {
         let (name, reason) = (name.to_string(), reason.to_string());
-        Self { name, reason, noted: None }
+        Self { name, reason, noted: None, origin: None }
     }
 
     fn noted(job: &NamedJob) -> Self {
@@ -88,19 +92,21 @@ impl Survey {
         &mut self,
         CheckedBundle { url, verdict, summary: reading }: CheckedBundle<Reading>,
     ) {
-        self.bundles += 1;
+        self.record.loose_bundles += 1;
         let Some(manifest) = verdict.verified().map(|verified| verified.manifest()) else {
             return self.fail(url, format!("it failed verification: {}", verdict.reason()));
         };
         self.record.has_unchecked_origin |= verdict.origin() != Origin::Trusted;
         self.linked.extend(reading.linked.iter().map(|(_, root)| root));
+        self.recent.push(manifest.job_id.to_string());
         let job = Job {
             id: manifest.job_id.to_string(),
             root: manifest.events.root,
             choice: reading.choice,
             is_part: verdict.facts().first_job_id.is_some(),
             row: reading.summary.as_ref().map(JobRow::of),
-            judgement: reading.judgement,
+            // A worker's small allocations, if kept, pin the heap between its buffers for each zip.
+            judgement: reading.judgement.clone(),
         };
         match *self.places.entry(job.root).or_insert(self.jobs.len()) {
             new if new == self.jobs.len() => self.jobs.push(job),
@@ -113,7 +119,7 @@ impl Survey {
     /// Adds what a fleet check found beyond its bundles, which must have been added.
     pub fn add_fleet(&mut self, name: &str, report: &FleetReport) {
         self.conclude(name, report.ok, report.to_string());
-        self.audited_bundles += report.bundles - report.loose_bundles;
+        self.note_audited(report.bundles - report.loose_bundles);
         let named: HashSet<_> = self.uncounted.iter().map(|it| it.name.clone()).collect();
         for problem in &report.problems {
             match &problem.job_id {
@@ -126,7 +132,34 @@ impl Survey {
         let is_of_log =
             |problem: &Problem| matches!(problem.fault, Fault::Audit | Fault::Checkpoint);
         let is_log_sound = !report.problems.iter().any(is_of_log);
+        let known = self.uncounted.len();
         report.gateways.iter().for_each(|gateway| self.add_gateway(gateway, is_log_sound));
+
+        let own = std::mem::take(&mut self.recent).into_iter().rev().take(report.bundles);
+        if let Some(origin) = report.checkpoint_to_keep().map(|it| it.origin.to_string()) {
+            self.packed.extend(own.map(|id| (origin.clone(), id)));
+            self.uncounted[known..].iter_mut().for_each(|job| job.origin = Some(origin.clone()));
+        }
+        self.merge_noted();
+    }
+
+    /// Names a removed job once however many targets do, and forgets that a job had not ended in
+    /// one pack if another of the same log holds it.
+    fn merge_noted(&mut self) {
+        let mut removed = HashSet::new();
+        self.uncounted.retain(|Uncounted { name, noted, origin, .. }| match noted {
+            Some(job) if job.standing == Standing::Unfinished => {
+                origin.clone().is_none_or(|log| !self.packed.contains(&(log, name.clone())))
+            }
+            Some(NamedJob { removed_at: Some(at), of_another_period, .. }) => {
+                removed.insert((name.clone(), *at, *of_another_period))
+            }
+            _ => true,
+        });
+    }
+
+    fn note_audited(&mut self, bundles: usize) {
+        self.record.loose_bundles = self.record.loose_bundles.saturating_sub(bundles as u64);
     }
 
     fn add_gateway(&mut self, gateway: &GatewayReport, is_log_sound: bool) {
@@ -159,8 +192,8 @@ impl Survey {
     ) {
         match (bundle, alarm) {
             (Some(bundle), _) if bundle.verdict.passed() || !bundle.verdict.is_sound() => {
-                self.audited_bundles += 1;
                 self.add_bundle(CheckedBundle { url: noted.job_id.to_string(), ..bundle });
+                self.note_audited(1);
             }
             (Some(running), _) if running.summary.choice == Choice::No => {}
             (_, Some(alarm)) => self.fail(&noted.job_id, alarm),
@@ -202,8 +235,14 @@ impl Survey {
         !self.record.has_failure
     }
 
-    pub(crate) fn loose_bundles(&self) -> usize {
-        self.bundles.saturating_sub(self.audited_bundles)
+    /// Keeps for a report only the jobs that this job started.
+    pub fn choose_children(&mut self, parent: &str) {
+        for job in &mut self.jobs {
+            if job.is_part || job.row.as_ref().and_then(|row| row.parent.as_deref()) != Some(parent)
+            {
+                job.choice = Choice::No;
+            }
+        }
     }
 
     /// The verified jobs, but for the linked ones that their run's first job has covered.
@@ -220,7 +259,7 @@ impl Survey {
                 None => compliance.add_unread(&job.id, "it was not read with the policy"),
             }
         }
-        for Uncounted { name, reason, noted } in &self.uncounted {
+        for Uncounted { name, reason, noted, .. } in &self.uncounted {
             let noted = noted.as_ref().map(|job| (job, job.standing));
             match noted {
                 Some((job, Standing::Pruned | Standing::Erased)) => {

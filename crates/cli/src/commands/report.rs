@@ -1,11 +1,11 @@
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::mpsc;
 
 use anyhow::{Context as _, Result};
-use evidence_index::{Filter, Match, Matcher};
+use evidence_index::{Entry, Filter, Match, Matcher, interpret};
 use evidence_report::{Choice, Figures, Reading, Report};
 use evidence_verify::format::audit::NamedJob;
-use evidence_verify::{Source, Timestamp, Verifier, printable};
+use evidence_verify::{Event, Source, Timestamp, Verifier, printable};
 
 use super::filters::{Filters, listing_error};
 use super::verdicts::{Conclusion, indented};
@@ -55,28 +55,9 @@ impl Args {
                 "--out writes a web page; for a spreadsheet, use --csv > FILE",
             ));
         }
-        let (filter, filters) = (self.filters.parse()?, self.filters.in_words());
-        let (verifier, now, trouble) =
-            (self.options.verifier()?, Timestamp::now(), OnceLock::new());
-        let read = |verifier: &Verifier, source: Source<'_>| {
-            let mut matcher = filters.is_some().then(|| Matcher::new(&filter));
-            let observe = |event: &evidence_verify::Event<'_>| {
-                matcher.iter_mut().for_each(|it| it.observe(event))
-            };
-            let (verdict, mut reading) = Reading::of(verifier, source, None, observe);
-            match matcher.map(|matcher| matcher.finish(&verdict, now)) {
-                None | Some(Ok(Match::Yes)) => {}
-                Some(Ok(Match::Maybe)) => reading.choice = Choice::Maybe,
-                Some(Ok(Match::No)) => reading.choice = Choice::No,
-                Some(Err(error)) => _ = trouble.set(error),
-            }
-            (verdict, reading)
-        };
-        let mut survey = walk(context, &verifier, &self.targets, &read, &mut |_| Ok(()))?;
-        trouble.into_inner().map_or(Ok(()), |error| Err(listing_error(error)))?;
-        survey.retain_noted(|job| may_pass(job, &filter, now));
-        let mut report = Report::of(survey, filter.limit.map(|limit| limit as usize), now);
-        report.filters = filters;
+        let filter = self.filters.parse()?;
+        let verifier = self.options.verifier()?;
+        let report = report(context, &verifier, &self.targets, &filter, self.filters.in_words())?;
 
         if let Some(out) = &self.out {
             write_page(out, &report.page())
@@ -91,6 +72,54 @@ impl Args {
         }
         Ok(Outcome::success_if(report.passed))
     }
+}
+
+/// `in_words` is `None` if no filter was given.
+fn report(
+    context: &Context,
+    verifier: &Verifier,
+    targets: &[PathBuf],
+    filter: &Filter,
+    in_words: Option<String>,
+) -> Result<Report> {
+    // Which job the start of an id means is known only once all have been read.
+    let but_parent = Filter { parent: None, ..filter.clone() };
+    let (now, (found, entries)) = (Timestamp::now(), mpsc::channel());
+    let read = |verifier: &Verifier, source: Source<'_>| {
+        let mut matcher = in_words.is_some().then(|| Matcher::new(&but_parent));
+        let observe = |event: &Event<'_>| matcher.iter_mut().for_each(|it| it.observe(event));
+        let (verdict, mut reading) = Reading::of(verifier, source, None, observe);
+        if let Some(matcher) = matcher {
+            _ = found.send(matcher.finish(&verdict, now).map(|(answer, entry)| {
+                reading.choice = match answer {
+                    Match::Yes => Choice::Yes,
+                    Match::Maybe => Choice::Maybe,
+                    Match::No => Choice::No,
+                };
+                entry
+            }));
+        }
+        (verdict, reading)
+    };
+    let (mut all, mut notes) = (Vec::new(), Vec::new());
+    // Copies are kept, for the reason that a survey copies a judgement.
+    let mut keep = || all.extend(entries.try_iter().map(|entry| entry.map(|it| Entry::clone(&it))));
+    let mut survey = walk(context, verifier, targets, &read, &mut |_| {
+        keep();
+        Ok(())
+    })?;
+    keep();
+    if in_words.is_some() {
+        let all: Result<Vec<_>, _> = all.into_iter().collect();
+        let parent;
+        (parent, notes) = all.and_then(|all| interpret(all, filter, now)).map_err(listing_error)?;
+        parent.inspect(|parent| survey.choose_children(parent));
+    }
+    survey.retain_noted(|job| may_pass(job, filter, now));
+    let mut report = Report::of(survey, filter.limit.map(|limit| limit as usize), now);
+    report.notes.extend(notes.iter().map(|note| printable(note).into_owned()));
+    report.filters = in_words;
+    Ok(report)
 }
 
 /// Whether a job without a log may be among those that were asked for.

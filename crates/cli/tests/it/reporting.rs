@@ -155,9 +155,39 @@ fn a_report_takes_the_filters_of_list() {
         assert_eq!(Vec::from_iter(ids).join(" "), expected, "{filters}");
     }
     evidence(&sandbox, "report --csv --json").exits(2);
+    assert!(evidence(&sandbox, "report --status sucess").exits(2).stderr.contains("“succeeded”"));
+    assert!(evidence(&sandbox, "report zips --agent opps").exits(0).stdout.contains("mean “ops”"));
     insta::with_settings!({filters => vec![(r"\d{4}-\d\d-\d\d( to \S+)?", "DAY")]}, {
         insta::assert_snapshot!(evidence(&sandbox, "report zips").exits(0).stdout);
     });
+}
+
+#[test]
+fn a_report_takes_the_start_of_a_parents_id() {
+    let sandbox = Sandbox::new();
+    let child = job("child", "ops", "failed", 0, None);
+    let child = child.replacen('{', r#"{"parentJobId":"planner","#, 1);
+    for script in [job("planner", "ops", "succeeded", 0, None), child] {
+        sandbox.run_with_input(&["evidence", "record"], script).exits(0);
+    }
+    let report = evidence(&sandbox, "report --parent plan --json").exits(0).json();
+    assert_eq!([&report["total"]["jobs"], &report["total"]["failed"]], [1, 1]);
+}
+
+#[test]
+fn packs_that_are_checked_together_name_each_job_once() {
+    let sandbox = month("");
+    evidence(&sandbox, "erase c --reason asked").exits(0);
+    let late = json!({"type": "job.start", "jobId": "late", "agent": "ops"});
+    sandbox.run_with_input(&["evidence", "record"], format!("{late}\n"));
+    let ended = evidence(&sandbox, "show late --json").json()["summary"]["endedAt"].take();
+    let until = ended.as_str().unwrap();
+    evidence(&sandbox, &format!("export --since 1d --until {until} --out first.zip")).exits(0);
+    evidence(&sandbox, "export --since 1d --out both.zip").exits(0);
+    let report = evidence(&sandbox, "report first.zip both.zip --json").exits(0).json();
+    let names = report["notCounted"].as_array().unwrap().iter().map(|job| &job["name"]);
+    assert_eq!(Vec::from_iter(names), ["c"], "{report}");
+    assert_eq!(report["total"]["jobs"], 3);
 }
 
 #[test]
@@ -169,6 +199,9 @@ fn recorded_text_stays_text_in_a_spreadsheet_and_on_the_page() {
         ("\t+1", r"\t+1"),
         ("a;-2+b", "a;'-2+b"),
         ("007", "'007"),
+        ("Jan 2", "'Jan 2"),
+        ("#N/A", "'#N/A"),
+        ("'a", "''a"),
         ("a,\"b\"\n=c", r#""a,""b""\n=c""#),
         ("<img src=x>", "<img src=x>"),
     ];
@@ -189,7 +222,7 @@ fn recorded_text_stays_text_in_a_spreadsheet_and_on_the_page() {
     assert!(
         page.contains("&lt;img src=x&gt;")
             && !page.contains("<img")
-            && page.contains(": 7 failed</title>")
+            && page.contains(": 10 failed</title>")
     );
     evidence(&sandbox, "report --out home/evidence/j0/manifest.json").exits(1);
 }

@@ -285,7 +285,7 @@ fn a_matcher_agrees_with_the_index() {
                 let (mut matcher, job) = (Matcher::new(&filter), home.store.find_job(id).unwrap());
                 let verdict = Verifier::default()
                     .verify_with(Source::Path(&job.folder()), |event| matcher.observe(event));
-                matcher.finish(&verdict, home.store.now()).unwrap() == wanted
+                matcher.finish(&verdict, home.store.now()).unwrap().0 == wanted
             };
             Vec::from_iter(["reads", "denied", "gap", "masked"].into_iter().filter(is_wanted))
                 .join(" ")
