@@ -194,17 +194,21 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
             || !(is_code || is_date || is_address || is_name) && (is_generated || is_chosen))
 }
 
-/// Whether digits follow an ordinary word, as in `Correct7Horse`. In a name they follow an
-/// abbreviation or a term, as in `Utf16Reader`.
+/// Whether digits follow an ordinary word, as in `Correct7Horse`, or stand for letters, as in
+/// `s3cretGarden`. In a name they follow an abbreviation or a term, as in `Utf16Reader`.
 pub(crate) fn has_chosen_digits(value: &[u8]) -> bool {
     let is_ordinary = |word: &[u8]| {
         matches!(word, [_, _, _, .., b'a'..=b'z']) && !ALGORITHMS.has(word) && !NUMBERED.has(word)
     };
+    let spells_with_digits = !(ALGORITHMS.has_word_of(value) || NUMBERED.has_word_of(value))
+        && value.array_windows().any(|[_, digit, rest @ ..]: &[u8; 5]| {
+            b"013457".contains(digit) && rest.iter().all(u8::is_ascii_lowercase)
+        });
     let mut numbered = value.split(u8::is_ascii_digit).rev().skip(1);
     // A bundler numbers its variables too, as in `refreshToken2`.
     value.iter().all(u8::is_ascii_alphanumeric)
         && !names::is_drawn(value)
-        && numbered.any(|part| is_ordinary(last_word(part)))
+        && (numbered.any(|part| is_ordinary(last_word(part))) || spells_with_digits)
 }
 
 /// A name that ends in a word for a secret, as `OAuth2Token` does.

@@ -91,6 +91,8 @@ fn a_password_made_of_words_is_remembered() {
         ("DB_PASSWORD=", "Correct7Horse"),
         ("password: ", "Correct7Horse"),
         ("password: ", "BlueMonkey7"),
+        ("password: ", "Pa55wordHorse"),
+        ("The password is ", "s3cretGarden"),
         ("export SMTP_PASS='", "Summer-Breeze7"),
         ("password = \"", "Sunshine2024"),
     ] {
