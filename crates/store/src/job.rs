@@ -139,9 +139,9 @@ impl StoredJob {
     /// Whether a job has had this id, even if that job is gone.
     pub fn was_ever_used(&self) -> bool {
         // A start makes its folder before the job has begun, and may have been killed there.
-        let is_starting = self.mark(Mark::Open).metadata().is_ok_and(|mark| mark.len() == 0);
+        let is_starting = || self.mark(Mark::Open).metadata().is_ok_and(|mark| mark.len() == 0);
         let has_folder = self.folder().symlink_metadata().is_ok();
-        (has_folder && !is_starting) || self.exists() || self.mark(Mark::Ended).exists()
+        (has_folder && (!is_starting() || self.exists())) || self.mark(Mark::Ended).exists()
     }
 
     /// Whether it has a manifest.

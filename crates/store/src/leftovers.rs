@@ -100,7 +100,8 @@ impl StoredJob {
     pub(crate) fn clear_failed_start(&self) -> Result<(), StoreError> {
         let path = self.mark(Mark::Open);
         // A mark with a note is that of a job which did begin, so its id stays used.
-        if !self.exists()
+        if path.exists()
+            && !self.exists()
             && let Some(mark) = locks::abandoned(&path)?
             && mark.metadata().at(&path)?.len() == 0
             && !self.exists()

@@ -1,6 +1,7 @@
 //! The lock by which writers of every implementation exclude each other.
 
 use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant, SystemTime};
 
@@ -15,11 +16,9 @@ pub(super) struct WriterLock<'a> {
     path: PathBuf,
     /// A gateway may have our process id, in another container or in this very process.
     was_taken: bool,
+    /// What `.lock` holds while it is ours.
+    pid: String,
     _turn: File,
-}
-
-fn our_pid() -> String {
-    format!("{}\n", std::process::id())
 }
 
 impl AuditLog {
@@ -34,7 +33,8 @@ impl AuditLog {
         let (disk, began) = (self.store.disk(), Instant::now());
         let turn = disk.lock_within(&self.turn_path(), patience)?;
         let path = self.folder.join(".lock");
-        let mut lock = WriterLock { disk, path, was_taken: false, _turn: turn };
+        let pid = format!("{}\n", std::process::id());
+        let mut lock = WriterLock { disk, path, was_taken: false, pid, _turn: turn };
         lock.take(patience.saturating_sub(began.elapsed()))?;
         Ok(lock)
     }
@@ -47,7 +47,7 @@ impl WriterLock<'_> {
         let draft = path.with_file_name(".lock.tmp");
         loop {
             // Moved into place whole: an empty lock left by a crash would stall everyone.
-            let drafted = self.disk.create(&draft, our_pid().as_bytes())?.metadata();
+            let drafted = self.disk.create(&draft, self.pid.as_bytes())?.metadata();
             // By the file system's clock, which dated the lock too.
             let now = drafted.and_then(|file| file.modified()).at(&draft)?;
             self.was_taken = self.disk.rename_new(&draft, path)?;
@@ -66,7 +66,10 @@ impl WriterLock<'_> {
 
     /// False if this process stood still for so long that a gateway has broken the lock.
     pub(super) fn is_held(&self) -> bool {
-        self.was_taken && fs::read_to_string(&self.path).is_ok_and(|pid| pid == our_pid())
+        // This is asked three times for each entry, and one short read is the quickest way.
+        let mut text = [0; 16];
+        let read = File::open(&self.path).and_then(|mut file| file.read(&mut text));
+        self.was_taken && read.is_ok_and(|length| text[..length] == *self.pid.as_bytes())
     }
 }
 
