@@ -168,7 +168,7 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
             .try_for_each(|verb| kurahi(&home, &format!("evidence {verb} {id}")))
     };
     figure("`hold`, then `release`", format!("{:.1?}", median(11, hold_and_release)?));
-    for arguments in ["list", "seal", "prune", "verify --all"] {
+    for arguments in ["list", "seal", "prune --days 9999", "verify --all"] {
         figure(
             &format!("`{arguments}`"),
             format!("{:.1?}", time(1, &format!("evidence {arguments}"))?),
