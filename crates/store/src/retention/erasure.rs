@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use evidence_bundle_format::JobId;
-use evidence_bundle_format::audit::{AuditedJobs, Found, JobAction, JobEntry, Standing};
+use evidence_bundle_format::audit::{
+    AuditedJob, AuditedJobs, Found, JobAction, JobEntry, Standing,
+};
 use serde::Serialize;
 
 use super::OtherCopy;
@@ -100,15 +102,8 @@ impl Store {
         }
         let mut audited = AuditedJobs::new();
         self.audit().read_jobs(0, &mut audited, |job| jobs.contains_key(job))?;
-        let (mut erased, mut tombstones) = (Vec::new(), Vec::new());
-        let index = self.audit().index_for(jobs.values())?;
-        let remains = jobs.iter().map(|(id, job)| Ok((id.clone(), job.remains(&index)?)));
-        let mut remains = remains.collect::<Result<BTreeMap<_, _>, StoreError>>()?;
-        for (id, job) in &jobs {
-            let Ok(Some(first)) = job.first_job() else { continue };
-            let steps = remains.get(id).map(|own| own.steps.clone()).unwrap_or_default();
-            remains.entry(first.id().clone()).and_modify(|first| first.steps.extend(steps));
-        }
+        let (mut erased, mut tombstones, remains) =
+            (Vec::new(), Vec::new(), self.remains_of(&jobs)?);
         let (exports, mut entries) =
             (disk::entries(&self.exports_folder())?, self.entries_with_contents(&remains)?);
         for (id, job) in &jobs {
@@ -121,23 +116,15 @@ impl Store {
                 exports,
                 other_copies,
             });
-            if noted.judge(Found::Nothing) != Standing::Erased {
-                let own_log = || Some(job.manifest().ok()??.events.into());
-                let entry = job.removal_entry(JobAction::Erased, noted.log.or_else(own_log));
-                // A job that was pruned before has no manifest left to tell.
-                let ended_at =
-                    entry.ended_at.or(noted.removed_as_ended).or(noted.ended.map(|(_, time)| time));
-                let (agent, reason) = (entry.agent.clone().or(noted.agent), Some(reason.clone()));
-                tombstones.push(JobEntry { ended_at, agent, reason, ..entry }.into());
-            }
+            tombstones.extend(job.tombstone(noted, reason).map(Into::into));
         }
         if !dry_run {
             self.audit().append_own(None, tombstones)?;
             jobs.values().zip(remains.values()).try_for_each(|(job, remains)| job.keep(remains))?;
-            // A run's jobs are found from its first, so after a crash that must still be there.
-            let (linked, firsts): (Vec<_>, _) =
-                jobs.values().partition(|job| matches!(job.first_job(), Ok(Some(_))));
-            linked.into_iter().rev().chain(firsts).try_for_each(StoredJob::remove_for_good)?;
+            // A run's jobs are found from its first, link by link, so the last goes first.
+            let mut in_turn = Vec::from_iter(jobs.values());
+            in_turn.sort_by_cached_key(|job| job.with_linked_jobs().len());
+            in_turn.into_iter().try_for_each(StoredJob::remove_for_good)?;
             drop(no_new_holds);
             self.delete_taken_out(OPERATOR_PATIENCE)?;
             erased.iter().flat_map(|job| &job.exports).try_for_each(|path| remove(path))?;
@@ -179,6 +166,18 @@ impl Store {
 }
 
 impl StoredJob {
+    /// Its tombstone, unless it has one.
+    fn tombstone(&self, noted: AuditedJob, reason: &str) -> Option<JobEntry> {
+        (noted.judge(Found::Nothing) != Standing::Erased).then_some(())?;
+        let own_log = || Some(self.manifest().ok()??.events.into());
+        let entry = self.removal_entry(JobAction::Erased, noted.log.or_else(own_log));
+        // A job that was pruned before has no manifest left to tell.
+        let ended_at =
+            entry.ended_at.or(noted.removed_as_ended).or(noted.ended.map(|(_, time)| time));
+        let (agent, reason) = (entry.agent.clone().or(noted.agent), Some(reason.to_owned()));
+        Some(JobEntry { ended_at, agent, reason, ..entry })
+    }
+
     fn refusal(&self, options: &Erase) -> Option<EraseRefusal> {
         let (id, exists) = (self.id().clone(), self.exists());
         if self.is_kept() {

@@ -4,21 +4,39 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::ops::ControlFlow::Continue;
 
-use evidence_bundle_format::{Body, Event};
+use evidence_bundle_format::{Body, Event, JobId};
 use evidence_canonical_json::Parser;
 use evidence_hash_chain::Digest;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::peek_seq;
 use crate::job::Mark;
-use crate::{AuditIndex, LineFile, StoreError, StoredJob};
+use crate::{AuditIndex, LineFile, Store, StoreError, StoredJob};
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Remains {
     /// The digest of each `stepId`, so that a step which is sent again does not bring the job back.
-    pub(super) steps: BTreeSet<Digest>,
+    steps: BTreeSet<Digest>,
     /// The `seq` of each audit entry that an export would have held, to name them again later.
     pub(super) entries: BTreeSet<u64>,
+}
+
+impl Store {
+    /// What to keep of each of these jobs. A run's first job also keeps the steps of its linked jobs.
+    pub(super) fn remains_of(
+        &self,
+        jobs: &BTreeMap<JobId, StoredJob>,
+    ) -> Result<BTreeMap<JobId, Remains>, StoreError> {
+        let index = self.audit().index_for(jobs.values())?;
+        let remains = jobs.iter().map(|(id, job)| Ok((id.clone(), job.remains(&index)?)));
+        let mut remains = remains.collect::<Result<BTreeMap<_, _>, StoreError>>()?;
+        for (id, job) in jobs {
+            let Ok(Some(first)) = job.first_job() else { continue };
+            let steps = remains.get(id).map(|own| own.steps.clone()).unwrap_or_default();
+            remains.entry(first.id().clone()).and_modify(|first| first.steps.extend(steps));
+        }
+        Ok(remains)
+    }
 }
 
 impl StoredJob {
@@ -37,7 +55,7 @@ impl StoredJob {
     }
 
     /// What there is to keep, or what was kept if its log has gone.
-    pub(super) fn remains(&self, index: &AuditIndex) -> Result<Remains, StoreError> {
+    fn remains(&self, index: &AuditIndex) -> Result<Remains, StoreError> {
         let mut remains = self.kept_remains();
         if !self.log_path().exists() {
             return Ok(remains);
