@@ -19,6 +19,9 @@ pub struct Timestamp(i64);
 pub struct InvalidTimestamp;
 
 impl Timestamp {
+    /// The length of a UTC day, in milliseconds.
+    pub const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
+
     /// The last moment of the year 9999, beyond which the format cannot write.
     const MAX_MILLIS: i64 = 253_402_300_799_999;
 

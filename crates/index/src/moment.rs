@@ -32,7 +32,7 @@ impl FromStr for Moment {
 }
 
 impl Moment {
-    const LAST_MILLI_OF_DAY: i64 = 24 * 60 * 60 * 1000 - 1;
+    const LAST_MILLI_OF_DAY: i64 = Timestamp::DAY_MILLIS - 1;
 
     /// Its first instant. An age counts back from `now`.
     pub fn first(self, now: Timestamp) -> Timestamp {

@@ -10,8 +10,6 @@ use crate::judgement::Counts;
 use crate::policy::KEPT_DAYS;
 use crate::{Finding, Judgement, Policy};
 
-const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
-
 /// The outcome of a policy. It serializes as `{ok, jobs, breaches, undecided, findings,
 /// rules, notes}`, with `{name, matched, denied, unobserved, masked}` for each of the `rules`.
 #[derive(Debug, Clone)]
@@ -98,7 +96,7 @@ impl<'a> Compliance<'a> {
         let Removal { how, ended_at, removed_at, needs_judging } = removal;
         let kept = ended_at
             .zip(removed_at)
-            .map(|(end, gone)| (gone.millis() - end.millis()).max(0) / DAY_MILLIS);
+            .map(|(end, gone)| (gone.millis() - end.millis()).max(0) / Timestamp::DAY_MILLIS);
         match (self.policy.kept_days, kept) {
             (Some(days), Some(kept)) if kept >= days.into() => {
                 return self.expired += u64::from(needs_judging);

@@ -7,7 +7,6 @@ use evidence_verify::Timestamp;
 use maud::{Markup, html};
 
 use crate::Figures;
-use crate::report::DAY_MILLIS;
 
 const WIDTH: f64 = 900.0;
 const HEIGHT: f64 = 130.0;
@@ -36,7 +35,7 @@ pub(crate) fn by_day(
     else {
         return html! {};
     };
-    let index = |day: &Timestamp| (day.millis() - first.millis()) / DAY_MILLIS;
+    let index = |day: &Timestamp| (day.millis() - first.millis()) / Timestamp::DAY_MILLIS;
     let (span, top) = (index(last) + 1, round_up(height_of(peak)));
     let slot = (WIDTH - MARGINS[0] - MARGINS[1]) / span.max(FEWEST_DAYS) as f64;
     let middle = |index: i64| MARGINS[0] + (index as f64 + 0.5) * slot;
@@ -64,7 +63,7 @@ pub(crate) fn by_day(
                     text.scale x=(MARGINS[0] - 8.0) y=(tenths(y(value) + 4.0)) { (number(value)) }
                 }
                 @for index in dates {
-                    text x=(tenths(middle(index))) y=(TOP + HEIGHT + 17.0) { (first.plus_millis(index * DAY_MILLIS).day()) }
+                    text x=(tenths(middle(index))) y=(TOP + HEIGHT + 17.0) { (first.plus_millis(index * Timestamp::DAY_MILLIS).day()) }
                 }
                 @for (day, figures) in days {
                     @for (class, name, low, high) in stack(figures, series) {

@@ -8,8 +8,6 @@ use serde::ser::SerializeMap;
 
 use crate::{Checked, Choice, Figures, JobRow, Survey, Uncounted};
 
-pub(crate) const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
-
 /// The totals of a survey's verified jobs. It serializes as `{ok, verdict, createdAt, filters, total,
 /// agents, days, checked, notCounted, notes}`, where each of `agents` and `days` is [`Figures`] with
 /// its `agent` or `day`.
@@ -76,7 +74,7 @@ impl Report {
             total.add(&job.figures);
             agents.entry(job.agent().cloned()).or_default().add(&job.figures);
             if let Some(began) = job.began {
-                days.entry(began.plus_millis(-(began.millis() % DAY_MILLIS)))
+                days.entry(began.plus_millis(-(began.millis() % Timestamp::DAY_MILLIS)))
                     .or_default()
                     .add(&job.figures);
             }

@@ -123,7 +123,8 @@ impl Store {
         self.jobs_starting_with("")
     }
 
-    pub(crate) fn jobs_starting_with(&self, prefix: &str) -> Result<Vec<StoredJob>, StoreError> {
+    /// The jobs whose ids start so, in order of id.
+    pub fn jobs_starting_with(&self, prefix: &str) -> Result<Vec<StoredJob>, StoreError> {
         let mut jobs = self.jobs_named_in(&self.jobs_folder())?;
         jobs.retain(|job| job.id().as_str().starts_with(prefix) && job.exists());
         Ok(jobs)

@@ -81,9 +81,8 @@ async fn jobs_starting_with(
         if access.sees_job(&store.job(start.clone())) {
             return Ok(vec![start]);
         }
-        let jobs = store.jobs()?.into_iter();
-        let jobs = jobs
-            .filter(|job| job.id().as_str().starts_with(start.as_str()) && access.sees_job(job));
+        let jobs = store.jobs_starting_with(start.as_str())?.into_iter();
+        let jobs = jobs.filter(|job| access.sees_job(job));
         Ok(jobs.take(2).map(|job| job.id().clone()).collect())
     };
     shared.lanes.search.run(find).await

@@ -11,11 +11,10 @@ use memchr::memmem::Finder;
 use crate::audit::peek_time;
 use crate::{AuditLog, StoreError};
 
-pub(super) const DAY_MILLIS: i64 = 24 * 60 * 60 * 1000;
 /// A time counts once the clock has gone on from it for this long.
-const HELD_AFTER: i64 = DAY_MILLIS;
+const HELD_AFTER: i64 = Timestamp::DAY_MILLIS;
 /// A longer silence is taken for a second jump, which does not bear out the first.
-const LONGEST_SILENCE: i64 = 90 * DAY_MILLIS;
+const LONGEST_SILENCE: i64 = 90 * Timestamp::DAY_MILLIS;
 
 impl AuditLog {
     /// The time of the last entry that is a day old by `now`. A jump of the clock reaches it only

@@ -15,7 +15,6 @@ use evidence_bundle_format::audit::LogId;
 use evidence_bundle_format::{JobId, Manifest, Timestamp};
 use serde::Serialize;
 
-use self::age::DAY_MILLIS;
 pub use self::copies::OtherCopy;
 pub use self::erasure::{Erase, EraseRefusal, ErasedJob};
 use crate::locks::OPERATOR_PATIENCE;
@@ -147,7 +146,7 @@ impl Store {
         patience: Duration,
     ) -> Result<PruneReport, StoreError> {
         let Prune { days, dry_run, .. } = options;
-        let cutoff = time.plus_millis(-i64::from(days) * DAY_MILLIS);
+        let cutoff = time.plus_millis(-i64::from(days) * Timestamp::DAY_MILLIS);
         let mut report = PruneReport {
             days,
             dry_run,
