@@ -65,7 +65,7 @@ pub use manifest::{
 pub use manifest_reader::FieldError;
 pub use path_argument::{PathArgument, is_absolute_path, is_windows_path, placed_path};
 pub use printable::{printable, printable_lines};
-pub use result_text::{ResultText, flags_error, rest_of_result, result_text};
+pub use result_text::{ResultText, carried_text, flags_error, rest_of_result, result_text};
 pub use schema::{Body, EventKind};
 pub use snapshot_file::SnapshotFile;
 pub use snapshot_index::{IndexEntry, IndexedFile};

@@ -30,16 +30,17 @@ impl ResultText<'_> {
 /// A result's text: itself, else its `text`, else the `text` parts of its `content` joined by
 /// newlines, else its compact JSON. No result at all is the empty text.
 pub fn result_text(result: Value<'_>) -> ResultText<'_> {
+    carried_text(result).map_or_else(|| ResultText::Json(result.compact()), ResultText::Text)
+}
+
+/// The [`result_text`], unless that is the result's JSON.
+pub fn carried_text(result: Value<'_>) -> Option<Cow<'_, str>> {
     if result.is_null() {
-        return ResultText::Text("".into());
-    }
-    if let Some(text) = result.as_str().or_else(|| result.field("text").as_str()) {
-        return ResultText::Text(text);
+        return Some("".into());
     }
     let parts = result.field("content").items().filter_map(|part| part.field("text").as_str());
-    parts
-        .reduce(|text, part| text + "\n" + part)
-        .map_or_else(|| ResultText::Json(result.compact()), ResultText::Text)
+    let whole = result.as_str().or_else(|| result.field("text").as_str());
+    whole.or_else(|| parts.reduce(|text, part| text + "\n" + part))
 }
 
 /// The JSON of all that [`result_text`] leaves out of a result, unless that is nothing.

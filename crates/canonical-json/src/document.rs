@@ -4,14 +4,14 @@ use serde::de::Error;
 use serde_json::value::RawValue;
 
 use crate::parse::utf8;
-use crate::tape::Tape;
+use crate::tape::Node;
 use crate::{ParseError, Parser, Text, Value};
 
 /// One parsed JSON text, borrowed or owned. To parse many, a [`Parser`] is cheaper.
 #[derive(Debug, Clone)]
 pub struct Document<'a> {
     text: Cow<'a, str>,
-    tape: Tape,
+    tape: Vec<Node>,
 }
 
 impl<'a> Document<'a> {

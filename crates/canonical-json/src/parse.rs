@@ -1,7 +1,7 @@
 //! From text to tape.
 
 use crate::error::{ParseError, ParseErrorKind};
-use crate::tape::{Escapes, Node, Tag, Tape, children};
+use crate::tape::{Escapes, Node, Tag, keys};
 use crate::{Value, key_order, scan};
 
 /// The default nesting limit. Gateways store up to 8,192 bytes of arguments, which can nest 4,096
@@ -14,9 +14,11 @@ const EXACT_DIGITS: usize = 15;
 /// Parses one text after another, reusing its memory.
 #[derive(Debug, Clone)]
 pub struct Parser {
-    pub(crate) tape: Tape,
+    pub(crate) tape: Vec<Node>,
     /// The arrays and objects that have not ended yet.
     open: Vec<u32>,
+    /// Room for sorting one object's keys.
+    keys: Vec<u32>,
     max_depth: usize,
     max_values: usize,
 }
@@ -30,10 +32,16 @@ impl Default for Parser {
 impl Parser {
     /// A parser that refuses arrays and objects nested deeper than `max_depth`.
     pub fn with_max_depth(max_depth: usize) -> Self {
-        Self { tape: Tape::default(), open: Vec::new(), max_depth, max_values: usize::MAX }
+        Self {
+            tape: Vec::new(),
+            open: Vec::new(),
+            keys: Vec::new(),
+            max_depth,
+            max_values: usize::MAX,
+        }
     }
 
-    /// Also refuses a text with more values and keys than this. Each takes 24 bytes of memory,
+    /// Also refuses a text with more values and keys than this. Each takes 13 bytes of memory,
     /// though it may take only two of the text.
     pub fn with_max_values(self, max_values: usize) -> Self {
         Self { max_values, ..self }
@@ -44,8 +52,7 @@ impl Parser {
         if u32::try_from(text.len()).is_err() {
             return Err(ParseError { kind: ParseErrorKind::TooLarge, offset: 0 });
         }
-        self.tape.nodes.clear();
-        self.tape.sorted_keys.clear();
+        self.tape.clear();
         self.open.clear();
         Pass { parser: self, text, at: 0 }.document()?;
         Ok(Value::root(text, &self.tape))
@@ -82,7 +89,7 @@ impl Pass<'_> {
                 let Some(&parent) = self.parser.open.last() else {
                     return next.map_or(Ok(()), |_| Err(self.expected("the end of the JSON")));
                 };
-                let in_object = self.parser.tape.node(parent).tag == Tag::Object;
+                let in_object = self.parser.tape[parent as usize].tag == Tag::Object;
                 if next == Some(if in_object { b'}' } else { b']' }) {
                     self.close(parent)?;
                     just_opened = false;
@@ -101,7 +108,7 @@ impl Pass<'_> {
 
     /// Reads a scalar or an opening bracket, and says whether it was a bracket.
     fn start_of_value(&mut self) -> Result<bool, ParseError> {
-        if self.parser.tape.nodes.len() >= self.parser.max_values {
+        if self.parser.tape.len() >= self.parser.max_values {
             return Err(self.error(ParseErrorKind::TooManyValues(self.parser.max_values)));
         }
         let first = self.skip_space();
@@ -131,16 +138,16 @@ impl Pass<'_> {
     }
 
     fn push(&mut self, tag: Tag, start: usize) {
-        let nodes = &mut self.parser.tape.nodes;
-        let next = narrow(nodes.len() + 1);
-        nodes.push(Node { tag, start: narrow(start), end: narrow(self.at), next, keys: (0, 0) });
+        let nodes = &mut self.parser.tape;
+        let link = narrow(nodes.len() + 1);
+        nodes.push(Node { tag, start: narrow(start), end: narrow(self.at), link });
     }
 
     fn open(&mut self, tag: Tag) -> Result<Tag, ParseError> {
         if self.parser.open.len() >= self.parser.max_depth {
             return Err(self.error(ParseErrorKind::TooDeep(self.parser.max_depth)));
         }
-        self.parser.open.push(narrow(self.parser.tape.nodes.len()));
+        self.parser.open.push(narrow(self.parser.tape.len()));
         self.at += 1;
         Ok(tag)
     }
@@ -148,30 +155,30 @@ impl Pass<'_> {
     fn close(&mut self, container: u32) -> Result<(), ParseError> {
         self.at += 1;
         self.parser.open.pop();
-        let next = narrow(self.parser.tape.nodes.len());
-        let node = &mut self.parser.tape.nodes[container as usize];
-        (node.end, node.next) = (narrow(self.at), next);
+        let next = narrow(self.parser.tape.len());
+        let node = &mut self.parser.tape[container as usize];
+        (node.end, node.link) = (narrow(self.at), next);
         if node.tag == Tag::Object { self.sort_keys(container) } else { Ok(()) }
     }
 
     /// Sorting now serves the writer, and brings duplicates together.
     fn sort_keys(&mut self, object: u32) -> Result<(), ParseError> {
-        let Tape { nodes, sorted_keys } = &mut self.parser.tape;
-        let first = sorted_keys.len();
-        sorted_keys.extend(children(nodes, object).step_by(2));
-        nodes[object as usize].keys = (narrow(first), narrow(sorted_keys.len()));
-
-        let name = |key: u32| nodes[key as usize].contents(self.text);
+        let Parser { tape, keys: sorted, .. } = &mut *self.parser;
+        sorted.clear();
+        sorted.extend(keys(tape, object));
+        let name = |key: u32| tape[key as usize].contents(self.text);
         let compare = |&a: &u32, &b: &u32| key_order::compare(name(a), name(b));
-        let keys = &mut sorted_keys[first..];
-        keys.sort_unstable_by(compare);
-        match keys.array_windows().find(|[a, b]| compare(a, b).is_eq()) {
-            Some([a, b]) => Err(ParseError {
-                kind: ParseErrorKind::DuplicateKey,
-                offset: nodes[*a.max(b) as usize].start as usize,
-            }),
-            None => Ok(()),
+        sorted.sort_unstable_by(compare);
+        if let Some([a, b]) = sorted.array_windows().find(|[a, b]| compare(a, b).is_eq()) {
+            let offset = tape[*a.max(b) as usize].start as usize;
+            return Err(ParseError { kind: ParseErrorKind::DuplicateKey, offset });
         }
+        let mut written = object as usize + 1;
+        for key in sorted {
+            tape[written].link = *key;
+            written = tape[written + 1].link as usize;
+        }
+        Ok(())
     }
 
     fn string(&mut self) -> Result<Tag, ParseError> {

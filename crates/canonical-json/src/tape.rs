@@ -25,15 +25,17 @@ pub(crate) enum Escapes {
 }
 
 /// An array's items follow it. An object's keys and values follow it, alternating.
+///
+/// It is packed, because the nodes of a large text take more memory than the text does.
 #[derive(Debug, Clone, Copy)]
+#[repr(C, packed)]
 pub(crate) struct Node {
     pub(crate) tag: Tag,
     pub(crate) start: u32,
     pub(crate) end: u32,
-    /// The first node after this one and everything in it.
-    pub(crate) next: u32,
-    /// For an object, its part of [`Tape::sorted_keys`].
-    pub(crate) keys: (u32, u32),
+    /// For a value, the first node after it and everything in it. A key needs none, so an object's
+    /// nth key names the key that comes nth in canonical order.
+    pub(crate) link: u32,
 }
 
 impl Node {
@@ -47,26 +49,24 @@ impl Node {
     }
 }
 
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Tape {
-    pub(crate) nodes: Vec<Node>,
-    /// The key nodes of every object, each object's in canonical order.
-    pub(crate) sorted_keys: Vec<u32>,
+/// The items of the array at `array`.
+pub(crate) fn items(tape: &[Node], array: u32) -> impl Iterator<Item = u32> + Clone {
+    entries(tape, array, 0)
 }
 
-impl Tape {
-    pub(crate) fn node(&self, at: u32) -> &Node {
-        &self.nodes[at as usize]
-    }
-
-    pub(crate) fn sorted_keys_of(&self, object: &Node) -> &[u32] {
-        &self.sorted_keys[object.keys.0 as usize..object.keys.1 as usize]
-    }
+/// The keys of the object at `object`, in the order written. The node after each is its value.
+pub(crate) fn keys(tape: &[Node], object: u32) -> impl Iterator<Item = u32> + Clone {
+    entries(tape, object, 1)
 }
 
-/// The nodes directly inside the one at `parent`.
-pub(crate) fn children(nodes: &[Node], parent: u32) -> impl Iterator<Item = u32> + Clone {
-    let end = nodes[parent as usize].next;
+/// The same keys, in canonical order.
+pub(crate) fn sorted_keys(tape: &[Node], object: u32) -> impl Iterator<Item = u32> {
+    keys(tape, object).map(|key| tape[key as usize].link)
+}
+
+fn entries(tape: &[Node], parent: u32, to_value: u32) -> impl Iterator<Item = u32> + Clone {
+    let end = tape[parent as usize].link;
     let inside = move |at: u32| (at < end).then_some(at);
-    std::iter::successors(inside(parent + 1), move |&at| inside(nodes[at as usize].next))
+    let next = move |at: &u32| inside(tape[(at + to_value) as usize].link);
+    std::iter::successors(inside(parent + 1), next)
 }

@@ -1,7 +1,7 @@
 use std::borrow::Cow;
 
 use crate::string;
-use crate::tape::{Escapes, Node, Tag, Tape, children};
+use crate::tape::{self, Escapes, Node, Tag};
 use crate::text::{Text, serialize_raw};
 
 /// The largest integer below which a double holds every integer.
@@ -28,25 +28,24 @@ pub enum Kind {
 #[debug("{}", self.source())]
 pub struct Value<'a> {
     pub(crate) text: &'a str,
-    pub(crate) tape: &'a Tape,
+    pub(crate) tape: &'a [Node],
     pub(crate) at: u32,
 }
 
-static NO_TAPE: Tape = Tape { nodes: Vec::new(), sorted_keys: Vec::new() };
-static NULL_NODE: Node = Node { tag: Tag::Null, start: 0, end: 4, next: 1, keys: (0, 0) };
+static NULL_TAPE: [Node; 1] = [Node { tag: Tag::Null, start: 0, end: 4, link: 1 }];
 
 impl<'a> Value<'a> {
     /// The value `null`.
     pub fn null() -> Self {
-        Self::root("null", &NO_TAPE)
+        Self::root("null", &NULL_TAPE)
     }
 
-    pub(crate) fn root(text: &'a str, tape: &'a Tape) -> Self {
+    pub(crate) fn root(text: &'a str, tape: &'a [Node]) -> Self {
         Self { text, tape, at: 0 }
     }
 
     pub(crate) fn node(self) -> &'a Node {
-        self.tape.nodes.get(self.at as usize).unwrap_or(&NULL_NODE)
+        &self.tape[self.at as usize]
     }
 
     pub(crate) fn moved_to(self, at: u32) -> Self {
@@ -135,8 +134,11 @@ impl<'a> Value<'a> {
 
     /// An object's member, if it has one of this name.
     pub fn get(self, name: &str) -> Option<Self> {
-        let keys = self.tape.sorted_keys_of(self.node());
-        keys.iter().find(|&&key| self.moved_to(key).is_str(name)).map(|key| self.moved_to(key + 1))
+        if self.node().tag != Tag::Object {
+            return None;
+        }
+        let key = tape::keys(self.tape, self.at).find(|key| self.moved_to(*key).is_str(name))?;
+        Some(self.moved_to(key + 1))
     }
 
     /// An object's member, or null.
@@ -146,17 +148,14 @@ impl<'a> Value<'a> {
 
     /// An object's keys and values, in the order written.
     pub fn members(self) -> impl Iterator<Item = (Self, Self)> + Clone {
-        self.children_if(Tag::Object).step_by(2).map(|key| (key, key.moved_to(key.at + 1)))
+        let keys = (self.node().tag == Tag::Object).then(|| tape::keys(self.tape, self.at));
+        keys.into_iter().flatten().map(move |key| (self.moved_to(key), self.moved_to(key + 1)))
     }
 
     /// An array's items.
     pub fn items(self) -> impl Iterator<Item = Self> + Clone {
-        self.children_if(Tag::Array)
-    }
-
-    fn children_if(self, tag: Tag) -> impl Iterator<Item = Self> + Clone {
-        let inside = (self.node().tag == tag).then(|| children(&self.tape.nodes, self.at));
-        inside.into_iter().flatten().map(move |at| self.moved_to(at))
+        let items = (self.node().tag == Tag::Array).then(|| tape::items(self.tape, self.at));
+        items.into_iter().flatten().map(move |item| self.moved_to(item))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::key_order::{self, UNHASHED_KEY, array_index};
-use crate::tape::{Escapes, Tag, children};
+use crate::tape::{Escapes, Tag, keys, sorted_keys};
 use crate::text::serialize_raw;
 use crate::{Value, string};
 
@@ -101,7 +101,7 @@ impl<T: Canonical + ?Sized> Canonical for &T {
 
 impl Canonical for Value<'_> {
     fn write_canonical(&self, out: &mut String) {
-        self.write(Order::Sorted, out);
+        self.write(Order::Sorted, out, |_| {});
     }
 }
 
@@ -118,11 +118,12 @@ enum Order {
     AsWritten,
 }
 
-/// Work that waits on the writer's stack, with whether a comma precedes it.
+/// Work that waits on the writer's stack.
 enum Task {
-    Item(u32, bool),
-    Member(u32, bool),
-    Close(char),
+    /// The rest of an array: its next item, and the node after the array.
+    Items(u32, u32),
+    Member(u32),
+    CloseObject,
 }
 
 impl Value<'_> {
@@ -138,30 +139,53 @@ impl Value<'_> {
 
     /// Appends the [`compact`](Self::compact) text.
     pub fn write_compact(self, out: &mut String) {
-        self.write(Order::AsWritten, out);
+        self.write(Order::AsWritten, out, |_| {});
+    }
+
+    /// Gives the [`compact`](Self::compact) text in pieces, so that a long one is never held whole.
+    pub fn compact_in_pieces(self, mut take: impl FnMut(&str)) {
+        let mut piece = String::new();
+        self.write(Order::AsWritten, &mut piece, |piece| {
+            if piece.len() > 32 << 10 {
+                take(piece);
+                piece.clear();
+            }
+        });
+        take(&piece);
     }
 
     fn written(self, order: Order) -> String {
         let mut text = String::with_capacity(self.source().len());
-        self.write(order, &mut text);
+        self.write(order, &mut text, |_| {});
         text
     }
 
-    fn write(self, order: Order, out: &mut String) {
+    /// `drain` may empty `out` between two entries.
+    fn write(self, order: Order, out: &mut String, mut drain: impl FnMut(&mut String)) {
         let mut tasks = Vec::new();
         self.begin(order, out, &mut tasks);
-        while let Some(task) = tasks.pop() {
-            if let Task::Item(_, true) | Task::Member(_, true) = task {
+        let mut separate = |out: &mut String| {
+            // No value ends with an opening bracket.
+            if !matches!(out.as_bytes().last(), Some(b'[' | b'{')) {
                 out.push(',');
+                drain(out);
             }
+        };
+        while let Some(task) = tasks.pop() {
             match task {
-                Task::Item(at, _) => self.moved_to(at).begin(order, out, &mut tasks),
-                Task::Member(key, _) => {
+                Task::Items(item, end) if item < end => {
+                    separate(out);
+                    tasks.push(Task::Items(self.moved_to(item).node().link, end));
+                    self.moved_to(item).begin(order, out, &mut tasks);
+                }
+                Task::Items(..) => out.push(']'),
+                Task::Member(key) => {
+                    separate(out);
                     self.moved_to(key).begin(order, out, &mut tasks);
                     out.push(':');
                     self.moved_to(key + 1).begin(order, out, &mut tasks);
                 }
-                Task::Close(bracket) => out.push(bracket),
+                Task::CloseObject => out.push('}'),
             }
         }
     }
@@ -169,7 +193,6 @@ impl Value<'_> {
     /// Writes a scalar, or opens a container and schedules the rest of it.
     fn begin(self, order: Order, out: &mut String, tasks: &mut Vec<Task>) {
         let node = self.node();
-        let inside = || children(&self.tape.nodes, self.at);
         match node.tag {
             Tag::Number => self.as_f64().unwrap_or_default().write_canonical(out),
             Tag::String(Escapes::Other) => {
@@ -179,27 +202,22 @@ impl Value<'_> {
             }
             Tag::Array => {
                 out.push('[');
-                schedule(inside(), Task::Item, ']', tasks);
+                tasks.push(Task::Items(self.at + 1, node.link));
             }
             Tag::Object => {
                 out.push('{');
-                let sorted = self.tape.sorted_keys_of(node).iter().copied();
+                let sorted = sorted_keys(self.tape, self.at);
                 match order {
                     Order::Sorted => {
                         let keys = sorted.filter(|&key| !self.moved_to(key).is_str(UNHASHED_KEY));
-                        schedule(keys, Task::Member, '}', tasks);
+                        schedule(keys, tasks);
                     }
                     Order::AsWritten => {
                         let is_index = |&key: &u32| {
-                            array_index(self.tape.node(key).contents(self.text)).is_some()
+                            array_index(self.tape[key as usize].contents(self.text)).is_some()
                         };
-                        let names = inside().step_by(2).filter(|key| !is_index(key));
-                        schedule(
-                            sorted.take_while(is_index).chain(names),
-                            Task::Member,
-                            '}',
-                            tasks,
-                        );
+                        let names = keys(self.tape, self.at).filter(|key| !is_index(key));
+                        schedule(sorted.take_while(is_index).chain(names), tasks);
                     }
                 }
             }
@@ -208,16 +226,11 @@ impl Value<'_> {
     }
 }
 
-fn schedule(
-    nodes: impl Iterator<Item = u32>,
-    task: impl Fn(u32, bool) -> Task,
-    bracket: char,
-    tasks: &mut Vec<Task>,
-) {
+fn schedule(keys: impl Iterator<Item = u32>, tasks: &mut Vec<Task>) {
     // Room for a typical event, so that the stack grows once.
     tasks.reserve(24);
-    tasks.push(Task::Close(bracket));
+    tasks.push(Task::CloseObject);
     let first = tasks.len();
-    tasks.extend(nodes.enumerate().map(|(index, at)| task(at, index > 0)));
+    tasks.extend(keys.map(Task::Member));
     tasks[first..].reverse();
 }

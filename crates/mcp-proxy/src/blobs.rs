@@ -17,6 +17,8 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 );
 /// How far into a `data:` URL its comma is looked for.
 const MAX_URL_HEADER: usize = 256;
+/// No shorter value is or holds a blob. Passing those over saves memory on a long list of numbers.
+const SHORTEST: usize = r#""data:;base64,""#.len();
 
 /// Calls `with` on `value` as it is to be recorded.
 pub(crate) fn payload<T>(value: Value<'_>, with: impl FnOnce(Payload<'_>) -> T) -> T {
@@ -33,8 +35,10 @@ pub(crate) fn described(root: Value<'_>) -> Option<String> {
     let mut unvisited = vec![(root, false)];
     while let Some((value, is_blob)) = unvisited.pop() {
         let first_child = unvisited.len();
-        unvisited.extend(value.items().map(|item| (item, false)));
-        unvisited.extend(value.members().map(|(key, member)| (member, holds_blob(value, key))));
+        let members = value.members().map(|(key, member)| (member, holds_blob(value, key)));
+        let children = value.items().map(|item| (item, false)).chain(members);
+        unvisited
+            .extend(children.filter(|(it, is_blob)| *is_blob || it.source().len() >= SHORTEST));
         unvisited[first_child..].reverse();
 
         let text = value.source();

@@ -1,6 +1,6 @@
 //! What a reply says of its call.
 
-use evidence_bundle_format::{ResultText, result_text};
+use evidence_bundle_format::carried_text;
 use evidence_canonical_json::Value;
 use evidence_recorder::{Payload, ToolOutcome};
 
@@ -27,10 +27,7 @@ impl<'a> Reply<'a> {
             return blobs::payload(error, |result| with(Reply { outcome, result, error: text }));
         }
         let outcome = outcome_of(result);
-        let error = match (outcome == ToolOutcome::Failed).then(|| result_text(result)) {
-            Some(ResultText::Text(text)) => Some(text),
-            _ => None,
-        };
+        let error = (outcome == ToolOutcome::Failed).then(|| carried_text(result)).flatten();
         blobs::payload(result, |result| with(Reply { outcome, result, error: error.as_deref() }));
     }
 }

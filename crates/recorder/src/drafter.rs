@@ -4,7 +4,7 @@
 
 use evidence_bundle_format::schema::{IfSome, build};
 use evidence_bundle_format::{
-    Decision, ResultText, Usage, flags_error, printable, rest_of_result, result_text,
+    Decision, Usage, carried_text, flags_error, printable, rest_of_result,
 };
 use evidence_canonical_json::{Kind, Value, trim};
 use evidence_redact::{Clues, RedactedJson, Redactor};
@@ -84,18 +84,18 @@ impl Drafter {
         if let Payload::Text(result) = result {
             return text(Value::null(), result, clues);
         }
-        result.read(|value| match result_text(value) {
-            ResultText::Json(raw) if matches!(value.kind(), Kind::Array | Kind::Object) => {
+        result.read(|value| match carried_text(value) {
+            None if matches!(value.kind(), Kind::Array | Kind::Object) => {
                 // Masked as a structure, which tells more than its text does, and stored as text.
                 let json = self.json(value);
                 let stored = parsed(&json)?.root().compact();
                 *clues = json.clues().clone();
                 clues.read_result(&stored);
-                Ok(Kept::text(&raw, &stored, json.guessable(), json.clipped()))
+                Ok(Kept::json_as_text(value, &stored, json.guessable(), json.clipped()))
             }
             // A long integer keeps its digits.
-            ResultText::Json(_) => text(value, value.source(), clues),
-            ResultText::Text(raw) => text(value, &raw, clues),
+            None => text(value, value.source(), clues),
+            Some(raw) => text(value, &raw, clues),
         })
     }
 

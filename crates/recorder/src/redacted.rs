@@ -3,7 +3,7 @@
 use evidence_bundle_format::SnapshotFile;
 use evidence_bundle_format::schema::{Content, Fills, Stored};
 use evidence_canonical_json::{CanonicalJson, Document, Kind, Text, Value, utf16_len};
-use evidence_hash_chain::Digest;
+use evidence_hash_chain::{Digest, Hasher};
 use evidence_redact::{Redacted, RedactedJson};
 
 use crate::Error;
@@ -89,9 +89,36 @@ impl Kept {
             && stored == raw
             && (raw.is_ascii() || !raw.contains(char::REPLACEMENT_CHARACTER));
         let value = if is_same { CanonicalJson::of(&source) } else { CanonicalJson::of(stored) };
+        Self::as_text(value, stored, guessable, clipped, || Self::digest_of(raw))
+    }
+
+    /// As [`text`](Self::text), for the compact JSON of `raw`, which may be too long to hold twice.
+    pub(crate) fn json_as_text(
+        raw: Value<'_>,
+        stored: &str,
+        guessable: bool,
+        clipped: bool,
+    ) -> Self {
+        Self::as_text(CanonicalJson::of(stored), stored, guessable, clipped, || {
+            let (mut hasher, mut chars) = (Hasher::default(), 0);
+            raw.compact_in_pieces(|piece| {
+                hasher.update(piece.as_bytes());
+                chars += utf16_len(piece) as u64;
+            });
+            Self(Stored { digest: Some(hasher.digest()), chars: Some(chars), ..Stored::default() })
+        })
+    }
+
+    fn as_text(
+        value: CanonicalJson,
+        stored: &str,
+        guessable: bool,
+        clipped: bool,
+        raw_digest: impl FnOnce() -> Self,
+    ) -> Self {
         let is_digest_masked = exposes_password(guessable, clipped);
         // The raw length would give away the password's.
-        let Self(digest) = Self::digest_of(if is_digest_masked { stored } else { raw });
+        let Self(digest) = if is_digest_masked { Self::digest_of(stored) } else { raw_digest() };
         let (value, clipped) = (Some(value), Some(clipped));
         Self(Stored { value, clipped, is_digest_masked, is_host_text: true, ..digest })
     }
