@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use evidence_bundle_format::mask;
 use evidence_redact::{JobMemory, Redactor};
 use evidence_replay::Replay;
+use evidence_verify::Digest;
 use evidence_verify::json::Document;
 
 pub(crate) struct Masker<'a> {
@@ -14,7 +15,7 @@ pub(crate) struct Masker<'a> {
     replay: &'a Replay,
     /// A secret that one file gives away is masked in the others too.
     memory: JobMemory,
-    logged_lines: OnceCell<HashSet<String>>,
+    logged_lines: OnceCell<HashSet<Digest>>,
 }
 
 impl<'a> Masker<'a> {
@@ -42,7 +43,7 @@ impl<'a> Masker<'a> {
     /// log, which that recorder masked, has it too: whole, or as a setting's name and its value.
     pub(crate) fn unless_logged(&self, line: &str) -> String {
         let logged = self.logged_lines.get_or_init(|| logged_lines(self.replay));
-        let is_logged = |text: &str| text.trim().is_empty() || logged.contains(text.trim());
+        let is_logged = |text: &str| text.trim().is_empty() || logged.contains(&key(text));
         match setting(line).filter(|(name, _)| is_logged(name)) {
             _ if is_logged(line) => line.to_owned(),
             Some((_, value)) if is_logged(value) => line.to_owned(),
@@ -63,7 +64,12 @@ fn unnumbered(line: &str) -> &str {
     rest.strip_prefix(['\t', '→']).unwrap_or(line)
 }
 
-fn logged_lines(replay: &Replay) -> HashSet<String> {
+/// A digest stands for a line, so that the log is not held a second time.
+fn key(line: &str) -> Digest {
+    Digest::of(line.trim().as_bytes())
+}
+
+fn logged_lines(replay: &Replay) -> HashSet<Digest> {
     let mut lines = HashSet::new();
     for step in 1..=replay.total() {
         replay.read(step, |event| {
@@ -71,7 +77,7 @@ fn logged_lines(replay: &Replay) -> HashSet<String> {
             while let Some(value) = values.pop() {
                 for line in value.as_str().iter().flat_map(|text| text.lines()).map(unnumbered) {
                     let name = setting(line).map(|(name, _)| name);
-                    lines.extend(name.into_iter().chain([line]).map(|it| it.trim().to_owned()));
+                    lines.extend(name.into_iter().chain([line]).map(key));
                 }
                 values.extend(value.items().chain(value.members().map(|(_, value)| value)));
             }

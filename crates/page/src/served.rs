@@ -35,7 +35,7 @@ pub struct Served {
 }
 
 impl Served {
-    /// Takes a job, best a [bounded](Inspection::bounded) one.
+    /// Takes a job, of which the [headlines](evidence_replay::Keep::Headlines) are enough.
     pub fn new(job: Inspection) -> Self {
         let outline = Outline::of(&job);
         let page = JobPage { job: &job, outline: &outline, medium: Medium::Served };
@@ -61,7 +61,7 @@ impl Served {
         log + log.min(LIST_BYTES) + diffs + self.above.len() + self.below.len()
     }
 
-    /// The page's `<main>` element. `line_of` is asked for the lines that the job has let go, and
+    /// The page's `<main>` element. `line_of` is asked for the lines that the job has not kept, and
     /// must give the very ones that were verified. If it cannot, there is no page.
     pub fn body(
         &self,

@@ -1,6 +1,6 @@
 use evidence_verify::{Event, JobId, KeyId, Source, Verdict, Verifier};
 
-use crate::{Replay, ShownChange, Summary, words};
+use crate::{Keep, Replay, ShownChange, Summary, words};
 
 /// Verifies and summarises in one pass, and hands `visit` each event too. Unlike an [`Inspection`],
 /// it keeps no events. The summary is `None` if no event was read, and only a claim unless the
@@ -42,23 +42,19 @@ impl Inspection {
 
     /// Reads and verifies a bundle or a running job. Whatever goes wrong is in the verdict.
     pub fn of(verifier: &Verifier, source: Source<'_>) -> Self {
-        let mut replay = Replay::default();
-        let verdict = verifier.verify_with(source, |event| replay.observe(event));
-        Self { verdict, replay, children: Vec::new(), diffs: Vec::new() }
+        Self::keeping(Keep::Lines, verifier, source, |_| {})
     }
 
-    /// The same for a page, which has no room for all of a long log. Beyond 12 MiB of lines, steps
-    /// keep only their headlines: the oldest first, and those of most [weight](Replay::weight) last.
-    /// `visit` sees every event.
-    pub fn bounded(
+    /// The same, for a caller that needs less of each step, or wants to `visit` each event.
+    pub fn keeping(
+        keep: Keep,
         verifier: &Verifier,
         source: Source<'_>,
         mut visit: impl FnMut(&Event<'_>),
     ) -> Self {
-        let mut replay = Replay::default();
+        let mut replay = Replay::keeping(keep);
         let verdict = verifier.verify_with(source, |event| {
             replay.observe(event);
-            replay.trim(12 << 20);
             visit(event);
         });
         Self { verdict, replay, children: Vec::new(), diffs: Vec::new() }

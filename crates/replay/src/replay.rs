@@ -1,10 +1,12 @@
+use std::borrow::Cow;
+
 use evidence_bundle_format::{Event, EventKind, Timestamp, printable};
 use evidence_canonical_json::Text;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::describe::classify;
-use crate::kept_lines::{KeptLines, Weight, read_line};
+use crate::kept_lines::{Keep, KeptLines, read_line};
 use crate::summary::RUNNING;
 use crate::{Account, Headline, Outcome, Tally, Tone, Topic, words};
 
@@ -54,7 +56,7 @@ pub struct State<'a> {
     pub total: usize,
     /// This step's line of the log. Step 0 has none.
     #[serde(serialize_with = "serialize_line")]
-    pub event: Option<&'a str>,
+    pub event: Option<Cow<'a, str>>,
     /// The time since the job started, or 0 if the clock ran backwards.
     pub elapsed_ms: Option<u64>,
     /// `not started`, `running`, or how the job ended.
@@ -72,6 +74,17 @@ pub struct State<'a> {
     pub last_text: Option<&'a Text>,
 }
 
+/// How much a reader would miss a step, where there is no room for all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// Any step that is neither of the others.
+    Routine,
+    /// A decision, what the user said, or the end.
+    Notable,
+    /// A failure, a denial, a gap, or a call without a known outcome.
+    Trouble,
+}
+
 /// A call that awaits its result.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -83,6 +96,10 @@ pub struct OpenTool<'a> {
 }
 
 impl Replay {
+    pub(crate) fn keeping(keep: Keep) -> Self {
+        Self { lines: KeptLines::new(keep), ..Self::default() }
+    }
+
     /// Takes in the log's next event.
     pub fn observe(&mut self, event: &Event<'_>) {
         self.account.observe(event);
@@ -120,14 +137,7 @@ impl Replay {
             open_calls: open_calls.len(),
             newest_open_call,
         });
-        self.lines.push(event.line.source());
-    }
-
-    /// Lets go of lines until the rest fit in `bytes`. Each leaves its headline.
-    pub(crate) fn trim(&mut self, bytes: usize) {
-        let mut lines = std::mem::take(&mut self.lines);
-        lines.trim(bytes, |step| self.weight(step));
-        self.lines = lines;
+        self.lines.push(event);
     }
 
     /// How much a reader would miss a step.
@@ -217,10 +227,10 @@ impl Replay {
         Some(headline)
     }
 
-    /// What `read` makes of a step's event, such as [`Details::of`](crate::Details::of). A
-    /// [bounded](crate::Inspection::bounded) replay may no longer have it.
+    /// What `read` makes of a step's event, such as [`Details::of`](crate::Details::of), if its
+    /// line was [kept](Keep).
     pub fn read<T>(&self, step: usize, read: impl FnOnce(&Event<'_>) -> T) -> Option<T> {
-        read_line(self.lines.line(step)?, read)
+        read_line(&self.lines.line(step)?, read)
     }
 
     fn step(&self, step: usize) -> Option<&Step> {
@@ -279,9 +289,9 @@ impl History {
 }
 
 fn serialize_line<S: serde::Serializer>(
-    line: &Option<&str>,
+    line: &Option<Cow<'_, str>>,
     serializer: S,
 ) -> Result<S::Ok, S::Error> {
-    let json = line.map(serde_json::from_str::<&RawValue>).transpose();
+    let json = line.as_deref().map(serde_json::from_str::<&RawValue>).transpose();
     json.map_err(serde::ser::Error::custom)?.serialize(serializer)
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use evidence_export::Exporter;
 use evidence_store::Store;
 use evidence_verify::in_parallel;
+use serde_json::json;
 
 use super::harness::{Bench, compare, figure, median, run};
 use super::inputs::Shape;
@@ -40,7 +41,24 @@ pub(crate) fn run_all(bench: &Bench) -> Result<()> {
         let what = format!("`verify URL`, 2,000 jobs, {place}");
         row(&what, median(3, || kurahi(&["verify", &url]))?, "`verify *.zip`", verifying);
     }
+    compare(
+        "`archive`, each of 5,000 jobs that ended together",
+        each_of(bench, 5000)?,
+        "each of 500",
+        each_of(bench, 500)?,
+    );
     Ok(())
+}
+
+/// The time to archive one of so many jobs that all ran at once.
+fn each_of(bench: &Bench, jobs: u32) -> Result<Duration> {
+    let (home, url) = (bench.home()?, format!("file://{}", bench.folder()?.display()));
+    let start = |n| json!({"type": "job.start", "agent": "bench", "jobId": format!("job-{n}")});
+    let end = |n| json!({"type": "job.end", "status": "succeeded", "jobId": format!("job-{n}")});
+    let steps = (0..jobs).map(start).chain((0..jobs).map(end));
+    fs::write(home.join("job.jsonl"), String::from_iter(steps.map(|step| format!("{step}\n"))))?;
+    run(&mut bench.kurahi(&home, &["evidence", "record", "job.jsonl"]))?;
+    Ok(median(1, || run(&mut bench.kurahi(&home, &["evidence", "archive", "--to", &url])))? / jobs)
 }
 
 pub(super) fn export_all(store: &Store, folder: &Path) -> Result<()> {

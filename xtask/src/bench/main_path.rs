@@ -193,13 +193,27 @@ pub(crate) fn shapes(bench: &Bench) -> Result<()> {
             format!("{:.1?}, {:.1?}, {:.1?}", job.record(3)?, job.export(3)?, job.verify(3)?);
         figure(&format!("`record`, `export`, `verify`: {objects} snapshot objects of 4 kB"), times);
     }
-    let result = Shape::Code.text(&mut fastrand::Rng::with_seed(1), 100_000_000);
-    let steps = [
-        json!({"type": "job.start", "agent": "bench"}),
-        json!({"type": "tool.result", "toolCallId": "1", "name": "read", "result": result}),
-        json!({"type": "job.end", "status": "succeeded"}),
-    ];
-    let job = Job::new(bench, bench.home()?, &steps.map(|step| step.to_string()).join("\n"))?;
-    compare("`record`, one result of 100 MB", job.record(3)?, "floor", job.floors()?[0]);
+    large_results(bench)
+}
+
+fn large_results(bench: &Bench) -> Result<()> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let text = json!(Shape::Code.text(&mut rng, 100_000_000));
+    let row =
+        |id| json!({"id": id, "name": Shape::Code.text(&mut rng, 10), "sizes": [id % 9, 0.5]});
+    let rows = (0..1_000_000).map(row).collect();
+    for (kind, result) in [("text", text), ("JSON", rows)] {
+        let steps = [
+            json!({"type": "job.start", "agent": "bench"}),
+            json!({"type": "tool.result", "toolCallId": "1", "name": "read", "result": result}),
+            json!({"type": "job.end", "status": "succeeded"}),
+        ];
+        let script = steps.map(|step| step.to_string()).join("\n");
+        let job = Job::new(bench, bench.home()?, &script)?;
+        let what = format!("`record`, one result of {} MB of {kind}", script.len() / 1_000_000);
+        compare(&what, job.record(3)?, "floor", job.floors()?[0]);
+        let memory = bench.memory(&job.home, &["evidence", "record", "job.jsonl"])?;
+        figure(&format!("Peak memory of {what}"), memory);
+    }
     Ok(())
 }

@@ -31,8 +31,12 @@ pub(super) fn commands(bench: &Bench) -> Result<()> {
     for events in [50, 5_000, 50_000] {
         let home = exported(bench, Shape::Code, events)?;
         let verify = command_time(bench, &home, &["verify"])?;
-        for command in [&["show"][..], &["replay", "--step", "40"], &["view", "--out", PAGE]] {
-            let what = format!("`{}`, {events} events", command[0]);
+        let commands = ["show", "replay --step 40", "replay --events", "view --out job.html"];
+        for command in commands {
+            let what = format!("`{command}`, {events} events");
+            let command = &Vec::from_iter(command.split(' '));
+            let memory = bench.memory(&home, &[&["evidence"], &command[..], &[ZIP]].concat())?;
+            figure(&format!("Peak memory of {what}"), memory);
             compare(&what, command_time(bench, &home, command)?, "`verify`", verify);
         }
         let job = Inspection::of(&Verifier::default(), Source::Path(&home.join(ZIP)));

@@ -42,12 +42,6 @@ impl Args {
         {
             script.metadata().with_context(|| script.display().to_string())?;
         }
-        // A mistyped name must not leave a state folder and a key behind.
-        if let [script] = &self.scripts[..]
-            && script != STANDARD_INPUT
-        {
-            script.metadata().with_context(|| script.display().to_string())?;
-        }
         allow_many_jobs();
         let recorder = recorder(context)?;
         let mut signals = Signals::catch()?;

@@ -1,9 +1,9 @@
 use std::io::{self, BufRead, IsTerminal};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use evidence_replay::{Details, Headline, Inspection, Move, MoveError, ShownChange, Tone};
 
-use super::target::{Additions, TargetArgs};
+use super::target::{Needs, TargetArgs};
 use super::verdicts::{WithVerdict, heading, labelled};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output::{self, BAD, CAUTION};
@@ -21,6 +21,7 @@ const KEYS: &str =
 Examples:
   kurahi evidence replay job.zip
   kurahi evidence replay 3f2a --step 12 --json
+  kurahi evidence replay job.zip --events | jq .type
   printf 'd\\np\\n' | kurahi evidence replay 3f2a")]
 pub(crate) struct Args {
     /// Print the state after this many events, from 0 to their count
@@ -29,14 +30,20 @@ pub(crate) struct Args {
     /// Print every step
     #[arg(long, conflicts_with = "step")]
     all: bool,
+    /// Print each event once, as its line of JSON from the log, and nothing if the job fails
+    #[arg(long, conflicts_with_all = ["step", "all"])]
+    events: bool,
     #[command(flatten)]
     target: TargetArgs,
 }
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let job =
-            self.target.inspect(context, Additions { children: false, diffs: !context.json })?;
+        let needs = Needs { children: false, diffs: !context.json && !self.events, ..Needs::ALL };
+        let job = self.target.inspect(context, needs)?;
+        if self.events {
+            return print_events(&job);
+        }
         anyhow::ensure!(job.is_sound() || job.replay().total() > 0, "{}", job.verdict());
         if !context.json {
             output::line(heading(&job))?;
@@ -55,6 +62,16 @@ impl Args {
         }
         Ok(Outcome::success_if(job.is_sound()))
     }
+}
+
+/// A state repeats lists that grow with the job, so all the states take quadratic room. This is linear.
+fn print_events(job: &Inspection) -> Result<Outcome> {
+    anyhow::ensure!(job.is_sound(), "{}", job.verdict());
+    for step in 1..=job.replay().total() {
+        let event = job.replay().read(step, |event| event.line.compact());
+        output::exact(&(event.with_context(|| format!("cannot read step {step} back"))? + "\n"))?;
+    }
+    Ok(Outcome::Success)
 }
 
 fn nothing_is_piped_in() -> io::Result<bool> {

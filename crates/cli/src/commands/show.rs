@@ -4,7 +4,7 @@ use evidence_replay::words::{duration, number};
 use evidence_replay::{Account, Inspection, Summary, ToolTotals};
 use serde::Serialize;
 
-use super::target::{Additions, TargetArgs};
+use super::target::{Needs, TargetArgs};
 use super::verdicts::{WithVerdict, heading, labelled};
 use crate::context::{Context, Outcome};
 use crate::output::{CAUTION, table};
@@ -33,7 +33,7 @@ struct Shown<'a> {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let job = self.target.inspect(context, Additions { children: true, diffs: false })?;
+        let job = self.target.inspect(context, Needs { children: true, ..Needs::FIGURES })?;
         let summary = (job.replay().total() > 0).then(|| job.summary());
         let shown = Shown { summary, manifest: job.verdict().manifest(), children: job.children() };
         context.print(&WithVerdict::new(&job, shown), || describe(&job))?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use evidence_diff::Changes;
-use evidence_replay::Inspection;
+use evidence_replay::{Inspection, Keep};
 use evidence_store::{StoreError, StoredJob};
 use evidence_verify::{Source, Verifier};
 
@@ -22,18 +22,9 @@ pub(crate) struct TargetArgs {
 }
 
 impl TargetArgs {
-    /// The job, with as much more as `add` gives it.
-    pub(crate) fn inspect(self, context: &Context, add: Additions) -> Result<Inspection> {
+    pub(crate) fn inspect(self, context: &Context, needs: Needs) -> Result<Inspection> {
         let verifier = self.options.verifier()?;
-        Target::open(context, &verifier, &self.target)?.inspect(&verifier, add)
-    }
-
-    /// The job, with all that a page shows of it and no more.
-    pub(crate) fn inspect_for_page(self, context: &Context) -> Result<Inspection> {
-        let verifier = self.options.verifier()?;
-        let target = Target::open(context, &verifier, &self.target)?;
-        let job = Inspection::bounded(&verifier, target.source(), |_| {});
-        target.add_to(job, &verifier, Additions { children: true, diffs: true })
+        Target::open(context, &verifier, &self.target)?.inspect(&verifier, needs)
     }
 
     pub(crate) fn with_changes<T>(
@@ -43,7 +34,7 @@ impl TargetArgs {
     ) -> Result<T> {
         let verifier = self.options.verifier()?;
         let target = Target::open(context, &verifier, &self.target)?;
-        let job = target.inspect(&verifier, Additions { children: false, diffs: false })?;
+        let job = target.inspect(&verifier, Needs::FIGURES)?;
         let changes = match target.stored() {
             Some(stored) => Changes::in_store(&job, stored),
             None => Changes::in_bundle(&job, &verifier, target.source()),
@@ -52,11 +43,17 @@ impl TargetArgs {
     }
 }
 
-/// What a command shows of a job besides its log.
+/// What a command shows of a job.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Additions {
+pub(crate) struct Needs {
+    pub(crate) steps: Keep,
     pub(crate) children: bool,
     pub(crate) diffs: bool,
+}
+
+impl Needs {
+    pub(crate) const ALL: Self = Self { steps: Keep::Lines, children: true, diffs: true };
+    pub(crate) const FIGURES: Self = Self { steps: Keep::Figures, children: false, diffs: false };
 }
 
 /// What a TARGET names.
@@ -99,24 +96,16 @@ impl Target {
     }
 
     /// Reads it for showing, with what the store knows of a job that has no manifest.
-    pub(crate) fn inspect(&self, verifier: &Verifier, add: Additions) -> Result<Inspection> {
-        self.add_to(Inspection::of(verifier, self.source()), verifier, add)
-    }
-
-    fn add_to(
-        &self,
-        mut job: Inspection,
-        verifier: &Verifier,
-        add: Additions,
-    ) -> Result<Inspection> {
+    pub(crate) fn inspect(&self, verifier: &Verifier, needs: Needs) -> Result<Inspection> {
+        let mut job = Inspection::keeping(needs.steps, verifier, self.source(), |_| {});
         if let Some(state) = self.stored().map(StoredJob::state).transpose()? {
             job = job.in_store(state.is_abandoned(), state.alarm());
         }
-        if let Some(stored) = self.stored().filter(|_| add.children) {
+        if let Some(stored) = self.stored().filter(|_| needs.children) {
             job = job.with_children(evidence_index::children(stored, output::show_progress())?);
         }
         Ok(match self.stored() {
-            _ if !add.diffs => job,
+            _ if !needs.diffs => job,
             Some(stored) => evidence_diff::with_stored_diffs(job, stored),
             None => evidence_diff::with_bundle_diffs(job, verifier, self.source()),
         })

@@ -6,7 +6,7 @@ use evidence_replay::Inspection;
 use evidence_tui::{App, Command, HostError, Jobs, Session};
 use evidence_verify::Verifier;
 
-use super::target::{Additions, Target};
+use super::target::{Needs, Target};
 use super::verifier_options::VerifierOptions;
 use crate::context::{Context, Outcome, usage_error};
 
@@ -52,6 +52,6 @@ impl Jobs for Targets<'_> {
 
     fn open(&self, name: &str) -> Result<Inspection, HostError> {
         let target = Target::open(self.context, &self.verifier, name.as_ref())?;
-        Ok(target.inspect(&self.verifier, Additions { children: true, diffs: true })?)
+        Ok(target.inspect(&self.verifier, Needs::ALL)?)
     }
 }

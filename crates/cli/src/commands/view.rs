@@ -5,7 +5,7 @@ use evidence_bundle_format::printable;
 use evidence_store::Disk;
 use serde_json::json;
 
-use super::target::TargetArgs;
+use super::target::{Needs, TargetArgs};
 use super::verdicts::{WithVerdict, verdict_line};
 use crate::context::{Context, Outcome};
 
@@ -24,7 +24,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let job = self.target.inspect_for_page(context)?;
+        let job = self.target.inspect(context, Needs::ALL)?;
         let (page, path) = (evidence_page::render(&job), self.out.display().to_string());
         write_page(&self.out, &page).with_context(|| format!("cannot write {path}"))?;
         let written = WithVerdict::new(&job, json!({ "path": path, "bytes": page.len() }));

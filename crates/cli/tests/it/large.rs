@@ -1,4 +1,5 @@
-//! What is written by default is verified by default. `.ci/verify.sh` runs the ignored tests.
+//! What is written by default can be verified and read by default, however large it is.
+//! `.ci/verify.sh` runs the ignored tests.
 
 use serde_json::{Map, Value, json};
 
@@ -17,6 +18,39 @@ fn verdict(
         [start].into_iter().chain(steps).chain([end]).map(|it| format!("{it}\n")).collect();
     sandbox.run_with_input(&["evidence", "record", "--out", "job.zip"], script).exits(0);
     run(sandbox, "evidence verify job.zip --json").exits(0).json()
+}
+
+#[test]
+fn every_step_of_a_long_log_is_read_back_with_or_without_a_temporary_folder() {
+    let sandbox = Sandbox::new();
+    let result = |n: u32| json!({ "type": "tool.result", "toolCallId": "1", "name": "read", "result": format!("{n:8000}") });
+    let id = verdict(&sandbox, (0..700).map(result), Map::new())["manifest"]["jobId"].clone();
+    let path = format!("home/evidence/{}/events.jsonl", id.as_str().unwrap());
+    let log = sandbox.read(&path);
+    assert!(log.len() > 5 << 20);
+    for folder in ["", "missing"] {
+        let mut replay = sandbox.command(&["evidence", "replay", "job.zip", "--events"]);
+        let printed = replay.env("TMPDIR", sandbox.path(folder)).output().unwrap();
+        assert!(printed.status.success() && printed.stdout == log.as_bytes());
+    }
+    let state = run(&sandbox, "evidence replay job.zip --step 600 --json").exits(0).json();
+    assert_eq!(state["event"], log.lines().nth(599).unwrap().parse::<Value>().unwrap());
+
+    sandbox.write(&path, log.replace(" 650\"", " 651\""));
+    let changed = sandbox.run(&["evidence", "replay", id.as_str().unwrap(), "--events"]).exits(1);
+    assert_eq!(changed.stdout, "");
+}
+
+#[test]
+fn a_long_structured_result_has_the_digest_and_length_of_its_compact_json() {
+    let sandbox = Sandbox::new();
+    let rows = Value::from_iter((0..9000).map(|n| json!({ "id": n, "tags": [[], "😀"] })));
+    let step = json!({ "type": "tool.result", "toolCallId": "1", "name": "query", "result": rows });
+    verdict(&sandbox, [step], Map::new());
+    let state = run(&sandbox, "evidence replay job.zip --step 2 --json").exits(0).json();
+    let (data, text) = (&state["event"]["data"], rows.to_string());
+    assert_eq!(data["resultDigest"], evidence_verify::Digest::of(&text).to_string());
+    assert_eq!(data["resultChars"], text.encode_utf16().count());
 }
 
 #[test]

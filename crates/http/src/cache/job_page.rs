@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evidence_bundle_format::EventKind;
 use evidence_page::{Served, Wanted};
-use evidence_replay::Inspection;
+use evidence_replay::{Inspection, Keep};
 use evidence_store::StoreError;
 use evidence_verify::Source;
 
@@ -41,7 +41,8 @@ impl Reading for JobPage {
         let (mut lines, mut part) = (Vec::new(), 0);
         let (mut own, mut linked) = (line_finder(job, 0), None);
         let folder = job.stored.folder();
-        let inspection = Inspection::bounded(&job.verifier, Source::StoredJob(&folder), |event| {
+        let source = Source::StoredJob(&folder);
+        let inspection = Inspection::keeping(Keep::Headlines, &job.verifier, source, |event| {
             let next = parts.get(part + 1).filter(|next| next.stored.id().as_str() == event.job_id);
             if let Some(next) = next.filter(|_| event.kind == EventKind::JobStart) {
                 (part, linked) = (part + 1, Some(line_finder(next, 0)));

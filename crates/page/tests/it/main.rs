@@ -46,7 +46,7 @@ impl Recorded {
 
     fn page_by(&self, verifier: &Verifier) -> String {
         let folder = self.store.job("job".parse().unwrap()).folder();
-        render(&Inspection::bounded(verifier, Source::StoredJob(&folder), |_| {}))
+        render(&Inspection::of(verifier, Source::StoredJob(&folder)))
     }
 
     fn page(&self) -> String {
