@@ -6,14 +6,13 @@ source .ci/lib.sh
 
 debian git iproute2
 conda python-lint ruff mypy
-conda agents python=3.11 nodejs=24
+coding_agents
 
 cargo test --locked -p evidence-worktree -- --ignored
 cargo test --locked -p evidence-cli --test it running:: -- --ignored
 path=$(realpath "${CARGO_TARGET_DIR:-target}/debug"):$tools/agents/bin:/usr/bin:/usr/sbin:/bin
 
 cd .ci/agents
-PATH=$path npm ci --no-audit --no-fund
 "$tools/python-lint/bin/ruff" check --no-cache ./*.py
 "$tools/python-lint/bin/ruff" format --no-cache --check --line-length 100 ./*.py
 "$tools/python-lint/bin/mypy" --strict --cache-dir "$tools/agents/mypy" model.py agents.py

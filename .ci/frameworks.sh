@@ -6,14 +6,13 @@ source .ci/lib.sh
 
 debian iproute2
 conda python-lint ruff mypy
-conda frameworks python=3.11 uv nodejs=24
+frameworks
 
 cargo build --locked -p evidence-cli
 PATH=$(realpath "${CARGO_TARGET_DIR:-target}/debug"):$tools/frameworks/bin:$PATH
 python=$tools/frameworks/bin/python
 
 cd .ci/frameworks
-uv pip install --quiet --compile-bytecode --python "$python" -r requirements.txt
 npm ci --no-audit --no-fund
 npm run lint
 "$tools/python-lint/bin/ruff" check --no-cache .

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Installs what the checks need. Each function does nothing if its tool is there already.
+# Installs what the checks need. Each function may be called again.
 
 tools=${CI_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/evidence-ci}
 
@@ -26,4 +26,17 @@ seaweed() {
   # The tests turn off what this version listens on by default. Read a newer one's flags first.
   conda seaweedfs seaweedfs=4.18
   export WEED=$tools/seaweedfs/bin/weed
+}
+
+# The three coding agents, in .ci/agents/node_modules.
+coding_agents() {
+  conda agents python=3.11 nodejs=24
+  PATH=$tools/agents/bin:$PATH npm ci --prefix .ci/agents --no-audit --no-fund
+}
+
+# Node, and a Python that has the agent frameworks, in $tools/frameworks.
+frameworks() {
+  conda frameworks python=3.11 uv nodejs=24
+  "$tools/frameworks/bin/uv" pip install --quiet --compile-bytecode --python "$tools/frameworks/bin/python" \
+    -r .ci/frameworks/requirements.txt
 }

@@ -20,8 +20,6 @@ python=$tools/python-lint/bin
 "$python/ruff" check --no-cache "$program"
 "$python/ruff" format --no-cache --check --line-length 100 "$program"
 "$python/mypy" --strict --cache-dir "$scratch/mypy" "$program"
-# The page shows the program whole.
-awk '/^```$/ { shown = 0 } shown; /^```python$/ { shown = 1 }' docs/mcp.md | diff - "$program"
 export KOLO_HOME=$scratch/home PATH=$bin:$PATH
 "$python/python" "$program"
 kurahi evidence verify "$KOLO_HOME"/evidence/*

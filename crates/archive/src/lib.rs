@@ -20,6 +20,25 @@
 //! assert!(archive.check_fleet(&Verifier::default(), |_, _| {})?.ok);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # An upload
+//!
+//! A run first checks that the server refuses to overwrite an object. It uploads the audit log with
+//! a checkpoint, then the jobs, eight at a time, then the rest of the log with a second checkpoint,
+//! and last the catalogue. A job holds at most 5 MiB of its zip in memory. If nothing is new, it
+//! writes nothing.
+//!
+//! - A bundle that is not confirmed yet, or has changed, is verified and must have this job's root
+//!   and this gateway's signature. Anything else under a job's name is reported and left.
+//! - A bundle or a part of the log that was deleted is uploaded again, if the store still has it.
+//! - An unconfirmed bundle in cold storage is named as not checked, and retention keeps its job.
+//! - If the audit log cannot be signed, the jobs are archived all the same, and those under no
+//!   checkpoint have no proof or timestamp.
+//! - A broken connection is retried for 3 seconds, and a request to slow down for 3 minutes. A
+//!   silent server is given up after `AWS_READ_TIMEOUT`, or 30 seconds.
+//!
+//! Retention goes by the markers in `evidence-state/archived/`, each for one URL and one root. A
+//! run withdraws those of bundles that have gone or changed.
 
 mod access;
 mod archive;

@@ -23,6 +23,9 @@
 //! assert!(Verifier::default().verify(Source::Path(&zip)).passed());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Flushed deflate streams join into one, so a log is compressed in pieces on every core. An export
+//! compresses less where it would otherwise pass the verifier's limit on expansion.
 
 mod assemble;
 mod container;

@@ -14,6 +14,10 @@
 //! assert!(file.uninstall()? && !file.uninstall()?);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! Being one process, the recorder can remember secrets and uncommitted files without writing them
+//! down. Hooks do not pair up and lack tokens and exit codes, so the steps come from the
+//! transcript, and the hooks give the moments at which to look at the files.
 
 mod activity;
 mod error;

@@ -24,6 +24,22 @@
 //! let evidence = Api::new(Store::at("state")).router();
 //! let gateway: Router = Router::new().merge(evidence).layer(middleware::map_request(authorise));
 //! ```
+//!
+//! A host that mounts the router provides the first page, signing in, and limits on headers and
+//! connections. If it grants `admin` by a cookie, it must also refuse cross-site requests. It needs
+//! no default feature of this crate.
+//!
+//! # Limits
+//!
+//! - The standalone server takes 512 connections at once, each for 5 minutes. Headers may take 64
+//!   KiB and 10 seconds.
+//! - A body may take 16 KiB and 10 seconds. When recording, it may take 60 seconds and 100,000
+//!   lines, and all bodies together may inflate to eight times the limit for one.
+//! - Each core runs two verifications and two searches at once, and the server two exports. Other
+//!   requests wait.
+//! - The server keeps 64 MiB of places of verified lines, and 64 MiB of job pages. It verifies a
+//!   job again when the size, inode or change time of a file differs. Off Unix it has only the size
+//!   and the time of the last write, which can be put back.
 
 mod access;
 mod api;

@@ -20,6 +20,20 @@
 //! assert!(!ledger.check_history(&[kept], None)?.ok);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # The tree's files
+//!
+//! They are in `evidence-state/tree/`. They are not a cache: once a gateway has removed a month of
+//! its audit log, nothing else links the checkpoints before and after.
+//!
+//! - `hashes` has the tree's hashes, 64 bytes for each entry.
+//! - `checkpoints.jsonl` has every checkpoint, and where its last line is.
+//! - `job-ends.jsonl` has a copy of each job's end entry, so that a job which outlives its month
+//!   can still be proved. A copy counts only if it hashes to its leaf.
+//! - `timestamps.jsonl` has each timestamped checkpoint with its token.
+//!
+//! The first checkpoint reads the whole log, and later ones only its new lines. A recovery keeps
+//! the earlier files in `evidence-state/trees-before-recovery/`.
 
 mod backup;
 mod error;

@@ -19,6 +19,9 @@
 //! assert_eq!(store.jobs()?.len(), 1);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A trace's root comes last, and only then is it known which spans are which agent's. That is why
+//! a span is redacted before its job is known.
 
 mod dialects;
 mod earlier;

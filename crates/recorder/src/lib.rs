@@ -22,6 +22,11 @@
 //!
 //! The recorder is synchronous. Most calls are one `write` of some microseconds. Those that read
 //! files or wait for the disk say so, and an async host runs them on its blocking threads.
+//!
+//! A failure that has no caller to return to, such as that of a dropped job, goes to
+//! [`Builder::on_problem`]. The store keeps a host's own settings, signer and clock, so give
+//! [`Recorder::store`] to the exporter, the ledger, the archive and the HTTP API. The `kurahi`
+//! command knows only the files.
 
 mod bad_line;
 mod captured;

@@ -25,6 +25,9 @@
 //! assert_eq!(replay.state(1).open_tools[0].name, "edit");
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A result belongs to the open call with its id and its tool's name, from the model's newest turn.
+//! If several calls fit and their results differ, they count as unpaired and show no outcome.
 
 mod account;
 mod approvals;

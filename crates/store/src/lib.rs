@@ -14,6 +14,15 @@
 //! assert!(store.audit().verify()?.verified);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! A log with its first line, a manifest, a key and a job's removal each appear in one rename. A
+//! job's folder never holds a temporary file, so a finished job is always a bundle. Files are
+//! written before the audit entry that notes them, and a removal is noted before it happens, so a
+//! crash between the two is no alarm.
+//!
+//! A job's writer holds an operating-system lock on a file under `evidence-state/open/`. The lock
+//! is not on the log, because Windows would then refuse readers. That folder also lists the
+//! unfinished jobs, so finding the dead ones costs the same in a store of any size.
 
 mod archived;
 mod audit;

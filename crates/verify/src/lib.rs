@@ -18,6 +18,10 @@
 //! assert_eq!(verdict.findings()[0].defect, Defect::ZipCutShort);
 //! println!("{verdict}");
 //! ```
+//!
+//! The verifier reads zips itself, because a general reader forgives what must be refused, such as
+//! a name that occurs twice. Callers see the events during the pass that verifies them, so what is
+//! shown is what was verified.
 
 mod anchors;
 mod batch;

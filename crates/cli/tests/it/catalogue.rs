@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::sandbox::Sandbox;
 use crate::seaweed::Seaweed;
 
-const DOCS: &str = include_str!("../../../../docs/archive.md");
+const DOCS: &str = include_str!("../../../../docs/reference/archive.md");
 const URL_IN_DOCS: &str = "s3://evidence/production";
 
 /// Two gateways archive three jobs each, run by run. Only those named `…-1` change the file.
