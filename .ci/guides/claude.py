@@ -9,11 +9,11 @@ from tempfile import mkdtemp
 from agents import Claude
 from model import Model, Reply
 
-_, _, prompt = sys.argv
+_, _, prompt, *options = sys.argv
 agent = Claude()
 edit = agent.shell("sed -i s/8080/9090/ app.ini")
 model = Model({prompt: [Reply("I will edit app.ini.", [edit]), Reply("The port is now 9090.")]})
 # The guide has installed hooks in the real settings, so those of `set_up` go elsewhere.
 environment = os.environ | agent.set_up(Path(mkdtemp()), Path.cwd(), model.url)
-command = [*agent.command(prompt, None), "--allowedTools", "Bash"]
+command = [*agent.command(prompt, None), *options]
 sys.exit(subprocess.run(command, env=environment, check=False).returncode)
