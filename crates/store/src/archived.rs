@@ -35,7 +35,7 @@ impl StoredJob {
         let withdrawn = copies.remove(&archive).is_some();
         copies.extend(copy.map(|copy| (archive, copy)));
         let marker = disk.create(&path, &serde_json::to_vec(&copies)?)?;
-        // A marker that a crash loses only keeps a job. One that it brings back would remove it.
+        // Losing a new marker in a crash is harmless, but getting an old one back could lose a job.
         if withdrawn { disk.sync(&marker, &path) } else { Ok(()) }
     }
 

@@ -9,7 +9,8 @@ use tempfile::TempPath;
 use crate::error::{AtPath, StoreError};
 use crate::platform::{self, private_file, private_folder};
 
-/// More files than this are synced with their whole file system, which may have other work to do.
+/// Up to this many files are synced one by one, since syncing a whole file system may wait for the
+/// writes of other programs.
 const SYNCED_ONE_BY_ONE: usize = 64;
 
 /// The calls on which durability rests.
@@ -29,7 +30,7 @@ type Faults = dyn Fn(DiskOperation, &Path) -> io::Result<()> + Send + Sync;
 #[derive(Clone, Default)]
 pub struct Disk {
     faults: Option<Arc<Faults>>,
-    /// The state folder. What root makes in it goes to its owner.
+    /// The state folder. If root makes a file there, the file is given to the folder's owner.
     home: Option<Arc<Path>>,
 }
 
@@ -107,19 +108,26 @@ impl Disk {
         self.sync_by(path, || platform::sync_folder(path))
     }
 
-    /// Makes a folder's files durable, with their names.
-    pub(crate) fn sync_files_in(&self, folder: &Path) -> Result<(), StoreError> {
+    /// Makes a folder's files durable, with their names. Many are synced at once, given a file that
+    /// was opened before they were written.
+    pub(crate) fn sync_files_in(
+        &self,
+        folder: &Path,
+        older: Option<&File>,
+    ) -> Result<(), StoreError> {
         let files = entries(folder)?;
-        if files.len() > SYNCED_ONE_BY_ONE
-            && let Some(sync_all) = platform::file_system_sync(folder)
+        // A failure may be that of an unrelated file, so the syncs below decide.
+        if let Some(older) = older.filter(|_| files.len() > SYNCED_ONE_BY_ONE)
+            && self.allow(DiskOperation::Sync, folder).is_ok()
+            && platform::sync_file_system(folder, older)
         {
-            return self.sync_by(folder, sync_all);
+            return Ok(());
         }
         files.iter().try_for_each(|path| self.sync(&private_file().open(path).at(path)?, path))?;
         if files.is_empty() { Ok(()) } else { self.sync_folder(folder) }
     }
 
-    /// Some network file systems cannot sync. They can still hold evidence.
+    /// A network file system that cannot sync can still hold evidence, so that is no error.
     fn sync_by(
         &self,
         path: &Path,
@@ -182,7 +190,7 @@ impl Disk {
     }
 }
 
-/// A file name that no other process makes. Those of one process sort in the order of their making.
+/// A file name that no other process makes. The names of one process sort from oldest to newest.
 pub(crate) fn unique_name() -> String {
     static LAST: Mutex<u128> = Mutex::new(0);
     let mut last = evidence_bundle_format::lock(&LAST);

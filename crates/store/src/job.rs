@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use evidence_bundle_format::{JobId, Manifest, layout};
 
+use crate::Store;
 use crate::error::{AtPath, StoreError};
-use crate::{Owner, Store};
 
 /// One job's place in a store. Making one touches nothing on disk.
 #[derive(Debug, Clone)]
@@ -15,44 +15,13 @@ pub struct StoredJob {
     id: JobId,
 }
 
-/// How far a job has got.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum JobState {
-    /// It has a manifest, which may or may not verify.
-    Finished,
-    /// Its recorder is at work.
-    Running,
-    /// Its recorder is gone, so it can be sealed.
-    Dead,
-    /// Another program records it, and may still be running.
-    InDoubt(Owner),
-    /// It had ended, but its manifest is gone, and perhaps the end of its log too.
-    LostManifest,
-    /// It has no log with a readable first line.
-    Unstarted,
-}
-
-impl JobState {
-    /// Whether the job has no manifest, and certainly no recorder either.
-    pub fn is_abandoned(&self) -> bool {
-        matches!(self, Self::Dead | Self::LostManifest)
-    }
-
-    /// Why the job fails although its folder may look like that of a running job.
-    pub fn alarm(&self) -> Option<&'static str> {
-        let why =
-            "this job had ended, but its manifest is gone, so its log may have been cut short";
-        (*self == Self::LostManifest).then_some(why)
-    }
-}
-
-/// Our notes on a job. Each is a file named after the job, kept out of the job's own folder, which
-/// must stay a bundle.
+/// A small file that says something about a job, and is named after it. Marks are kept outside the
+/// job's own folder, which must stay a bundle.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Mark {
     /// Locked by whoever writes the job.
     Open,
-    /// What the open mark becomes. It outlives the job, so that the id is never used again.
+    /// The open mark is renamed to this. It outlives the job, so that the id is never used again.
     Ended,
     Held,
     Archived,
@@ -72,7 +41,7 @@ impl Mark {
     }
 }
 
-/// A line for a job's open mark. One that a crash tears lacks its `;`, and is ignored.
+/// A line to append to a job's mark. A line that a crash has torn lacks its `;`, and is ignored.
 pub(crate) fn note(name: &str, value: impl Display) -> String {
     format!("\n{name} {value};")
 }

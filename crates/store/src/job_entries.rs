@@ -4,16 +4,16 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::time::Duration;
 
 use evidence_bundle_format::audit::{
-    AuditedJobs, EndEntry, JobAction, JobEntry, STORE_SOURCE, StoreEntry, note_job,
+    AuditedJobs, EndEntry, JobAction, JobEntry, StoreEntry, note_job,
 };
 use evidence_bundle_format::{Events, JobId};
-use evidence_canonical_json::{Document, Parser};
+use evidence_canonical_json::Parser;
 use memchr::memmem::Finder;
 
 use crate::audit::OwnedEntry;
 use crate::job::{Mark, note, noted};
 use crate::locks::{OPERATOR_PATIENCE, notes_file};
-use crate::{AuditLink, AuditLog, NewEntry, StoreError, StoredJob};
+use crate::{AuditLink, AuditLog, StoreError, StoredJob};
 
 /// Where a job's start and end are in the audit log. It is a hint, which a crash can lose.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -41,8 +41,7 @@ impl AuditLog {
         entries: impl IntoIterator<Item = StoreEntry>,
         patience: Duration,
     ) -> Result<Option<AuditLink>, StoreError> {
-        let entries =
-            entries.into_iter().map(|entry| OwnedEntry::of(&OwnEntry::of(&entry)?.by(identity)));
+        let entries = entries.into_iter().map(|entry| OwnedEntry::of_store(identity, &entry));
         let entries = entries.collect::<Result<Vec<_>, _>>()?;
         (!entries.is_empty()).then(|| self.append_together(entries, patience)).transpose()
     }
@@ -68,20 +67,7 @@ impl AuditLog {
         identity: Option<&str>,
         entry: &StoreEntry,
     ) -> Result<Option<AuditLink>, StoreError> {
-        self.append_or_defer(&OwnEntry::of(entry)?.by(identity))
-    }
-}
-
-struct OwnEntry(NewEntry<'static>, Document<'static>);
-
-impl OwnEntry {
-    fn of(entry: &StoreEntry) -> Result<Self, StoreError> {
-        let (action, outcome, detail) = entry.parts();
-        Ok(Self(NewEntry::new(action, outcome), Document::of(&detail)?))
-    }
-
-    fn by<'a>(&'a self, identity: Option<&'a str>) -> NewEntry<'a> {
-        NewEntry { identity, source: Some(STORE_SOURCE), detail: self.1.root(), ..self.0 }
+        self.append_or_defer_owned(OwnedEntry::of_store(identity, entry)?)
     }
 }
 
@@ -122,9 +108,9 @@ impl StoredJob {
         AuditSpan { started: seq_of(JobAction::Started), ended: seq_of(JobAction::Ended) }
     }
 
-    /// Adds to the span an entry that was written after its recorder had gone on.
+    /// Notes the `seq` of a start or an end whose entry had to wait, and has now been written.
     pub(crate) fn note_late_entry(&self, action: JobAction, seq: u64) {
-        // In this order, because the one mark becomes the other.
+        // The open mark is tried first, because it may be renamed to the other at any moment.
         let open = |mark| notes_file().open(self.mark(mark)).map(|file| (file, self.mark(mark)));
         if matches!(action, JobAction::Started | JobAction::Ended)
             && let Ok((mark, path)) = open(Mark::Open).or_else(|_| open(Mark::Ended))

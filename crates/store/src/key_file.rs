@@ -67,7 +67,7 @@ impl Store {
             return Err(StoreError::HostSigner.into());
         }
         let (disk, path) = (self.disk(), self.key_path());
-        // A first key is made under the same lock, so that is done before.
+        // Making a first key takes the same lock, so that must come first.
         self.file_key()?;
         let _only_maker = self.key_lock()?;
         let old = read_key(&path)?.ok_or_else(|| damaged(&path, "it has gone"))?.public_key();

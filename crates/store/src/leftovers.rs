@@ -12,8 +12,9 @@ use crate::{Store, StoredJob, disk, locks};
 const STAGING_NOTES: &str = "exporting";
 const DISPLACED: &str = "old";
 
-/// A hidden folder beside a destination, so that a rename reaches it. It goes when this is dropped,
-/// or after a kill at the next [`Store::clear_up`].
+/// A hidden folder in which a file is put together, beside its destination so that it can be
+/// renamed there. It is removed when this is dropped, or after a kill by the next
+/// [`Store::clear_up`].
 #[derive(Debug)]
 pub struct Staging {
     destination: PathBuf,
@@ -32,8 +33,7 @@ impl Staging {
         self.folder().join("new")
     }
 
-    /// Where the destination's earlier folder steps aside to. It is put back unless another has
-    /// taken its place.
+    /// Where to move a folder that is to be replaced. It moves back if nothing replaces it.
     pub fn displaced(&self) -> PathBuf {
         self.folder().join(DISPLACED)
     }
@@ -69,7 +69,7 @@ impl Store {
         Ok(staging)
     }
 
-    /// Makes up for processes that are gone: writes the audit entries that they had to put off, and
+    /// Clears up after processes that have died: writes the audit entries that they deferred, and
     /// removes their unfinished exports and the jobs that they never began.
     pub fn clear_up(&self) -> Result<(), StoreError> {
         let cleared = self.clear_staging().and(self.clear_failed_starts());

@@ -53,13 +53,13 @@ pub use audit::{
 pub use disk::{Disk, DiskOperation, file_name};
 pub use error::{AtPath, StoreError};
 pub use evidence_bundle_format::audit::ArchiveId;
-pub use job::{JobState, StoredJob};
+pub use job::StoredJob;
 pub use job_entries::AuditSpan;
 pub use leftovers::Staging;
 pub use line_file::LineFile;
-pub use liveness::Owner;
+pub use liveness::{JobState, Owner};
 pub use lookup::Fate;
-pub use objects::ObjectCheck;
+pub use objects::{ObjectCheck, file_digest};
 pub use open_job::OpenJob;
 pub use retention::{Erase, EraseRefusal, ErasedJob, Expired, OtherCopy, Prune, PruneReport};
 pub use settings::{Server, Settings};

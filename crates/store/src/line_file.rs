@@ -7,7 +7,7 @@ use evidence_bundle_format::{Line, Lines};
 
 use crate::error::{AtPath, StoreError};
 
-/// A search stops halving at this many bytes, and reads on from there.
+/// A binary search stops within this many bytes of its goal, and the caller reads on from there.
 const NEAR_ENOUGH: u64 = 4096;
 
 /// A file of lines that only grows, read from any place without reading the rest.

@@ -8,10 +8,41 @@ use evidence_canonical_json::{Document, Text, Value};
 
 use crate::error::{AtPath, StoreError};
 use crate::job::Mark;
-use crate::{JobState, StoredJob, locks, platform};
+use crate::{StoredJob, locks, platform};
 
-/// Beyond any `job.start` that a recorder writes.
+/// This is longer than any `job.start` that a recorder writes.
 const MAX_FIRST_LINE: u64 = 16 << 20;
+
+/// How far a job has got.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum JobState {
+    /// It has a manifest, which may or may not verify.
+    Finished,
+    /// Its recorder is at work.
+    Running,
+    /// Its recorder is gone, so it can be sealed.
+    Dead,
+    /// Another program records it, and may still be running.
+    InDoubt(Owner),
+    /// It had ended, but its manifest is gone, and perhaps the end of its log too.
+    LostManifest,
+    /// It has no log with a readable first line.
+    Unstarted,
+}
+
+impl JobState {
+    /// Whether the job has no manifest, and certainly no recorder either.
+    pub fn is_abandoned(&self) -> bool {
+        matches!(self, Self::Dead | Self::LostManifest)
+    }
+
+    /// Why the job fails although its folder may look like that of a running job.
+    pub fn alarm(&self) -> Option<&'static str> {
+        let why =
+            "this job had ended, but its manifest is gone, so its log may have been cut short";
+        (*self == Self::LostManifest).then_some(why)
+    }
+}
 
 /// The process that records a job, as `job.start` names it.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -81,7 +112,7 @@ impl StoredJob {
         if self.is_finished() {
             return Ok(JobState::Finished);
         }
-        // The owner is read first: a log that has a first line has been locked already.
+        // The owner is read first, because a job is locked before it has a first line.
         let owner = self.owner()?;
         if self.is_locked()? {
             return Ok(JobState::Running);

@@ -38,8 +38,9 @@ impl Disk {
             if left.is_zero() {
                 return Err(busy());
             }
-            // The system's queue is quicker and fairer than asking again, but has no time limit. A
-            // thread that gets the lock too late lets go of it at once.
+            // Waiting in the system's queue is quicker and fairer than polling, but has no time
+            // limit, so another thread waits. If that thread gets the lock too late, it releases it
+            // at once.
             let (give, locked) = mpsc::sync_channel(0);
             match thread::Builder::new().spawn(move || give.send(file.lock().map(|()| file))) {
                 Ok(_) => return locked.recv_timeout(left).map_err(|_| busy())?.at(path),
@@ -56,7 +57,7 @@ impl Disk {
                 other => other?,
             };
             file.lock().at(path)?;
-            // Until it was locked, it could be taken for abandoned and removed.
+            // Until it was locked, another process could have removed it as abandoned.
             if is_at(&file, path)? {
                 return Ok(Some(file));
             }

@@ -6,7 +6,7 @@ use std::io;
 use std::ops::ControlFlow::Continue;
 use std::path::{Path, PathBuf};
 
-use evidence_bundle_format::{Body, Event, FileEntry};
+use evidence_bundle_format::{Body, Event};
 use evidence_canonical_json::Parser;
 use evidence_hash_chain::{Digest, Hasher};
 use memchr::memmem::Finder;
@@ -19,8 +19,8 @@ use crate::{LineFile, StoredJob, disk};
 const SESSION_NAME_LENGTH: usize = 48;
 const KEPT: &str = "object";
 
-/// How the stored contents of files compare with the digests in a job's log. Each is named by the
-/// path that the log first gives it.
+/// How the stored contents of files compare with the digests in a job's log. Each list holds paths,
+/// as the log first gives them.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ObjectCheck {
@@ -43,14 +43,15 @@ impl StoredJob {
         if path.metadata().is_ok_and(|file| file.len() == contents.len() as u64) {
             return Ok(());
         }
-        // It appears whole, so that one with another digest has been altered.
+        // The file is renamed into place, so a wrong digest always means that it was altered later.
         let (disk, draft) = (self.store().disk(), path.with_added_extension("tmp"));
         disk.create(&draft, contents)?;
         disk.rename(&draft, &path)
     }
 
-    /// Notes that these contents hold a secret, for an export that would not recognise it.
-    /// `lines` are those that have one, from 0, if that is known. They add to any noted before.
+    /// Notes that these contents hold a secret that an export might not recognise. `lines` are the
+    /// numbers, from 0, of the lines that hold it, if they are known. They are added to any noted
+    /// before.
     pub fn flag_secret_object(
         &self,
         hash: &Digest,
@@ -101,7 +102,7 @@ impl StoredJob {
         self.store().home().join("snapshots").join(session_folder(session_key)).join("objects")
     }
 
-    /// A run keeps all its objects with its first job.
+    /// The job in whose folder this job's objects are. A run keeps them all with its first job.
     fn keeper(&self) -> Self {
         self.first_job().ok().flatten().unwrap_or_else(|| self.clone())
     }
@@ -134,7 +135,7 @@ impl StoredJob {
             let places = folders.each_ref().map(|folder| folder.join(hash.to_string()));
             let found = places.iter().find(|place| place.symlink_metadata().is_ok());
             let list = match found {
-                Some(place) if digest_of(place) == Some(hash) => continue,
+                Some(place) if file_digest(place) == Some(hash) => continue,
                 Some(_) => &mut check.altered,
                 None if kept.contains(&hash) => &mut check.removed,
                 None => &mut check.absent,
@@ -144,24 +145,20 @@ impl StoredJob {
         Ok(check)
     }
 
-    /// A host need not keep all that its log names, so the job's mark lists what it did keep.
+    /// Lines for the job's mark that list its objects. A host need not store all that it names.
     pub(crate) fn notes_of_objects(&self) -> Result<String, StoreError> {
         let files = disk::entries(&self.objects_folder())?;
         let hashes = files.iter().filter_map(|path| disk::file_name(path).parse::<Digest>().ok());
         Ok(hashes.map(|hash| note(KEPT, hash)).collect())
     }
-
-    pub(crate) fn sync_objects(&self) -> Result<(), StoreError> {
-        self.store().disk().sync_files_in(&self.objects_folder())
-    }
 }
 
-/// `None` for anything but a readable file.
-fn digest_of(path: &Path) -> Option<Digest> {
-    let (mut file, mut hasher) =
-        (path.is_file().then(|| File::open(path))?.ok()?, Hasher::default());
+/// The digest of a file's contents, or `None` for anything but a readable, regular file.
+pub fn file_digest(path: &Path) -> Option<Digest> {
+    let mut file = path.is_file().then(|| File::open(path))?.ok()?;
+    let mut hasher = Hasher::default();
     io::copy(&mut file, &mut hasher).ok()?;
-    Some(FileEntry::from(&hasher).sha256)
+    Some(hasher.digest())
 }
 
 /// The name that gateways give a session's folder.

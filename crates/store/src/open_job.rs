@@ -21,7 +21,7 @@ const WRITE_OUT_BYTES: u64 = 1 << 20;
 #[derive(Debug)]
 pub struct OpenJob {
     job: StoredJob,
-    /// Before `mark`, so that it is dropped while the lock is still held.
+    /// This field comes before `mark`, so that it is dropped while the lock is still held.
     unbegun: UndoStart,
     mark: File,
     log: File,
@@ -30,6 +30,8 @@ pub struct OpenJob {
     length: u64,
     /// Whether a failed write may have left part of a line after them.
     torn: bool,
+    /// Whether another process began the job, and so wrote objects before `log` was opened.
+    is_taken_over: bool,
 }
 
 /// Removes what was made for a job that never began.
@@ -63,7 +65,16 @@ impl Store {
         }
         let (unbegun, log_path) = (UndoStart(Some(job.clone())), job.draft_log());
         let log = disk.open(&log_path, private_file().create(true).truncate(true))?;
-        Ok(OpenJob { job, unbegun, mark, log, log_path, length: 0, torn: false })
+        Ok(OpenJob {
+            job,
+            unbegun,
+            mark,
+            log,
+            log_path,
+            length: 0,
+            torn: false,
+            is_taken_over: false,
+        })
     }
 
     /// Our jobs that were opened and not closed. This costs the same however many jobs have ended.
@@ -82,7 +93,7 @@ impl StoredJob {
     pub fn take_over(&self) -> Result<Option<OpenJob>, StoreError> {
         let (disk, lock) = (self.store().disk(), self.store().state_path("take-over.lock"));
         let _one_at_a_time = disk.lock_within(&lock, RECORDER_PATIENCE)?;
-        // In this order: whoever had the job closed it before letting go.
+        // The lock is tested first, because a recorder closes its job before it releases the lock.
         if self.is_locked()? || (self.is_finished() && !self.is_open()) {
             return Ok(None);
         }
@@ -92,7 +103,16 @@ impl StoredJob {
         mark.lock().at(&mark_path)?;
         let length = log.seek(SeekFrom::End(0)).at(&log_path)?;
         let (job, unbegun) = (self.clone(), UndoStart(None));
-        Ok(Some(OpenJob { job, unbegun, mark, log, log_path, length, torn: false }))
+        Ok(Some(OpenJob {
+            job,
+            unbegun,
+            mark,
+            log,
+            log_path,
+            length,
+            torn: false,
+            is_taken_over: true,
+        }))
     }
 
     fn draft_log(&self) -> PathBuf {
@@ -145,8 +165,8 @@ impl OpenJob {
         self.job.store().disk().sync(&self.log, &self.log_path)
     }
 
-    /// Moves the `torn` bytes that end the log to a file beside the job's objects, and describes
-    /// that file. Where an earlier attempt has made it already, the first bytes set aside stand.
+    /// Moves the `torn` bytes at the end of the log to a file beside the job's objects, and returns
+    /// that file's digest and size. If an earlier attempt has made the file already, it is kept.
     pub fn set_aside(&mut self, torn: &[u8]) -> Result<Option<FileEntry>, StoreError> {
         let (disk, path) = (self.job.store().disk(), self.job.objects_folder().join("torn"));
         if !torn.is_empty() {
@@ -159,8 +179,8 @@ impl OpenJob {
         Ok(fs::read(&path).if_present(&path)?.map(|bytes| FileEntry::of(&bytes)))
     }
 
-    /// Moves a new job's log, with its first line, into place. So no crash leaves a job that has
-    /// nothing to sign, nor an audit entry of a job that is not there.
+    /// Moves a new job's log into place once it has its first line. So a crash leaves neither a job
+    /// with nothing to sign nor an audit entry of a job that is not there.
     pub fn begin(&mut self) -> Result<(), StoreError> {
         let store = self.job.store();
         self.sync()?;
@@ -183,7 +203,8 @@ impl OpenJob {
         let text = manifest
             .to_json()
             .map_err(|cause| StoreError::Manifest { job: job.id().clone(), cause })?;
-        job.sync_objects()?;
+        let older = (!self.is_taken_over).then_some(&self.log);
+        job.store().disk().sync_files_in(&job.objects_folder(), older)?;
         self.sync()?;
         job.store().disk().replace_from(
             &job.aside(".manifest"),
@@ -193,8 +214,8 @@ impl OpenJob {
         job.store().disk().sync_folder(&job.folder())
     }
 
-    /// Notes the end of a committed job in the audit log, and closes it. Until this has succeeded
-    /// the job is among the [open ones](Store::open_jobs), so a later recorder makes up for it.
+    /// Notes the end of a committed job in the audit log, and closes it. Until this has succeeded,
+    /// the job is among the [open ones](Store::open_jobs), so a later recorder will try again.
     pub fn note_end(self, manifest: &Manifest) -> Result<(), StoreError> {
         self.note(JobAction::Ended, manifest.agent.as_deref(), Some(manifest.events))?;
         self.add_to_mark(&self.job.notes_of_objects()?)?;

@@ -1,9 +1,10 @@
-//! Everything that the state folder does differently on Unix.
+//! What differs between operating systems: permissions, syncs, processes and file times.
 
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::process::ExitStatus;
 use std::time::Duration;
 
 /// Options under which a new file can be read by its owner alone.
@@ -29,7 +30,7 @@ pub(crate) fn sync_folder(path: &Path) -> io::Result<()> {
     if cfg!(unix) { sync(&File::open(path)?, File::sync_all) } else { Ok(()) }
 }
 
-/// Syncs with `fully`. On macOS that asks for more than SMB and NFS give, so a plain sync follows.
+/// Syncs with `fully`, or with a plain `fsync` where that is refused, as SMB and NFS do on macOS.
 pub(crate) fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Result<()> {
     match fully(file) {
         #[cfg(unix)]
@@ -38,23 +39,28 @@ pub(crate) fn sync(file: &File, fully: fn(&File) -> io::Result<()>) -> io::Resul
     }
 }
 
-/// A sync of the whole file system that `folder` is on, where that is as good as a sync of each file:
-/// a local one, on Linux 5.8 or later. Earlier versions report no error, and FUSE passes nothing on.
+/// Syncs the whole file system that `folder` is on, and says whether that was as good as syncing each
+/// of the folder's files. `older` is a file that was opened before they were written, because Linux
+/// reports only the write errors that have occurred since the given file was opened.
 #[cfg(target_os = "linux")]
-pub(crate) fn file_system_sync(folder: &Path) -> Option<impl FnOnce() -> io::Result<()>> {
+pub(crate) fn sync_file_system(folder: &Path, older: &File) -> bool {
+    use rustix::fs::{fstat, fstatfs, stat, syncfs};
+    // Other file systems, such as FUSE, may not pass the sync on.
     const EXT4_XFS_BTRFS: [u32; 3] = [0xef53, 0x5846_5342, 0x9123_683e];
-    let folder = File::open(folder).ok()?;
-    let kind = u32::try_from(rustix::fs::fstatfs(&folder).ok()?.f_type).ok()?;
-    let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").ok()?;
-    let version =
-        Vec::from_iter(release.split(['.', '-']).map_while(|part| part.parse::<u32>().ok()));
-    (EXT4_XFS_BTRFS.contains(&kind) && version >= vec![5, 8])
-        .then_some(move || Ok(rustix::fs::syncfs(folder)?))
+    let sync = || {
+        let kind = u32::try_from(fstatfs(older).ok()?.f_type).ok()?;
+        let is_same_device = stat(folder).ok()?.st_dev == fstat(older).ok()?.st_dev;
+        let release = std::fs::read_to_string("/proc/sys/kernel/osrelease").ok()?;
+        let version = release.split(['.', '-']).map_while(|part| part.parse::<u32>().ok());
+        let reports_errors = version.ge([5, 8]);
+        (EXT4_XFS_BTRFS.contains(&kind) && is_same_device && reports_errors).then(|| syncfs(older))
+    };
+    sync() == Some(Ok(()))
 }
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn file_system_sync(_: &Path) -> Option<fn() -> io::Result<()>> {
-    None
+pub(crate) fn sync_file_system(_: &Path, _: &File) -> bool {
+    false
 }
 
 /// Whether a sync failed only because the file system has no such thing.
@@ -69,16 +75,16 @@ pub(crate) fn is_unsupported(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::Unsupported | io::ErrorKind::InvalidInput)
 }
 
-/// Gives what root has just made at `path` to the owner of its folder, who could not use it otherwise.
+/// Gives a file that root has just made to the owner of its folder, who could not use it otherwise.
 ///
-/// That owner can plant links, so only an empty file or a folder that is itself in there changes hands.
+/// That owner could plant a link there, so this must be a new file or folder right at `path`.
 #[cfg(unix)]
 pub(crate) fn hand_over(made: &File, path: &Path) {
     use std::os::unix::fs::{MetadataExt, fchown};
 
     use rustix::fs::{AtFlags, fstat, statat};
     let hand_over = || {
-        // One call settles it for a store that is root's own.
+        // Most often the folder is root's own, and then this is the only system call.
         path.parent()?.metadata().ok().filter(|folder| folder.uid() != 0)?;
         let (folder, file) = (File::open(path.parent()?).ok()?, made.metadata().ok()?);
 
@@ -128,6 +134,14 @@ pub(crate) fn process_is_stopped(pid: u64) -> bool {
     status.rsplit_once(") ").is_some_and(|(_, state)| state.starts_with(['T', 't']))
 }
 
+/// A program's exit code as a shell gives it. If a signal ended it, that is 128 plus the signal.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    let code = status.code();
+    #[cfg(unix)]
+    let code = code.or(std::os::unix::process::ExitStatusExt::signal(&status).map(|it| 128 + it));
+    code.and_then(|code| code.try_into().ok()).unwrap_or(1)
+}
+
 pub(crate) fn default_home() -> Option<PathBuf> {
     if cfg!(windows) {
         Some(PathBuf::from(std::env::var_os("LOCALAPPDATA")?).join("KoLo"))
@@ -136,8 +150,8 @@ pub(crate) fn default_home() -> Option<PathBuf> {
     }
 }
 
-/// What the file system says of a file or folder. It differs once that has been changed or
-/// replaced, and so does the text that it displays as.
+/// A file's inode, size and time of change. It differs once the file has been changed or replaced,
+/// and so does the text that it displays as.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, derive_more::Display)]
 #[display("{file} {}.{} {bytes}", changed.as_secs(), changed.subsec_nanos())]
 pub struct ChangeStamp {
@@ -154,6 +168,12 @@ impl ChangeStamp {
     pub fn of(path: &Path) -> Option<Self> {
         path.metadata().ok().as_ref().map(Self::from)
     }
+
+    /// How soon after this change another one may still get the same time. File times move in steps
+    /// of some milliseconds, or of up to two seconds where they have no fraction.
+    pub fn resolution(self) -> Duration {
+        Duration::from_millis(if self.changed.subsec_nanos() == 0 { 2000 } else { 20 })
+    }
 }
 
 impl From<&Metadata> for ChangeStamp {
@@ -161,7 +181,7 @@ impl From<&Metadata> for ChangeStamp {
         #[cfg(unix)]
         let (file, changed) = {
             use std::os::unix::fs::MetadataExt;
-            // Unlike the time of modification, these cannot be put back.
+            // Unlike the time of modification, these cannot be set to their earlier values.
             let nanos = Duration::from_nanos(metadata.ctime_nsec().unsigned_abs());
             (metadata.ino(), Duration::from_secs(metadata.ctime().unsigned_abs()) + nanos)
         };
@@ -175,9 +195,8 @@ impl From<&Metadata> for ChangeStamp {
     }
 }
 
-/// An absolute path without links. A file that does not exist yet lies in the real place of its
-/// nearest folder that does.
-pub fn resolved(path: &Path) -> Option<std::path::PathBuf> {
+/// A path with its links resolved. Any part that does not exist yet is kept as it is.
+pub fn resolved(path: &Path) -> Option<PathBuf> {
     path.ancestors().find_map(|start| {
         let mut real = start.canonicalize().ok()?;
         real.extend(path.strip_prefix(start).ok()?);

@@ -38,7 +38,7 @@ pub struct Settings {
     /// How long a job is kept after it ends.
     #[serde(deserialize_with = "whole_number")]
     pub retention_days: u32,
-    /// Whether `retention_days` was given. A host need set this only if it chooses the default.
+    /// Whether `retention_days` was chosen. A host that chooses the default must set this.
     #[serde(skip)]
     pub retention_is_given: bool,
     /// The file of model prices. In `kolo.json` it is relative to the state folder.
@@ -144,8 +144,8 @@ impl Store {
         self.read_settings(None)
     }
 
-    /// Like [`settings`](Self::settings), for deleting by. An empty `kolo.json` is an error, since
-    /// it may be half way through being saved, or have lost its text to a full disk.
+    /// Like [`settings`](Self::settings), for a caller that will delete jobs. An empty `kolo.json`
+    /// is then an error, since an editor may be saving it, or a full disk may have emptied it.
     pub fn whole_settings(&self) -> Result<Settings, StoreError> {
         self.read_settings(Some(
             "it is empty, so nothing is removed; restore it, or write {} in it for the defaults",

@@ -48,7 +48,7 @@ impl Store {
     /// The same store, telling the time by `clock`.
     #[must_use]
     pub fn with_clock(self, clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
-        // A queue's writer uses its own clock and disk for every entry.
+        // A queue's writer dates every entry by its own clock, so the queue cannot be shared.
         Self { clock: Arc::new(clock), audit_queue: Arc::default(), ..self }
     }
 

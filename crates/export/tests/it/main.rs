@@ -3,14 +3,18 @@
 
 mod packs;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::SeqCst;
 
 use evidence_export::{ExportError, Exported, Exporter, Format};
 use evidence_hash_chain::Digest;
-use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Settings, Store, ToolResult};
-use evidence_store::{Disk, DiskOperation, StoredJob};
+use evidence_recorder::{Job, JobEnd, JobStart, Recorder, Settings, Store, Timestamp, ToolResult};
+use evidence_store::{Disk, DiskOperation, NewEntry, StoredJob};
 use evidence_verify::{Source, Verifier};
 
 struct Place(tempfile::TempDir);
@@ -67,6 +71,33 @@ fn a_log_of_many_pieces_passes_in_both_forms() {
         zip.contents.manifest.recorded.unwrap().signature,
         job.manifest().unwrap().unwrap().signature
     );
+}
+
+#[test]
+fn a_shared_index_gives_each_job_the_audit_entries_that_it_gets_alone() {
+    let (place, minutes) = (Place::new(), Arc::new(AtomicI64::new(0)));
+    let clock = minutes.clone();
+    let now = move || Timestamp::from_millis(60_000 * (1_000_000 + clock.load(SeqCst)));
+    let store = Store::at(place.path("home")).with_clock(now);
+    let recorder = Recorder::open(store.clone()).unwrap();
+    let entry = NewEntry { scope: Some("agent:atlas:main"), ..NewEntry::new("note", "ok") };
+    // The last entry is written while the clock is wrong, so only its position ties it to its job.
+    for (start, noted) in [(0, 0), (10, 10), (20, 5)] {
+        minutes.store(start, SeqCst);
+        let job = recorder.start(JobStart { session_key: entry.scope, ..JobStart::new("atlas") });
+        minutes.store(noted, SeqCst);
+        store.audit().append(&entry).unwrap();
+        minutes.store(start, SeqCst);
+        job.unwrap().finish(JobEnd::new("succeeded")).unwrap();
+    }
+    let (jobs, links) = (store.jobs().unwrap(), BTreeMap::new());
+    let index = store.audit().index_for(&jobs).unwrap();
+    for job in &jobs {
+        let manifest = job.manifest().unwrap().unwrap();
+        let query = job.slice_query(&manifest, None, &links);
+        let slice = index.slice(&query).unwrap();
+        assert_eq!((slice.count, slice), (3, store.audit().slice(&query).unwrap()));
+    }
 }
 
 #[test]

@@ -1,9 +1,12 @@
+//! Appending entries to the log, and mending what a crash left at its end.
+
 use std::fs::File;
 use std::io::Seek;
 use std::path::{Path, PathBuf};
 
 use evidence_bundle_format::Timestamp;
 use evidence_bundle_format::audit::AuditChain;
+use evidence_canonical_json::Document;
 use evidence_hash_chain::Digest;
 
 use super::entry::{NewEntry, OwnedEntry};
@@ -26,7 +29,7 @@ pub struct AuditLink {
     pub ts: Timestamp,
 }
 
-/// Lines that continue the log as it was when they were made.
+/// New lines, which are valid only if the log has not grown since they were made.
 struct Continuation {
     lines: String,
     path: PathBuf,
@@ -45,10 +48,23 @@ impl AuditLog {
         self.append_together(vec![OwnedEntry::of(entry)?], OPERATOR_PATIENCE)
     }
 
+    /// Appends an entry in which `source`, a part of this program, says that it has done `action`.
+    pub fn append_done(
+        &self,
+        source: &str,
+        action: &str,
+        detail: &impl serde::Serialize,
+    ) -> Result<(), StoreError> {
+        let detail = Document::of(detail)?;
+        let (source, detail) = (Some(source), detail.root());
+        self.append(&NewEntry { source, detail, ..NewEntry::new(action, "ok") }).map(drop)
+    }
+
     /// Writes entries, after telling `announce` the `seq` that the first will have.
     ///
-    /// A process can be stopped at any point for so long that a gateway breaks its lock and appends.
-    /// So the lock is checked just before the write, and where the lines landed just after it.
+    /// This process may be suspended for so long that a gateway takes its lock for stale, and
+    /// appends. So the lock is checked just before the write, and the position of the lines just
+    /// after it.
     pub(super) fn write(
         &self,
         lock: &mut WriterLock<'_>,
@@ -67,7 +83,7 @@ impl AuditLog {
             let mut file = self.add_to(path, next.lines.as_bytes())?;
             let end = file.stream_position().at(path)?;
             if end != next.offset + length {
-                // They follow a gateway's lines and not the one that they name, so they go again.
+                // A gateway appended first, so our lines have a wrong link. Undo them and retry.
                 if !lock.is_held() {
                     lock.take(OPERATOR_PATIENCE)?;
                 }
@@ -109,7 +125,8 @@ impl AuditLog {
         Ok(Continuation { lines, path, offset, starts_month, old_head: head, head: new, links })
     }
 
-    /// Appends without syncing. A failure leaves no torn line, which would take space to set aside.
+    /// Appends without syncing. After a failure it cuts off any torn line, which a full disk would
+    /// have no room to set aside.
     fn add_to(&self, path: &Path, bytes: &[u8]) -> Result<File, StoreError> {
         let disk = self.store.disk();
         let file = disk.open(path, private_file().create(true).append(true))?;
@@ -155,7 +172,7 @@ impl AuditLog {
                 .ok_or(StoreError::DamagedAudit { path: path.to_owned(), problem })?;
             newest = (seq, Digest::of(line));
         }
-        // If lines that `HEAD` has seen are gone or changed, going on from it keeps that visible.
+        // If the last lines were removed or changed, linking to `HEAD` keeps that visible.
         Ok(head
             .filter(|head| head.seq >= newest.0)
             .map_or(newest, |head| (head.seq, head.line_hash)))

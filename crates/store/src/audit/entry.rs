@@ -1,7 +1,7 @@
 //! An entry before it has its place in the log.
 
 use evidence_bundle_format::Timestamp;
-use evidence_bundle_format::audit::audit_line;
+use evidence_bundle_format::audit::{STORE_SOURCE, StoreEntry, audit_line};
 use evidence_canonical_json::{Document, Value};
 use evidence_hash_chain::Digest;
 use serde::Serialize;
@@ -43,7 +43,7 @@ impl<'a> NewEntry<'a> {
 }
 
 /// A [`NewEntry`] as JSON, which can wait in a queue or in a file.
-#[derive(derive_more::Deref)]
+#[derive(Clone, derive_more::Deref)]
 pub(crate) struct OwnedEntry(pub(super) Document<'static>);
 
 #[derive(Serialize)]
@@ -69,7 +69,16 @@ impl OwnedEntry {
         Ok(Self(Document::of(entry)?))
     }
 
-    /// Its `hash` and its line, at this place in the log.
+    pub(crate) fn of_store(identity: Option<&str>, entry: &StoreEntry) -> Result<Self, StoreError> {
+        let (action, outcome, detail) = entry.parts();
+        let fields = serde_json::json!({
+            "identity": identity, "device": null, "scope": null,
+            "action": action, "outcome": outcome, "source": STORE_SOURCE, "detail": detail,
+        });
+        Ok(Self(Document::of(&fields)?))
+    }
+
+    /// The `hash` and the line that the entry has at this place in the log.
     pub(super) fn line(
         &self,
         ts: Timestamp,

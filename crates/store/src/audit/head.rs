@@ -54,7 +54,7 @@ impl AuditLog {
     ) -> Result<(), StoreError> {
         let disk = self.store.disk();
         if let Some(old) = old.filter(|old| old.day != new.day) {
-            // Replaced and not appended to, so that it cannot be torn. It gains one line a day.
+            // The file is replaced whole so that it cannot be torn. It gains only one line a day.
             let path = self.folder.join(PAST_HEADS);
             let mut heads = fs::read(&path).if_present(&path)?.unwrap_or_default();
             heads.extend((serde_json::to_string(old)? + "\n").bytes());

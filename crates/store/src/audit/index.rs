@@ -13,7 +13,7 @@ use super::AuditLog;
 use super::month::{month_of, peek_seq, peek_time};
 use crate::{AuditSpan, LineFile, StoreError};
 
-/// Clocks get set back, so times only roughly rise. This much is read on each side of the window.
+/// A clock can be set back, so times need not rise. This much is read on each side of a window.
 const OVERSHOOT_BYTES: u64 = 64 << 10;
 
 /// What an entry is about.
@@ -25,13 +25,28 @@ pub(super) enum Subject {
     Session(String),
 }
 
+/// Where one entry is.
 #[derive(Clone, Copy)]
-pub(super) struct Place {
-    pub(super) seq: u64,
-    pub(super) time: Option<Timestamp>,
-    /// Its month, among the index's files.
+struct Place {
+    seq: u64,
+    time: Option<Timestamp>,
+    /// Its month's file, as an index into [`AuditIndex::files`].
     file: usize,
     offset: u64,
+}
+
+/// The entries about one subject, sorted in two ways. Thousands of jobs may share a session, and none
+/// should have to look through the entries of all the others.
+#[derive(Default)]
+struct Places {
+    by_seq: Vec<Place>,
+    by_time: Vec<Place>,
+}
+
+/// The places whose `key` is in `range`. They must be sorted by that key.
+fn within<K: Ord>(places: &[Place], key: fn(&Place) -> K, range: RangeInclusive<K>) -> &[Place] {
+    let rest = &places[places.partition_point(|place| key(place) < *range.start())..];
+    &rest[..rest.partition_point(|place| key(place) <= *range.end())]
 }
 
 /// A stretch of the audit log that has been read once, for the slices of many jobs. Jobs that ran at
@@ -39,11 +54,11 @@ pub(super) struct Place {
 pub struct AuditIndex {
     pub(super) log: AuditLog,
     files: Vec<PathBuf>,
-    places: HashMap<Subject, Vec<Place>>,
+    places: HashMap<Subject, Places>,
 }
 
 impl AuditIndex {
-    /// Reads the lines of this window and this span. It passes over those that are not `wanted`.
+    /// Indexes the `wanted` lines that are dated within `window` or numbered within `span`.
     pub(super) fn of(
         log: &AuditLog,
         window: RangeInclusive<Timestamp>,
@@ -67,6 +82,11 @@ impl AuditIndex {
                 if peek_seq(line.bytes) >= Some(last) { Break(()) } else { Continue(()) }
             })?;
         }
+        for Places { by_seq, by_time } in index.places.values_mut() {
+            by_seq.sort_by_key(|place| place.seq);
+            by_time.clone_from(by_seq);
+            by_time.sort_by_key(|place| place.time);
+        }
         Ok(index)
     }
 
@@ -86,19 +106,31 @@ impl AuditIndex {
             entry.field("detail").field("runId").as_str().map(|id| Subject::Run(id.into())),
             entry.field("scope").as_str().map(|key| Subject::Session(key.to_lowercase())),
         ];
-        subjects
-            .into_iter()
-            .flatten()
-            .for_each(|it| self.places.entry(it).or_default().push(place));
+        for subject in subjects.into_iter().flatten() {
+            self.places.entry(subject).or_default().by_seq.push(place);
+        }
     }
 
-    pub(super) fn places_of(&self, subject: &Subject) -> &[Place] {
-        self.places.get(subject).map_or(&[], Vec::as_slice)
-    }
-
-    /// The lines at these places, each with its `seq`.
-    pub(super) fn read(&self, mut places: Vec<Place>) -> Result<Vec<(u64, Vec<u8>)>, StoreError> {
+    /// The lines about these subjects that lie in the window or in the span, each with its `seq`.
+    pub(super) fn lines_about(
+        &self,
+        subjects: impl Iterator<Item = Subject>,
+        window: RangeInclusive<Timestamp>,
+        span: AuditSpan,
+    ) -> Result<Vec<(u64, Vec<u8>)>, StoreError> {
+        let mut places = Vec::<Place>::new();
+        for Places { by_seq, by_time } in subjects.filter_map(|subject| self.places.get(&subject)) {
+            places.extend(within(
+                by_time,
+                |it| it.time,
+                Some(*window.start())..=Some(*window.end()),
+            ));
+            if let AuditSpan { started: Some(first), ended: Some(last) } = span {
+                places.extend(within(by_seq, |it| it.seq, first..=last));
+            }
+        }
         places.sort_by_key(|place| (place.file, place.offset));
+        places.dedup_by_key(|place| (place.file, place.offset));
         let mut lines = Vec::new();
         for places in places.chunk_by(|a, b| a.file == b.file) {
             let mut month = LineFile::open(&self.files[places[0].file])?;

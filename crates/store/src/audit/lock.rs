@@ -1,4 +1,4 @@
-//! The lock by which writers of every implementation exclude each other.
+//! The audit log's lock. Gateways honour it too. It is the file `.lock`, with a process id in it.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -14,7 +14,7 @@ const STALE_AFTER: Duration = Duration::from_secs(15);
 pub(super) struct WriterLock<'a> {
     disk: &'a Disk,
     path: PathBuf,
-    /// A gateway may have our process id, in another container or in this very process.
+    /// Whether we made the file. A gateway in another container may have our process id.
     was_taken: bool,
     /// What `.lock` holds while it is ours.
     pid: String,
@@ -28,8 +28,8 @@ impl AuditLog {
 
     /// Gives [`StoreError::Busy`] once `patience` is used up.
     pub(super) fn lock(&self, patience: Duration) -> Result<WriterLock<'_>, StoreError> {
-        // Our own writers queue on an operating-system lock first. So they do not poll, and none of
-        // them ever finds another's `.lock` stale while that writer lives.
+        // Our own writers first queue on an operating-system lock. That way they need not poll, and
+        // none of them can take the `.lock` of another living one for stale.
         let (disk, began) = (self.store.disk(), Instant::now());
         let turn = disk.lock_within(&self.turn_path(), patience)?;
         let path = self.folder.join(".lock");
@@ -46,9 +46,9 @@ impl WriterLock<'_> {
         let (path, began) = (&self.path, Instant::now());
         let draft = path.with_file_name(".lock.tmp");
         loop {
-            // Moved into place whole: an empty lock left by a crash would stall everyone.
+            // It is renamed into place, since an empty lock left by a crash would stall everyone.
             let drafted = self.disk.create(&draft, self.pid.as_bytes())?.metadata();
-            // By the file system's clock, which dated the lock too.
+            // The file system's clock dated the other lock, so it must tell the time now too.
             let now = drafted.and_then(|file| file.modified()).at(&draft)?;
             self.was_taken = self.disk.rename_new(&draft, path)?;
             if self.was_taken {
@@ -64,7 +64,7 @@ impl WriterLock<'_> {
         }
     }
 
-    /// False if this process stood still for so long that a gateway has broken the lock.
+    /// This is false if the process was suspended for so long that a gateway has taken the lock.
     pub(super) fn is_held(&self) -> bool {
         // This is asked three times for each entry, and one short read is the quickest way.
         let mut text = [0; 16];

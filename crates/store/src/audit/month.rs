@@ -33,8 +33,8 @@ pub fn month_of(path: &Path) -> Option<&str> {
     shape.eq(*b"0000-00").then_some(month)
 }
 
-/// The text after `"name":` up to the next comma. A line's fields have a fixed order, so for those
-/// before `detail` this finds them at a fraction of the cost of parsing.
+/// The text from `"name":` to the next comma. A line's fields have a fixed order, so this finds any
+/// field before `detail` at a fraction of the cost of parsing.
 pub(super) fn peek<'a>(line: &'a [u8], quoted_name_and_colon: &str) -> Option<&'a str> {
     let name = quoted_name_and_colon.as_bytes();
     let start = line.windows(name.len()).position(|window| window == name)? + name.len();

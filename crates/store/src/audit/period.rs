@@ -12,7 +12,7 @@ use crate::StoreError;
 use crate::locks::OPERATOR_PATIENCE;
 
 impl AuditLog {
-    /// A time that has passed for every writer: all entries up to it are written, and the next is later.
+    /// The present time, once every entry up to it has been written. The next will be dated later.
     pub fn settled_time(&self) -> Result<Timestamp, StoreError> {
         let mut lock = self.lock(OPERATOR_PATIENCE)?;
         self.drain(&mut lock)?;
@@ -21,8 +21,8 @@ impl AuditLog {
         Ok(now)
     }
 
-    /// The `seq` of the last entry before a period, or 0, and of the period's last entry. Where the
-    /// clock went wrong, entries between the two may be dated outside it.
+    /// The `seq` of the last entry before a period (0 if there is none), and that of the period's
+    /// last entry. If the clock was wrong, entries between the two may be dated outside the period.
     pub fn span_of(&self, period: RangeInclusive<Timestamp>) -> Result<(u64, u64), StoreError> {
         let (mut after, mut through, mut latest) = (0, None, None);
         self.lines_from(0, |line| {

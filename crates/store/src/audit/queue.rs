@@ -1,7 +1,7 @@
 //! Threads that append at the same moment share one turn at the lock, and one sync.
 //!
-//! Each puts its entries in the queue. One of them takes the lock, and writes all that has gathered
-//! by then.
+//! Each thread puts its entries in the queue. The first becomes the writer: it takes the lock,
+//! writes all that has gathered by then, and leaves each of the others its outcome.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -32,7 +32,7 @@ struct State {
     has_writer: bool,
 }
 
-/// The one thread that is writing. However it stops, the others learn of it.
+/// The thread that is writing. Dropping it wakes the others, even after an error or a panic.
 struct Writer<'a> {
     log: &'a AuditLog,
     ticket: u64,
@@ -41,7 +41,7 @@ struct Writer<'a> {
 }
 
 impl AuditLog {
-    /// Appends these entries, which must not be none, one after the other. Gives the link to the last.
+    /// Appends one or more entries, with no other between them. Returns the link to the last.
     pub(crate) fn append_together(&self, entries: Vec<OwnedEntry>, patience: Duration) -> Outcome {
         let (Queue { state, changed }, deadline) =
             (&*self.store.audit_queue, Instant::now() + patience);
@@ -60,7 +60,7 @@ impl AuditLog {
                 return Writer { log: self, ticket, taken: Vec::new() }.write(left);
             }
             state = if !state.waiting.contains_key(&ticket) {
-                // They are being written, so it is too late to give up.
+                // The writer has taken our entries, so it is too late to give up.
                 changed.wait(state).unwrap_or_else(PoisonError::into_inner)
             } else if left.is_zero() {
                 state.waiting.remove(&ticket);
@@ -85,7 +85,7 @@ impl Writer<'_> {
         let (mut outcomes, mut count) = (BTreeMap::new(), 0);
         for (ticket, entries) in batch {
             count += entries.len();
-            let link = written.as_ref().map_err(|error| log.retell(error));
+            let link = written.as_ref().map_err(|error| log.copy_of(error));
             let link = link.and_then(|links| {
                 links.get(count.wrapping_sub(1)).copied().ok_or_else(|| log.lost())
             });
@@ -95,7 +95,7 @@ impl Writer<'_> {
         lock(state).outcomes.append(&mut outcomes);
         self.taken.clear();
         drop(self);
-        // Other processes may have given up on us meanwhile. If this fails, their entries go on waiting.
+        // Others may have deferred entries while we had the lock. On failure, those wait on.
         let _ = log.write_waiting();
         written.and(own.unwrap_or_else(|| Err(log.lost())))
     }
@@ -113,8 +113,8 @@ impl Drop for Writer<'_> {
 }
 
 impl AuditLog {
-    /// The writer's error, for another caller whose entries it concerns too.
-    fn retell(&self, error: &StoreError) -> StoreError {
+    /// A copy of the writer's error, for another caller whose entries were in the same batch.
+    fn copy_of(&self, error: &StoreError) -> StoreError {
         match error {
             StoreError::Busy(path) => StoreError::Busy(path.clone()),
             StoreError::Io { path, cause } => StoreError::Io {

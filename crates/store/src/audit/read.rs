@@ -1,3 +1,5 @@
+//! Finding lines of the log by their `seq`.
+
 use std::ops::ControlFlow;
 use std::path::Path;
 

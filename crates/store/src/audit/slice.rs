@@ -52,7 +52,7 @@ fn window((start, end): (Timestamp, Timestamp)) -> RangeInclusive<Timestamp> {
 }
 
 impl StoredJob {
-    /// What to ask for its entries, given its manifest, and the `runId` and links in its log.
+    /// The query for this job's entries, given its manifest and the `runId` and links in its log.
     pub fn slice_query<'a>(
         &'a self,
         manifest: &'a Manifest,
@@ -81,7 +81,7 @@ impl AuditLog {
     pub fn slice(&self, query: &SliceQuery<'_>) -> Result<AuditSlice, StoreError> {
         let finder = |id| Finder::new(CanonicalJson::of(id).as_str()).into_owned();
         let ids = Vec::from_iter([query.job_id].into_iter().chain(query.run_id).map(finder));
-        // This spares parsing most of the others.
+        // A quick look saves parsing most lines that are about other jobs.
         let may_match = |line: &[u8]| {
             peek(line, "\"scope\":") != Some("null") || ids.iter().any(|id| id.find(line).is_some())
         };
@@ -97,9 +97,10 @@ impl AuditLog {
         for job in jobs {
             let AuditSpan { started, ended } = job.audit_span();
             seqs.extend(started.into_iter().chain(ended));
-            times.extend(
-                job.manifest().into_iter().flatten().flat_map(|it| <[_; 2]>::from(job.times(&it))),
-            );
+            if let Ok(Some(manifest)) = job.manifest() {
+                let (start, end) = job.times(&manifest);
+                times.extend([start, end]);
+            }
         }
         let [first, last] = [times.iter().min(), times.iter().max()]
             .map(|it| it.copied().unwrap_or_else(|| self.store.now()));
@@ -117,13 +118,9 @@ impl AuditIndex {
             query.run_id.map(|id| Subject::Run(id.into())),
             query.session_key.map(|key| Subject::Session(key.to_lowercase())),
         ];
-        let (window, span) = (window(query.times), query.span.started.zip(query.span.ended));
-        let places =
-            subjects.iter().flatten().flat_map(|subject| self.places_of(subject)).filter(|place| {
-                place.time.is_some_and(|time| window.contains(&time))
-                    || span.is_some_and(|(first, last)| (first..=last).contains(&place.seq))
-            });
-        let mut found = BTreeMap::from_iter(self.read(places.copied().collect())?);
+        let lines =
+            self.lines_about(subjects.into_iter().flatten(), window(query.times), query.span)?;
+        let mut found = BTreeMap::from_iter(lines);
         for &seq in query.links.keys() {
             if let Entry::Vacant(place) = found.entry(seq) {
                 place.insert(self.log.line(seq)?.unwrap_or_default());
@@ -133,7 +130,8 @@ impl AuditIndex {
     }
 }
 
-/// A changed audit log must neither be signed nor keep an intact job from being exported.
+/// Leaves out the lines that were changed. They must not be signed, and must not keep an intact job
+/// from being exported.
 fn keep_sound(found: BTreeMap<u64, Vec<u8>>, links: &BTreeMap<u64, Digest>) -> AuditSlice {
     let (mut slice, mut parser) = (AuditSlice::default(), Parser::default());
     let mut before = None;

@@ -1,3 +1,5 @@
+//! Checking the whole chain.
+
 use std::collections::BTreeMap;
 
 use evidence_bundle_format::audit::AuditChain;

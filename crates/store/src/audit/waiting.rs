@@ -1,5 +1,6 @@
-//! Entries that wait for the audit lock, each in a file of its own, so that a process which holds
-//! the lock and stands still stops nobody. Whoever next has the lock writes them first.
+//! Entries that could not get the audit lock in time. Each waits in a file of its own, so that a
+//! stopped process which holds the lock blocks no recorder. Whoever gets the lock next writes them
+//! first.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ use crate::{AtPath, StoreError, disk};
 const DRAFT: &str = "tmp";
 
 struct Waiting {
-    /// Its extension is the `seq` that a writer was about to give it, if one was.
+    /// Just before a writer appends the entry, it renames the file to end in the entry's `seq`.
     path: PathBuf,
     entry: OwnedEntry,
 }
@@ -39,8 +40,15 @@ impl AuditLog {
     /// while earlier entries wait. The entry is then kept, durably, to be written by the next
     /// process that gets the lock, and there is no link to it.
     pub fn append_or_defer(&self, entry: &NewEntry<'_>) -> Result<Option<AuditLink>, StoreError> {
-        match self.append_together(vec![OwnedEntry::of(entry)?], self.recorder_patience()?) {
-            Err(StoreError::Busy(_)) => self.defer(entry).map(|()| None),
+        self.append_or_defer_owned(OwnedEntry::of(entry)?)
+    }
+
+    pub(crate) fn append_or_defer_owned(
+        &self,
+        entry: OwnedEntry,
+    ) -> Result<Option<AuditLink>, StoreError> {
+        match self.append_together(vec![entry.clone()], self.recorder_patience()?) {
+            Err(StoreError::Busy(_)) => self.defer(&entry).map(|()| None),
             other => other.map(Some),
         }
     }
@@ -68,7 +76,7 @@ impl AuditLog {
         Ok(entries.filter(|it| it.action == JobAction::Ended).map(|it| it.job).collect())
     }
 
-    /// If an entry waits, somebody has run out of patience already.
+    /// How long a recorder waits for the lock: not at all while an earlier entry is deferred.
     pub(crate) fn recorder_patience(&self) -> Result<Duration, StoreError> {
         let folder = self.waiting_folder();
         let mut files = fs::read_dir(&folder).if_present(&folder)?.into_iter().flatten().flatten();
@@ -88,11 +96,10 @@ impl AuditLog {
         Ok(files)
     }
 
-    fn defer(&self, entry: &NewEntry<'_>) -> Result<(), StoreError> {
+    fn defer(&self, entry: &OwnedEntry) -> Result<(), StoreError> {
         let (disk, folder) = (self.store.disk(), self.waiting_folder());
         let path = folder.join(disk::unique_name());
-        let text = OwnedEntry::of(entry)?;
-        disk.replace_from(&path.with_extension(DRAFT), &path, text.root().source().as_bytes())?;
+        disk.replace_from(&path.with_extension(DRAFT), &path, entry.root().source().as_bytes())?;
         disk.sync_folder(&folder)
     }
 
@@ -131,6 +138,7 @@ impl AuditLog {
         written.try_for_each(|((one, path), seq)| self.forget(&Waiting { path, ..one }, seq))
     }
 
+    /// The entry's `seq`, if an earlier writer appended it and then died before removing its file.
     fn written_as(&self, waiting: &Waiting) -> Result<Option<u64>, StoreError> {
         let Some(seq) = waiting.planned_seq() else { return Ok(None) };
         // The attempt may have written all of the line but its newline.

@@ -1,4 +1,4 @@
-//! How old jobs are, when the clock cannot be trusted. The audit log is the clock's own history.
+//! Telling the age of jobs when the clock may be wrong. The audit log shows what the clock did.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::Continue;
@@ -11,27 +11,29 @@ use memchr::memmem::Finder;
 use crate::audit::peek_time;
 use crate::{AuditLog, StoreError};
 
-/// A time counts once the clock has gone on from it for this long.
-const HELD_AFTER: i64 = Timestamp::DAY_MILLIS;
-/// A longer silence is taken for a second jump, which does not bear out the first.
+/// A time is believed once the clock has run on from it for this long.
+const BELIEVED_AFTER: i64 = Timestamp::DAY_MILLIS;
+/// After a longer silence the clock may have jumped again, so no time is believed.
 const LONGEST_SILENCE: i64 = 90 * Timestamp::DAY_MILLIS;
 
 impl AuditLog {
-    /// The time of the last entry that is a day old by `now`. A jump of the clock reaches it only
-    /// after holding for a day, and a jump that was undone never does.
-    pub(super) fn held_time(&self, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
-        let mut held = None;
+    /// The time of the last entry that is a day old at `now`. If the clock jumps, this follows only
+    /// after a day, and never if the jump is undone sooner.
+    pub(super) fn believed_time(&self, now: Timestamp) -> Result<Option<Timestamp>, StoreError> {
+        let mut believed = None;
         self.lines_from(0, |line| {
-            held = peek_time(line).filter(|time| *time <= now.plus_millis(-HELD_AFTER)).or(held);
+            believed = peek_time(line)
+                .filter(|time| *time <= now.plus_millis(-BELIEVED_AFTER))
+                .or(believed);
             Continue::<()>(())
         })?;
-        Ok(held.filter(|time| *time >= now.plus_millis(-LONGEST_SILENCE)))
+        Ok(believed.filter(|time| *time >= now.plus_millis(-LONGEST_SILENCE)))
     }
 
     /// The jobs that ended after the log had passed `cutoff`, whatever their own clock said.
     ///
-    /// Where the log ran ahead of `now` and came back, those entries do not count, or one wrong
-    /// date would stop retention for years.
+    /// Entries that are dated well after `now` do not count, or one wrong date would stop retention
+    /// for years.
     pub(super) fn ended_after(
         &self,
         cutoff: Timestamp,
@@ -41,7 +43,8 @@ impl AuditLog {
         let (end, mut parser) = (Finder::new(JobAction::Ended.name()), Parser::default());
         let (mut is_first, mut has_passed) = (true, false);
         self.lines_from(0, |line| {
-            let counts = |time| time > cutoff && (is_first || time <= now.plus_millis(HELD_AFTER));
+            let counts =
+                |time| time > cutoff && (is_first || time <= now.plus_millis(BELIEVED_AFTER));
             has_passed = has_passed || peek_time(line).is_some_and(counts);
             is_first = false;
             if has_passed

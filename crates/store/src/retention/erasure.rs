@@ -32,7 +32,7 @@ pub struct Erase {
 }
 
 impl Erase {
-    /// The longest reason, in bytes: enough to name a request, and too little to repeat one.
+    /// The longest reason, in bytes. It is enough to name a request, but not to quote it.
     pub const MAX_REASON: usize = 256;
 
     /// An erasure for this reason.
@@ -83,15 +83,15 @@ impl Store {
     /// Removes these jobs with their objects and the store's own exports, and leaves a tombstone in
     /// the audit log. A run's linked jobs go with it. Either all are erased, or none.
     ///
-    /// Each name is a job's id, or its first eight hex digits or more. A job that was pruned before can be erased too.
-    /// The index is a crate of its own, so the caller has that forget them.
+    /// Each name is a job's id, or at least its first eight hex digits. A job that was pruned
+    /// before can be erased too. The caller must also remove the jobs from the search index.
     pub fn erase(&self, names: &[String], options: &Erase) -> Result<Vec<ErasedJob>, StoreError> {
         let Erase { reason, dry_run, .. } = options;
         if reason.trim().is_empty() || reason.len() > Erase::MAX_REASON {
             return Err(StoreError::NotErased(EraseRefusal::Reason));
         }
         if !dry_run {
-            // A killed export may have left a copy, and an entry that waits may be one to name.
+            // A killed export may have left a copy, and a deferred audit entry may hold contents.
             self.clear_up()?;
         }
         let no_new_holds =
@@ -142,7 +142,7 @@ impl Store {
         Ok(erased)
     }
 
-    /// The whole run of each job: its first job holds the others' objects, and they hold its steps.
+    /// Every job of each named job's run. The jobs of a run hold each other's objects and steps.
     fn runs_named(&self, names: &[String]) -> Result<BTreeMap<JobId, StoredJob>, StoreError> {
         let mut jobs = BTreeMap::new();
         for name in names {
@@ -166,7 +166,7 @@ impl Store {
 }
 
 impl StoredJob {
-    /// Its tombstone, unless it has one.
+    /// The audit entry that notes its erasure, unless the log has one already.
     fn tombstone(&self, noted: AuditedJob, reason: &str) -> Option<JobEntry> {
         (noted.judge(Found::Nothing) != Standing::Erased).then_some(())?;
         let own_log = || Some(self.manifest().ok()??.events.into());

@@ -22,7 +22,7 @@ use crate::{ArchiveId, Settings, Store, StoreError, StoredJob};
 
 /// Gateways keep jobs with such ids for good.
 const GOVERNANCE_PREFIX: &str = "gov-";
-/// How many jobs share one sync of the audit log, and one wait for a `hold`.
+/// How many jobs are removed together. They share one sync, and `hold` waits for at most one batch.
 const BATCH: usize = 256;
 
 /// What to prune.
@@ -123,16 +123,16 @@ impl Store {
         self.prune_as_of(self.now(), options, &self.whole_settings()?, OPERATOR_PATIENCE)
     }
 
-    /// Retention that nobody is watching. It runs only if the settings now
-    /// [ask for it](Settings::prunes_in_background), goes by a time that the clock has held for a
-    /// day, and gives way to any process that is in its way.
+    /// Prunes without an operator, if the settings [ask for it](Settings::prunes_in_background). It
+    /// goes by a time that the clock has kept to for a day, and gives up if another process holds a
+    /// lock.
     pub fn prune_in_background(&self) -> Result<(), StoreError> {
         let (settings, audit) = (self.settings()?, self.audit());
         if !settings.prunes_in_background() {
             return Ok(());
         }
-        let Some(held) = audit.held_time(self.now())? else { return Ok(()) };
-        match self.prune_as_of(held, (&settings).into(), &settings, audit.recorder_patience()?) {
+        let Some(time) = audit.believed_time(self.now())? else { return Ok(()) };
+        match self.prune_as_of(time, (&settings).into(), &settings, audit.recorder_patience()?) {
             Err(StoreError::Busy(_) | StoreError::SettingsChanged) => Ok(()),
             other => other.map(drop),
         }
@@ -159,7 +159,7 @@ impl Store {
             postdated: 0,
             damaged: Vec::new(),
         };
-        // In this order, so that a job which ends meanwhile is in one of the two sets.
+        // The open jobs are listed before the log is read, so that none ends unseen in between.
         let (jobs, open) = (self.jobs()?, self.open_jobs()?);
         let mut recent = self.audit().ended_after(cutoff, self.now())?;
         recent.extend(open.iter().map(|job| job.id().clone()));
@@ -206,7 +206,7 @@ impl StoredJob {
         if first.as_ref().is_some_and(Self::exists) {
             return None;
         }
-        // What a prune that was cut short has left of a run goes job by job.
+        // If an earlier prune stopped after a run's first job, its linked jobs go one by one.
         let is_run = manifest.events.truncated && first.is_none();
         let mut run = if is_run { self.with_linked_jobs() } else { vec![self.clone()] };
         run.retain(Self::exists);

@@ -17,7 +17,7 @@ use crate::{AuditIndex, LineFile, Store, StoreError, StoredJob};
 pub(super) struct Remains {
     /// The digest of each `stepId`, so that a step which is sent again does not bring the job back.
     steps: BTreeSet<Digest>,
-    /// The `seq` of each audit entry that an export would have held, to name them again later.
+    /// The `seq` of each audit entry about the job, so that a second erasure reports the same.
     pub(super) entries: BTreeSet<u64>,
 }
 

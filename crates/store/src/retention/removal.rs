@@ -13,8 +13,8 @@ use crate::{Store, StoredJob, disk};
 
 const HALF_REMOVED: &str = ".pruned";
 
-/// A job on its way out. Its folder is `.JOB.pruned`, or `.JOB@COUNT@ROOT.pruned` while its audit
-/// entry is owed: on a full disk, a name is all that can be written.
+/// A job that is being removed. Its folder is renamed to `.JOB.pruned`. If the disk is too full for
+/// the audit entry, the name is `.JOB@COUNT@ROOT.pruned`, from which that entry is written later.
 struct TakenOut {
     job: StoredJob,
     owed: Option<LogId>,
@@ -46,7 +46,7 @@ impl TakenOut {
         job.unmark(Mark::Archived)
     }
 
-    /// Frees all that the job takes up, but for its two names.
+    /// Frees the job's space, and leaves only its empty folder and its empty mark.
     fn empty(&self) -> Result<(), StoreError> {
         let (objects, mark) = (self.job.objects_folder(), self.job.mark(Mark::Ended));
         remove(&objects)?;
@@ -73,7 +73,7 @@ impl StoredJob {
         JobEntry { ended_at, agent, ..JobEntry::new(self.id().clone(), action, log) }
     }
 
-    /// Takes out a job whose removal the audit log has.
+    /// Takes out a job whose removal is already in the audit log.
     pub(super) fn take_out(&self) -> Result<(), StoreError> {
         TakenOut { job: self.clone(), owed: None }.move_aside()
     }

@@ -1,6 +1,7 @@
 //! The audit log on a real folder. Jobs are tested through the recorder.
 #![cfg(test)]
 
+mod objects;
 mod stalls;
 
 use std::collections::BTreeMap;
