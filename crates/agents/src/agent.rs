@@ -17,17 +17,17 @@ pub(crate) trait Reader: Send {
 pub struct Agent {
     /// Its name on the command line and in jobs.
     pub name: &'static str,
-    /// The variable that moves its home, and where its folder then lies within that.
+    /// The environment variable that moves its home, and the path of its folder within that home.
     pub home_variable: (&'static str, &'static str),
     /// Its folder in the user's home, and in a project.
     pub folder: &'static str,
-    /// The file there that names its hooks: the user's, and a project's.
+    /// The name of the file there that lists its hooks: first the user's, then a project's.
     pub hook_files: [&'static str; 2],
     /// The folder there that holds its transcripts.
     pub transcripts: &'static str,
     /// What the user must do before it runs a new hook, if anything.
     pub approval: Option<&'static str>,
-    /// A hook's `timeout` for one second.
+    /// The value of a hook's `timeout` that means one second.
     pub timeout_unit: u32,
     /// The hooks that are installed.
     pub hooks: &'static [(&'static str, Moment)],
@@ -39,6 +39,7 @@ pub struct Agent {
     pub(crate) sub_agent_path: fn(transcript: &Path, session: &str, id: &str) -> Option<PathBuf>,
     /// The result in the input of a hook that runs after a call.
     pub(crate) hook_result: fn(Value<'_>) -> ToolResult,
+    /// Whether only this agent writes such a line.
     pub(crate) recognises: fn(Value<'_>) -> bool,
     pub(crate) reader: fn() -> Box<dyn Reader>,
 }

@@ -55,7 +55,7 @@ const REFUSED_BY_RULE: &str = "Permission to use ";
 
 #[derive(Default)]
 struct Claude {
-    /// The lines that have been read. A resumed session can write its history again.
+    /// The ids of the lines that have been read. A resumed session can write its history again.
     lines: std::collections::HashSet<String>,
 }
 
@@ -80,16 +80,14 @@ impl Reader for Claude {
         // A forked session's own id comes after those of the lines that it has copied.
         into.session = text(line, "sessionId").or(into.session.take());
         into.folder = into.folder.take().or_else(|| text(line, "cwd"));
+        let parts = message.field("content").items();
+        let mut results = parts.filter(|part| is(*part, "type", "tool_result")).peekable();
         if is(line, "type", "assistant") {
             reply(line, message, into);
-        } else if message.field("content").items().any(|part| is(part, "type", "tool_result")) {
-            message
-                .field("content")
-                .items()
-                .filter(|part| is(*part, "type", "tool_result"))
-                .for_each(|part| result(line, part, into));
+        } else if results.peek().is_some() {
+            results.for_each(|part| result(line, part, into));
         } else if !is_sidechain || into.sub_agent.is_some() {
-            // Older versions mix a sub-agent's lines in. Its work counts for the run, but its prompt begins none.
+            // Older versions mix in a sub-agent's lines. Their work counts, but not their prompt.
             prompt(line, texts(message.field("content")), into);
         }
     }
@@ -97,13 +95,11 @@ impl Reader for Claude {
 
 fn prompt(line: Value<'_>, said: String, into: &mut Transcript) {
     let is_own = line.field("isMeta").is_true() || line.field("isCompactSummary").is_true();
+    let is_notice = NOT_PROMPTS.iter().any(|start| said.starts_with(start))
+        && said.trim_end().ends_with(['>', '.']);
     if said.starts_with(INTERRUPTION) {
         into.add(What::End(Ending::Cancelled));
-    } else if !is_own
-        && !NOT_PROMPTS
-            .iter()
-            .any(|start| said.starts_with(start) && said.trim_end().ends_with(['>', '.']))
-    {
+    } else if !is_own && !is_notice {
         let key = text(line, "uuid").unwrap_or_else(|| into.steps().len().to_string());
         into.prompt(&key, text(line, "promptId"), said);
     }
@@ -125,40 +121,35 @@ fn reply(line: Value<'_>, message: Value<'_>, into: &mut Transcript) {
             return;
         }
         append(&mut turn.text, &texts(content));
-        content
-            .items()
-            .filter_map(|block| text(block, "thinking"))
-            .for_each(|it| append(&mut turn.reasoning, &it));
-        let count = |name| message.field("usage").field(name).as_u64();
-        let usage = Usage {
-            input: count("input_tokens"),
-            output: count("output_tokens"),
-            cache_read: count("cache_read_input_tokens"),
-            cache_write: count("cache_creation_input_tokens"),
-            total: None,
-        };
-        // An early block may have the count of its own moment.
-        turn.usage = turn
-            .usage
-            .into_iter()
-            .chain(Some(usage).filter(|it| it.input.is_some()))
-            .max_by_key(|it| it.output);
-        (turn.model, turn.stop_reason) =
-            (model, text(message, "stop_reason").or(turn.stop_reason.take()));
+        for thought in content.items().filter_map(|block| text(block, "thinking")) {
+            append(&mut turn.reasoning, &thought);
+        }
+        // An early block may have only the tokens up to that point, so the highest count wins.
+        let counts = turn.usage.into_iter().chain(usage(message.field("usage")));
+        turn.usage = counts.max_by_key(|usage| usage.output);
+        turn.model = model;
+        turn.stop_reason = text(message, "stop_reason").or(turn.stop_reason.take());
     });
-    for block in content
-        .items()
-        .filter(|block| block.field("type").as_str().is_some_and(|kind| kind.ends_with("tool_use")))
-    {
-        if let Some((id, name)) = text(block, "id").zip(text(block, "name")) {
+    for block in content.items() {
+        if text(block, "type").is_some_and(|kind| kind.ends_with("tool_use"))
+            && let Some((id, name)) = text(block, "id").zip(text(block, "name"))
+        {
             into.new_call(&id, name, block.field("input").source().to_owned());
         }
     }
     // The provider's own tools, such as its web search, answer within the reply.
-    content
-        .items()
-        .filter(|block| block.get("tool_use_id").is_some())
-        .for_each(|block| result(line, block, into));
+    content.items().for_each(|block| result(line, block, into));
+}
+
+fn usage(usage: Value<'_>) -> Option<Usage> {
+    let count = |name| usage.field(name).as_u64();
+    Some(Usage {
+        input: Some(count("input_tokens")?),
+        output: count("output_tokens"),
+        cache_read: count("cache_read_input_tokens"),
+        cache_write: count("cache_creation_input_tokens"),
+        total: None,
+    })
 }
 
 fn result(line: Value<'_>, part: Value<'_>, into: &mut Transcript) {
@@ -176,7 +167,7 @@ fn result(line: Value<'_>, part: Value<'_>, into: &mut Transcript) {
         into.decision(&id, !is_refused, by_user, error.clone());
     }
     if let Some(sub_agent) = text(details, "agentId") {
-        into.put("agent", &sub_agent.clone(), What::SubAgent(sub_agent));
+        into.started_sub_agent(&sub_agent);
     }
     let is_open = details.field("interrupted").is_true()
         || details.get("backgroundTaskId").is_some()

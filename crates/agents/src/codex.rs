@@ -8,7 +8,7 @@ use evidence_canonical_json::{Document, Value};
 use crate::agent::Reader;
 use crate::json::{self, is, quoted, text, texts};
 use crate::transcript::{UNIQUE_ID_LENGTH, append};
-use crate::{Agent, Ending, Moment, Outcome, ToolResult, Transcript, What};
+use crate::{Agent, Ending, Moment, Outcome, Step, ToolResult, Transcript, What};
 
 pub(crate) const AGENT: Agent = Agent {
     name: "codex",
@@ -40,13 +40,10 @@ pub(crate) const AGENT: Agent = Agent {
         outcome: Outcome::Unknown,
     },
     recognises: |line| {
-        (line.get("payload").is_some()
-            && line.get("timestamp").is_some()
-            && line.get("type").is_some())
-            || line.get("record_type").is_some()
-            || (line.get("instructions").is_some()
-                && line.get("id").is_some()
-                && line.get("timestamp").is_some())
+        let has = |names: &[&str]| names.iter().all(|name| line.get(name).is_some());
+        has(&["payload", "timestamp", "type"])
+            || has(&["record_type"])
+            || has(&["instructions", "id", "timestamp"])
     },
     reader: || Box::<Codex>::default(),
 };
@@ -95,21 +92,8 @@ impl Reader for Codex {
         let kind = text(item, "type")
             .filter(|_| !is(line, "type", "token_usage_record"))
             .or_else(|| text(line, "type"));
-        let call_id = || text(item, "call_id").or_else(|| text(item, "id")).unwrap_or_default();
         match kind.as_deref().unwrap_or("session_meta") {
-            "session_meta" if into.session.is_none() => {
-                let parent = text(item, "parent_thread_id").or_else(|| {
-                    text(
-                        item.field("source").field("subagent").field("thread_spawn"),
-                        "parent_thread_id",
-                    )
-                });
-                into.sub_agent = parent.as_ref().and(text(item, "id"));
-                into.session = text(item, "session_id").or(parent).or_else(|| text(item, "id"));
-                (into.folder, into.commit) =
-                    (text(item, "cwd"), text(item.field("git"), "commit_hash"));
-                into.provider = text(item, "model_provider").or(Some("openai".into()));
-            }
+            "session_meta" if into.session.is_none() => session_meta(item, into),
             "task_started" => {
                 (self.run, self.turns_before_run) = (text(item, "turn_id"), self.turns)
             }
@@ -120,26 +104,8 @@ impl Reader for Codex {
             }
             "reasoning" => self.add_to_turn(into, "", &texts(item.field("summary"))),
             kind @ ("function_call" | "custom_tool_call" | "local_shell_call"
-            | "web_search_call") => {
-                self.add_to_turn(into, "", "");
-                let id = Some(call_id())
-                    .filter(|id| !id.is_empty())
-                    .unwrap_or_else(|| format!("{kind}-{}", into.steps().len()));
-                into.new_call(
-                    &id,
-                    text(item, "name").unwrap_or_else(|| kind.replace("_call", "")),
-                    arguments(item),
-                );
-                if kind == "web_search_call" {
-                    into.result(
-                        &id,
-                        ToolResult { result: "null".into(), outcome: item_outcome(item) },
-                    );
-                }
-            }
-            "function_call_output" | "custom_tool_call_output" => {
-                self.output(&call_id(), item.field("output"), into)
-            }
+            | "web_search_call") => self.call(kind, item, into),
+            "function_call_output" | "custom_tool_call_output" => self.output(item, into),
             "item_completed" => self.completed(item.field("item"), into),
             "token_usage_record" => {
                 self.has_usage_records = true;
@@ -157,17 +123,28 @@ impl Reader for Codex {
             "error" => {
                 into.add(What::End(Ending::Failed(text(item, "message").unwrap_or_default())))
             }
-            "task_complete"
-                if !matches!(into.steps().last().map(|step| &step.what), Some(What::End(_))) =>
-            {
-                into.add(What::End(
-                    text(item.field("error"), "message").map_or(Ending::Answered, Ending::Failed),
-                ));
+            "task_complete" if !into.steps().last().is_some_and(Step::is_end) => {
+                let error = text(item.field("error"), "message");
+                into.add(What::End(error.map_or(Ending::Answered, Ending::Failed)));
             }
             "turn_aborted" => into.add(What::End(Ending::Cancelled)),
             _ => {}
         }
     }
+}
+
+fn session_meta(item: Value<'_>, into: &mut Transcript) {
+    let spawn = item.field("source").field("subagent").field("thread_spawn");
+    let parent = text(item, "parent_thread_id").or_else(|| text(spawn, "parent_thread_id"));
+    into.sub_agent = parent.as_ref().and(text(item, "id"));
+    into.session = text(item, "session_id").or(parent).or_else(|| text(item, "id"));
+    into.folder = text(item, "cwd");
+    into.commit = text(item.field("git"), "commit_hash");
+    into.provider = text(item, "model_provider").or(Some("openai".into()));
+}
+
+fn call_id(item: Value<'_>) -> Option<String> {
+    text(item, "call_id").or_else(|| text(item, "id"))
 }
 
 impl Codex {
@@ -192,7 +169,7 @@ impl Codex {
         }
     }
 
-    /// It is the same before the turn's usage has been written, and in a fork, whose times are new.
+    /// The current turn's id. It uses neither usage nor times, which come late or differ in a fork.
     fn turn_id(&self) -> String {
         match self.run.as_ref().filter(|run| run.len() >= UNIQUE_ID_LENGTH) {
             Some(run) => format!("{run} {}", self.turns - self.turns_before_run),
@@ -240,7 +217,18 @@ impl Codex {
         });
     }
 
-    fn output(&mut self, id: &str, output: Value<'_>, into: &mut Transcript) {
+    fn call(&mut self, kind: &str, item: Value<'_>, into: &mut Transcript) {
+        self.add_to_turn(into, "", "");
+        let id = call_id(item).unwrap_or_else(|| format!("{kind}-{}", into.steps().len()));
+        let name = text(item, "name").unwrap_or_else(|| kind.replace("_call", ""));
+        into.new_call(&id, name, arguments(item));
+        if kind == "web_search_call" {
+            into.result(&id, ToolResult { result: "null".into(), outcome: item_outcome(item) });
+        }
+    }
+
+    fn output(&mut self, item: Value<'_>, into: &mut Transcript) {
+        let (id, output) = (&call_id(item).unwrap_or_default(), item.field("output"));
         self.turn.is_open = false;
         let said = texts(output);
         let own = output_outcome(&said);
@@ -254,15 +242,11 @@ impl Codex {
         into.result(id, ToolResult { result: json::result(output), outcome });
     }
 
-    /// A command that a script of the model's has run, or that outlived its call, is told only here.
+    /// Only this item tells of a command that a script ran, or that outlived its call.
     fn completed(&mut self, item: Value<'_>, into: &mut Transcript) {
-        for id in item
-            .field("receiver_thread_ids")
-            .items()
-            .filter(|_| is(item, "tool", "spawn_agent"))
-            .filter_map(Value::as_str)
-        {
-            into.put("agent", &id, What::SubAgent(id.to_string()));
+        if is(item, "tool", "spawn_agent") {
+            let ids = item.field("receiver_thread_ids").items().filter_map(Value::as_str);
+            ids.for_each(|id| into.started_sub_agent(&id));
         }
         let (name, args, output) = match text(item, "type").as_deref() {
             Some("CommandExecution") => (
@@ -279,11 +263,11 @@ impl Codex {
             _ => return,
         };
         let (Some(id), outcome) = (text(item, "id"), item_outcome(item)) else { return };
-        let is_inner = into.get("call", &id).is_none();
+        let is_inner = !into.has("call", &id);
         if is_inner {
             into.call(&id, name, args);
         }
-        if is_inner || into.get("result", &id).is_some() {
+        if is_inner || into.has("result", &id) {
             into.result(&id, ToolResult { result: json::result(item.field(output)), outcome });
         } else {
             self.outcomes.insert(id, outcome);
@@ -291,23 +275,19 @@ impl Codex {
     }
 }
 
-/// The headers of a patch, which is all that the item keeps of it in that form.
+/// Rebuilds the text of a patch from the item's list of changes.
 fn patched_files(item: Value<'_>) -> String {
     let header = |(path, change): (Value<'_>, Value<'_>)| {
-        let verb = [("add", "Add"), ("delete", "Delete")]
-            .into_iter()
-            .find(|(kind, _)| is(change, "type", kind));
+        let verb = match text(change, "type").as_deref() {
+            Some("add") => "Add",
+            Some("delete") => "Delete",
+            _ => "Update",
+        };
         let body = text(change, "unified_diff").unwrap_or_default();
-        format!(
-            "*** {} File: {}\n{body}",
-            verb.map_or("Update", |(_, verb)| verb),
-            path.as_str().unwrap_or_default()
-        )
+        format!("*** {verb} File: {}\n{body}", path.as_str().unwrap_or_default())
     };
-    quoted(&format!(
-        "*** Begin Patch\n{}*** End Patch\n",
-        String::from_iter(item.field("changes").members().map(header))
-    ))
+    let files = String::from_iter(item.field("changes").members().map(header));
+    quoted(&format!("*** Begin Patch\n{files}*** End Patch\n"))
 }
 
 fn arguments(item: Value<'_>) -> String {
@@ -322,10 +302,8 @@ fn arguments(item: Value<'_>) -> String {
 }
 
 fn item_outcome(item: Value<'_>) -> Outcome {
-    match (
-        text(item, "status").as_deref(),
-        item.field("exit_code").as_f64().filter(|code| *code != 0.0),
-    ) {
+    let failure_code = item.field("exit_code").as_f64().filter(|code| *code != 0.0);
+    match (text(item, "status").as_deref(), failure_code) {
         (_, Some(code)) => Outcome::Failed(format!("exit code {code}")),
         (Some("completed"), None) => Outcome::Succeeded,
         (Some(status @ ("failed" | "declined")), None) => Outcome::Failed(status.to_owned()),
@@ -346,22 +324,15 @@ fn output_outcome(output: &str) -> Outcome {
     });
     let first = header().next().unwrap_or_default();
     let lead = first.split(':').next().unwrap_or_default();
+    let is_open = |line: &str| line.starts_with("Process running") || line.starts_with("aborted");
+    let reads_as_error = lead.len() < 60
+        && !lead.starts_with(['{', '['])
+        && ["failed", "rejected", "unsupported", "error"].iter().any(|word| lead.contains(word));
     match code.as_deref() {
         Some("0") => Outcome::Succeeded,
         Some(code) => Outcome::Failed(format!("exit code {code}")),
-        None if header()
-            .any(|line| line.starts_with("Process running") || line.starts_with("aborted")) =>
-        {
-            Outcome::Unknown
-        }
-        None if lead.len() < 60
-            && ["failed", "rejected", "unsupported", "error"]
-                .iter()
-                .any(|word| lead.contains(word))
-            && !lead.starts_with(['{', '[']) =>
-        {
-            Outcome::Failed(first.to_owned())
-        }
+        None if header().any(is_open) => Outcome::Unknown,
+        None if reads_as_error => Outcome::Failed(first.to_owned()),
         None => Outcome::Succeeded,
     }
 }

@@ -97,9 +97,9 @@ fn message(line: Value<'_>, into: &mut Transcript) {
             into.put("turn", &id, What::Turn(turn));
             line.field("toolCalls").items().for_each(|it| call(it, into));
         }
-        Some("error") => _ = into.put("end", &id, What::End(Ending::Failed(texts(content)))),
+        Some("error") => into.put("end", &id, What::End(Ending::Failed(texts(content)))),
         Some("info") if texts(content).starts_with("Request cancelled") => {
-            _ = into.put("end", &id, What::End(Ending::Cancelled))
+            into.put("end", &id, What::End(Ending::Cancelled))
         }
         _ => {}
     }
@@ -149,7 +149,7 @@ fn call(call: Value<'_>, into: &mut Transcript) {
         into.decision(&id, false, by_user, error);
     }
     if let Some(sub_agent) = text(call, "agentId") {
-        into.put("agent", &sub_agent.clone(), What::SubAgent(sub_agent));
+        into.started_sub_agent(&sub_agent);
     }
     let is_last = name == LAST_TOOL && outcome == Outcome::Succeeded;
     into.result(
@@ -161,38 +161,26 @@ fn call(call: Value<'_>, into: &mut Transcript) {
     }
 }
 
-/// A command that fails is still called a success. Its fate is in the lines after its output.
+/// Gemini CLI calls a failed command a success. Its exit code is in the lines after its output.
 fn outcome_of(tool: &str, output: &str) -> Outcome {
-    const LABELS: [&str; 5] = [
-        "</untrusted_context>",
-        "Process Group PGID: ",
-        "Background PIDs: ",
-        "Signal: ",
-        "Exit Code: ",
-    ];
-    let mut footer = output
-        .lines()
-        .rev()
-        .take_while(|line| tool == SHELL && LABELS.iter().any(|label| line.starts_with(label)));
-    let is_bad = |line: &&str| {
-        LABELS[3..]
-            .iter()
-            .filter_map(|label| line.strip_prefix(label))
-            .any(|value| !["0", "(none)"].contains(&value))
+    const STATUS_LABELS: [&str; 2] = ["Signal: ", "Exit Code: "];
+    const OTHER_LABELS: [&str; 3] =
+        ["</untrusted_context>", "Process Group PGID: ", "Background PIDs: "];
+    const STILL_OPEN: [&str; 3] =
+        ["Command was ", "Command is running in background", "Command moved to background"];
+    if tool != SHELL {
+        return Outcome::Succeeded;
+    }
+    let has_label =
+        |line: &&str| STATUS_LABELS.iter().chain(&OTHER_LABELS).any(|it| line.starts_with(it));
+    let is_failure = |line: &&str| {
+        let value = STATUS_LABELS.iter().find_map(|label| line.strip_prefix(label));
+        value.is_some_and(|value| !["0", "(none)"].contains(&value))
     };
-    match footer.find(is_bad) {
+    let text = output.trim_start_matches("<untrusted_context>\n");
+    match output.lines().rev().take_while(has_label).find(is_failure) {
         Some(line) => Outcome::Failed(line.to_owned()),
-        None if tool == SHELL
-            && [
-                "Command was ",
-                "Command is running in background",
-                "Command moved to background",
-            ]
-            .iter()
-            .any(|start| output.trim_start_matches("<untrusted_context>\n").starts_with(start)) =>
-        {
-            Outcome::Unknown
-        }
+        None if STILL_OPEN.iter().any(|start| text.starts_with(start)) => Outcome::Unknown,
         None => Outcome::Succeeded,
     }
 }

@@ -31,6 +31,18 @@ pub enum Moment {
     SessionEnd,
 }
 
+impl Moment {
+    /// Whether the hook runs before or after a single call.
+    pub fn is_of_call(self) -> bool {
+        matches!(self, Self::BeforeCall | Self::AfterCall)
+    }
+
+    /// Whether the agent is stopping, and so gives the hook little time.
+    pub fn is_stopping(self) -> bool {
+        matches!(self, Self::SessionEnd | Self::Interrupt)
+    }
+}
+
 /// What a hook is told. The agents give the same things the same names.
 #[derive(Debug, Clone)]
 #[non_exhaustive]

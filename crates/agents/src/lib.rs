@@ -16,6 +16,7 @@
 mod agent;
 mod claude;
 mod codex;
+mod fields;
 mod gemini;
 mod hook;
 mod json;
@@ -23,6 +24,7 @@ mod step;
 mod transcript;
 
 pub use agent::Agent;
+pub use fields::Fields;
 pub use hook::{Hook, Moment};
-pub use step::{Ending, Fields, Outcome, Step, ToolResult, Turn, What};
+pub use step::{Ending, Outcome, Step, ToolResult, Turn, What};
 pub use transcript::Transcript;

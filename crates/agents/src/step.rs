@@ -2,12 +2,10 @@
 
 use evidence_bundle_format::Usage;
 
-use crate::json::quoted;
-
 /// One thing that happened.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Step {
-    /// What it is known by in every transcript, so that a forked session does not repeat it.
+    /// A text that identifies the step in any transcript, so that a fork does not repeat it.
     pub identity: String,
     /// When it happened, as the agent wrote it.
     pub at: Option<String>,
@@ -89,35 +87,6 @@ pub enum Ending {
     CutOff(&'static str),
 }
 
-/// The members of one line of a job script.
-#[derive(Debug, Clone, Default)]
-#[must_use]
-pub struct Fields(String);
-
-impl Fields {
-    /// A step of this type.
-    pub fn of(kind: &str) -> Self {
-        Self::default().text("type", kind)
-    }
-
-    /// Adds a member that is JSON already.
-    pub fn json(mut self, name: &str, json: impl std::fmt::Display) -> Self {
-        // White space within JSON is never part of a string.
-        self.0 += &format!(",\"{name}\":{json}").replace(['\n', '\r'], " ");
-        self
-    }
-
-    /// Adds a text, unless it is `None`.
-    pub fn text<'a>(self, name: &str, text: impl Into<Option<&'a str>>) -> Self {
-        text.into().into_iter().fold(self, |fields, text| fields.json(name, quoted(text)))
-    }
-
-    /// The line, with its newline.
-    pub fn line(&self) -> String {
-        format!("{{{}}}\n", self.0.trim_start_matches(','))
-    }
-}
-
 impl Step {
     /// A step that a hook has seen and its transcript does not have yet.
     pub fn of_hook(what: What) -> Self {
@@ -129,94 +98,37 @@ impl Step {
         Self { identity, at: None, what }
     }
 
-    /// The step of a script that records it, if it needs one. `tool_of` names a call's tool.
-    pub fn fields<'a>(
-        &self,
-        provider: Option<&str>,
-        tool_of: impl Fn(&str) -> Option<&'a str>,
-    ) -> Option<Fields> {
-        let tool = |id| tool_of(id).unwrap_or("unknown");
-        let fields = match &self.what {
-            What::Message(text) => Fields::of("user.turn").text("text", &**text),
-            What::Turn(turn) => Fields::of("model.turn")
-                .text("text", &*turn.text)
-                .text("reasoning", &*turn.reasoning)
-                .text("provider", provider)
-                .text("model", turn.model.as_deref())
-                .text("stopReason", turn.stop_reason.as_deref())
-                .text("error", turn.error.as_deref())
-                .json("usage", serde_json::json!(turn.usage)),
-            What::Call { id, name, args } => Fields::of("tool.call")
-                .text("toolCallId", &**id)
-                .text("name", &**name)
-                .json("args", args),
-            What::Decision { id, is_allowed, by_user, reason } => {
-                let fields = match by_user {
-                    true => Fields::of("approval").text("toolCallId", &**id),
-                    false => Fields::of("permission").text("reason", reason.as_deref()),
-                };
-                fields
-                    .text("tool", tool(id))
-                    .text("decision", if *is_allowed { "allow" } else { "deny" })
-            }
-            What::Result { id, result: ToolResult { result, outcome } } => {
-                let fields = Fields::of("tool.result")
-                    .text("toolCallId", &**id)
-                    .text("name", tool(id))
-                    .json("result", result);
-                match outcome {
-                    Outcome::Succeeded => fields,
-                    Outcome::Failed(error) => fields.text("error", &**error),
-                    Outcome::Unknown => fields.text("outcome", "unknown"),
-                }
-            }
-            What::Gap(reason) => Fields::of("gap").text("reason", &**reason),
-            What::Prompt { .. } | What::SubAgent(_) | What::End(_) => return None,
-        };
-        Some(fields.at(self.at.as_deref()))
-    }
-
     /// Whether it is something that the agent did.
     pub fn is_work(&self) -> bool {
         matches!(self.what, What::Turn(_) | What::Call { .. } | What::Result { .. })
     }
-}
 
-impl Fields {
-    /// Adds the time at which it happened, if that is one.
-    pub fn at(self, time: Option<&str>) -> Self {
-        let is_time = |time: &&str| {
-            time.parse().is_ok_and(|time: evidence_bundle_format::Timestamp| time.millis() > 0)
-        };
-        self.text("at", time.filter(is_time))
+    /// Whether it is a prompt, and so begins a run.
+    pub fn is_prompt(&self) -> bool {
+        matches!(self.what, What::Prompt { .. })
+    }
+
+    /// Whether it is a reply of the model.
+    pub fn is_turn(&self) -> bool {
+        matches!(self.what, What::Turn(_))
+    }
+
+    /// Whether the agent says here that the run has ended.
+    pub fn is_end(&self) -> bool {
+        matches!(self.what, What::End(_))
     }
 }
 
 impl Ending {
     /// How these steps of a run end, if they show that.
-    pub fn of<'a>(steps: impl DoubleEndedIterator<Item = &'a Step>) -> Option<Self> {
-        match &steps.rev().find(|step| step.is_work() || matches!(step.what, What::End(_)))?.what {
+    pub fn of(steps: &[Step]) -> Option<Self> {
+        match &steps.iter().rfind(|step| step.is_work() || step.is_end())?.what {
             What::End(ending) => Some(ending.clone()),
             What::Turn(Turn { error: Some(error), .. }) => Some(Self::Failed(error.clone())),
             What::Turn(turn) if turn.stop_reason.as_deref() != Some("tool_use") => {
                 Some(Self::Answered)
             }
             _ => None,
-        }
-    }
-
-    /// The step of a script that ends its job.
-    pub fn fields(&self) -> Fields {
-        let end = |status| Fields::of("job.end").text("status", status);
-        match self {
-            Self::Answered => end("succeeded"),
-            Self::Failed(error) => end("failed").text("error", &**error),
-            Self::Cancelled => end("cancelled")
-                .text("error", "interrupted: the user stopped the agent")
-                .json("interrupted", true),
-            Self::CutOff(reason) => end("failed")
-                .text("error", &*format!("interrupted: {reason}"))
-                .json("interrupted", true),
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::agent::Reader;
 use crate::step::{ToolResult, Turn};
 use crate::{Agent, Step, What};
 
-/// A provider's ids are at least this long, and unique. A stand-in's or a local model's are neither.
+/// Shorter ids, as local models and proxies give, are not taken to be unique.
 pub(crate) const UNIQUE_ID_LENGTH: usize = 20;
 
 /// One agent's file, read line by line. A step may change while later lines are read.
@@ -29,24 +29,27 @@ pub struct Transcript {
     /// When the line at hand was written.
     pub(crate) at: Option<String>,
     steps: Vec<Step>,
+    /// Where each step is in `steps`, by `KIND:ID`.
     places: HashMap<String, usize>,
+    /// The keys of `places` that have short ids, which the next run may use again.
+    reusable: Vec<String>,
     reader: Option<Box<dyn Reader>>,
 }
 
 impl Transcript {
     /// An empty transcript of this agent.
     pub fn new(agent: &'static Agent) -> Self {
-        let (session, sub_agent, folder, commit, provider, at) = Default::default();
         Self {
             agent,
-            session,
-            sub_agent,
-            folder,
-            commit,
-            provider,
-            at,
+            session: None,
+            sub_agent: None,
+            folder: None,
+            commit: None,
+            provider: None,
+            at: None,
             steps: Vec::new(),
             places: HashMap::new(),
+            reusable: Vec::new(),
             reader: Some((agent.reader)()),
         }
     }
@@ -60,77 +63,68 @@ impl Transcript {
     pub fn read_line(&mut self, line: &[u8]) {
         let line = String::from_utf8_lossy(line);
         let line = line.trim_start_matches('\u{feff}').trim();
-        match (
-            Document::parse(line).ok().filter(|json| json.root().kind() == Kind::Object),
-            self.reader.take(),
-        ) {
-            (Some(json), Some(mut reader)) => {
-                self.at = crate::json::text(json.root(), "timestamp").or(self.at.take());
-                reader.read(json.root(), self);
-                self.reader = Some(reader);
-            }
-            (_, reader) => {
-                self.reader = reader;
-                if !line.is_empty()
-                    && !matches!(self.steps.last(), Some(Step { what: What::Gap(_), .. }))
-                {
-                    self.add(What::Gap("lines of the transcript could not be read".into()));
-                }
-            }
+        let json = Document::parse(line).ok().filter(|json| json.root().kind() == Kind::Object);
+        let follows_gap = matches!(self.steps.last(), Some(Step { what: What::Gap(_), .. }));
+        if let Some(json) = json
+            && let Some(mut reader) = self.reader.take()
+        {
+            self.at = crate::json::text(json.root(), "timestamp").or(self.at.take());
+            reader.read(json.root(), self);
+            self.reader = Some(reader);
+        } else if !line.is_empty() && !follows_gap {
+            self.add(What::Gap("lines of the transcript could not be read".into()));
         }
     }
 
     /// Adds a step that has no id of its own.
     pub(crate) fn add(&mut self, what: What) {
-        let before = self.steps.last().map(|step| step.identity.clone()).unwrap_or_default();
+        let before = self.steps.last().map_or("", |step| &step.identity);
         let identity = evidence_hash_chain::Digest::of(format!("{before} {what:?}")).to_string();
-        self.put("step", &self.steps.len().to_string(), what).identity = identity;
+        self.steps.push(Step { identity, at: self.at.clone(), what });
     }
 
     /// Adds a step, or replaces the one of this kind and id.
-    pub(crate) fn put(&mut self, kind: &str, id: &str, what: What) -> &mut Step {
+    pub(crate) fn put(&mut self, kind: &str, id: &str, what: What) {
         let key = format!("{kind}:{id}");
-        let place = *self.places.entry(key.clone()).or_insert(self.steps.len());
-        match self.steps.get_mut(place) {
-            Some(step) => step.what = what,
-            None => {
-                let time =
-                    self.at.as_deref().filter(|_| id.len() < UNIQUE_ID_LENGTH).unwrap_or_default();
-                self.steps.push(Step {
-                    identity: format!("{key} {time}"),
-                    at: self.at.clone(),
-                    what,
-                });
-            }
+        if let Some(&place) = self.places.get(&key) {
+            self.steps[place].what = what;
+            return;
         }
-        &mut self.steps[place]
+        let is_short = id.len() < UNIQUE_ID_LENGTH;
+        let time = self.at.as_deref().filter(|_| is_short).unwrap_or_default();
+        self.reusable.extend((is_short && kind != "prompt").then(|| key.clone()));
+        self.steps.push(Step { identity: format!("{key} {time}"), at: self.at.clone(), what });
+        self.places.insert(key, self.steps.len() - 1);
     }
 
-    pub(crate) fn get(&self, kind: &str, id: &str) -> Option<&What> {
-        Some(&self.steps[*self.places.get(&format!("{kind}:{id}"))?].what)
+    pub(crate) fn has(&self, kind: &str, id: &str) -> bool {
+        self.places.contains_key(&format!("{kind}:{id}"))
     }
 
     /// Changes the turn with this id, which is added if it is new.
-    pub(crate) fn change_turn(&mut self, id: &str, change: impl FnOnce(&mut Turn)) -> &mut Step {
-        let mut turn = if let Some(What::Turn(turn)) = self.get("turn", id) {
-            turn.clone()
-        } else {
-            Turn::default()
-        };
-        change(&mut turn);
-        self.put("turn", id, What::Turn(turn))
+    pub(crate) fn change_turn(&mut self, id: &str, change: impl FnOnce(&mut Turn)) {
+        if !self.has("turn", id) {
+            self.put("turn", id, What::Turn(Turn::default()));
+        }
+        if let What::Turn(turn) = &mut self.steps[self.places[&format!("turn:{id}")]].what {
+            change(turn);
+        }
+    }
+
+    pub(crate) fn started_sub_agent(&mut self, id: &str) {
+        self.put("agent", id, What::SubAgent(id.to_owned()));
     }
 
     pub(crate) fn call(&mut self, id: &str, name: String, args: String) {
         self.put("call", id, What::Call { id: id.to_owned(), name, args });
     }
 
-    /// A call even if its id is that of one that has ended.
+    /// Like `call`, but a short id that an ended call has had begins a new call.
     pub(crate) fn new_call(&mut self, id: &str, name: String, args: String) {
-        if id.len() < UNIQUE_ID_LENGTH && self.get("result", id).is_some() {
-            ["call", "decision", "result"]
-                .iter()
-                .for_each(|kind| _ = self.places.remove(&format!("{kind}:{id}")));
+        if id.len() < UNIQUE_ID_LENGTH && self.has("result", id) {
+            for kind in ["call", "decision", "result"] {
+                self.places.remove(&format!("{kind}:{id}"));
+            }
         }
         self.call(id, name, args);
     }
@@ -149,13 +143,10 @@ impl Transcript {
         self.put("decision", id, What::Decision { id: id.to_owned(), is_allowed, by_user, reason });
     }
 
-    /// Lets a new run use short ids again, as some models and servers do.
+    /// Adds a prompt. It begins a new run, in which short ids may be used again.
     pub(crate) fn prompt(&mut self, key: &str, id: Option<String>, text: String) {
-        if self.get("prompt", key).is_none() {
-            self.places.retain(|key, _| {
-                key.split_once(':')
-                    .is_some_and(|(kind, id)| kind == "prompt" || id.len() >= UNIQUE_ID_LENGTH)
-            });
+        if !self.has("prompt", key) {
+            self.reusable.drain(..).for_each(|key| _ = self.places.remove(&key));
         }
         self.put("prompt", key, What::Prompt { id, text });
     }

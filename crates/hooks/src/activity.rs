@@ -1,4 +1,4 @@
-//! What an agent's hooks last did. A hook may say nothing, so this is where it leaves word.
+//! A hook must print nothing, so what it did and what went wrong go into a file for `hook status`.
 
 use std::path::PathBuf;
 
@@ -43,7 +43,7 @@ pub(crate) fn session_name(agent: &Agent, session: &str) -> String {
     format!("{}-{:.24}", agent.name, Digest::of(session).to_string())
 }
 
-/// One agent's activity in one store.
+/// The file that holds one agent's [`Activity`] in one store.
 #[derive(Clone)]
 pub(crate) struct Diary {
     pub(crate) store: Store,
@@ -56,21 +56,16 @@ impl Diary {
     }
 
     pub(crate) fn read(&self) -> Activity {
-        std::fs::read(self.path())
-            .ok()
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok())
-            .unwrap_or_default()
+        serde_json::from_slice(&std::fs::read(self.path()).unwrap_or_default()).unwrap_or_default()
     }
 
-    /// There is nowhere to tell of a failure to write this.
+    /// Errors are ignored, since this file is the only place in which to report them.
     fn change(&self, change: impl FnOnce(&mut Activity, Timestamp)) {
         let _one_at_a_time = self.store.disk().lock(&self.path().with_extension("lock"));
         let mut activity = self.read();
         change(&mut activity, self.store.now());
-        let _ = self
-            .store
-            .disk()
-            .replace(&self.path(), &serde_json::to_vec(&activity).unwrap_or_default());
+        let json = serde_json::to_vec(&activity).unwrap_or_default();
+        let _ = self.store.disk().replace(&self.path(), &json);
     }
 
     pub(crate) fn ran(&self) {

@@ -1,8 +1,9 @@
 //! Recording transcripts afterwards.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use evidence_agents::{Agent, Ending, Step, Transcript, What};
 use evidence_bundle_format::JobId;
@@ -15,7 +16,7 @@ use crate::recorded::{self, Mark, Recorded};
 use crate::script::{self, Script};
 use crate::{Error, activity};
 
-/// A file in which no line this early is an agent's is not a transcript.
+/// A file is a transcript only if one of this many first lines is recognised as an agent's.
 const LINES_TO_RECOGNISE: usize = 200;
 
 /// What an import did.
@@ -49,42 +50,30 @@ pub fn import(
         signed,
         report: Imported::default(),
     };
-    let mut files = Vec::new();
-    for (path, entry) in
-        paths.iter().flat_map(|path| WalkDir::new(path).into_iter().map(move |entry| (path, entry)))
-    {
-        match entry {
-            Ok(entry)
-                if entry.path().is_file()
-                    && (entry.depth() == 0
-                        || entry
-                            .path()
-                            .extension()
-                            .is_some_and(|it| it == "jsonl" || it == "json")) =>
-            {
-                files.push((
-                    entry.path().metadata().and_then(|file| file.modified()).ok(),
-                    entry.depth() == 0,
-                    entry.into_path(),
-                ));
-            }
-            Ok(_) => {}
-            Err(error) => {
-                let path = error.path().unwrap_or(path).to_owned();
-                let cause = error
-                    .into_io_error()
-                    .unwrap_or_else(|| std::io::ErrorKind::InvalidInput.into());
-                import.report.errors.push(StoreError::Io { path, cause }.into());
-            }
+    let mut files = Vec::from_iter(paths.iter().flat_map(|path| import.files_in(path)));
+    // Oldest first, so that a session comes before its forks. Sub-agents come after every session.
+    files.sort();
+    let mut sub_agents = Vec::new();
+    for Found { path, is_named, .. } in &files {
+        match import.read(path, *is_named) {
+            Some(transcript) if transcript.sub_agent.is_some() => sub_agents.push(path),
+            Some(transcript) => import.transcript(&transcript),
+            None => {}
         }
     }
-    // A session comes before its forks, and every session before the sub-agents.
-    files.sort();
-    let sub_agents = Vec::from_iter(
-        files.iter().filter(|(_, is_named, path)| !import.file(path, *is_named, false)),
-    );
-    sub_agents.into_iter().rev().for_each(|(.., path)| _ = import.file(path, false, true));
+    for path in sub_agents.into_iter().rev() {
+        import.read(path, false).inspect(|transcript| import.transcript(transcript));
+    }
     Ok(import.report)
+}
+
+/// A file that may be a transcript.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Found {
+    modified: Option<SystemTime>,
+    /// Whether the caller named the file itself, and not its folder.
+    is_named: bool,
+    path: PathBuf,
 }
 
 struct Import<F> {
@@ -96,11 +85,8 @@ struct Import<F> {
 
 fn read(path: &Path) -> std::io::Result<Option<Transcript>> {
     let lines = || File::open(path).map(|file| BufReader::new(decoded(file)).split(b'\n'));
-    if let Some(agent) = lines()?
-        .take(LINES_TO_RECOGNISE)
-        .map_while(Result::ok)
-        .find_map(|line| Agent::of_line(&line))
-    {
+    let mut first_lines = lines()?.take(LINES_TO_RECOGNISE).map_while(Result::ok);
+    if let Some(agent) = first_lines.find_map(|line| Agent::of_line(&line)) {
         let mut transcript = Transcript::new(agent);
         lines()?.try_for_each(|line| line.map(|line| transcript.read_line(&line)))?;
         return Ok(Some(transcript));
@@ -117,35 +103,46 @@ fn read(path: &Path) -> std::io::Result<Option<Transcript>> {
 
 /// Whether a recorder has this session now.
 fn is_live(store: &Store, transcript: &Transcript) -> bool {
-    let lock = transcript
-        .session
-        .as_ref()
-        .map(|session| activity::session_name(transcript.agent, session) + ".lock");
-    lock.and_then(|name| File::open(activity::folder(store).join(name)).ok())
-        .is_some_and(|lock| lock.try_lock_shared().is_err())
+    let Some(session) = &transcript.session else { return false };
+    let name = activity::session_name(transcript.agent, session) + ".lock";
+    File::open(activity::folder(store).join(name)).is_ok_and(|lock| lock.try_lock_shared().is_err())
 }
 
 impl<F: FnMut(&Manifest)> Import<F> {
-    /// Gives `false` for a sub-agent's transcript that has to wait.
-    fn file(&mut self, path: &Path, is_named: bool, with_sub_agents: bool) -> bool {
-        match read(path).at(path) {
-            Ok(Some(transcript)) if transcript.sub_agent.is_some() && !with_sub_agents => {
-                return false;
+    fn files_in(&mut self, root: &Path) -> Vec<Found> {
+        let mut files = Vec::new();
+        for entry in WalkDir::new(root) {
+            match entry {
+                Ok(entry) => {
+                    let (is_named, path) = (entry.depth() == 0, entry.into_path());
+                    let is_json = path.extension().is_some_and(|it| it == "jsonl" || it == "json");
+                    if path.is_file() && (is_named || is_json) {
+                        let modified = path.metadata().and_then(|file| file.modified()).ok();
+                        files.push(Found { modified, is_named, path });
+                    }
+                }
+                Err(error) => {
+                    let path = error.path().unwrap_or(root).to_owned();
+                    let cause = error.into_io_error().unwrap_or(ErrorKind::InvalidInput.into());
+                    self.report.errors.push(StoreError::Io { path, cause }.into());
+                }
             }
-            Ok(Some(transcript)) => self.transcript(&transcript),
-            Ok(None) => {
-                self.report.errors.extend(is_named.then(|| Error::NotATranscript(path.to_owned())))
-            }
-            Err(error) => self.report.errors.push(error.into()),
         }
-        true
+        files
+    }
+
+    /// A file that is no transcript is an error only if it `is_named`.
+    fn read(&mut self, path: &Path, is_named: bool) -> Option<Transcript> {
+        let found = read(path).at(path).map_err(|error| self.report.errors.push(error.into()));
+        if is_named && matches!(found, Ok(None)) {
+            self.report.errors.push(Error::NotATranscript(path.to_owned()));
+        }
+        found.ok()?
     }
 
     fn transcript(&mut self, transcript: &Transcript) {
         self.report.transcripts += 1;
-        let mut runs = Vec::from_iter(
-            transcript.steps().chunk_by(|_, next| !matches!(next.what, What::Prompt { .. })),
-        );
+        let mut runs = Vec::from_iter(transcript.steps().chunk_by(|_, next| !next.is_prompt()));
         if is_live(self.intake.recorder().store(), transcript) {
             self.report.live_runs += usize::from(runs.pop().is_some());
         }
@@ -169,19 +166,16 @@ impl<F: FnMut(&Manifest)> Import<F> {
         let store = self.intake.recorder().store();
         let mut script = Script::new(JobId::derived(Digest::of(&first_new.identity)));
 
-        let prompt = run.first().and_then(|step| {
-            if let What::Prompt { text, .. } = &step.what { Some(&**text) } else { None }
-        });
+        let prompt =
+            if let What::Prompt { text, .. } = &run[0].what { Some(&**text) } else { None };
+        let is_first_run = std::ptr::eq(&transcript.steps()[0], &run[0]);
+        let began = if earlier.is_none() { &run[0] } else { first_new };
         let start =
             script::start(transcript.agent, "import", transcript.session.as_deref(), parent)
-                .text("prompt", prompt);
-        let is_first = transcript.steps().first().is_some_and(|first| std::ptr::eq(first, &run[0]));
-        let start = start
-            .text("workspaceDir", transcript.folder.as_deref())
-            .text("gitCommit", transcript.commit.as_deref().filter(|_| is_first));
-        script.add(
-            start.at(run.first().filter(|_| earlier.is_none()).unwrap_or(first_new).at.as_deref()),
-        );
+                .text("prompt", prompt)
+                .text("workspaceDir", transcript.folder.as_deref())
+                .text("gitCommit", transcript.commit.as_deref().filter(|_| is_first_run));
+        script.add(start.at(began.at.as_deref()));
         for step in run {
             if earlier.is_none() || job_of(step).is_none() {
                 script.add_step(step, transcript)
@@ -189,8 +183,8 @@ impl<F: FnMut(&Manifest)> Import<F> {
                 script.note(step)
             }
         }
-        let ending = Ending::of(run.iter())
-            .unwrap_or(Ending::CutOff("the transcript ends before an answer"));
+        let ending =
+            Ending::of(run).unwrap_or(Ending::CutOff("the transcript ends before an answer"));
         script.add(ending.fields().at(run.last().and_then(|step| step.at.as_deref())));
 
         let batch = script.take();

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use evidence_agents::{Agent, Moment};
+use evidence_agents::Agent;
 use evidence_store::AtPath;
 use jsonc_parser::cst::{CstArray, CstNode, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
@@ -12,12 +12,12 @@ use jsonc_parser::{ParseOptions, json};
 use crate::Error;
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
-/// Whatever becomes of the program, the agent sees no output and no failure.
+/// This ends each command, so that the agent sees neither output nor a failure, whatever happens.
 const SILENCE: &str = " >/dev/null 2>&1 || true";
 /// The longest that an agent should wait for a hook, in seconds. Ours give up sooner.
 const TIMEOUT: u32 = 30;
 /// Agents allow no more when they are stopping.
-const LAST_TIMEOUT: u32 = 3;
+const STOPPING_TIMEOUT: u32 = 3;
 
 /// The file in which an agent looks for hooks.
 #[derive(Debug, Clone)]
@@ -65,13 +65,16 @@ impl HookFile {
             let hooks = root.object_value_or_create().ok_or("it is not a JSON object")?;
             let hooks = hooks.object_value_or_create("hooks").ok_or("`hooks` is not an object")?;
             for (event, moment) in self.agent.hooks {
-                let groups = hooks.array_value_or_create(event).ok_or_else(|| format!("`hooks.{event}` is not a list"))?;
+                let groups = hooks.array_value_or_create(event);
+                let groups = groups.ok_or_else(|| format!("`hooks.{event}` is not a list"))?;
                 // An entry that is right stays where it is, since Codex trusts a hook by its place.
                 if !self.entries(&groups).iter().map(|(_, own)| own).eq([&command]) {
                     self.remove_entries(&groups);
-                    let seconds = if matches!(moment, Moment::SessionEnd | Moment::Interrupt) { LAST_TIMEOUT } else { TIMEOUT };
-                    let (command, timeout) = (command.as_str(), f64::from(seconds * self.agent.timeout_unit));
-                    groups.append(json!({ "matcher": "", "hooks": [{ "type": "command", "command": command, "timeout": timeout }] }));
+                    let seconds = if moment.is_stopping() { STOPPING_TIMEOUT } else { TIMEOUT };
+                    let timeout = f64::from(seconds * self.agent.timeout_unit);
+                    let command = command.as_str();
+                    let hook = json!({ "type": "command", "command": command, "timeout": timeout });
+                    groups.append(json!({ "matcher": "", "hooks": [hook] }));
                 }
             }
             Ok(())
@@ -111,7 +114,7 @@ impl HookFile {
         Ok(groups.filter_map(|groups| Some(self.entries(&groups).pop()?.1)).collect())
     }
 
-    /// What only our commands hold.
+    /// The words by which our commands are told from the user's own.
     fn mark(&self) -> String {
         format!(" evidence hook run {} ", self.agent.name)
     }
@@ -129,7 +132,7 @@ impl HookFile {
         lists.flat_map(|list| list.elements()).filter_map(ours).collect()
     }
 
-    /// A group that the user has added a hook to stays.
+    /// Removes our entries, and says whether there were any. The user's own hooks stay.
     fn remove_entries(&self, groups: &CstArray) -> bool {
         let entries = self.entries(groups);
         for (entry, _) in &entries {
@@ -150,7 +153,7 @@ impl HookFile {
     fn read(&self) -> Result<(String, CstRootNode), Error> {
         let bytes = fs::read(&self.path).if_present(&self.path)?.unwrap_or_default();
         let text = String::from_utf8(bytes).map_err(|_| self.problem("it is not UTF-8"))?;
-        // No agent reads these, so hooks in such a file would never run.
+        // No agent accepts these extensions of JSON, so hooks in such a file would never run.
         let options = ParseOptions {
             allow_loose_object_property_names: false,
             allow_missing_commas: false,
@@ -166,10 +169,8 @@ impl HookFile {
     fn edit(&self, change: impl FnOnce(&CstRootNode) -> Result<(), String>) -> Result<bool, Error> {
         let (old, root) = self.read()?;
         change(&root).map_err(|problem| self.problem(problem))?;
-        let new = format!(
-            "{}{root}",
-            if old.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" }
-        );
+        let mark = if old.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
+        let new = format!("{mark}{root}");
         if new == old {
             return Ok(false);
         }
@@ -182,9 +183,9 @@ impl HookFile {
         let replace = || {
             fs::create_dir_all(folder)?;
             let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            path.metadata()
-                .iter()
-                .try_for_each(|old| draft.as_file().set_permissions(old.permissions()))?;
+            if let Ok(old) = path.metadata() {
+                draft.as_file().set_permissions(old.permissions())?;
+            }
             draft.write_all(new.as_bytes())?;
             draft.as_file().sync_all()?;
             draft.persist(&path).map_err(|error| error.error)

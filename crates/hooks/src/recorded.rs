@@ -33,7 +33,7 @@ impl Mark {
         }
     }
 
-    /// It stands for the step that started this sub-agent.
+    /// The mark of the step that started this sub-agent.
     pub(crate) fn of_sub_agent(id: &str) -> Self {
         Self::of_text(&format!("sub-agent {id}"))
     }
@@ -57,7 +57,7 @@ pub(crate) fn add(store: &Store, job: &JobId, marks: &[Mark]) -> Result<(), Stor
     store.disk().write(&file, &path, lines.as_bytes())
 }
 
-/// The whole file, held against other imports.
+/// The job of each recorded step. Holding this keeps other imports waiting.
 pub(crate) struct Recorded {
     pub(crate) jobs: HashMap<Mark, JobId>,
     _lock: File,

@@ -48,9 +48,8 @@ impl Script {
 
     pub(crate) fn add(&mut self, fields: Fields) {
         self.count += 1;
-        self.batch
-            .lines
-            .push(fields.text("jobId", self.job.as_str()).json("stepId", self.count).line());
+        let fields = fields.text("jobId", self.job.as_str()).json("stepId", self.count);
+        self.batch.lines.push(fields.line());
     }
 
     /// Learns the tool of a call, for its result.
@@ -77,7 +76,7 @@ impl Script {
 }
 
 impl Batch {
-    /// Leaves word for `import` and for `hook status`.
+    /// Notes for `import` and for `hook status` that these steps have been stored.
     #[cfg(unix)]
     pub(crate) fn note_stored(&self, diary: &crate::activity::Diary, ends_job: bool) {
         crate::recorded::add(&diary.store, &self.job, &self.marks)
@@ -87,7 +86,7 @@ impl Batch {
         }
     }
 
-    /// Records it here. Gives the job if it has ended, and the first refusal.
+    /// Records the lines locally. Returns the manifest if the job ended, and the first refusal.
     pub(crate) fn play(&self, intake: &Intake) -> (Option<Box<Manifest>>, Option<String>) {
         let (mut ended, mut refusal) = (None, None);
         intake.play(&Sender::local("hook"), self.lines.concat().as_bytes(), |event| match event {

@@ -103,7 +103,7 @@ impl Status {
     }
 }
 
-/// What keeps a hook from recording. It could leave no word of a state folder that takes nothing.
+/// What would keep a hook from recording, and perhaps even from noting its failure.
 fn obstacle(store: &Store) -> Option<String> {
     let folder = activity::folder(store);
     let nearest = folder.ancestors().find(|folder| folder.exists())?;

@@ -16,7 +16,7 @@ pub(super) fn find(agent: &Agent) -> Option<i32> {
     named.filter(exists).or_else(|| ancestors.find(|pid| !is_wrapper(*pid))).filter(|pid| *pid > 1)
 }
 
-/// Whatever it is called, a program that has the hook's input as its own only passes that on.
+/// Whether a process only runs the hook. That includes any whose standard input is the hook's own.
 fn is_wrapper(pid: i32) -> bool {
     let input = |process: &str| std::fs::read_link(format!("/proc/{process}/fd/0")).ok();
     describe(pid).is_some_and(|(name, _)| WRAPPERS.contains(&&*name))

@@ -1,6 +1,6 @@
 //! The calls and changes that hooks have seen, and which call made which change.
 //!
-//! Time here is the number of a hook, since an agent's clock and ours need not agree.
+//! Time is counted in hooks here, since the agent's clock and ours need not agree.
 
 use evidence_agents::{Agent, Fields, Hook, Outcome, Step, ToolResult, Transcript, What};
 use evidence_bundle_format::JobId;
@@ -23,7 +23,7 @@ pub(super) struct Call {
 pub(super) struct Calls {
     pub(super) now: u64,
     pub(super) calls: Vec<Call>,
-    /// Each with the time of the look that found it.
+    /// The `file.change` steps, each with the time at which it was found.
     pub(super) changes: Vec<(u64, Fields)>,
 }
 
@@ -32,7 +32,7 @@ fn canonical(json: &str) -> Option<String> {
 }
 
 impl Call {
-    /// Gemini CLI gives its hooks no ids.
+    /// Gemini CLI gives its hooks no ids, so its calls are matched by tool and arguments.
     fn is(&self, id: Option<&str>, tool: &str, args: &str) -> bool {
         match self.id.as_deref().zip(id) {
             Some((own, id)) => own == id,
@@ -69,7 +69,7 @@ impl Calls {
         (self.calls[place].result, self.calls[place].ended) = (result, Some(self.now));
     }
 
-    /// Ends the calls of one agent, of which those that were refused have had no hook since.
+    /// Ends all calls of one agent. No hook tells of the end of a call that was refused.
     pub(super) fn end_all(&mut self, sub_agent: Option<&str>) {
         for call in self.calls.iter_mut().filter(|call| call.sub_agent.as_deref() == sub_agent) {
             call.ended.get_or_insert(self.now);
@@ -79,7 +79,10 @@ impl Calls {
     /// Ends the calls that this transcript says were refused, since no hook follows those.
     pub(super) fn end_refused(&mut self, transcript: &Transcript) {
         for call in self.calls.iter_mut().filter(|call| call.ended.is_none()) {
-            let refuses = |step: &Step| matches!(&step.what, What::Decision { id, is_allowed: false, .. } if call.id.as_ref() == Some(id));
+            let refuses = |step: &Step| match &step.what {
+                What::Decision { id, is_allowed: false, .. } => call.id.as_ref() == Some(id),
+                _ => false,
+            };
             if transcript.steps().iter().rev().any(refuses) {
                 call.ended = Some(call.began);
             }
@@ -88,10 +91,8 @@ impl Calls {
 
     /// Notes that a job records a transcript's call, and gives the time of its first hook.
     pub(super) fn record(&mut self, job: &JobId, id: &str, tool: &str, args: &str) -> Option<u64> {
-        let call = self
-            .calls
-            .iter_mut()
-            .find(|call| call.recorded.is_none() && call.is(Some(id), tool, args))?;
+        let is_it = |call: &&mut Call| call.recorded.is_none() && call.is(Some(id), tool, args);
+        let call = self.calls.iter_mut().find(is_it)?;
         call.recorded = Some((job.clone(), id.to_owned()));
         Some(call.began)
     }
@@ -118,7 +119,7 @@ impl Calls {
             self.calls.iter().filter(was_running).partition(|call| agent.delegates(&call.tool));
         let only = match (&working[..], &delegating[..]) {
             ([call], _) if is_own(call) => call,
-            // What a sub-agent did, the call that started it did.
+            // A sub-agent's changes count for the call that started it.
             (others, [call])
                 if is_own(call)
                     && !others.iter().any(is_own)

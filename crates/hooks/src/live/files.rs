@@ -13,7 +13,7 @@ use evidence_worktree::{Change, Contents, Watcher};
 pub(super) struct Look {
     /// Each as a `file.change` step.
     pub(super) changes: Vec<Fields>,
-    /// Why some may be missing.
+    /// Why changes may be missing.
     pub(super) failure: Option<String>,
     pub(super) folder: Option<String>,
     pub(super) work_tree: Option<String>,
@@ -24,22 +24,18 @@ pub(super) struct Look {
     pub(super) transcript_bytes: u64,
 }
 
+/// The agent's folder and its watcher, from the first hook after the session's start.
 #[derive(Default)]
 pub(super) struct Files(Option<(String, Watcher)>);
 
 impl Files {
     pub(super) fn look_for(&mut self, hook: &Hook, state_folder: &Path) -> Look {
-        let args = Document::parse(&*hook.args)
-            .ok()
-            .filter(|_| matches!(hook.moment, Moment::BeforeCall | Moment::AfterCall));
+        let args = Document::parse(&*hook.args).ok().filter(|_| hook.moment.is_of_call());
         let effect = args.map(|args| FileEffect::of(&hook.tool, args.root(), false));
         let only_reads = effect.as_ref().is_some_and(|effect| effect.reach == Reach::ReadOnly);
         let is_first = self.0.is_none() && hook.moment != Moment::SessionStart;
-        if is_first {
-            self.0 = hook
-                .folder
-                .clone()
-                .map(|folder| (folder.clone(), Watcher::start(folder.as_ref(), state_folder)));
+        if is_first && let Some(folder) = &hook.folder {
+            self.0 = Some((folder.clone(), Watcher::start(folder.as_ref(), state_folder)));
         }
         let is_idle = only_reads
             || matches!(
@@ -55,8 +51,8 @@ impl Files {
             self.follow(hook, state_folder);
             look = Look { changes: look.changes, failure: look.failure, ..self.describe() };
         }
-        if let Some(((_, watcher), effect)) =
-            self.0.as_mut().zip(effect).filter(|_| hook.moment == Moment::BeforeCall)
+        if let (Moment::BeforeCall, Some((_, watcher)), Some(effect)) =
+            (hook.moment, &mut self.0, effect)
         {
             let folder = Path::new(hook.folder.as_deref().unwrap_or_default());
             effect.edits.iter().for_each(|path| watcher.watch(&folder.join(&**path)));

@@ -4,6 +4,7 @@ use evidence_agents::{Ending, Fields, Outcome, Step, Transcript, What};
 use evidence_bundle_format::JobId;
 
 use super::calls::Calls;
+use super::tail::Source;
 use crate::script::Script;
 
 pub(super) struct Job {
@@ -16,19 +17,10 @@ pub(super) struct Job {
     start: Option<Fields>,
     /// Whether its own prompt has been passed in the transcript.
     has_passed_prompt: bool,
-    /// The next of the session's changes.
+    /// The index of the first of the session's changes that it has not looked at yet.
     next_change: usize,
     /// The tools of its transcript's calls that no hook was seen for.
     calls_without_hooks: Vec<String>,
-}
-
-/// A transcript, and how far it has been recorded.
-pub(super) struct Source<'a> {
-    pub(super) transcript: &'a Transcript,
-    /// `None` until its first job has found its place, since all before that is history.
-    pub(super) next: &'a mut Option<usize>,
-    /// How many steps it had before its first job.
-    pub(super) history: usize,
 }
 
 impl Job {
@@ -59,12 +51,12 @@ impl Job {
         }
     }
 
-    /// The place of its next step, and its steps from there on. A later prompt is another job's.
+    /// The index of its next step, and its steps from there up to another job's prompt.
     fn steps<'a>(&self, source: &Source<'a>) -> (Option<usize>, &'a [Step]) {
         let all = source.transcript.steps();
-        let is_prompt = |step: &Step| matches!(step.what, What::Prompt { .. });
+
         let from = source.next.unwrap_or(0);
-        // A run that goes on after an answer, or from another recorder, has its prompt behind it.
+        // A run that goes on after an answer, or after another recorder, is past its prompt.
         let goes_on = self.prompt.is_none()
             && source.next.is_some()
             && all.get(from).is_some_and(Step::is_work);
@@ -84,7 +76,7 @@ impl Job {
         let is_bounded = own.is_some() || has_passed_prompt;
         let end = all[after..]
             .iter()
-            .position(|step| is_bounded && is_prompt(step))
+            .position(|step| is_bounded && step.is_prompt())
             .map_or(all.len(), |count| after + count);
         (Some(next), &all[next..end])
     }
@@ -101,16 +93,18 @@ impl Job {
                 turn.usage.is_some() && turn.text.trim().ends_with(answer.trim())
             })
         };
-        let is_marked = steps.last().is_some_and(|step| matches!(step.what, What::End(_)));
-        is_marked || (Ending::of(steps.iter()).is_some() && answer.is_none_or(is_answer))
+        steps.last().is_some_and(Step::is_end)
+            || (Ending::of(steps).is_some() && answer.is_none_or(is_answer))
     }
 
-    /// The steps that no later line will change: those before the last turn and any call that still runs.
+    /// How many of its steps are final: those before the last turn and any running call.
     pub(super) fn settled(&self, source: &Source<'_>) -> usize {
         let (_, steps) = self.steps(source);
-        let last_turn =
-            steps.iter().rposition(|step| matches!(step.what, What::Turn(_))).unwrap_or(0);
-        let is_open = |step: &Step| matches!(&step.what, What::Result { result, .. } if result.outcome == Outcome::Unknown);
+        let last_turn = steps.iter().rposition(Step::is_turn).unwrap_or(0);
+        let is_open = |step: &Step| match &step.what {
+            What::Result { result, .. } => result.outcome == Outcome::Unknown,
+            _ => false,
+        };
         steps[..last_turn].iter().position(is_open).unwrap_or(last_turn)
     }
 
@@ -141,15 +135,14 @@ impl Job {
             }
         }
         self.script.add_step(step, transcript);
-        if let What::Result { id, result } = &step.what {
-            calls
-                .answer(&job, id, &result.outcome)
-                .into_iter()
-                .for_each(|ended| self.write_changes(ended, transcript, calls));
+        if let What::Result { id, result } = &step.what
+            && let Some(ended) = calls.answer(&job, id, &result.outcome)
+        {
+            self.write_changes(ended, transcript, calls);
         }
     }
 
-    /// The first job has every change of its run. A sub-agent's has those of its own calls.
+    /// Writes the changes up to this time. A sub-agent's job gets only those of its own calls.
     fn write_changes(&mut self, until: u64, transcript: &Transcript, calls: &Calls) {
         for (time, change) in
             calls.changes.iter().skip(self.next_change).take_while(|(time, _)| *time <= until)
@@ -171,20 +164,15 @@ impl Job {
                 continue;
             }
             // Without an id, a call whose arguments were rewritten is known by its tool alone.
-            if let Some(same) = self
-                .calls_without_hooks
-                .iter()
-                .position(|tool| call.id.is_none() && *tool == call.tool)
-            {
+            let is_same = |tool: &String| call.id.is_none() && *tool == call.tool;
+            if let Some(same) = self.calls_without_hooks.iter().position(is_same) {
                 self.calls_without_hooks.remove(same);
                 continue;
             }
             let id = call.id.clone().unwrap_or_else(|| format!("hook-{}", call.began));
             let result = call.result.clone().map(|result| What::Result { id: id.clone(), result });
-            for what in [What::Call { id, name: call.tool.clone(), args: call.args.clone() }]
-                .into_iter()
-                .chain(result)
-            {
+            let call = What::Call { id, name: call.tool.clone(), args: call.args.clone() };
+            for what in [call].into_iter().chain(result) {
                 self.write_step(&Step::of_hook(what), transcript, calls);
             }
         }

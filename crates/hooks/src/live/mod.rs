@@ -5,13 +5,15 @@
 
 mod agent_process;
 mod calls;
-mod door;
+
 mod files;
+mod hook;
 mod job;
-mod log;
+mod listener;
 mod server;
 mod session;
 mod sink;
 mod tail;
 
-pub use door::{pass_on, record_session};
+pub use hook::pass_on;
+pub use listener::record_session;

@@ -1,7 +1,8 @@
 //! Sending steps to a team's server.
 //!
-//! While it is down they wait in memory, since they are not redacted yet. Only an admission of the
-//! gap is put on the disk, which a later session sends if this one never delivers them.
+//! While the server is down, steps wait in memory, since they are not redacted yet. The disk gets
+//! only an "admission": a few lines that end the job with a gap. A later session sends those if
+//! this one never delivers its steps.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::fs;
@@ -20,9 +21,9 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// How long a session that has ended goes on trying.
 const LAST_TRIES: Duration = Duration::from_secs(30);
-/// A server closes a silent job, and an agent can wait long for its user.
+/// A server closes a job that is silent, and an agent can wait long for its user.
 const KEEP_ALIVE: Duration = Duration::from_secs(60);
-/// Within the default limit on a body of a server, and of the usual proxies before it.
+/// This is below the default body limits of our server and of the usual proxies in front of it.
 const BODY_BYTES: usize = 512 << 10;
 
 pub(super) struct Server {
@@ -38,25 +39,28 @@ pub(super) struct Server {
     last_try: Option<Instant>,
 }
 
+/// Cuts lines into the bodies of requests. Only a single line makes one that is over [`BODY_BYTES`].
+fn bodies(mut lines: &[String]) -> impl Iterator<Item = &[String]> {
+    std::iter::from_fn(move || {
+        let mut size = 0;
+        let fits = |line: &&String| {
+            size += line.len();
+            size <= BODY_BYTES
+        };
+        lines.split_off(..lines.iter().take_while(fits).count().max(1))
+    })
+}
+
 impl Server {
     pub(super) fn new(settings: &evidence_store::Server, diary: Diary) -> Result<Self, Error> {
-        let url = format!("{}/api/steps", settings.url.trim_end_matches('/'))
-            .parse::<Uri>()
-            .ok()
-            .filter(|url| url.scheme().is_some());
-        let url = url.ok_or_else(|| {
-            Error::NotStored(
-                "the setting `evidence.server.url` must be an http:// or https:// URL".into(),
-            )
-        })?;
-        let (client, authorization) = (
-            evidence_timestamp::http_client(&url, TIMEOUT),
-            format!("Bearer {}", settings.token.trim()),
-        );
+        let problem = "the setting `evidence.server.url` must be an http:// or https:// URL";
+        let url = format!("{}/api/steps", settings.url.trim_end_matches('/')).parse::<Uri>();
+        let url = url.ok().filter(|url| url.scheme().is_some());
+        let url = url.ok_or_else(|| Error::NotStored(problem.into()))?;
         Ok(Self {
-            client,
+            client: evidence_timestamp::http_client(&url, TIMEOUT),
             url,
-            authorization,
+            authorization: format!("Bearer {}", settings.token.trim()),
             diary,
             waiting: VecDeque::new(),
             starts: BTreeMap::new(),
@@ -102,9 +106,7 @@ impl Server {
             // A server may hang up before the whole body has been sent.
             (Err(StatusCode(413) | Io(_) | Timeout(_)), [line]) if line.len() > BODY_BYTES => {
                 let step: serde_json::Value = serde_json::from_str(line).unwrap_or_default();
-                let gap = Fields::of("gap")
-                    .json("count", 1)
-                    .text("reason", "a step was too large for the server");
+                let gap = Fields::gap("a step was too large for the server").json("count", 1);
                 self.post(&gap.text("jobId", job.as_str()).json("stepId", &step["stepId"]).line())
             }
             (posted, _) => posted,
@@ -113,18 +115,10 @@ impl Server {
 
     fn deliver(&mut self) {
         while let Some((batch, ends_job)) = self.waiting.pop_front() {
-            let mut size = 0;
-            let fits = |line: &String, next: &String| {
-                size = if size + line.len() + next.len() <= BODY_BYTES {
-                    size + line.len()
-                } else {
-                    0
-                };
-                size > 0
-            };
             let post =
                 |is_whole, lines| self.post_or_admit(&batch.job, lines).map(|it| it && is_whole);
-            match batch.lines.chunk_by(fits).try_fold(true, post) {
+            let posted = bodies(&batch.lines).try_fold(true, post);
+            match posted {
                 Ok(true) => batch.note_stored(&self.diary, ends_job),
                 Ok(false) => {
                     self.diary.failed(format!("the server refused steps of job {}", batch.job))
@@ -181,20 +175,17 @@ impl Server {
         }
     }
 
-    /// Writes the lines that end a job with a gap, and gives the lock on them. They hold nothing
-    /// that the user or the agent said. A server that has the job's start takes this one for it.
+    /// Writes a job's admission, and returns the lock on it. It holds nothing that the user or the
+    /// agent said. A server that already has the job's start drops this one as a duplicate.
     fn admit(&self, job: &JobId) -> Result<fs::File, Error> {
-        let start: serde_json::Value = self
-            .starts
-            .get(job)
-            .and_then(|line| serde_json::from_str(line).ok())
-            .unwrap_or_default();
+        let start = self.starts.get(job).map_or("", String::as_str);
+        let start: serde_json::Value = serde_json::from_str(start).unwrap_or_default();
         let whose = ["sessionKey", "parentJobId", "user", "source"].into_iter();
         let start = whose
             .fold(Fields::of("job.start").text("agent", self.diary.agent.name), |fields, name| {
                 fields.text(name, start[name].as_str())
             });
-        let gap = Fields::of("gap").text("reason", "the server could not be reached");
+        let gap = Fields::gap("the server could not be reached");
         let steps = [
             (start, "1"),
             (gap, "\"lost\""),

@@ -10,17 +10,18 @@ use evidence_agents::{Ending, Fields, Hook, Moment, Step, Turn, What};
 use evidence_bundle_format::JobId;
 use evidence_hash_chain::Digest;
 
-use super::calls::Calls;
+use super::calls::{Call, Calls};
 use super::files::Look;
 use super::job::Job;
-use super::log::Log;
 use super::sink::Sink;
+use super::tail::Tail;
 use crate::activity::Diary;
 use crate::script;
 
 /// While no hook comes, what has been settled is written this often.
 const QUIET: Duration = Duration::from_millis(500);
 
+/// What the listener tells the session's thread, with what it found in the files at that moment.
 pub(super) enum Happening {
     Hook(Box<Hook>, Look),
     Gone(Parting, Look),
@@ -39,23 +40,24 @@ struct Session<'a> {
     sink: Sink,
     id: String,
     /// The session's transcript is under `None`, and each sub-agent's under its id. So are the jobs.
-    logs: HashMap<Option<String>, Log>,
+    tails: HashMap<Option<String>, Tail>,
     jobs: HashMap<Option<String>, Job>,
     calls: Calls,
     /// The last job of a prompt.
     parent: Option<JobId>,
+    /// The last look, for the folder, the commit and the transcript's size.
     place: Look,
     /// Whether no prompt has come yet, so that a job is the rest of a run that began before.
     is_late: bool,
 }
 
 pub(super) fn record(diary: &Diary, happenings: Receiver<Happening>) {
-    let (logs, jobs, calls, place) = Default::default();
+    let (tails, jobs, calls, place) = Default::default();
     let mut session = Session {
         diary,
         sink: Sink::new(diary.clone()),
         id: String::new(),
-        logs,
+        tails,
         jobs,
         calls,
         parent: None,
@@ -65,7 +67,7 @@ pub(super) fn record(diary: &Diary, happenings: Receiver<Happening>) {
     loop {
         let mut next = happenings.recv_timeout(QUIET);
         if matches!(next, Err(RecvTimeoutError::Timeout)) {
-            // In this order, every step that is read has had its hooks.
+            // Look for hooks again after reading, so that no step is written before its hooks.
             session.read_transcripts(u64::MAX);
             next = happenings.recv_timeout(Duration::ZERO);
         }
@@ -114,10 +116,11 @@ impl Session<'_> {
         }
     }
 
-    /// Another hook can make the agent go on after its answer, and a recorder can be started late.
+    /// Whether the agent has worked with no job open. A user's hook can make it go on after its
+    /// answer, and this recorder may have started in the middle of a run.
     fn has_run_without_job(&mut self) -> bool {
         !self.jobs.contains_key(&None)
-            && self.logs.get_mut(&None).is_none_or(|log| log.wait_until(Log::has_new_turn))
+            && self.tails.get_mut(&None).is_none_or(|tail| tail.wait_until(Tail::has_new_turn))
     }
 
     fn see(&mut self, mut look: Look) {
@@ -127,9 +130,10 @@ impl Session<'_> {
             self.calls.changes.extend(look.changes.drain(..).map(|change| (now, change)));
         }
         if let Some(failure) = look.failure.take() {
-            let gap = Fields::of("gap")
-                .text("reason", &*format!("the files could not be looked at: {failure}"));
-            self.jobs.get_mut(&None).into_iter().for_each(|job| job.script.add(gap.clone()));
+            if let Some(job) = self.jobs.get_mut(&None) {
+                let reason = format!("the files could not be looked at: {failure}");
+                job.script.add(Fields::gap(&reason));
+            }
             self.diary.failed(failure);
         }
         self.place = Look { changes: Vec::new(), ..look };
@@ -137,15 +141,9 @@ impl Session<'_> {
 
     fn transcript_of(&self, hook: &Hook) -> PathBuf {
         let named = Path::new(hook.transcript.as_deref().unwrap_or_default());
-        let beside = hook
-            .sub_agent
-            .as_ref()
-            .and_then(|id| self.diary.agent.sub_agent_path(named, &self.id, id));
-        hook.sub_agent_transcript
-            .as_ref()
-            .map(PathBuf::from)
-            .or(beside)
-            .unwrap_or_else(|| named.to_owned())
+        let beside = || self.diary.agent.sub_agent_path(named, &self.id, hook.sub_agent.as_ref()?);
+        let own = hook.sub_agent_transcript.as_ref().map(PathBuf::from);
+        own.or_else(beside).unwrap_or_else(|| named.to_owned())
     }
 
     /// Begins a job, unless this agent has one.
@@ -162,88 +160,79 @@ impl Session<'_> {
             }
             return;
         }
-        if self.logs.get(who).is_none_or(|log| log.tail.path != transcript) {
+        if self.tails.get(who).is_none_or(|tail| tail.path != transcript) {
             let history_bytes = if who.is_some() { 0 } else { self.place.transcript_bytes };
-            let mut log = Log::new(self.diary.agent, transcript, history_bytes);
+            let mut tail = Tail::new(self.diary.agent, transcript, history_bytes);
             if self.is_late {
-                log.skip_recorded(&self.diary.store)
+                tail.skip_recorded(&self.diary.store)
                     .unwrap_or_else(|error| self.diary.failed(error));
             }
-            self.logs.insert(who.clone(), log);
+            self.tails.insert(who.clone(), tail);
         }
         let (now, Look { folder, work_tree, commit, .. }) = (self.diary.store.now(), &self.place);
-        let id = JobId::derived(Digest::of(format!(
-            "{} {who:?} {now} {} {}",
-            self.id,
-            self.calls.now,
-            std::process::id()
-        )));
-        let start = script::start(
-            self.diary.agent,
-            "hook",
-            Some(&self.id),
-            self.parent.as_ref().filter(|_| who.is_some()),
-        )
-        .text("user", whoami::username().ok().as_deref())
-        .text("workspaceDir", folder.as_deref())
-        .text("workTree", work_tree.as_deref())
-        .text("gitCommit", commit.as_deref());
+        let unique = format!("{} {who:?} {now} {} {}", self.id, self.calls.now, std::process::id());
+        let id = JobId::derived(Digest::of(unique));
+        let parent = self.parent.as_ref().filter(|_| who.is_some());
+        let start = script::start(self.diary.agent, "hook", Some(&self.id), parent)
+            .text("user", whoami::username().ok().as_deref())
+            .text("workspaceDir", folder.as_deref())
+            .text("workTree", work_tree.as_deref())
+            .text("gitCommit", commit.as_deref());
         let mut job = Job::new(id.clone(), start, who.clone(), &self.calls);
         (job.prompt_id, job.prompt) = (prompt_id, prompt);
         // A sub-agent's prompt may be only in its transcript.
         if who.is_none() {
             job.write_start();
             if self.parent.replace(id).is_none() && self.is_late {
-                job.script
-                    .add(Fields::of("gap").text("reason", "the run began before this recording"));
+                job.script.add(Fields::gap("the run began before this recording"));
             }
             self.sink.send(job.script.take(), false);
         }
         self.jobs.insert(who.clone(), job);
     }
 
-    /// The limit is on the bytes of the session's own.
+    /// Reads on in the open jobs' transcripts, but in the session's own only up to byte `limit`.
     fn read_transcripts(&mut self, limit: u64) {
         // One that cannot be read is admitted when its job ends.
-        self.logs.iter_mut().filter(|(who, _)| self.jobs.contains_key(who)).for_each(
-            |(who, log)| drop(log.tail.read_to(if who.is_none() { limit } else { u64::MAX })),
-        );
+        for (who, tail) in self.tails.iter_mut().filter(|(who, _)| self.jobs.contains_key(who)) {
+            let _ = tail.read_to(if who.is_none() { limit } else { u64::MAX });
+        }
     }
 
     fn write_settled(&mut self) {
         for who in Vec::from_iter(self.jobs.keys().cloned()) {
-            self.with_job(&who, |session, job, log| {
-                session.write_steps(job, log, false);
+            self.with_job(&who, |session, job, tail| {
+                session.write_steps(job, tail, false);
                 session.sink.send(job.script.take(), false);
             });
         }
         self.sink.keep_up();
     }
 
-    fn with_job(&mut self, who: &Option<String>, work: impl FnOnce(&mut Self, &mut Job, &mut Log)) {
+    fn with_job(
+        &mut self,
+        who: &Option<String>,
+        work: impl FnOnce(&mut Self, &mut Job, &mut Tail),
+    ) {
         let Some(mut job) = self.jobs.remove(who) else { return };
-        let Some(mut log) = self.logs.remove(who) else { return };
-        work(self, &mut job, &mut log);
-        self.logs.insert(who.clone(), log);
+        let Some(mut tail) = self.tails.remove(who) else { return };
+        work(self, &mut job, &mut tail);
+        self.tails.insert(who.clone(), tail);
         self.jobs.insert(who.clone(), job);
     }
 
     /// Gives how the steps end, if they show that.
-    fn write_steps(&mut self, job: &mut Job, log: &mut Log, is_last: bool) -> Option<Ending> {
-        let path = log.tail.path.clone();
-        let mut source = log.source();
+    fn write_steps(&mut self, job: &mut Job, tail: &mut Tail, is_last: bool) -> Option<Ending> {
+        let (path, hooks) = (tail.path.clone(), self.diary.agent.hooks);
+        let has_sub_agent_hooks = hooks.iter().any(|(_, moment)| *moment == Moment::SubAgentStart);
+        let mut source = tail.source();
         let steps = job.pending(&mut source, is_last);
         let steps = if is_last { steps } else { &steps[..job.settled(&source)] };
         for step in steps {
             // Gemini CLI has no hooks for a sub-agent, whose call has ended by now.
             if let What::SubAgent(id) = &step.what
-                && !self.logs.contains_key(&Some(id.clone()))
-                && !self
-                    .diary
-                    .agent
-                    .hooks
-                    .iter()
-                    .any(|(_, moment)| *moment == Moment::SubAgentStart)
+                && !self.tails.contains_key(&Some(id.clone()))
+                && !has_sub_agent_hooks
                 && let Some(path) = self.diary.agent.sub_agent_path(&path, &self.id, id)
             {
                 let who = Some(id.clone());
@@ -253,7 +242,7 @@ impl Session<'_> {
             job.write_step(step, source.transcript, &mut self.calls);
         }
         *source.next = source.next.map(|next| next + steps.len());
-        Ending::of(steps.iter())
+        Ending::of(steps)
     }
 
     fn end(&mut self, who: &Option<String>, ending: Ending, answer: Option<&str>) {
@@ -268,30 +257,44 @@ impl Session<'_> {
         let limit =
             if who.is_none() && answer.is_some() { self.place.transcript_bytes } else { u64::MAX };
         self.read_transcripts(limit);
-        // A call that another agent was refused did not run beside this one's.
-        self.logs.values().for_each(|log| self.calls.end_refused(&log.tail.transcript));
-        self.with_job(who, |session, job, log| {
+        // A call that was refused to another agent never ran, so it cannot have changed any file.
+        self.tails.values().for_each(|tail| self.calls.end_refused(&tail.transcript));
+        self.with_job(who, |session, job, tail| {
             if matches!(ending, Ending::Answered | Ending::Failed(_)) {
-                log.wait_until(|log| job.has_ending(&log.source(), answer));
+                tail.wait_until(|tail| job.has_ending(&tail.source(), answer));
             }
-            let shown = session.write_steps(job, log, true);
-            job.write_rest(&log.tail.transcript, &mut session.calls);
+            let shown = session.write_steps(job, tail, true);
+            job.write_rest(&tail.transcript, &mut session.calls);
             if shown.is_none() && ending == Ending::Answered {
-                let turn = answer.map(|text| What::Turn(Turn { text: text.to_owned(), ..Turn::default() }));
-                let gap = What::Gap("the transcript could not be read to the answer, so turns and their tokens are missing".into());
-                turn.into_iter().chain([gap]).for_each(|what| job.script.add_step(&Step::of_hook(what), &log.tail.transcript));
-                session.diary.failed(format!("{} could not be read to its answer", log.tail.path.display()));
+                session.admit_unread_answer(job, tail, answer);
             }
+            let is_running = |call: &Call| call.sub_agent == *who && call.ended.is_none();
+            let has_running_call = session.calls.calls.iter().any(is_running);
+            // The transcript may know better than the hook how the run ended.
             let ending = match (ending, shown) {
-                (Ending::Answered | Ending::CutOff(_), Some(shown @ (Ending::Failed(_) | Ending::Cancelled))) => shown,
-                // A reply is no answer while one of its calls has not been written down.
-                (Ending::CutOff(_), Some(shown)) if who.is_some() && session.calls.calls.iter().all(|call| call.sub_agent != *who || call.ended.is_some()) => shown,
+                (
+                    Ending::Answered | Ending::CutOff(_),
+                    Some(shown @ (Ending::Failed(_) | Ending::Cancelled)),
+                ) => shown,
+                // A sub-agent's last reply is its answer only once all its calls have ended.
+                (Ending::CutOff(_), Some(shown)) if who.is_some() && !has_running_call => shown,
                 (ending, _) => ending,
             };
             job.script.add(ending.fields());
             session.sink.send(job.script.take(), true);
         });
         self.jobs.remove(who);
+    }
+
+    /// Records the answer as the hook gave it, and a gap for the turns that the transcript lacks.
+    fn admit_unread_answer(&self, job: &mut Job, tail: &Tail, answer: Option<&str>) {
+        const GAP: &str =
+            "the transcript could not be read to the answer, so turns and their tokens are missing";
+        let turn = answer.map(|text| What::Turn(Turn { text: text.into(), ..Turn::default() }));
+        for what in turn.into_iter().chain([What::Gap(GAP.into())]) {
+            job.script.add_step(&Step::of_hook(what), &tail.transcript);
+        }
+        self.diary.failed(format!("{} could not be read to its answer", tail.path.display()));
     }
 
     fn close(mut self, parting: Parting, look: Look) {

@@ -71,7 +71,7 @@ impl Sink {
         }
     }
 
-    /// It also signs what a killed recorder or a full disk has left open.
+    /// Sends what is left, and signs any job that a killed recorder or a full disk has left open.
     pub(super) fn close(mut self) {
         self.flush();
         match self.target {
