@@ -54,7 +54,7 @@ impl Access {
         self.variables.contains_key(name)
     }
 
-    /// By the words that the library takes for true.
+    /// Whether a variable has one of the values that `object_store` reads as true.
     fn is_true(&self, name: &str) -> bool {
         let value = self.variables.get(name).map(|value| value.to_ascii_lowercase());
         matches!(value.as_deref(), Some("true" | "1" | "on" | "yes" | "y"))

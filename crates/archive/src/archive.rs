@@ -156,7 +156,8 @@ impl Archive {
         }
     }
 
-    /// Needs no other thread. Within a runtime, the library would hand each file operation to one.
+    /// Runs a request on this thread. A folder is used outside the runtime, where `object_store`
+    /// would start a thread for each file operation.
     pub(crate) fn wait<T>(&self, work: impl Future<Output = T>) -> T {
         if self.s3.is_some() { self.runtime.block_on(work) } else { pollster::block_on(work) }
     }
@@ -167,10 +168,10 @@ impl Archive {
             .ok_or_else(|| ArchiveError::NotChecked { url: self.url.with_key(key), reason })
     }
 
-    /// Tells one lost or damaged object, which stops no other, from a server that is gone.
+    /// Tells a lost or damaged object, which need not stop the run, from a server that is gone.
     fn read_error(&self, key: &str, error: &Error) -> ArchiveError {
         let (url, problem) = (self.url.with_key(key), self.access.describe(error));
-        // From the whole error, since hiding a short credential may garble the code.
+        // The code is taken from the raw error, since hiding a short credential may garble it.
         let reply = error.to_string();
         let code = code_in(&reply);
         let is_there = |path| self.wait(self.objects.head(&path)).is_ok();

@@ -14,7 +14,7 @@ use crate::{Archive, ArchiveError};
 
 /// A file ends with the row that takes it past this size.
 pub(crate) const FILE_BYTES: usize = 4 << 20;
-/// That, and far more than the row of a job with very many files.
+/// The most that is read of a file. It leaves room for a last row that lists very many files.
 const MAX_FILE_BYTES: u64 = 256 << 20;
 
 #[derive(Serialize, Deserialize)]

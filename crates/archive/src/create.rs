@@ -36,7 +36,7 @@ impl Archive {
         }
     }
 
-    /// The library also calls a 409 `AlreadyExists`, though that only tells of a race.
+    /// `object_store` also reports a 409 as `AlreadyExists`, though that only means a race.
     fn says_taken(&self, error: &Error) -> bool {
         match error {
             Error::Precondition { .. } | Error::NotModified { .. } => true,
@@ -82,7 +82,7 @@ impl Archive {
     }
 }
 
-/// The transport makes the last step conditional.
+/// The transport adds `If-None-Match` to the last step, so that it cannot overwrite.
 async fn send_in_parts(
     s3: &AmazonS3,
     key: &Key,

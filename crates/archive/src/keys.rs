@@ -1,6 +1,6 @@
 //! Keys that `object_store` refuses or alters, such as `a//b` and `folder/`.
 //!
-//! One of them would fail a whole listing. So every key passes through the library in disguise.
+//! One such key would fail a whole listing, so every key is encoded before the library sees it.
 
 use object_store::path::Path as Key;
 use url::form_urlencoded;

@@ -1,9 +1,9 @@
 //! Listing an archive's jobs from its catalogue.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
-use evidence_bundle_format::Timestamp;
+use evidence_bundle_format::{Timestamp, lock};
 use evidence_index::{Entry, Filter, Listing, TextMatches, TextPattern, list_entries};
 use evidence_replay::words::count;
 use evidence_verify::fleet::Object;
@@ -18,8 +18,8 @@ impl Archive {
     /// The jobs under the URL that pass a filter, as `evidence_index::list` gives those of a store.
     /// The answer is not evidence, because nothing signs the catalogue.
     ///
-    /// A bundle is downloaded only if the catalogue lacks it, and `progress` is told how many of
-    /// those have been read; or if the filter has a text and the job passes its other parts.
+    /// A bundle is downloaded if the catalogue lacks it, or if the filter has a text and the job
+    /// passes the rest of the filter. `progress` is told how many of the first kind have been read.
     pub fn list_jobs(
         &self,
         filter: &Filter,
@@ -52,13 +52,13 @@ impl Archive {
         let search = |url: &str, text: &_| {
             let matches = self.search(keys.get(url).unwrap_or(&""), text)?;
             if matches.is_partial {
-                failed.lock().unwrap_or_else(PoisonError::into_inner).insert(url.to_owned());
+                lock(&failed).insert(url.to_owned());
             }
             Ok::<_, ArchiveError>(matches)
         };
         let mut listing = list_entries(entries, filter, Timestamp::now(), WORKERS, search)?;
         let jobs = |jobs: usize| count(jobs as u64, "job");
-        let failed = failed.into_inner().unwrap_or_else(PoisonError::into_inner);
+        let failed = lock(&failed);
         let notes = [
             failed.first().map(|url| {
                 let bundles = count(failed.len() as u64, "bundle");
@@ -94,7 +94,7 @@ impl Archive {
         if bundles.is_empty() {
             return Err(ArchiveError::Empty(self.url().clone()));
         }
-        // The URL may lead into a gateway's folder. The reader need not be allowed above it.
+        // The URL may lead into a gateway's folder, above which the reader may have no access.
         let gateways = bundles.iter().filter_map(|bundle| Some(Name::of(&bundle.key)?.0));
         for above in BTreeSet::from_iter(gateways.filter(|gateway| gateway.len() < prefix.len())) {
             files.extend(self.list_under(&catalogue::folder_of(above)).unwrap_or_default());

@@ -33,7 +33,7 @@ impl HttpConnector for Connector {
     }
 }
 
-/// It carries the requests for credentials too.
+/// Every request passes through this, also those for credentials.
 #[derive(Debug)]
 struct Transport(HttpClient);
 
@@ -104,7 +104,7 @@ fn has_parameter(request: &HttpRequest, name: &str) -> bool {
     url::form_urlencoded::parse(query.as_bytes()).any(|(given, _)| given == name)
 }
 
-/// Looks names up on the calling thread. The library's way panics if it gets no other.
+/// Looks names up on the calling thread. The default resolver panics if it cannot start a thread.
 #[derive(Debug)]
 pub(crate) struct Resolver;
 

@@ -4,54 +4,27 @@ use evidence_canonical_json::Value;
 
 use crate::mask;
 use crate::schema::ToolCall;
+use crate::words::humps;
 
 /// Whether an argument of this name holds a command, a script or a query.
 pub fn is_command_argument(name: &str) -> bool {
-    const NAMES: [&str; 13] = [
-        "command",
-        "commands",
-        "cmd",
-        "cmdline",
-        "commandline",
-        "command_line",
-        "script",
-        "code",
-        "shell",
-        "argv",
-        "args",
-        "sql",
-        "query",
-    ];
-    NAMES.iter().any(|known| name.eq_ignore_ascii_case(known))
+    const NAMES: &str = "command commands cmd cmdline commandline command_line script code shell \
+        argv args sql query";
+    NAMES.split(' ').any(|known| name.eq_ignore_ascii_case(known))
 }
 
 /// Whether a tool of this name runs whatever text it is given.
 pub fn runs_commands(tool: &str) -> bool {
-    const WORDS: [&str; 11] = [
-        "exec",
-        "execute",
-        "run",
-        "bash",
-        "sh",
-        "shell",
-        "terminal",
-        "powershell",
-        "python",
-        "repl",
-        "stdin",
-    ];
-    // A capital after a small letter starts a word too, as in `runShellCommand`.
-    let humps =
-        tool.as_bytes().chunk_by(|a, b| !(a.is_ascii_lowercase() && b.is_ascii_uppercase()));
-    let mut words = humps.flat_map(|hump| hump.split(|byte| !byte.is_ascii_alphabetic()));
-    words.any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes())))
+    const WORDS: &str = "exec execute run bash sh shell terminal powershell python repl stdin";
+    let mut words = humps(tool).flat_map(|hump| hump.split(|byte| !byte.is_ascii_alphabetic()));
+    words.any(|word| WORDS.split(' ').any(|known| word.eq_ignore_ascii_case(known.as_bytes())))
 }
 
 impl ToolCall<'_> {
     /// Whether its command cannot be read whole: it was clipped, or a mask may hide what ran.
     ///
-    /// A recorder that did not say so also took no care over commands. Then any mask in one counts,
-    /// and so does any cut that could have fallen on one.
+    /// Older recorders and gateways do not write `obscured`. For their logs, any mask in a command
+    /// counts, and so does any clipping that could have cut one.
     pub fn is_obscured(self) -> bool {
         self.obscured().unwrap_or_else(|| {
             let (args, is_clipped) = (self.args().stored(), self.args().is_clipped());

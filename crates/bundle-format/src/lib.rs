@@ -60,9 +60,9 @@ pub use job_id::{InvalidJobId, JobId};
 pub use lines::{Line, Lines};
 pub use lock::lock;
 pub use manifest::{
-    Events, FileEntry, Files, JobEndSignature, Manifest, ManifestError, SignerInfo,
+    Events, FieldError, FileEntry, Files, JobEndSignature, Manifest, ManifestError, SignerInfo,
 };
-pub use manifest_reader::FieldError;
+
 pub use path_argument::{PathArgument, is_absolute_path, is_windows_path, placed_path};
 pub use printable::{printable, printable_lines};
 pub use result_text::{ResultText, carried_text, flags_error, rest_of_result, result_text};

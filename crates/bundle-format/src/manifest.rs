@@ -5,7 +5,7 @@ use evidence_hash_chain::{Digest, Hasher};
 use evidence_signing::{KeyId, PublicKey, SignError, Signature, Signer};
 use serde::{Deserialize, Serialize};
 
-use crate::{FieldError, JobFacts, JobId, Timestamp, layout};
+use crate::{JobFacts, JobId, Timestamp, layout};
 
 /// A bundle's `manifest.json`. Reading one checks its shape and nothing else.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -118,6 +118,21 @@ impl From<PublicKey> for SignerInfo {
     fn from(public_key: PublicKey) -> Self {
         Self { alg: Self::ALG.to_owned(), key_id: public_key.id(), public_key }
     }
+}
+
+/// A field of the manifest is missing, or is not what it must be.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("expected {path} to be {expected}, found {found}")]
+#[non_exhaustive]
+pub struct FieldError {
+    /// The field, such as `signer.keyId`.
+    pub path: String,
+    /// Its line, from 1, unless it is missing.
+    pub line: Option<u64>,
+    /// What it must be.
+    pub expected: &'static str,
+    /// The start of what it is.
+    pub found: String,
 }
 
 /// A manifest could not be read, written or signed.

@@ -3,23 +3,9 @@
 use evidence_canonical_json::{Document, Kind, Value};
 
 use crate::{
-    Events, FileEntry, Files, FromJson, JobEndSignature, Manifest, ManifestError, SignerInfo,
+    Events, FieldError, FileEntry, Files, FromJson, JobEndSignature, Manifest, ManifestError,
+    SignerInfo,
 };
-
-/// A field of the manifest is missing, or is not what it must be.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("expected {path} to be {expected}, found {found}")]
-#[non_exhaustive]
-pub struct FieldError {
-    /// The field, such as `signer.keyId`.
-    pub path: String,
-    /// Its line, from 1, unless it is missing.
-    pub line: Option<u64>,
-    /// What it must be.
-    pub expected: &'static str,
-    /// The start of what it is.
-    pub found: String,
-}
 
 impl Manifest {
     /// Reads a manifest. Duplicate keys are refused, and unknown fields ignored.

@@ -24,7 +24,7 @@ pub struct Changes<'a> {
 
 #[derive(Debug)]
 enum Contents {
-    /// The verdict that keeps them, and each one's name in it.
+    /// A verdict whose kept files are the contents, and the name of each by its digest.
     Bundle(Option<Box<Verdict>>, HashMap<Digest, String>),
     Store(Store),
 }
@@ -42,7 +42,7 @@ impl<'a> Changes<'a> {
             limits: Limits { manifest_bytes: verifier.limits.total_bytes, ..verifier.limits },
             ..Verifier::default()
         };
-        // This second reading needs no trust: contents are found by their own digest.
+        // The signer need not be checked again, since contents are found by their own digest.
         let verdict =
             files.any(|it| it.first_reading().is_some()).then(|| Box::new(reader.verify(bundle)));
         let kept = verdict.iter().flat_map(|verdict| verdict.kept_files());

@@ -24,7 +24,7 @@ pub enum Obstacle {
         "its contents are not in the bundle: they held a secret, or were missing at the export"
     )]
     NotInBundle,
-    /// As that, for a job in a store.
+    /// The log has the digest, but the store lacks those contents.
     #[error("its contents are missing from the store, or damaged")]
     NotInStore,
     /// See [`Changes::including_secrets`](crate::Changes::including_secrets).

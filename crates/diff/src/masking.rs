@@ -39,8 +39,9 @@ impl<'a> Masker<'a> {
         masked.as_ref().map_or(text, |masked| masked.as_str()).to_owned()
     }
 
-    /// A line of a file with a secret that only the recorder knew. It is shown only as far as the
-    /// log, which that recorder masked, has it too: whole, or as a setting's name and its value.
+    /// Masks a line of a file in which only the recorder knew a secret. The recorder masked the
+    /// log, so the line is shown only as far as the log has it too: whole, or as a setting's name
+    /// and value.
     pub(crate) fn unless_logged(&self, line: &str) -> String {
         let logged = self.logged_lines.get_or_init(|| logged_lines(self.replay));
         let is_logged = |text: &str| text.trim().is_empty() || logged.contains(&key(text));
@@ -53,7 +54,7 @@ impl<'a> Masker<'a> {
     }
 }
 
-/// `PORT=` and `8080`.
+/// Splits a line such as `PORT=8080` into `PORT=` and `8080`.
 fn setting(line: &str) -> Option<(&str, &str)> {
     Some(line.split_at(line.find(['=', ':'])? + 1))
 }

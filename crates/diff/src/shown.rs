@@ -49,7 +49,7 @@ fn shown<'a>(
     })
 }
 
-/// Contents after the first pass of masking, and whether that changed them. Else why there are none.
+/// The masked contents and whether they have any mask, or why they are not shown.
 type Side = Result<(String, bool), String>;
 
 impl Changes<'_> {
@@ -64,10 +64,8 @@ impl Changes<'_> {
                 let side = sides
                     .entry(key(*path, reading))
                     .or_insert_with(|| self.side(path, reading, &mut masker));
-                bytes += side.as_ref().map_or(
-                    reading.file.hash.and(reading.file.size).unwrap_or(0).min(MOST_BYTES),
-                    |(text, _)| text.len() as u64,
-                );
+                let stated = reading.file.hash.and(reading.file.size).unwrap_or(0).min(MOST_BYTES);
+                bytes += side.as_ref().map_or(stated, |(text, _)| text.len() as u64);
             }
             fitting += 1;
             if bytes > MOST_BYTES {
@@ -95,7 +93,7 @@ impl Changes<'_> {
         let not_shown = |obstacle: Obstacle| format!("Not shown: {obstacle}.");
         let contents = self.contents(reading).map_err(not_shown)?.unwrap_or_default();
         let text = hunks::as_text(&contents).ok_or("Not shown: it is not UTF-8 text.")?;
-        // If export would withhold it and nothing is masked, the secret has been missed.
+        // If a secret is found in the file but nothing was masked, the masking missed it.
         let is_safe = |masked: &String| {
             let finds = |name| self.redactor.finds_secret_in_file(name, &contents);
             masked != text || !names(path, reading).any(finds)

@@ -107,7 +107,7 @@ fn is_empty(folder: &Path) -> bool {
     fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none())
 }
 
-/// It must pass: a changed bundle, or one with somebody's notes added, is not ours to destroy.
+/// The files of an earlier export of this job. One that fails verification is never replaced.
 fn files_of_export(path: &Path, job: &Manifest) -> Option<Files> {
     let verdict = verifier().verify(Source::Path(path));
     let is_same =

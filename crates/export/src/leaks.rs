@@ -71,8 +71,8 @@ fn holds_secret(data: Value<'_>, redactor: &Redactor) -> bool {
     })
 }
 
-/// Outside free-form JSON, digests, times, keys and numbers are the recorder's. A pattern for six
-/// digits in a row would match them in every log.
+/// Outside free-form JSON, digests, times, keys and numbers are skipped, since the recorder wrote
+/// them. A pattern for six digits in a row would otherwise match in every log.
 fn finds(value: Value<'_>, is_free_form: bool, redactor: &Redactor) -> bool {
     let mut values = vec![value];
     while let Some(value) = values.pop() {

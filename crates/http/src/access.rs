@@ -83,8 +83,8 @@ impl Access {
         sender.limited_to(move |key, agent| access.sees(key, agent))
     }
 
-    /// Only the log's first line decides. So nothing else about a hidden job, such as its size or
-    /// its damage, can show in an answer or in the time that it takes.
+    /// Only the log's first line is read. So nothing else about a hidden job, such as its size or
+    /// its damage, can show in an answer or in the time that the answer takes.
     pub(crate) fn sees_job(&self, job: &StoredJob) -> bool {
         match &self.sessions {
             None => job.exists(),

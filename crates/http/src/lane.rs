@@ -12,10 +12,10 @@ thread_local! {
     pub(crate) static IS_ALONE: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Work of one kind. Callers beyond its width wait their turn, without holding a thread.
+/// Limits how much work of one kind runs at once. Further callers wait their turn without a thread.
 pub(crate) struct Lane(Arc<Semaphore>);
 
-/// Apart, so that slow work never holds up quick work.
+/// Each kind of work has its own lane, so that slow work never holds up quick work.
 pub(crate) struct Lanes {
     /// A few system calls, or one page of events.
     pub(crate) quick: Lane,
@@ -52,7 +52,7 @@ impl Lane {
         if IS_ALONE.get() {
             return work();
         }
-        // The work holds the turn, because it goes on if its client hangs up.
+        // The permit moves into the work, because that goes on even if its client hangs up.
         let done = tokio::task::spawn_blocking(move || {
             let _turn = turn;
             work()

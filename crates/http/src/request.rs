@@ -1,4 +1,4 @@
-//! The parts of a request. Handlers take them in the order in which faults are told: 401, 403, 400.
+//! The parts of a request. Handlers list them in the order of their refusals: 401, 403, 400.
 
 use std::collections::HashMap;
 use std::convert::Infallible;
@@ -68,7 +68,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Named {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Infallible> {
-        // By name, since a host may nest the routes under parameters of its own.
+        // It is looked up by name, since a host may nest the routes under parameters of its own.
         let path = Path::<HashMap<String, String>>::from_request_parts(parts, state).await;
         Ok(Self(path.ok().and_then(|path| path.get("id")?.parse().ok())))
     }
@@ -97,7 +97,7 @@ impl Parameters {
         }
     }
 
-    /// Those that were filled in. `denied` needs no value.
+    /// The parameters that were filled in. `denied` needs no value.
     pub(crate) fn filters(&self) -> impl Iterator<Item = (&str, &str)> {
         let pairs = self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         pairs.filter(|&(name, value)| !value.is_empty() || name == "denied")
@@ -146,9 +146,8 @@ impl<S: Send + Sync> FromRequest<S> for SmallBody {
         }
         DefaultBodyLimit::max(BODY_BYTES).apply(&mut request);
         let body = tokio::time::timeout(BODY_TIME, Bytes::from_request(request, state)).await;
-        body.map_err(|_| Rejection::BodyTooSlow(BODY_TIME))?.map(Self).map_err(|error| match error
-            .status()
-        {
+        let body = body.map_err(|_| Rejection::BodyTooSlow(BODY_TIME))?;
+        body.map(Self).map_err(|error| match error.status() {
             StatusCode::PAYLOAD_TOO_LARGE => Rejection::BodyTooLarge(BODY_BYTES),
             _ => Rejection::BadRequest(error.body_text()),
         })

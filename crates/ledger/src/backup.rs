@@ -1,9 +1,9 @@
 //! Copying a state folder while it is in use. Recording goes on, and never waits for this.
 //!
-//! Whatever vouches for something is copied before it: the tree and the marks before the audit log,
-//! `HEAD` before the months, the log before the jobs, a run's first job before its linked jobs, and
-//! their logs before their snapshots. So the copy is a state that a crash could have left. Only a
-//! prune is noted ahead of the deed, so the jobs are copied before the log too.
+//! The order of copying makes the copy a state that a crash could have left. A file is copied
+//! before whatever it refers to: the tree and the marks before the audit log, `HEAD` before the
+//! months, the log before the jobs, a run's first job before its linked jobs, and their logs before
+//! their snapshots. A prune is noted before it happens, so finished jobs come first of all.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fs::{self, File};
@@ -103,8 +103,8 @@ fn changed(what: &str) -> LedgerError {
     LedgerError::NoBackup(format!("{what} meanwhile; run it again"))
 }
 
-/// The audit log's lock would stall the copy's first writer, and the index is a cache. By the notes
-/// of exports under way, the copy would clear away the original's work.
+/// What is not copied. The audit lock would stall the copy's first writer, the index is a cache,
+/// and the notes of running exports would make the copy delete the original's drafts.
 fn is_transient(path: &Path) -> bool {
     let name = file_name(path);
     match path.parent().and_then(Path::to_str) {

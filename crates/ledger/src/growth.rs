@@ -100,7 +100,8 @@ impl Ledger {
         Ok(head)
     }
 
-    /// Growing from a frontier that gives the last signed root cannot contradict that checkpoint.
+    /// Loads the tree's right edge, and checks it against the last signed root, so that new leaves
+    /// extend it.
     fn frontier_of(&self, head: Option<&TreeHead>) -> Result<Frontier, LedgerError> {
         let Some(TreeHead { checkpoint, .. }) = head else { return Ok(Frontier::default()) };
         let hashes = HashFile::open(&self.hashes_path())?;

@@ -64,8 +64,8 @@ pub struct HeldVerdict {
     pub problem: Option<String>,
 }
 
-/// The tree of today's log, rebuilt from its lines. Whoever rewrote the log could rewrite the stored
-/// hashes too, so they are used only for the leaves of months that are gone.
+/// The tree of the present log, rebuilt from its lines. Whoever rewrote the log could rewrite the
+/// stored hashes too, so they are used only for the leaves of months that are gone.
 #[derive(Default)]
 struct Rebuilt {
     tree: LogTree,

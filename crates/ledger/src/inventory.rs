@@ -81,7 +81,7 @@ impl Ledger {
         let check = |known: &KnownJob| {
             let (job, folder) = (known.job.clone(), known.job.folder());
             let found = job.exists().then(|| verify(&verifier, Source::StoredJob(&folder)));
-            // Before the standing, which then tells if retention was removing them.
+            // These come before the standing, which then shows if retention was removing them.
             let objects = found.as_ref().map(|_| job.check_objects());
             let noted = self.standing(known, found.as_ref().map(|(verdict, _)| verdict))?;
             let standing = noted.standing;
@@ -89,13 +89,10 @@ impl Ledger {
             let (objects_alarm, absent_objects) = match objects {
                 _ if is_removed => (None, 0),
                 Some(Ok(objects)) => (alarm_of(&objects), objects.absent.len()),
-                Some(Err(error)) if found.as_ref().is_some_and(|(it, _)| it.is_sound()) => (
-                    Some(
-                        printable(&format!("its snapshots could not be checked: {error}"))
-                            .into_owned(),
-                    ),
-                    0,
-                ),
+                Some(Err(error)) if found.as_ref().is_some_and(|(it, _)| it.is_sound()) => {
+                    let why = format!("its snapshots could not be checked: {error}");
+                    (Some(printable(&why).into_owned()), 0)
+                }
                 Some(Err(_)) | None => (None, 0),
             };
             let alarm = known.audited.problem(standing).map(|why| format!("{standing}: {why}"));

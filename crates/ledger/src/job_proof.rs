@@ -112,7 +112,7 @@ impl Ledger {
         Ok(proof)
     }
 
-    /// Of many exports at once, one signs a checkpoint and the rest use it.
+    /// A checkpoint that covers this entry. Of many exports at once, only the first signs one.
     pub(crate) fn head_covering(
         &self,
         seq: u64,

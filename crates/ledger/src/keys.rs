@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use evidence_bundle_format::audit::STORE_SOURCE;
 use evidence_bundle_format::{SignerInfo, Timestamp};
-use evidence_canonical_json::Document;
+
 use evidence_signing::PublicKey;
-use evidence_store::{NewEntry, StoreError};
+
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -14,7 +14,8 @@ use crate::journal::Journal;
 use crate::{Ledger, LedgerError};
 
 const KEY_ROTATED: &str = "evidence.key_rotated";
-/// How far a timestamp may put off a key's retirement. Nobody has verified it at that point.
+/// The most by which a timestamp may delay a key's retirement, since nobody has verified that
+/// timestamp.
 const MAX_GRACE_MILLIS: i64 = 5 * 60 * 1000;
 
 /// A key that the store once signed with.
@@ -63,9 +64,10 @@ impl Ledger {
             Err(cause) => Some(format!("the old key's latest jobs may lack a timestamp: {cause}")),
         };
         self.store.replace_key(|old, new, backup| {
-            // An authority's accuracy puts the time of its token in the future.
+            // A token's time includes the authority's margin of error, so it may lie in the future.
             let now = self.store.now();
-            let mut retired_at = self.last_stamped().map_or(now, |time| now.max(time.plus_millis(1)));
+            let stamped = self.last_stamped();
+            let mut retired_at = stamped.map_or(now, |time| now.max(time.plus_millis(1)));
             if retired_at > now.plus_millis(MAX_GRACE_MILLIS) {
                 warning = Some(format!(
                     "the last timestamp dates the old key's jobs only by {retired_at}, so --end-retired will not cover them; give the key's end with --end"
@@ -75,10 +77,7 @@ impl Ledger {
             let previous = RetiredKey { key: old.into(), retired_at };
             self.key_record().append(self.store.disk(), &previous)?;
             let detail = json!({ "old": previous.key, "new": SignerInfo::from(new) });
-            let detail = Document::of(&detail).map_err(StoreError::from)?;
-            let (source, detail) = (Some(STORE_SOURCE), detail.root());
-            let entry = NewEntry { source, detail, ..NewEntry::new(KEY_ROTATED, "ok") };
-            self.store.audit().append(&entry)?;
+            self.store.audit().append_done(STORE_SOURCE, KEY_ROTATED, &detail)?;
             Ok(Rotation { key: new.into(), previous, backup, warning })
         })
     }

@@ -1,8 +1,8 @@
 //! Catches a deleted job, and a history rewritten by the key's own holder.
 //!
 //! A [`Ledger`] keeps a Merkle tree over a store's audit log. It signs checkpoints of that tree,
-//! has them timestamped, and proves that a job's end is under one. It also holds the store's
-//! jobs against what the audit log says of them.
+//! has them timestamped, and proves that a job's end is under one. It also checks the store's jobs
+//! against what the audit log says of them.
 //!
 //! ```
 //! use evidence_ledger::Ledger;

@@ -1,7 +1,8 @@
 //! Where in the tree the lines that are present belong.
 //!
-//! The heads' month names and indexes are unsigned, so they only propose a place. From there on
-//! every line is hashed into the tree, and any line before it must lead into leaf 0.
+//! The month names and indexes in `checkpoints.jsonl` are not signed, so they only suggest a
+//! position. Every line from there on is hashed into the tree. Any older lines must chain into its
+//! first leaf.
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow::Break;
@@ -58,7 +59,7 @@ impl Placement {
             let oldest = AuditChain::default().follow(&line).ok().and_then(|it| it.ts.parse().ok());
             return Ok(Self { earlier_files, removed, oldest, misfit });
         }
-        // Gateways remove old months, never all.
+        // Gateways never remove every month, so an empty log counts as cut, not as removed.
         Ok(Self::default())
     }
 }

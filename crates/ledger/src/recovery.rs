@@ -1,4 +1,4 @@
-//! Going on after a restore that left the audit log, or a part of the tree, behind its checkpoints.
+//! Recovering from a restore that brought back less of the log or the tree than had been signed.
 
 use std::ops::ControlFlow::{Break, Continue};
 use std::path::PathBuf;
@@ -7,7 +7,7 @@ use evidence_bundle_format::Line;
 use evidence_bundle_format::audit::{JobEntry, Loss, STORE_SOURCE, StoreEntry};
 use evidence_canonical_json::Document;
 use evidence_hash_chain::Digest;
-use evidence_store::{LineFile, NewEntry, StoreError, file_name};
+use evidence_store::{LineFile, StoreError, file_name};
 use evidence_tlog::{Tree, leaf_hash};
 use serde::Serialize;
 
@@ -37,13 +37,14 @@ impl Ledger {
         let (mut heads, mut stamps) = (Vec::new(), Vec::new());
         self.heads().for_each(|head| heads.push(head))?;
         self.stamps().for_each(|stamp| stamps.push(stamp))?;
-        let (months, mut sound) = (self.store.audit().month_files()?, heads.len());
-        while sound > 0
-            && !(self.log_has(&heads[sound - 1].last, &months)? && self.tree_has(&heads[sound - 1]))
-        {
-            sound -= 1;
+        let (months, mut count) = (self.store.audit().month_files()?, heads.len());
+        for head in heads.iter().rev() {
+            if self.log_has(&head.last, &months)? && self.tree_has(head) {
+                break;
+            }
+            count -= 1;
         }
-        let (sound, abandoned) = heads.split_at(sound);
+        let (sound, abandoned) = heads.split_at(count);
         let newest = abandoned.last().ok_or(LedgerError::NothingLost)?;
         let log_is_whole = self.log_has(&newest.last, &months)?;
         // Without a month and without its hashes, the tree cannot be made the same again.
@@ -83,7 +84,8 @@ impl Ledger {
         self.store.state_path("trees-before-recovery")
     }
 
-    /// Each line holds the hash of the one before, so a checkpoint's last line speaks for them all.
+    /// Whether the log still has a checkpoint's last line. The hash chain then vouches for the
+    /// earlier ones.
     fn log_has(&self, last: &LastLine, months: &[PathBuf]) -> Result<bool, StoreError> {
         let is_removed = months.iter().all(|path| *file_name(path) > *last.file);
         let line = match is_removed {
@@ -127,7 +129,7 @@ impl Ledger {
                 lost_ends.push(end);
             }
         });
-        // The copies may be behind as well. Those that were read are true.
+        // The restore may have cut the copies short too. Those that were read are sound.
         if !matches!(read, Err(LedgerError::DamagedTree(_))) {
             read?;
         }
@@ -135,15 +137,14 @@ impl Ledger {
             lost_ends.into_iter().partition(|end| self.store.job(end.job.clone()).is_finished());
         let jobs = absent.into_iter().map(|end| end.job).collect();
         let loss = Loss { signed: newest.checkpoint.size, kept, jobs };
-        let detail = Document::of(&loss).map_err(StoreError::from)?;
-        let (audit, source, detail) = (self.store.audit(), Some(STORE_SOURCE), detail.root());
-        audit.append(&NewEntry { source, detail, ..NewEntry::new(Loss::ACTION, "ok") })?;
+        let audit = self.store.audit();
+        audit.append_done(STORE_SOURCE, Loss::ACTION, &loss)?;
         audit.append_own(None, present.into_iter().map(StoreEntry::Job))?;
         Ok(loss)
     }
 }
 
-/// The first answer of `look` to the log's lines, from the place of `start` or from the oldest.
+/// Calls `look` on each line from `start` on, or from the oldest, until it returns a value.
 fn lines_from<T>(
     start: Option<&LastLine>,
     months: &[PathBuf],

@@ -13,7 +13,7 @@ use crate::{Ledger, LedgerError};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum AfterTimeout {
     AskAgain,
-    /// For exports, or each would wait in turn.
+    /// Exports use this, since each would otherwise wait for its own timeout.
     FailAtOnce,
 }
 

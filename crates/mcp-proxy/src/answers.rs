@@ -10,7 +10,8 @@ use serde_json::json;
 use crate::blobs;
 use crate::call::Call;
 use crate::message::parser;
-use crate::questions::ELICITATION;
+
+pub(crate) const ELICITATION: &str = "elicitation/create";
 
 /// Records the user's `result` for the question with these `params`.
 pub(crate) fn approval(
@@ -56,7 +57,7 @@ fn answer(params: Value<'_>, content: Value<'_>) -> String {
     format!(r#"{{"question":{},"fields":[{}]}}"#, json!(question), Vec::from_iter(fields).join(","))
 }
 
-/// The client's word, but a form that is sent with a no in it must not count as an approval.
+/// The action that the client gives, except that an accepted form with a "no" in it is no approval.
 fn decision(result: Value<'_>) -> &'static str {
     match result.field("action").as_str().as_deref() {
         Some("accept") if !says_no(result.field("content")) => "accept",

@@ -10,13 +10,13 @@ use crate::recording::{Recording, stored};
 use crate::reply::Reply;
 use crate::{Problem, blobs};
 
-/// Files are read in runs of this many, so that those over [`MAX_HELD_BYTES`] are soon let go.
+/// Files are read in groups of this many, so that memory never goes far over [`MAX_HELD_BYTES`].
 const FILES_PER_SNAPSHOT: usize = 64;
 /// The most that all calls together hold of files' contents.
 const MAX_HELD_BYTES: u64 = 256 << 20;
 const UNANSWERED: &str = "the connection ended with no reply; it may have taken effect";
 
-/// What is recorded of a call if nothing more is heard of it.
+/// The outcome to record for a call if nothing more is heard of it.
 pub(crate) struct Standing {
     pub(crate) outcome: ToolOutcome,
     pub(crate) why: String,
@@ -36,7 +36,7 @@ pub(crate) enum Stage {
     Abandoned(Standing),
     /// The server has replied with a task, or with a request for input.
     SetAside(Standing),
-    /// Its standing is recorded. A reply that comes after all is recorded too.
+    /// Its [`Standing`] has been recorded. A reply that still comes is recorded too.
     GivenUp,
 }
 
@@ -53,10 +53,10 @@ pub(crate) struct Call {
     pub(crate) stage: Stage,
     started: Instant,
     files: Vec<NamedFile>,
-    /// One for each run of [`FILES_PER_SNAPSHOT`] files.
+    /// The contents of each group of [`FILES_PER_SNAPSHOT`] files.
     captured: Vec<Captured>,
     held_bytes: u64,
-    /// As JSON, by which a retry is known.
+    /// The arguments as JSON, by which a retry is recognised.
     arguments: String,
 }
 

@@ -22,7 +22,7 @@ pub(crate) struct Calls {
     pub(crate) recording: Recording,
     by_serial: BTreeMap<Serial, Call>,
     last_serial: Serial,
-    /// With the time at which each one's grace began, oldest first.
+    /// The calls that nobody waits for, each with the time since which that is so, oldest first.
     expiring: VecDeque<(Serial, i64)>,
     /// The ids of calls that are still open, though their requests have had a reply.
     set_aside_ids: HashSet<String>,
@@ -113,7 +113,7 @@ impl Calls {
 
     pub(crate) fn set_aside(&mut self, serial: Serial, standing: Standing) {
         let Some(call) = self.by_serial.get_mut(&serial) else { return };
-        // A failure is news even of a call that has been recorded as unknown.
+        // A failure is worth recording even if the call has been recorded as unknown.
         if !matches!(call.stage, Stage::GivenUp) || standing.outcome != ToolOutcome::Unknown {
             call.stage = Stage::SetAside(standing);
             self.set_aside_ids.insert(call.id.clone());

@@ -14,6 +14,8 @@ use evidence_bundle_format::{FileEffect, PathArgument};
 use evidence_canonical_json::Value;
 use evidence_hash_chain::Digest;
 use evidence_recorder::ToolOutcome;
+use evidence_store::file_digest;
+use evidence_store::platform::resolved;
 
 /// The folders in which the server is meant to work.
 pub(crate) struct Folders {
@@ -84,7 +86,8 @@ impl Folders {
         let named = texts.iter().filter_map(|text| {
             let (path, location) = self.resolve(text)?;
             let is_among_paths = !is_alone && !singles.contains(text);
-            let (real, was) = (real_path(&location), Entry::at(&location));
+            let (real, was) =
+                (resolved(&location).unwrap_or_else(|| location.clone()), Entry::at(&location));
             let lies_in = |folder| real.starts_with(folder);
             let is_served = self.served.iter().any(lies_in);
             let is_sole_target = is_alone && self.real_workspace.iter().any(lies_in);
@@ -148,7 +151,7 @@ impl NamedFile {
             }
             // Nothing says that the server took this path, so the change could be another program's.
             ToolOutcome::Ok | ToolOutcome::Unknown => {
-                let is_as_intended = |digest| digest_of(&self.real) == Some(digest);
+                let is_as_intended = |digest| file_digest(&self.real) == Some(digest);
                 self.has_changed(before)
                     && (self.is_served || self.intended.is_some_and(is_as_intended))
             }
@@ -174,21 +177,4 @@ impl Entry {
             _ => Self::Other,
         }
     }
-}
-
-/// `path`, with the links resolved in as much of it as exists.
-fn real_path(path: &Path) -> PathBuf {
-    let from = |start: &Path| {
-        let mut real = start.canonicalize().ok()?;
-        real.extend(path.strip_prefix(start).ok()?);
-        Some(real)
-    };
-    path.ancestors().find_map(from).unwrap_or_else(|| path.into())
-}
-
-fn digest_of(path: &Path) -> Option<Digest> {
-    let mut hasher = evidence_hash_chain::Hasher::default();
-    let Entry::File(_) = Entry::at(path) else { return None };
-    std::io::copy(&mut fs::File::open(path).ok()?, &mut hasher).ok()?;
-    Some(hasher.digest())
 }

@@ -61,6 +61,7 @@ mod files;
 mod message;
 mod operation;
 mod options;
+mod passage;
 mod platform;
 mod problem;
 mod proxy;
@@ -75,7 +76,8 @@ mod skim;
 mod tasks;
 mod tools;
 
-pub use connection::{Connection, Ending, Passage};
+pub use connection::{Connection, Ending};
 pub use options::Options;
+pub use passage::Passage;
 pub use problem::Problem;
 pub use proxy::proxy;

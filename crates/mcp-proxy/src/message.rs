@@ -1,14 +1,12 @@
 //! From a line to the JSON-RPC messages in it.
 
-use std::collections::HashSet;
 use std::fmt;
 
 use evidence_canonical_json::{Kind, ParseError, Parser, Value};
 
-use crate::Passage;
 use crate::repair::repair;
 
-/// Where each side names itself in the revisions that have no handshake.
+/// Where in `_meta` each side names itself, in protocol revisions that have no handshake.
 pub(crate) const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
 pub(crate) const SERVER_INFO: &str = "io.modelcontextprotocol/serverInfo";
 
@@ -38,12 +36,8 @@ impl<'a> Line<'a> {
         self.root.items().chain((self.root.kind() == Kind::Object).then_some(self.root))
     }
 
-    pub(crate) fn refusal(self, reason: &str) -> Passage {
-        let ids = |of_replies| {
-            let messages = self.messages().filter(|it| it.get("method").is_none() == of_replies);
-            messages.filter_map(id_of).map(Value::source).collect()
-        };
-        refusal(ids(false), ids(true), self.root.kind() == Kind::Array, reason)
+    pub(crate) fn is_batch(self) -> bool {
+        self.root.kind() == Kind::Array
     }
 }
 
@@ -89,29 +83,4 @@ pub(crate) fn info_in(body: Value<'_>, field: &str, key: &str) -> Option<Info> {
     let info = body.get(field).or_else(|| body.field("_meta").get(key))?;
     let text = |name| info.field(name).as_str().filter(|text| !text.trim().is_empty());
     Some(Info { name: text("name")?.into(), version: text("version").map(Into::into) })
-}
-
-/// Answers each of a line's `requests` with JSON-RPC's "internal error", given their ids as JSON.
-/// If the line has only `replies`, it is the server that waits, and so gets the errors.
-pub(crate) fn refusal(
-    requests: Vec<&str>,
-    replies: Vec<&str>,
-    is_batch: bool,
-    reason: &str,
-) -> Passage {
-    let error = serde_json::json!({ "code": -32603, "message": reason });
-    let lines = |ids: Vec<&str>| {
-        let mut seen = HashSet::new();
-        let ids = ids.into_iter().filter(|id| seen.insert(*id));
-        let errors = ids.map(|id| format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#));
-        match Vec::from_iter(errors) {
-            errors if is_batch && !errors.is_empty() => format!("[{}]\n", errors.join(",")),
-            errors => errors.into_iter().map(|error| error + "\n").collect(),
-        }
-    };
-    if requests.is_empty() && !replies.is_empty() {
-        Passage::Replace(lines(replies))
-    } else {
-        Passage::Refuse(lines(requests))
-    }
 }

@@ -33,9 +33,10 @@ enum Event {
 
 /// Runs `server` between a client's `input` and `output`, and gives its exit code.
 ///
-/// This is meant to be a process's last act. It takes over the signals that end a process and passes
-/// them on, it may leave threads blocked on the client, and it does not wait for the recorder's
-/// sweep. When it returns, the server and its children are gone and the record is signed.
+/// The process should exit after this. It takes over the signals that end a process and passes them
+/// on, it may leave threads blocked on the client, and it does not wait for the recorder's
+/// background sweep. When it returns, the server and its children are gone and the record is
+/// signed.
 ///
 /// # Errors
 ///
@@ -56,7 +57,7 @@ pub fn proxy(
         Err(error) => Ending::Failed(format!("the server could not be run: {error}")),
     };
     std::mem::forget(relay.connection().end(&ending));
-    watched.map(|(status, _)| platform::exit_code(status))
+    watched.map(|(status, _)| evidence_store::platform::exit_code(status))
 }
 
 /// Gives the server's status, and the ending if the server did not end by itself.

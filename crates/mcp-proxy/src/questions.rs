@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use evidence_canonical_json::Value;
 
+use crate::Problem;
+use crate::answers::{self, ELICITATION};
 use crate::calls::{Calls, Serial};
 use crate::message::{parser, task_in};
 use crate::operation::without_plumbing;
-use crate::{Problem, answers};
 
-pub(crate) const ELICITATION: &str = "elicitation/create";
 const SAMPLING: &str = "sampling/createMessage";
 
 /// A request for the user's answer or for a turn of the model.

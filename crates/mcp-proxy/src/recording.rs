@@ -13,11 +13,11 @@ pub(crate) struct Recording {
     recorder: Option<Recorder>,
     pub(crate) options: Options,
     pub(crate) client: Option<String>,
-    /// Its program, until it names itself.
+    /// The server's name. Until the server gives one, it is the name of its program.
     server: Option<Info>,
     server_has_named_itself: bool,
     job: Option<Job>,
-    /// Why steps were missed while there was no job to admit it.
+    /// Why steps were missed before there was a job. The job notes this gap when it starts.
     early_gap: Option<String>,
     problems: u64,
     last_problem: String,
@@ -137,7 +137,7 @@ fn admit(job: &JobHandle, reason: &str) {
     let _ = job.gap(None, reason);
 }
 
-/// Makes a problem of an event that did not reach the log.
+/// Turns an event that did not reach the log into a [`Problem`].
 pub(crate) fn stored(recorded: Recorded) -> Result<(), Problem> {
     match recorded {
         Recorded::Stored(_) => Ok(()),

@@ -31,7 +31,7 @@ struct Waiting {
     is_sent: bool,
 }
 
-/// Keyed by canonical JSON, in which `1.0` is `1` and `"1"` is not.
+/// The requests by the canonical JSON of their ids, in which `1.0` equals `1` but `"1"` does not.
 #[derive(Default)]
 pub(crate) struct Requests {
     waiting: HashMap<String, VecDeque<Waiting>>,
@@ -77,8 +77,8 @@ impl Requests {
         self.take(id.canonical(), |queue| queue.pop_back_if(|waiting| !waiting.is_sent));
     }
 
-    /// The oldest request with this id. Long integers that one double stands for are told apart by
-    /// their spelling, if the server has kept it.
+    /// Takes the oldest request with this id. Two long integers can round to the same double, so
+    /// one with exactly this spelling is preferred.
     pub(crate) fn remove(&mut self, id: Value<'_>) -> Option<Request> {
         let key = id.canonical();
         self.answered += usize::from(self.unanswered.remove(&key));

@@ -48,7 +48,7 @@ impl Retries {
         let repeats = |it: &Waiting| {
             it.state == state && calls.get(it.serial).is_some_and(|call| call.is_for(operation))
         };
-        // Of equal calls, the client is likelier to have given up the older.
+        // The newest of equal calls is taken, as the client has more likely given up the others.
         let waiting = self.0.remove(self.0.iter().rposition(repeats)?)?;
         Some((waiting.serial, waiting.questions))
     }

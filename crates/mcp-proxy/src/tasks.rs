@@ -224,7 +224,7 @@ impl Task {
     }
 }
 
-/// What the records of two connections have in common, when they follow one task.
+/// The JSON by which the records of two connections name the same task.
 fn reference(id: &str) -> String {
     format!(r#"{{"taskId":{id}}}"#)
 }

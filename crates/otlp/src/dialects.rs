@@ -8,8 +8,8 @@ use crate::place::{Place, attribute, in_event};
 /// Strands puts standard messages into an event of this name.
 const DETAILS: &str = "gen_ai.client.inference.operation.details";
 
-/// A span's role: by an attribute, and the values that give it. A leading `*` matches any start.
-/// Any other span only passes its parent on.
+/// Each row is an attribute, and the values of it that give a span a role. A leading `*` matches
+/// any start. A span with no role only links its children to its parent.
 pub(crate) const ROLES: &[(&str, &[&str], Role)] = &[
     // Google ADK adds one span for calls that ran together.
     ("gen_ai.tool.name", &["(merged tools)", "(merged)"], Role::Other),
@@ -38,7 +38,7 @@ pub(crate) const ROLES: &[(&str, &[&str], Role)] = &[
     ("gcp.vertex.agent.tool_call_args", &["*"], Role::Tool),
     ("gcp.vertex.agent.llm_request", &["*"], Role::Model),
 ];
-/// The names of spans that look like work and are none.
+/// The names of spans that look like calls, but are not.
 pub(crate) const NOT_WORK: &[&str] = &["execute_tool (merged)"];
 
 pub(crate) const AGENT: &[Place] = &[

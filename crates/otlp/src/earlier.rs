@@ -4,7 +4,7 @@
 use evidence_hash_chain::Digest;
 use evidence_recorder::{Error, JobId, Manifest, Store, StoredSteps};
 
-/// The `stepId` of the end of a run whose trace's root had come.
+/// The `stepId` of a `job.end` that is written after the trace's root span has come.
 pub(crate) const END_WITH_ROOT: &str = "root";
 
 pub(crate) struct EarlierJob {

@@ -62,10 +62,10 @@ pub(crate) struct Note {
     pub(crate) prompt: Option<Staged>,
     /// Its turn, or its call and that call's result.
     pub(crate) steps: Vec<Staged>,
-    /// With cached tokens. An agent's are those of all its turns.
+    /// The input tokens, cached ones included. An agent's span counts those of all its turns.
     pub(crate) input_tokens: Option<u64>,
     pub(crate) response_id: Option<String>,
-    /// What a turn's input shows to have happened since the user last wrote.
+    /// The turns and calls that this turn's input lists since the user's last message.
     pub(crate) history: Work,
 }
 

@@ -11,12 +11,12 @@ const HIDDEN: [&str; 3] = ["[REDACTED]", "__REDACTED__", "<elided>"];
 
 #[derive(Clone, Copy)]
 pub(crate) struct Place {
-    /// The attribute is one of an event with this name, and not of the span.
+    /// If set, the attribute belongs to an event of this name, and not to the span itself.
     event: Option<&'static str>,
     key: &'static str,
     /// The way to the value within the attribute's JSON.
     path: &'static [&'static str],
-    /// A member that must stand beside the value, and shows that its object is the framework's.
+    /// A member that must stand beside the value, to show that the framework made the object.
     beside: Option<&'static str>,
 }
 

@@ -168,10 +168,8 @@ impl Reader {
 
         let call =
             ToolCall::new(&id, tool, payload(arguments.as_deref(), parsed_arguments.as_ref()));
-        let nanos = span
-            .end_time_unix_nano
-            .checked_sub(span.start_time_unix_nano)
-            .filter(|_| span.start_time_unix_nano > 0);
+        let (start, end) = (span.start_time_unix_nano, span.end_time_unix_nano);
+        let nanos = end.checked_sub(start).filter(|_| start > 0);
         let result = ToolResult {
             outcome: if failed { ToolOutcome::Failed } else { ToolOutcome::Ok },
             duration_ms: nanos.map(|nanos| (nanos as f64 / NANOS_PER_MILLI).round()),
@@ -189,28 +187,21 @@ impl Reader {
         arguments: Option<&str>,
     ) -> RequestedCall {
         let canonical = |json: Option<&str>| Some(Document::parse(json?).ok()?.root().canonical());
-        let of_tool = self
-            .requested
-            .iter()
-            .enumerate()
-            .filter(|(_, call)| call.name.as_deref() == Some(tool));
-        let place = match id {
-            Some(_) => of_tool.clone().find(|(_, call)| call.id.as_deref() == id),
-            None => {
-                let own = canonical(arguments);
-                let is_same = |(_, call): &(_, &RequestedCall)| {
-                    own.is_some() && canonical(call.arguments.as_deref()) == own
-                };
-                of_tool
-                    .clone()
-                    .find(is_same)
-                    .or_else(|| of_tool.clone().next().filter(|_| of_tool.count() == 1))
-            }
+        let requested = &self.requested;
+        let mut of_tool =
+            (0..requested.len()).filter(|&at| requested[at].name.as_deref() == Some(tool));
+        let place = if id.is_some() {
+            of_tool.find(|&at| requested[at].id.as_deref() == id)
+        } else {
+            let own = canonical(arguments);
+            let is_same =
+                |&at: &usize| own.is_some() && canonical(requested[at].arguments.as_deref()) == own;
+            of_tool
+                .clone()
+                .find(is_same)
+                .or_else(|| of_tool.next().filter(|_| of_tool.next().is_none()))
         };
-        place
-            .map(|(place, _)| place)
-            .and_then(|place| self.requested.remove(place))
-            .unwrap_or_default()
+        place.and_then(|place| self.requested.remove(place)).unwrap_or_default()
     }
 }
 
@@ -244,7 +235,7 @@ fn payload<'a>(text: Option<&'a str>, parsed: Option<&'a Document<'a>>) -> Paylo
     parsed.map(Payload::Parsed).or(text.map(Payload::Text)).unwrap_or_default()
 }
 
-/// Why a span failed, which may be empty, if it did.
+/// Why a span failed, if it did. The reason may be empty.
 fn error(span: &Span) -> Option<Cow<'_, str>> {
     let (status, kind) = (span.failure(), name(dialects::ERROR_TYPE, span));
     let says_so = || {
@@ -269,7 +260,7 @@ fn usage(span: &Span) -> Option<Usage> {
     ];
     let [input, output, cache_read, cache_write, total] = kinds.map(|places| count(places, span));
     let cached = cache_read.unwrap_or(0).saturating_add(cache_write.unwrap_or(0));
-    // No turn is free, so a framework that counts nothing at all was not told.
+    // Every turn has some input, so a count of zero means that the framework did not know it.
     let Some(sent) = input.filter(|input| *input > 0 || cached > 0) else {
         return Some(Usage { output, total, ..Usage::default() })
             .filter(|_| output.max(total) > Some(0));

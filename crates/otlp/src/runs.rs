@@ -7,7 +7,7 @@ use crate::note::{Note, Parent, Role, SpanId, Work};
 /// One run of an agent, which becomes one job.
 #[derive(Default)]
 pub(crate) struct Run<'a> {
-    /// The span that covers it, unless that has not come.
+    /// The outermost span of the run, unless that has not come.
     pub(crate) top: Option<&'a Note>,
     /// The run that it is a sub-agent of, as a place among the runs.
     pub(crate) parent: Option<usize>,
@@ -16,11 +16,11 @@ pub(crate) struct Run<'a> {
     pub(crate) work: Vec<&'a Note>,
     /// The nearest span above it that names a session or a user.
     pub(crate) context: Option<&'a Note>,
-    /// Whether the way from one of its spans to a root is broken.
+    /// Whether one of its spans has an ancestor that never came.
     pub(crate) is_cut_off: bool,
     /// The input tokens of its turns and of its sub-agents'.
     pub(crate) input_tokens: u64,
-    /// The work that its turns' histories can tell of: its own, or that of agents who share theirs.
+    /// The work that its turns' inputs can list: its own, and that of agents who share a history.
     known_work: Work,
 }
 
@@ -66,7 +66,7 @@ pub(crate) fn runs<'a>(notes: &[&'a Note]) -> Vec<Run<'a>> {
         tops.next().filter(|_| tops.next().is_none()).unwrap_or_else(|| walk.begin(Run::default()));
     let is_orphan =
         |note: &&&Note| matches!(note.parent, Parent::Span(parent) if !known.contains(&parent));
-    // Spans that are each other's parents are no orphans, and come last.
+    // Spans that are each other's parents are not reached from any orphan, so all spans follow.
     for note in notes.iter().filter(is_orphan).chain(&notes) {
         walk.descend(note, Above { run: Some(host), is_cut_off: true, ..Above::default() });
     }
@@ -77,7 +77,7 @@ struct Walk<'a> {
     runs: Vec<Run<'a>>,
     children: HashMap<SpanId, Vec<&'a Note>>,
     visited: HashSet<SpanId>,
-    /// The turns without usage for which a span within them stands.
+    /// The turns without usage that are recorded by a span within them instead.
     replaced: HashSet<SpanId>,
     /// Whether one agent has passed its conversation to another.
     shares_history: bool,
@@ -181,8 +181,8 @@ impl<'a> Walk<'a> {
         self.runs[run].work.push(note);
     }
 
-    /// Such a run gives its sub-agents to its parent. One that a chain alone began, within a call,
-    /// is the tool's own doing.
+    /// Drops the runs that have neither work nor an agent's span, and gives their sub-agents to
+    /// their parents. Such a run was begun by a chain alone, which is often just a tool's own code.
     fn drop_empty_runs(&mut self) {
         let mut places = Vec::new();
         for run in std::mem::take(&mut self.runs) {
@@ -227,7 +227,7 @@ fn is_within(inner: &Note, outer: &Note) -> bool {
 }
 
 impl<'a> Run<'a> {
-    /// Its spans, those that speak for the whole run first.
+    /// Its spans, starting with those that describe the whole run.
     pub(crate) fn notes(&self) -> impl Iterator<Item = &'a Note> {
         let own = self.agents.iter().chain(&self.work).copied();
         self.top.into_iter().chain(own).chain(self.context)

@@ -44,11 +44,7 @@ pub(crate) fn paths(store: &Store) -> Vec<PathBuf> {
 impl Spool {
     pub(crate) fn create(store: &Store, header: &Header) -> Result<Self, StoreError> {
         // Another process may have spans of the same trace.
-        let path = folder(store).join(format!(
-            "{:.32}-{}",
-            header.digest().to_string(),
-            std::process::id()
-        ));
+        let path = folder(store).join(format!("{:.32}-{}", header.digest(), std::process::id()));
         let spool = Self { file: store.disk().lock(&path)?, path };
         spool.append(store, [header]).map(|()| spool)
     }

@@ -79,7 +79,7 @@ struct Unsigned<'a> {
     work: Vec<&'a Note>,
     /// The signed job that has another part of the run.
     follows: Option<JobId>,
-    /// That job's manifest, if these spans may not say whose they are.
+    /// That job's manifest, if these spans lack the top one that names their agent and session.
     manifest: Option<Manifest>,
 }
 

@@ -151,7 +151,8 @@ impl Trace {
         found
     }
 
-    /// Records `only` these spans, or all. Unless it `is_last`, it waits while some seem to be missing.
+    /// Records `only` these spans, or all. Unless this `is_last`, it records nothing while spans
+    /// seem to be missing.
     fn record(
         &mut self,
         intake: &Intake,

@@ -79,7 +79,7 @@ impl Traces {
                 trace.add(&self.intake, spans, &self.on_signed)
             })
         });
-        // A fault that may pass comes first, so that the sender tries again.
+        // A temporary fault is reported before any other, so that the sender tries again.
         results.filter_map(Result::err).max_by_key(Error::may_pass).map_or(Ok(()), Err)
     }
 
@@ -87,17 +87,14 @@ impl Traces {
     /// or else those of local ones.
     pub fn resume(&self, of_named_senders: bool) -> Result<(), Error> {
         for path in spool::paths(self.intake.recorder().store()) {
-            let left = Spool::take_over(&path)?
-                .filter(|(_, header, _)| header.sender.is_some() == of_named_senders);
-            if let Some((spool, header, notes)) = left {
-                let sender = header
-                    .sender
-                    .as_deref()
-                    .map_or(Sender::local(SOURCE), |name| Sender::named(name, SOURCE));
-                self.with_trace(&mut self.table(&header), &sender, header, |trace| {
-                    trace.restore(&self.intake, spool, notes)
-                })?;
-            }
+            let Some((spool, header, notes)) = Spool::take_over(&path)? else { continue };
+            let sender = match (&header.sender, of_named_senders) {
+                (Some(name), true) => Sender::named(name, SOURCE),
+                (None, false) => Sender::local(SOURCE),
+                _ => continue,
+            };
+            let restore = |trace: &mut Trace| trace.restore(&self.intake, spool, notes);
+            self.with_trace(&mut self.table(&header), &sender, header, restore)?;
         }
         Ok(())
     }
@@ -109,10 +106,8 @@ impl Traces {
         for table in &self.tables {
             lock(table).retain(|_, trace| {
                 if trace.is_due(idle) {
-                    errors.extend(
-                        self.counting(trace, |trace| trace.close(&self.intake, &self.on_signed))
-                            .err(),
-                    );
+                    let close = |trace: &mut Trace| trace.close(&self.intake, &self.on_signed);
+                    errors.extend(self.counting(trace, close).err());
                 }
                 !trace.is_empty()
             });

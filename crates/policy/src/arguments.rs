@@ -5,7 +5,7 @@ use evidence_verify::json::Document;
 use evidence_verify::schema::ToolCall;
 use evidence_verify::{Kind, Value};
 
-/// How often JSON in a string is unpacked within other such JSON.
+/// How many levels of JSON within strings are unpacked.
 const MOST_UNPACKED: usize = 4;
 /// What separates the words of a command, in any shell or language.
 const WORD_ENDS: &str = "\"'`;|&<>()=,{}[]";
@@ -21,7 +21,7 @@ pub(crate) struct Arguments {
     pub(crate) texts: Vec<String>,
     /// The strings whose names say that they are paths.
     pub(crate) paths: Vec<String>,
-    /// Why that is not all, if it is not.
+    /// Why the log may not show all of the arguments, if it may not.
     pub(crate) doubt: Option<&'static str>,
 }
 

@@ -20,20 +20,20 @@ pub struct Compliance<'a> {
     jobs: u64,
     /// The jobs that were removed no sooner than the policy allows.
     expired: u64,
-    /// How verification went, which the caller tells.
+    /// How verification went. The caller fills this in.
     pub record: Record,
 }
 
 /// What verification has shown of all the jobs together.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Record {
-    /// Whether anything failed it.
+    /// Whether anything failed verification.
     pub has_failure: bool,
     /// Whether a job passed without any key being trusted.
     pub has_unchecked_origin: bool,
     /// Whether an audit log has named the jobs, so that one which was removed would be known.
     pub has_audit_log: bool,
-    /// How many bundles were held against no audit log.
+    /// How many bundles were not checked against any audit log.
     pub loose_bundles: u64,
 }
 
@@ -99,16 +99,13 @@ impl<'a> Compliance<'a> {
             .map(|(end, gone)| (gone.millis() - end.millis()).max(0) / Timestamp::DAY_MILLIS);
         match (self.policy.kept_days, kept) {
             (Some(days), Some(kept)) if kept >= days.into() => {
-                return self.expired += u64::from(needs_judging);
+                self.expired += u64::from(needs_judging);
+                return;
             }
             (Some(days), Some(kept)) => {
                 let (kept, days) = (count(kept.unsigned_abs(), "day"), number(days.into()));
-                self.find(
-                    Breach,
-                    KEPT_DAYS,
-                    job_id,
-                    &format!("it was {how} after {kept}, not {days}"),
-                );
+                let reason = format!("it was {how} after {kept}, not {days}");
+                self.find(Breach, KEPT_DAYS, job_id, &reason);
             }
             (Some(_), None) => {
                 let reason =

@@ -4,7 +4,7 @@ use evidence_replay::Account;
 use evidence_verify::format::{is_absolute_path, mask, placed_path};
 use globset::GlobMatcher;
 
-use crate::rule::{Fit, glob};
+use crate::fit::{Fit, glob};
 
 /// A glob over files, or over the folders that hold them.
 ///
@@ -14,12 +14,12 @@ use crate::rule::{Fit, glob};
 pub(crate) struct FilePattern {
     /// The path itself, and whatever is below it.
     globs: [GlobMatcher; 2],
-    /// The folders that it names on the way there. To move or remove one changes its files.
+    /// The folders above its files. Moving or removing one of them changes those files too.
     folders: Vec<GlobMatcher>,
     is_absolute: bool,
 }
 
-/// The folders from which a job's paths are read.
+/// A job's workspace and git work tree, from which relative patterns start.
 pub(crate) struct Roots(Vec<String>);
 
 impl Roots {
@@ -28,7 +28,7 @@ impl Roots {
         Self(roots.map(|root| placed_path(root, None) + "/").collect())
     }
 
-    /// Whether this is one of them or a folder above, which nearly every command is run in.
+    /// Whether `place` is a root or a folder above one. Nearly every command runs in such a folder.
     fn are_in(&self, place: &str) -> bool {
         self.0.iter().any(|root| root.strip_prefix(place).is_some_and(|rest| rest.starts_with('/')))
     }

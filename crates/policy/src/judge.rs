@@ -1,6 +1,4 @@
-//! Holding one job against a policy.
-
-use std::collections::BTreeMap;
+//! Checking one job against a policy.
 
 use evidence_replay::Account;
 use evidence_verify::format::{FileEffect, Reach, placed_path};
@@ -10,8 +8,10 @@ use evidence_verify::{Body, Event};
 use crate::Severity::{Breach, Undecided};
 use crate::arguments::Arguments;
 use crate::file_pattern::{FilePattern, Roots};
+use crate::fit::Fit;
+use crate::judgement::{Candidate, Candidates};
 use crate::policy::COMPLETE;
-use crate::rule::{Fit, Rule};
+use crate::rule::Rule;
 use crate::{Judgement, Policy};
 
 /// How many of a call's paths are tried as its working folder, so that time stays linear.
@@ -21,27 +21,11 @@ const MOST_FOLDERS: usize = 4;
 #[derive(Debug, Clone)]
 pub struct Judge<'a> {
     policy: &'a Policy,
-    /// Those of each rule.
+    /// The candidates of each rule, in the policy's order.
     candidates: Vec<Candidates>,
     steps: usize,
     /// The step from which the log has been known to lack something.
     gap_at: Option<usize>,
-}
-
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Candidates {
-    /// The calls whose tool and arguments may fit a rule, by their number.
-    pub(crate) calls: BTreeMap<usize, Candidate>,
-    /// How many others have a masked secret in their arguments.
-    pub(crate) masked: u64,
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Candidate {
-    /// How its tool and arguments fit the rule.
-    pub(crate) fit: Fit,
-    /// How its arguments alone fit the rule's files.
-    pub(crate) files: Fit,
 }
 
 impl<'a> Judge<'a> {
@@ -123,8 +107,9 @@ fn tool_fit(rule: &Rule, call: ToolCall<'_>) -> Fit {
     Fit::of(name.iter().chain(&inner).any(|name| pattern.is_match(name.as_str())), doubt)
 }
 
-/// A rule that names a tool is also about the files that the tool only reads. A program's command
-/// is not interpreted, so one that mentions a file may do anything to it.
+/// How a call's arguments fit a rule's files. A rule that names a tool also covers files that the
+/// tool only reads. Commands are not interpreted, so one that mentions a file may have done
+/// anything to it.
 fn named_files(
     rule: &Rule,
     files: &FilePattern,

@@ -8,18 +8,35 @@ use evidence_verify::format::Reach;
 use crate::Finding;
 use crate::Severity::{self, Breach, Undecided};
 use crate::file_pattern::Roots;
-use crate::judge::Candidates;
-use crate::rule::{Demand, Fit, Rule};
+use crate::fit::Fit;
+use crate::rule::{Demand, Rule};
+
+/// The calls of one job that a rule may be about.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Candidates {
+    /// The calls whose tool and arguments may fit the rule, by their number.
+    pub(crate) calls: BTreeMap<usize, Candidate>,
+    /// How many others have a masked secret in their arguments.
+    pub(crate) masked: u64,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Candidate {
+    /// How its tool and arguments fit the rule.
+    pub(crate) fit: Fit,
+    /// How its arguments alone fit the rule's files.
+    pub(crate) files: Fit,
+}
 
 /// How one job stands. It is only a claim until that job is verified.
 #[derive(Debug, Clone, Default)]
 pub struct Judgement {
-    /// They do not name their job yet.
+    /// The findings get their job's id when they are added to a `Compliance`.
     pub(crate) findings: Vec<Finding>,
     pub(crate) counts: Vec<Counts>,
 }
 
-/// What one rule has met.
+/// What one rule has counted.
 #[derive(Debug, Clone, Copy, Default, serde::Serialize)]
 pub(crate) struct Counts {
     /// The calls and changes that it is about.
@@ -86,12 +103,8 @@ impl Judgement {
             self.find(severity, &rule.name, Some(call.step), reason);
         }
         for (step, tool) in &account.stray_results {
-            if rule
-                .tool
-                .as_ref()
-                .zip(tool.as_deref())
-                .is_none_or(|(glob, tool)| glob.is_match(tool))
-            {
+            let both_named = rule.tool.as_ref().zip(tool.as_deref());
+            if both_named.is_none_or(|(glob, tool)| glob.is_match(tool)) {
                 let reason = "the log has a result, but not its call".to_owned();
                 self.find(Undecided, &rule.name, Some(*step), reason);
             }
@@ -99,7 +112,8 @@ impl Judgement {
         self.counts.push(counts);
     }
 
-    /// Gives each call's surest change to the rule's files, and judges the changes of no call.
+    /// Returns, for each call, its most certain change to the rule's files. Changes that belong to
+    /// no call are judged here.
     fn sort_edits<'a>(
         &mut self,
         rule: &Rule,
@@ -124,7 +138,7 @@ impl Judgement {
                         .and_modify(|best| *best = found.max(*best))
                         .or_insert(found);
                 }
-                // The change cannot be that of a call which the rule is about, if there is none.
+                // The rule is about certain calls, and the job has none of those.
                 (_, None) if !rule.is_for_any_call() && candidates.calls.is_empty() => {}
                 (fit, None) => {
                     let is_sure = fit == Fit::Yes && rule.is_for_any_call();

@@ -1,4 +1,4 @@
-//! Holds jobs against an auditor's rules. It needs no store, and builds for WebAssembly.
+//! Checks jobs against an auditor's rules. It needs no store, and builds for WebAssembly.
 //!
 //! A [`Policy`] is read from JSON5. A [`Judge`] follows one job's events beside its account and
 //! gives a [`Judgement`]. A [`Compliance`] gathers the judgements of verified jobs, and what is
@@ -30,6 +30,7 @@ mod arguments;
 mod compliance;
 mod file_pattern;
 mod finding;
+mod fit;
 mod judge;
 mod judgement;
 mod policy;

@@ -3,9 +3,9 @@
 use std::io;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
-use crate::rule::{Rule, RuleFile};
+use crate::rule::{Rule, RuleFile, given};
 
 /// An auditor's rules.
 #[derive(Debug, Clone)]
@@ -44,13 +44,6 @@ struct PolicyFile {
     rules: Vec<RuleFile>,
 }
 
-/// Refuses `null`, which would switch a key off as quietly as a misspelling.
-pub(crate) fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
-    value: D,
-) -> Result<Option<T>, D::Error> {
-    T::deserialize(value).map(Some)
-}
-
 impl Policy {
     /// Reads the contents of a policy file: JSON5 in UTF-8, or in UTF-16 with a byte-order mark.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, PolicyError> {
@@ -78,7 +71,7 @@ impl Policy {
         Ok(Self { complete: file.complete, kept_days: file.kept_days, rules })
     }
 
-    /// The names of all that needs a job's log to be decided.
+    /// The names of the demands that can be decided only from a job's log.
     pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
         let rules = self.rules.iter().map(|rule| rule.name.as_str());
         self.complete.then_some(COMPLETE).into_iter().chain(rules)

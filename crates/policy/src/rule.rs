@@ -1,11 +1,11 @@
 //! One rule: which calls it is about, and what it demands of them.
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 use regex::{Regex, RegexBuilder};
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 use crate::file_pattern::FilePattern;
-use crate::policy::given;
+use crate::fit::glob;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a rule, in braces")]
@@ -43,21 +43,6 @@ pub(crate) struct Rule {
     pub(crate) demand: Demand,
 }
 
-/// Whether a rule is about a call. Of two conditions, the lesser fit holds.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Fit {
-    No,
-    /// The log cannot tell, for this reason.
-    Maybe(&'static str),
-    Yes,
-}
-
-impl Fit {
-    pub(crate) fn of(is_match: bool, doubt: Option<&'static str>) -> Self {
-        if is_match { Self::Yes } else { doubt.map_or(Self::No, Self::Maybe) }
-    }
-}
-
 impl Rule {
     pub(crate) fn new(index: usize, file: RuleFile) -> Result<Self, String> {
         let demand = match (file.never, file.needs) {
@@ -93,11 +78,11 @@ fn pattern<T>(
     text.map(compile).transpose().map_err(|mistake| format!("`{key}`: {mistake}"))
 }
 
-/// Letter case is ignored, as it is by some agents and some file systems.
-pub(crate) fn glob(text: &str, is_path: bool) -> Result<GlobMatcher, String> {
-    let mut builder = GlobBuilder::new(text);
-    builder.case_insensitive(true).literal_separator(is_path).backslash_escape(true);
-    builder.build().map(|glob| glob.compile_matcher()).map_err(|error| error.kind().to_string())
+/// Refuses `null`, which would switch a key off as quietly as a misspelling.
+pub(crate) fn given<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    value: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(value).map(Some)
 }
 
 fn regex(text: &str) -> Result<Regex, String> {

@@ -7,8 +7,7 @@ use evidence_replay::words::{at_least, money, number};
 use evidence_verify::{Text, Timestamp, Usage, printable};
 use serde::Serialize;
 
-/// Sums of amounts are rounded to this fraction, which is far below any price, so that adding in
-/// binary leaves no trace.
+/// Sums of money are rounded to ten decimal places, to hide floating-point error.
 const AMOUNT_SCALE: f64 = 1e10;
 
 /// The totals of some jobs, taken from their summaries.
@@ -40,9 +39,9 @@ pub struct Figures {
     pub cost: Cost,
     /// Whether a log has a gap, so that calls and decisions are only lower bounds.
     pub counts_incomplete: bool,
-    /// Whether the files are only a lower bound.
+    /// Whether `files_changed` is only a lower bound.
     pub may_have_changed_more: bool,
-    /// Whether the tokens are.
+    /// Whether `usage` is only a lower bound.
     pub usage_incomplete: bool,
 }
 

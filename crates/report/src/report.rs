@@ -74,9 +74,8 @@ impl Report {
             total.add(&job.figures);
             agents.entry(job.agent().cloned()).or_default().add(&job.figures);
             if let Some(began) = job.began {
-                days.entry(began.plus_millis(-(began.millis() % Timestamp::DAY_MILLIS)))
-                    .or_default()
-                    .add(&job.figures);
+                let day = began.plus_millis(-(began.millis() % Timestamp::DAY_MILLIS));
+                days.entry(day).or_default().add(&job.figures);
             }
         }
         let passed = survey.passed();

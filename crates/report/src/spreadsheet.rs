@@ -4,8 +4,8 @@ use evidence_verify::printable;
 
 use crate::{JobRow, Report};
 
-/// What makes a cell a formula, also in the full-width forms that some spreadsheets accept, or an
-/// error such as `#N/A`. An apostrophe would be dropped.
+/// The first characters that make a cell a formula or an error such as `#N/A`, with the full-width
+/// forms that some spreadsheets accept. A leading apostrophe is here because it would be dropped.
 const SPECIAL_STARTS: [char; 10] = ['=', '+', '-', '@', '＝', '＋', '－', '＠', '#', '\''];
 /// The words that a number, a time or a date may have. A month may be cut to three letters.
 const NUMERIC_WORDS: &str = "e am pm january february march april may june july august september \

@@ -105,7 +105,7 @@ impl Survey {
             choice: reading.choice,
             is_part: verdict.facts().first_job_id.is_some(),
             row: reading.summary.as_ref().map(JobRow::of),
-            // A worker's small allocations, if kept, pin the heap between its buffers for each zip.
+            // Keeping the worker thread's own copy would fragment that thread's heap.
             judgement: reading.judgement.clone(),
         };
         match *self.places.entry(job.root).or_insert(self.jobs.len()) {
@@ -143,8 +143,8 @@ impl Survey {
         self.merge_noted();
     }
 
-    /// Names a removed job once however many targets do, and forgets that a job had not ended in
-    /// one pack if another of the same log holds it.
+    /// Lists a removed job only once, and drops an unfinished job of one pack if another pack of
+    /// the same log holds it.
     fn merge_noted(&mut self) {
         let mut removed = HashSet::new();
         self.uncounted.retain(|Uncounted { name, noted, origin, .. }| match noted {
@@ -245,7 +245,7 @@ impl Survey {
         }
     }
 
-    /// The verified jobs, but for the linked ones that their run's first job has covered.
+    /// The verified jobs, except linked jobs that were read together with their run's first job.
     pub(crate) fn runs(&self) -> impl Iterator<Item = &Job> {
         self.jobs.iter().filter(|job| !self.linked.contains(&job.root))
     }

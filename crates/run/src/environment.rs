@@ -3,7 +3,7 @@
 use std::env;
 use std::process::Command;
 
-/// These say where traces go, or which are left out. Each has the values that change nothing.
+/// These send traces elsewhere or leave some out. Each is listed with its harmless values.
 const OWN_SETTINGS: [(&str, &[&str]); 5] = [
     ("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT", &[]),
     ("OTEL_EXPORTER_OTLP_ENDPOINT", &[]),

@@ -103,14 +103,10 @@ pub fn run(recorder: Recorder, mut program: Command) -> Result<Ran, Error> {
         let job = recorder.start(JobStart { source: Some("run"), ..JobStart::new(&name) })?;
         job.finish(JobEnd::new(if exit_code == 0 { "succeeded" } else { "failed" }))
     };
-    let other_changes = watched.has_changes().then(record_rest).transpose();
+    let other_changes = watched.has_changes().then(record_rest);
     Ok(Ran {
         other_changes: other_changes
-            .map_err(|error| recorder.report(error))
-            .ok()
-            .flatten()
-            .flatten(),
-
+            .and_then(|job| job.map_err(|error| recorder.report(error)).ok()?),
         exit_code,
         jobs: std::mem::take(&mut lock(&jobs)),
         has_sent_traces: has_sent.load(Ordering::Relaxed),

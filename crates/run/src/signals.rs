@@ -2,6 +2,7 @@
 
 use std::io;
 
+use evidence_store::platform::exit_code;
 use tokio::process::Child;
 
 #[cfg(unix)]
@@ -13,7 +14,7 @@ pub(crate) struct Relay(
 impl Relay {
     pub(crate) fn catch() -> io::Result<Self> {
         use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
-        // What is ignored, as under `nohup`, stays so for the program only if it is not caught here.
+        // A signal that is ignored, as under `nohup`, is not caught, so the program ignores it too.
         let ignored = ignored_signals().unwrap_or(0);
         let signals = [SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2];
         let caught = signals.into_iter().filter(|signal| ignored & (1 << (signal - 1)) == 0);
@@ -23,7 +24,6 @@ impl Relay {
     /// Gives the program's exit code as a shell would.
     pub(crate) async fn until_end_of(mut self, mut child: Child) -> io::Result<u8> {
         use std::io::IsTerminal;
-        use std::os::unix::process::ExitStatusExt;
 
         use rustix::process::{Pid, Signal, kill_process};
 
@@ -37,7 +37,8 @@ impl Relay {
                 let Some((pid, signal)) = pid.zip(Signal::from_named_raw(info.si_signo)) else {
                     continue;
                 };
-                // A terminal has sent its Ctrl-C to the program as well. Only Linux says who sent one.
+                // A terminal sends Ctrl-C to the program too, so that is not passed on. Only Linux
+                // tells the sender.
                 let is_typed = if cfg!(target_os = "linux") {
                     info.si_code > 0
                 } else {
@@ -49,8 +50,7 @@ impl Relay {
                 }
             }
         };
-        let code = status.code().or(status.signal().map(|signal| 128 + signal));
-        Ok(code.and_then(|code| code.try_into().ok()).unwrap_or(1))
+        Ok(exit_code(status))
     }
 }
 
@@ -76,6 +76,6 @@ impl Relay {
     }
 
     pub(crate) async fn until_end_of(self, mut child: Child) -> io::Result<u8> {
-        Ok(child.wait().await?.code().and_then(|code| code.try_into().ok()).unwrap_or(1))
+        child.wait().await.map(exit_code)
     }
 }

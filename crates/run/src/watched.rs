@@ -1,7 +1,8 @@
 //! The git work tree in which the program runs.
 //!
-//! Spans come after the work, so the files are looked at when a run's job is about to end. That job
-//! gets the changes up to the run's reported end, and the later ones wait for the next.
+//! Spans arrive only after the work is done, so the files are looked at just before a run's job
+//! ends. That job gets the changes up to the run's reported end, and later changes wait for the
+//! next job.
 
 use std::path::Path;
 use std::sync::{Mutex, OnceLock};
@@ -24,7 +25,7 @@ struct Tree {
 impl Tree {
     fn look(&mut self) -> Result<(), GitError> {
         self.waiting.extend(self.watcher.look()?);
-        // Once it has moved, it is not known at which commit a later run began.
+        // Once the commit has changed, it is not known at which one a later run began.
         self.place.git_commit.take_if(|commit| self.watcher.commit() != Some(commit));
         Ok(())
     }
@@ -64,13 +65,13 @@ impl Workspace for Watched {
         Some(lock(self.0.get()?).place.clone())
     }
 
-    // The job itself admits a step that it could not store.
+    // Errors are ignored, because the job itself notes a gap for a step that it cannot store.
     fn record_changes(&self, job: &JobHandle, until: Option<Timestamp>) {
         let Some(mut tree) = self.0.get().map(lock) else { return };
         if let Err(error) = tree.look() {
             let _ = job.gap(None, &format!("the files could not be looked at: {error}"));
         }
-        // An end before the program's start is by another clock than the files'.
+        // An end before the program's start comes from a wrong clock, and is ignored.
         let until = until.filter(|until| *until >= tree.started);
         let is_due = |change: &mut Change| {
             until

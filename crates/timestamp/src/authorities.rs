@@ -114,7 +114,7 @@ fn refused_issuer_key(token: &Token) -> Option<String> {
     chain.take(known.len()).find_map(|it| algorithms::refused_key(&it.subject_public_key_info))
 }
 
-/// `webpki` takes any anchor as an issuer for all time.
+/// Whether a certificate was a valid issuer at this time. `webpki` does not ask that of anchors.
 fn could_issue_at(der: &[u8], time: Timestamp) -> bool {
     Certificate::from_der(der).is_ok_and(|certificate| {
         let fields = &certificate.tbs_certificate;

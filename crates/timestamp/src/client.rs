@@ -99,7 +99,8 @@ fn post(url: Uri, query: &[u8]) -> Result<Vec<u8>, ureq::Error> {
     response.body_mut().with_config().limit(MAX_BYTES).read_to_vec()
 }
 
-/// Bounding a name's look-up takes a thread. Where there is none, the system's own bound must do.
+/// A timeout on a name's look-up needs a thread. If none can be started, this looks it up without
+/// one.
 #[derive(Debug)]
 struct AnyThread;
 

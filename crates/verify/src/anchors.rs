@@ -24,7 +24,7 @@ pub struct Anchors {
 }
 
 impl Anchors {
-    /// Why it fails a log that the first `gone` entries under a checkpoint are lacking, if it does.
+    /// Why a log that lacks a checkpoint's first `gone` entries fails, unless that is expected.
     ///
     /// Nothing is left to date them but the `oldest` entry that remains. Give its time only if one
     /// of the checkpoints covers it, since the key's holder can write any later entry anew.

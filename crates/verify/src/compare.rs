@@ -1,4 +1,4 @@
-//! Holding two checkpoints against each other.
+//! Checking that two checkpoints are of one history.
 
 use evidence_tlog::{ConsistencyProof, Inconsistency, SignedCheckpoint};
 

@@ -131,7 +131,8 @@ impl Batch {
     }
 }
 
-/// With a policy, it is the command's last line. A text to confirm can only add to it.
+/// The sheet's verdict: the policy's if there is one, or else the record's. A text to confirm can
+/// turn a PASS into a FAIL, but never the reverse.
 fn overall(
     record: &Line,
     compliance: Option<&Compliance<'_>>,

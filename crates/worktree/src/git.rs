@@ -1,6 +1,6 @@
 //! What git says of a work tree. No command here writes to the repository.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -67,7 +67,7 @@ impl Repository {
             .env("GIT_NO_LAZY_FETCH", "1");
         git.args(arguments).current_dir(&self.root);
         if !input.is_empty() {
-            // A file, since a pipe in each direction could fill up.
+            // The input goes through a file, since two pipes could both fill up and deadlock.
             let mut file = tempfile::tempfile()?;
             file.write_all(input).and_then(|()| file.rewind())?;
             git.stdin(file);
@@ -84,10 +84,12 @@ impl Repository {
         let commit = fields(&output).find_map(|line| line.strip_prefix(b"# branch.oid "));
         let changed = fields(&output).filter_map(|line| {
             // The path comes after this many words.
-            let words = [(b'1', 8), (b'u', 10), (b'?', 1)]
-                .into_iter()
-                .find(|(kind, _)| line[0] == *kind)?
-                .1;
+            let words = match line[0] {
+                b'1' => 8,
+                b'u' => 10,
+                b'?' => 1,
+                _ => return None,
+            };
             line.splitn(words + 1, |byte| *byte == b' ').nth(words).map(path)
         });
         let commit = commit
@@ -125,10 +127,8 @@ impl Repository {
                 None if is_readable => plain.push((path, id)),
                 Some(Conversion::BuiltIn) if is_readable => {
                     let option = format!("--path={}", path.display());
-                    contents.insert(
-                        path,
-                        Contents::Bytes(self.git(&["cat-file", "--filters", &option, &id], b"")?),
-                    );
+                    let bytes = self.git(&["cat-file", "--filters", &option, &id], b"")?;
+                    contents.insert(path, Contents::Bytes(bytes));
                 }
                 _ => _ = contents.insert(path, Contents::Unknown),
             }
@@ -141,11 +141,8 @@ impl Repository {
         };
         let mut rest = &*output;
         for (path, _) in plain {
-            let blob = next_blob(&mut rest);
-            contents.insert(
-                path,
-                blob.map_or(Contents::Unknown, |bytes| Contents::Bytes(bytes.to_vec())),
-            );
+            let blob = next_blob(&mut rest).map(<[u8]>::to_vec);
+            contents.insert(path, blob.map_or(Contents::Unknown, Contents::Bytes));
         }
         Ok(contents)
     }
@@ -156,10 +153,8 @@ impl Repository {
         // Many names would not fit on a command line, and then the whole tree is no slower.
         let names = paths.iter().map(|path| path.to_str()).collect::<Option<Vec<_>>>();
         arguments.extend(names.filter(|names| names.len() <= 100).unwrap_or_default());
-        let (output, wanted) = (
-            self.git(&arguments, b"")?,
-            std::collections::HashSet::<_>::from_iter(paths.iter().copied()),
-        );
+        let output = self.git(&arguments, b"")?;
+        let wanted: HashSet<&Path> = paths.iter().copied().collect();
         let blobs = fields(&output).filter_map(|line| {
             let (about, name) = line.split_at(line.iter().position(|byte| *byte == b'\t')?);
             let name = Some(path(&name[1..])).filter(|name| wanted.contains(&**name))?;
@@ -187,7 +182,7 @@ impl Repository {
         if names.is_empty() {
             return Ok(HashMap::new());
         }
-        // It fails if neither is set.
+        // This command fails if neither setting is there.
         let settings = self
             .git(&["config", "--get-regexp", "^core\\.(autocrlf|eol)$"], b"")
             .unwrap_or_default();
@@ -204,10 +199,9 @@ impl Repository {
         )?;
         for [name, attribute, value] in Vec::from_iter(fields(&attributes)).as_chunks().0 {
             if !matches!(*value, b"unspecified" | b"unset" | b"lf") {
-                found.insert(
-                    path(name),
-                    if *attribute == b"filter" { Conversion::Program } else { Conversion::BuiltIn },
-                );
+                let is_filter = *attribute == b"filter";
+                let conversion = if is_filter { Conversion::Program } else { Conversion::BuiltIn };
+                found.insert(path(name), conversion);
             }
         }
         Ok(found)

@@ -9,8 +9,6 @@ use evidence_store::platform::ChangeStamp;
 
 /// The recorder keeps no larger file.
 pub(crate) const MAX_FILE_BYTES: u64 = 2 << 20;
-/// File times move in ticks, of up to this length.
-const LONGEST_TICK: Duration = Duration::from_secs(2);
 
 /// What a file holds.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -46,9 +44,7 @@ pub(crate) fn stamp(path: &Path) -> Option<ChangeStamp> {
 
 /// Whether the file has surely not been written since this time.
 pub(crate) fn is_older(stamp: ChangeStamp, time: Duration) -> bool {
-    let tick =
-        if stamp.changed.subsec_nanos() == 0 { LONGEST_TICK } else { Duration::from_millis(20) };
-    stamp.changed + tick < time
+    stamp.changed + stamp.resolution() < time
 }
 
 impl Seen {

@@ -27,7 +27,7 @@ pub struct Watcher {
     folder: PathBuf,
     unwatched: PathBuf,
     repository: Option<Repository>,
-    /// What the files that are not `seen` held at the last look.
+    /// The commit at the last look. Every file that is not in `seen` matched it then.
     commit: Option<String>,
     /// The files that may differ from that commit, by their absolute paths.
     seen: BTreeMap<PathBuf, Seen>,
@@ -94,7 +94,7 @@ impl Watcher {
         earlier
     }
 
-    /// What has changed since the last look. After an error, the next look tells that too.
+    /// What has changed since the last look. After an error, the next look makes up for it.
     pub fn look(&mut self) -> Result<Vec<Change>, GitError> {
         let time = seen::now();
         let mut committed = self.newly_changed()?;
@@ -113,7 +113,7 @@ impl Watcher {
                     earlier.contents,
                     earlier.stamp == now.stamp && now.contents == Contents::Unknown,
                 ),
-                // Git shows a file that has not been written if it is no longer ignored, or the commit has moved.
+                // Git also lists an untouched file that is no longer ignored, or after a commit.
                 None => (
                     committed.remove(&path).unwrap_or(Contents::Unknown),
                     now.stamp.is_some_and(|stamp| seen::is_older(stamp, self.last_look)),

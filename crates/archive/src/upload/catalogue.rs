@@ -102,7 +102,8 @@ impl Run<'_> {
         Ok(())
     }
 
-    /// From the store's own copy where the bundle is confirmed to hold that, else from the bundle.
+    /// A job's row is made from the store's copy if the bundle is confirmed to match it, or else
+    /// from the bundle.
     fn row_of(&self, id: &JobId, bundle: &Object) -> Result<Option<Row>, ArchiveError> {
         let is_sound = |entry: &Entry| entry.listed.signed && entry.listed.job_id == *id;
         let job = self.store.job(id.clone());

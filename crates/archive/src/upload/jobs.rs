@@ -53,7 +53,7 @@ impl Run<'_> {
         Ok(plan)
     }
 
-    /// Found by id alone, so that a job with another date cannot get in beside it.
+    /// The job's bundle is found by its id alone, so that no second one with another date is added.
     fn listed(&self, job: &StoredJob) -> Option<&Object> {
         self.listing.bundles.get(job.id())?.first()
     }
@@ -128,13 +128,14 @@ impl Run<'_> {
         if let Some(object) = self.archive.create(&key, zip)? {
             return Ok(Confirmed { events, object, created: Some(contents.warnings()) });
         }
-        // Most likely our own upload, whose answer was lost. Its version is taken before its bytes.
+        // The name is taken, most likely by our own upload whose answer was lost. The version is
+        // read before the bytes, so that it is never newer than what was confirmed.
         let object = self.archive.look_up(&key)?;
         self.confirm(&key, &manifest, own_keys)?;
         Ok(Confirmed { events, object, created: None })
     }
 
-    /// No two exports have the same bytes, so an earlier one is known by what it proves.
+    /// Checks that `key` holds an export of this job. Bytes cannot tell, as each export differs.
     fn confirm(
         &self,
         key: &str,
@@ -161,7 +162,8 @@ impl Run<'_> {
         Err(ArchiveError::Taken(self.url_of(key), problem))
     }
 
-    /// A job's audit entry precedes its mark, so the log knows of every bundle that retention relied on.
+    /// Notes archived jobs in the audit log, and then marks them. So the log has every bundle that
+    /// retention relies on.
     fn settle(
         &self,
         batch: Vec<(StoredJob, Confirmed)>,

@@ -67,8 +67,8 @@ impl Run<'_> {
         Ok(signed && months.iter().all(|month| self.gaps(month).is_empty()))
     }
 
-    /// Refuses a log that is not the sequel of the archived one. Each line holds the hash of the
-    /// one before, so the newest segment speaks for them all.
+    /// Refuses a log that does not continue the archived one. Each line holds the hash of the one
+    /// before, so only the newest segment has to be compared.
     pub(super) fn check_log_continues(
         &self,
         report: &mut UploadReport,
@@ -136,7 +136,8 @@ impl Run<'_> {
         let mut line = lines_of(&file, offset..u64::MAX, 0)?;
         let end = offset + line.len() as u64;
         line.pop();
-        // A pack that was made meanwhile has the last word, and the archive would be taken for it.
+        // If a pack was made meanwhile, the checkpoint ends with its entry, and the archive would
+        // look like a pack.
         if let Some(StoreEntry::Pack(_)) = StoreEntry::of_line(&line) {
             return self.publish_log(entry, report);
         }

@@ -1,7 +1,7 @@
 //! One run of the archiver.
 //!
-//! The order of its steps is what lets it stop anywhere. A bundle goes up only after the log that
-//! notes its job's end, and the entry that makes bundles due only after each has been tried.
+//! A run can stop anywhere, thanks to the order of its steps. A bundle is uploaded only after the
+//! log that notes its job's end. The entry that makes bundles due comes after each has been tried.
 
 mod catalogue;
 mod gateway_name;
@@ -79,12 +79,12 @@ struct Run<'a> {
     key: Arc<dyn Signer>,
     gateway: String,
     listing: Listing,
-    /// The archive, as retention knows it.
+    /// The archive's id in the marks that retention reads.
     marker: ArchiveId,
-    /// The gateway's folder in it, as the audit log knows it.
+    /// The id of the gateway's folder, as the audit log names it.
     folder: ArchiveId,
-    /// Whether that folder may hold another history. Nothing there can be taken back, so a bundle
-    /// of ours would fail it for good.
+    /// Whether that folder may hold another store's history. Nothing there can be deleted, so one
+    /// bundle of ours would make it fail for good.
     diverged: bool,
 }
 
@@ -156,7 +156,8 @@ impl Run<'_> {
         Ok(report)
     }
 
-    /// A damaged log is no reason to leave intact jobs on one disk, so it stops only its own steps.
+    /// Notes a failure in archiving the audit log. Intact jobs are still uploaded, unless the error
+    /// ends the run.
     fn go_on_after(
         &mut self,
         step: Result<(), ArchiveError>,

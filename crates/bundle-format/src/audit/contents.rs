@@ -28,7 +28,7 @@ pub fn is_plain_field(name: &str, value: Value<'_>) -> bool {
         || (PLAIN_FIELDS.contains(&name) && (value.kind() == Kind::Number || is_name(value)))
 }
 
-/// A sentence is no name, and nor is a rule that quotes a command.
+/// Whether a value is one short word, and so neither a sentence nor a quoted command.
 fn is_name(value: Value<'_>) -> bool {
     let is_of_name = |it: char| it.is_alphanumeric() || "-_.:@/".contains(it);
     value.as_str().is_some_and(|text| text.len() <= NAME_BYTES && text.chars().all(is_of_name))

@@ -222,7 +222,7 @@ fn log_in(detail: Value<'_>) -> Option<LogId> {
     Some(LogId { root: Digest::read(detail.field(ROOT))?, count: detail.field(COUNT).as_u64()? })
 }
 
-/// The entry of a job's end. Each step narrows down which, or gives the field that differs.
+/// The entry of a job's end. Each check that fails names the field that differs.
 #[derive(Debug, Clone, Copy)]
 pub struct EndEntry<'a> {
     detail: Value<'a>,

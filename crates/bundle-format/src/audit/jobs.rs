@@ -27,20 +27,20 @@ pub fn note_job(jobs: &mut AuditedJobs, line: Value<'_>, wanted: impl Fn(&JobId)
 pub struct AuditedJob {
     /// The `seq` and the time of the first entry of its start.
     pub started: Option<(u64, Timestamp)>,
-    /// Its agent, if those first entries of its start and end name one, and the same. No later
-    /// entry counts, since the key's holder can add one at any time. Without either of them, the
-    /// entry of its removal tells.
+    /// Its agent, by the first entries of its start and end, if they agree. No later entry counts,
+    /// since the key's holder can add one at any time. If it has neither entry, that of its removal
+    /// is used.
     pub agent: Option<String>,
     /// The `seq` and the time of the first entry of its end.
     pub ended: Option<(u64, Timestamp)>,
     /// Its log, by the first entry that names one: an end, an export or a prune.
     pub log: Option<LogId>,
-    /// Another log, if a later entry names one.
+    /// A different log, if a later entry names one for the same job.
     pub rival: Option<LogId>,
     /// The `seq` and the time of the first entry that announced its removal, unless it has been held
     /// since.
     pub removed: Option<(u64, Timestamp)>,
-    /// Those of the last such entry. A job that was pruned can be erased later.
+    /// The `seq` and the time of the last such entry. A job that was pruned can be erased later.
     pub last_removal: Option<(u64, Timestamp)>,
     /// When it had ended, by those entries.
     pub removed_as_ended: Option<Timestamp>,

@@ -13,9 +13,9 @@ use crate::JobId;
 pub struct Loss {
     /// How many entries the last checkpoint before the restore had.
     pub signed: u64,
-    /// How many of those the log was shown to have still.
+    /// How many of those entries the log still has.
     pub kept: u64,
-    /// The jobs that are known to have ended among the others, and whose ends the store lacks.
+    /// The jobs that ended among the lost entries, and are not in the store as finished.
     pub jobs: Vec<JobId>,
 }
 
@@ -26,8 +26,8 @@ impl Loss {
     /// Reads an entry, if it is such an admission.
     pub fn read(entry: &AuditEntry<'_>) -> Option<Self> {
         let (line, detail) = (entry.line, entry.line.field("detail"));
-        let says = |name, expected| line.field(name).as_str().is_some_and(|text| text == expected);
-        (says("action", Self::ACTION) && says("source", STORE_SOURCE)).then_some(())?;
+        let is_ours = line.field("source").is_str(STORE_SOURCE);
+        (is_ours && line.field("action").is_str(Self::ACTION)).then_some(())?;
         let jobs = detail.field("jobs").items().filter_map(|job| job.as_str()?.parse().ok());
         let (signed, kept) = (detail.field("signed").as_u64()?, detail.field("kept").as_u64()?);
         Some(Self { signed, kept, jobs: jobs.collect() })

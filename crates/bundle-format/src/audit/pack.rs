@@ -20,7 +20,7 @@ pub struct PackScope {
     pub after: u64,
     /// The `seq` of the period's last entry.
     pub through: u64,
-    /// The number of its bundles. So many entries before this one each note the export of one.
+    /// The number of its bundles. As many entries, just before this one, note their exports.
     pub bundles: u64,
     /// The jobs that began in the period and have not ended, and whose recorder notes no start.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

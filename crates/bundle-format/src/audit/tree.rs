@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use evidence_hash_chain::Digest;
 use evidence_tlog::{Checkpoint, Frontier, InclusionProof};
 
-/// A log is named after its first line. So the name outlasts any key, and gateways that share a
-/// key, or a tree begun afresh at a later month, never sign two histories under one name.
+/// A log's name, which is made from its first line. So the name outlasts any key, and two histories
+/// never share a name, even if their gateways share a key.
 pub fn origin_of(first_leaf: &Digest) -> String {
     format!("evidence-audit/{first_leaf:.32}")
 }

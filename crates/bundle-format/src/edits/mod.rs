@@ -255,7 +255,7 @@ fn named(object: Value<'_>, kind: PathArgument) -> impl Iterator<Item = Value<'_
 
 fn paths(value: Value<'_>) -> impl Iterator<Item = Text> {
     let texts = value.items().chain([value]).filter_map(Value::as_text);
-    // An address with escapes is left to count as a file that is not known.
+    // A `file://` URL with `%` escapes is not decoded, so it counts as an unknown file.
     let local =
         |path: &Text| Some(path.strip_prefix("file://")?.into()).filter(|_| !path.contains('%'));
     let texts = texts.map(move |path| local(&path).unwrap_or(path));

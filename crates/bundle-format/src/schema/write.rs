@@ -48,8 +48,8 @@ impl From<CanonicalJson> for Stored {
 
 /// A value that may be written to a field that is read as `Field`.
 ///
-/// No string that is made at run time is one. The recorder implements this for redacted text, so a
-/// host's text cannot reach a log without passing through the redactor.
+/// A `String` does not implement this, but the recorder's redacted text does. So a host's text
+/// cannot reach a log without passing through the redactor.
 pub trait Fills<Field> {
     /// What is written.
     fn stored(self) -> Stored;
@@ -135,18 +135,23 @@ type Member = (Cow<'static, str>, CanonicalJson);
 /// An object that is being written, and that readers will see as `View`.
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Builder<View>(Vec<Member>, Vec<&'static Key>, PhantomData<View>);
+pub struct Builder<View> {
+    members: Vec<Member>,
+    /// The fields that hold a host's free text.
+    host_texts: Vec<&'static Key>,
+    view: PhantomData<View>,
+}
 
 impl<View> Default for Builder<View> {
     fn default() -> Self {
-        Self(Vec::with_capacity(12), Vec::new(), PhantomData)
+        Self { members: Vec::with_capacity(12), host_texts: Vec::new(), view: PhantomData }
     }
 }
 
 impl<View> Builder<View> {
     pub(super) fn with(mut self, key: &'static Key, stored: Stored) -> Self {
         if stored.is_host_text {
-            self.1.push(key);
+            self.host_texts.push(key);
         }
         self.push(key.name, stored.value);
         self.push(key.clipped, stored.clipped.map(|clipped| CanonicalJson::of(&clipped)));
@@ -159,17 +164,18 @@ impl<View> Builder<View> {
     #[inline]
     fn push(&mut self, name: &'static str, value: Option<CanonicalJson>) {
         if let Some(value) = value {
-            self.0.push((name.into(), value));
+            self.members.push((name.into(), value));
         }
     }
 
     pub(super) fn revise(&mut self, mut revise: impl FnMut(HostText<'_>) -> Option<Stored>) {
-        for index in 0..self.1.len() {
-            let key = self.1[index];
+        for index in 0..self.host_texts.len() {
+            let key = self.host_texts[index];
             // An excerpt is described by the digest of the text that it is taken from.
             let whole = if key.name == "excerpt" { key!("text") } else { key };
-            let member =
-                |name| self.0.iter().find(|(known, _)| *known == name).map(|(_, value)| value);
+            let member = |name| {
+                self.members.iter().find(|(known, _)| *known == name).map(|(_, value)| value)
+            };
             let clipped = member(key.clipped).is_some_and(|clipped| clipped.as_str() == "true");
             let has_digest = member(whole.digest).is_some();
             let field = member(key.name).map(|value| HostText {
@@ -184,7 +190,7 @@ impl<View> Builder<View> {
                     .with(whole, stored)
                     .with(key, Stored { value, clipped, ..Stored::default() });
                 // Of two members with one name, the first is written.
-                self.0.splice(..0, new.0);
+                self.members.splice(..0, new.members);
             }
         }
     }
@@ -194,21 +200,22 @@ impl<View> Builder<View> {
     pub fn with_stored(mut self, data: Value<'_>, wanted: impl Fn(&str) -> bool) -> Self {
         for (name, value) in data.members() {
             let name = name.as_str().filter(|name| wanted(name));
-            self.0.extend(name.map(|name| (name.into_owned().into(), CanonicalJson::of(&value))));
+            self.members
+                .extend(name.map(|name| (name.into_owned().into(), CanonicalJson::of(&value))));
         }
         self
     }
 
     /// The object so far.
     pub fn json(&self) -> CanonicalJson {
-        CanonicalJson::object(self.0.iter().map(|(name, value)| (&**name, value)))
+        CanonicalJson::object(self.members.iter().map(|(name, value)| (&**name, value)))
     }
 
     pub(super) fn untyped(self) -> Builder<()> {
-        Builder(self.0, self.1, PhantomData)
+        Builder { members: self.members, host_texts: self.host_texts, view: PhantomData }
     }
 
     pub(super) fn add<Other>(&mut self, mut other: Builder<Other>) {
-        self.0.append(&mut other.0);
+        self.members.append(&mut other.members);
     }
 }

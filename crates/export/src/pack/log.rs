@@ -22,7 +22,7 @@ struct Segment {
 }
 
 impl Exporter {
-    /// Every entry goes in whole, since a hash could not show that its entry ended no job.
+    /// Entries go in whole, since a hash would not show that its entry ended no job.
     pub(super) fn add_log<W: Write>(
         &self,
         entries: RangeInclusive<u64>,

@@ -29,7 +29,7 @@ pub(crate) struct Link {
     seq: u64,
     hash: Digest,
     ts: String,
-    /// Only on an anchor: together with `hash`, it lets a guess at the entry be tested.
+    /// Only an anchor has this, since with `hash` it can confirm a guess at the entry.
     #[serde(skip_serializing_if = "Option::is_none")]
     prev: Option<Digest>,
     #[serde(skip)]
@@ -54,7 +54,7 @@ impl Watched for Store {
     }
 
     fn stamps(&self) -> Result<Stamps, StoreError> {
-        let (mut others, folder) = (self.audit().month_files()?, self.home().join("audit"));
+        let (mut others, folder) = (self.audit().month_files()?, self.audit().folder().to_owned());
         let newest = others.pop();
         others.push(folder.join("HEADS.jsonl"));
         Ok(Stamps::take(newest.as_deref(), Some(&folder.join("HEAD")), others))
@@ -72,7 +72,7 @@ impl Reading for AuditState {
 
     fn extend(&mut self, store: &Store) -> Option<()> {
         let (audit, old) = (store.audit(), self.head.take().filter(|_| self.report.verified)?);
-        // Read first, so that a writer at work can only make the log longer than it says.
+        // `HEAD` is read first, so that a writer at work can only make the log longer than it says.
         let noted = audit.head().ok()??;
         let (mut chain, mut last) = (AuditChain::after(old.seq, old.line_hash), Vec::new());
         let fault = audit.lines_from(old.seq, |line| {

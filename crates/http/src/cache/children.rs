@@ -7,7 +7,7 @@ use evidence_store::{Store, StoreError};
 
 use super::{Job, Reading, Stamps, Watched};
 
-/// A job's folder is made just before its log, so the folders alone may tell of a child too soon.
+/// A reading must expire, since it misses a child whose folder has no log yet.
 const KEPT_FOR: Duration = Duration::from_secs(2);
 
 /// A job, watched for others that come and go.
@@ -32,7 +32,8 @@ impl Watched for Parent {
 
 #[derive(Clone)]
 pub(crate) struct Children {
-    /// Of every session. `None` if the index failed, which must not keep a job from being shown.
+    /// The children in any session. `None` if the index failed, which must not keep a job from
+    /// being shown.
     pub(crate) ids: Option<Vec<JobId>>,
     read_at: Instant,
 }

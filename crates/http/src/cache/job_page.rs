@@ -18,7 +18,7 @@ pub(crate) struct JobPage {
     pub(crate) page: Arc<Served>,
     /// The jobs of the run.
     parts: Vec<Job>,
-    /// For each step, its place among those and in that one's log.
+    /// For each step, the index of its job in `parts`, and its line in that job's log.
     lines: Vec<(usize, Line)>,
 }
 

@@ -48,7 +48,7 @@ impl Watched for Job {
 pub(crate) struct JobCache<T>(Arc<Mutex<Places<T>>>);
 
 struct Places<T> {
-    /// Each with the bytes that it counts for.
+    /// Each job's reading, with the number of bytes that it counts for.
     jobs: LruCache<JobId, (Cached<T>, usize)>,
     bytes: usize,
 }
@@ -60,7 +60,7 @@ impl<T> Default for JobCache<T> {
 }
 
 impl<T> Places<T> {
-    /// The job's place, which now counts for `bytes`, or for as much as before.
+    /// Marks a job as just used, and returns its slot. With `bytes`, it now counts for that many.
     fn touch(&mut self, id: &JobId, bytes: Option<usize>) -> Cached<T> {
         let (place, counted) = self.jobs.get_or_insert_mut_ref(id, Default::default);
         let (place, bytes) = (place.clone(), bytes.unwrap_or(*counted).max(BYTES_A_JOB));

@@ -95,7 +95,7 @@ impl<T: Reading> Kept<T> {
     }
 }
 
-/// The place of one reading. Requests that arrive while it is made wait for it and share it.
+/// The slot for one reading. Requests that arrive while it is being made wait for it and share it.
 pub(crate) struct Cached<T>(Arc<Mutex<Option<Kept<T>>>>);
 
 impl<T> Default for Cached<T> {

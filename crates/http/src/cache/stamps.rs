@@ -1,17 +1,10 @@
 //! Telling, without reading them, whether files have changed.
 
 use std::path::Path;
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Instant, UNIX_EPOCH};
 
 use evidence_store::JobState;
 use evidence_store::platform::ChangeStamp;
-
-/// Whether a further change would get another time. File times move in ticks: of some
-/// milliseconds, or of up to two seconds where they have no fraction.
-fn is_settled(ChangeStamp { changed, .. }: &ChangeStamp, now: Duration) -> bool {
-    now.abs_diff(*changed)
-        > Duration::from_millis(if changed.subsec_nanos() == 0 { 2000 } else { 20 })
-}
 
 /// The stamps of a log and the files around it, at one moment. A missing file has none.
 #[derive(Debug)]
@@ -23,7 +16,7 @@ pub(crate) struct Stamps {
     /// The file that is rewritten with each append.
     head: Option<ChangeStamp>,
     others: Vec<Option<ChangeStamp>>,
-    /// A recorder dies without a change to any file.
+    /// This is compared too, since a recorder can die without changing any file.
     state: Option<JobState>,
 }
 
@@ -37,8 +30,8 @@ impl Stamps {
         let (log, head) = (log.and_then(ChangeStamp::of), head.and_then(ChangeStamp::of));
         let others: Vec<_> =
             others.into_iter().map(|path| ChangeStamp::of(path.as_ref())).collect();
-        let settled =
-            others.iter().chain([&log, &head]).flatten().all(|file| is_settled(file, now));
+        let is_settled = |file: &ChangeStamp| now.abs_diff(file.changed) > file.resolution();
+        let settled = others.iter().chain([&log, &head]).flatten().all(is_settled);
         Self { taken, settled, log, head, others, state: None }
     }
 

@@ -14,7 +14,7 @@ const MOST_CHILDREN: usize = 8;
 pub(crate) struct Around<'a> {
     pub(crate) job: &'a StoredJob,
     pub(crate) inspection: &'a Inspection,
-    /// Of every session. `None` if they are not known.
+    /// The children in any session, or `None` if they are not known.
     pub(crate) children: Option<&'a [JobId]>,
     pub(crate) access: &'a Access,
     pub(crate) is_standalone: bool,

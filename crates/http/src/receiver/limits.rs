@@ -36,7 +36,8 @@ impl Default for Limits {
     }
 }
 
-/// For each credential, when its requests so far would have ended at the permitted rate.
+/// For each credential, the time at which its requests so far would end if they came at the
+/// permitted rate.
 #[derive(Default)]
 pub(super) struct Rates(Mutex<HashMap<Option<String>, Instant>>);
 

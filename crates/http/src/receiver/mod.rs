@@ -83,13 +83,11 @@ impl Receiver {
             ..Limits::default()
         };
         let intake = Arc::new(Intake::new(recorder.clone(), limits.open_jobs));
-        // What a killed process left is closed first, and is not this program's.
+        // Traces that a killed process left open are closed first, so that they do not count as
+        // this program's.
         let left = Traces::new(Arc::clone(&intake));
-        left.resume(false)
-            .err()
-            .into_iter()
-            .chain(left.close_idle(Duration::ZERO))
-            .for_each(|error| recorder.report(error));
+        let errors = left.resume(false).err().into_iter().chain(left.close_idle(Duration::ZERO));
+        errors.for_each(|error| recorder.report(error));
 
         let receiver = Self::with(limits, Box::new(move || Ok(recorder.clone())));
         let traces = Traces::new(Arc::clone(&intake)).on_signed(on_signed);
@@ -152,10 +150,9 @@ fn after_tick(sources: &Weak<Sources>) -> Option<Arc<Sources>> {
 
 impl Sources {
     fn close_idle(&self, idle: Duration) {
-        self.traces
-            .close_idle(idle)
-            .into_iter()
-            .for_each(|error| self.intake.recorder().report(error));
+        for error in self.traces.close_idle(idle) {
+            self.intake.recorder().report(error);
+        }
         self.intake.close_idle(idle);
     }
 }

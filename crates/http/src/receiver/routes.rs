@@ -35,8 +35,8 @@ impl Receiver {
         let local = |State(receiver), headers, body| {
             receive_traces(receiver, Sender::local("otlp"), headers, body)
         };
-        let discard = |headers: HeaderMap, body: Body| async move {
-            let _ = http_body_util::BodyExt::collect(body).await;
+        let discard = |headers: HeaderMap, mut body: Body| async move {
+            while let Some(Ok(_)) = http_body_util::BodyExt::frame(&mut body).await {}
             encoding(&headers).map(success)
         };
         Router::new()
@@ -73,15 +73,12 @@ async fn steps(
         }
         let (mut acks, mut answer, mut status) = (Acks::default(), Vec::new(), StatusCode::OK);
         inner.sources()?.intake.play(&access.sender("http"), lines, |event| {
-            // Of several faults, the status tells of one that is worth sending the lines again.
+            // The highest status wins, so that a fault which is worth a retry is the one reported.
             status = status.max(status_after(&event));
             // An acknowledgement always serializes.
-            answer.extend(
-                acks.observe(&event)
-                    .and_then(|ack| serde_json::to_vec(&ack).ok())
-                    .into_iter()
-                    .flat_map(|line| line.into_iter().chain([b'\n'])),
-            );
+            if let Some(Ok(ack)) = acks.observe(&event).map(|ack| serde_json::to_vec(&ack)) {
+                answer.extend(ack.into_iter().chain(*b"\n"));
+            }
         });
         Ok((status, [(header::CONTENT_TYPE, "application/x-ndjson")], answer).into_response())
     };

@@ -1,21 +1,17 @@
 //! Turns a request's token or cookie into its [`Access`].
 
 use std::num::NonZeroUsize;
-use std::sync::Arc;
 
-use axum::extract::{Request, State};
-use axum::http::{HeaderMap, Method, header};
-use axum::middleware::Next;
+use axum::http::{HeaderMap, header};
 use evidence_bundle_format::Timestamp;
 use evidence_hash_chain::Digest;
 use lru::LruCache;
 use tokio::sync::Mutex;
 
-use super::sign_in::{self, Destination};
 use super::tokens::{Presented, Tokens, secret};
 use crate::lane::Lane;
-use crate::reply::{Rejection, Reply};
-use crate::request::{header_text, is_from_browser};
+use crate::reply::Rejection;
+use crate::request::header_text;
 use crate::{Access, Scope};
 
 pub(super) const COOKIE: &str = "evidence_session";
@@ -25,9 +21,9 @@ const MAX_SESSIONS: NonZeroUsize = NonZeroUsize::new(4096).unwrap();
 
 pub(super) struct Gate {
     tokens: Tokens,
-    /// Its own, so that callers without a credential cannot hold up any other work.
+    /// The gate has its own lane, so that callers without a credential cannot hold up other work.
     lane: Lane,
-    /// By the digest of the cookie, so that the time of a lookup says nothing about one.
+    /// The sign-ins, by the digest of their cookie, so that the time of a lookup reveals no cookie.
     sessions: Mutex<LruCache<Digest, SignIn>>,
 }
 
@@ -48,7 +44,7 @@ impl Gate {
         self.lane.run(move || tokens.access(&token).map_err(unreadable)).await
     }
 
-    async fn access(&self, headers: &HeaderMap) -> Result<Option<Access>, Rejection> {
+    pub(super) async fn access(&self, headers: &HeaderMap) -> Result<Option<Access>, Rejection> {
         if headers.contains_key(header::AUTHORIZATION) {
             return self.check(bearer(headers)).await;
         }
@@ -93,7 +89,7 @@ fn bearer(headers: &HeaderMap) -> Option<Presented> {
 }
 
 /// Works on bytes, since other programs on the same host may have set cookies that are not ASCII.
-fn session_keys(headers: &HeaderMap) -> impl Iterator<Item = Digest> {
+pub(super) fn session_keys(headers: &HeaderMap) -> impl Iterator<Item = Digest> {
     let lines = headers.get_all(header::COOKIE).into_iter();
     lines
         .flat_map(|line| line.as_bytes().split(|&byte| byte == b';'))
@@ -101,27 +97,4 @@ fn session_keys(headers: &HeaderMap) -> impl Iterator<Item = Digest> {
             cookie.trim_ascii().strip_prefix(COOKIE.as_bytes())?.strip_prefix(b"=")
         })
         .map(Digest::of)
-}
-
-/// Lets through only requests with a credential. A browser without one gets the sign-in form.
-pub(super) async fn admit(gate: State<Arc<Gate>>, mut request: Request, next: Next) -> Reply {
-    let is_get = request.method() == Method::GET;
-    let Some(mut access) = gate.access(request.headers()).await? else {
-        if !is_get || !is_from_browser(&request) {
-            return Err(Rejection::NoCredential);
-        }
-        let has_ended = session_keys(request.headers()).next().is_some();
-        let problem = has_ended.then_some("Your sign-in has ended. Sign in again to go on.");
-        return Ok(sign_in::form(&Destination::of(request.uri()), problem));
-    };
-    // A browser sends a cookie unasked. So beyond reading, a cookie can only download a bundle, and
-    // no other site can make it do that.
-    let headers = request.headers();
-    let is_page = request.uri().path().starts_with("/evidence/");
-    let is_meant = is_get && (is_page || is_from_this_site(headers) == Some(true));
-    if !headers.contains_key(header::AUTHORIZATION) && !is_meant {
-        access.scope = Scope::Attach;
-    }
-    request.extensions_mut().insert(access);
-    Ok(next.run(request).await)
 }

@@ -39,7 +39,7 @@ pub(super) async fn home(
     Caller(access): Caller,
     mut parameters: Parameters,
 ) -> Reply {
-    // What is pasted into a field often comes with white space. Only in a text can that be meant.
+    // Pasted values often have white space around them. Only in a text search can that be intended.
     for (_, value) in parameters.0.iter_mut().filter(|(name, _)| name != "text") {
         *value = value.trim().to_owned();
     }

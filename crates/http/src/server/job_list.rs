@@ -80,7 +80,7 @@ fn row(depth: usize, job: &ListedJob) -> Markup {
             }
             @if let Some(started) = &job.started_at { time { (text(&to_the_second(started))) } }
             p.who { @for (name, value) in who {
-                // One link a job keeps the list quick for a keyboard, which has the form for these.
+                // Tab stops only once for each job. A keyboard user has the form for these filters.
                 span { (name) " " a href=(list_href([(name, value)])) tabindex="-1" { (text(value)) } }
             } }
             p.sums {

@@ -32,7 +32,7 @@ impl Api {
             .merge(self.router_with(Router::new().route("/", get(home::home))))
             .method_not_allowed_fallback(wrong_method)
             .fallback(|| async { Rejection::NoSuchRoute })
-            .layer(middleware::from_fn_with_state(gate.clone(), gate::admit))
+            .layer(middleware::from_fn_with_state(gate.clone(), sign_in::admit))
             // Only what follows can be reached without a credential.
             .route("/sign-in", post(sign_in::sign_in).get(sign_in::go_home))
             .route("/sign-out", post(sign_in::sign_out).get(sign_in::go_home))

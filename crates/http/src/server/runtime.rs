@@ -1,4 +1,5 @@
-//! A runtime that makes do with the threads that there are. Tokio panics if it is refused one.
+//! A runtime that uses only as many threads as the system allows, since Tokio panics if it is
+//! refused one.
 
 use std::sync::RwLock;
 use std::time::Duration;
@@ -23,7 +24,7 @@ pub fn block_on<T>(server: impl Future<Output = T>) -> io::Result<T> {
         IS_ALONE.set(false);
         return Ok(outcome);
     }
-    // While it has one thread for file work, tokio queues for that if no other can be started.
+    // Once Tokio has one blocking thread, it queues work if it cannot start another.
     let runtime = Builder::new_multi_thread()
         .worker_threads(workers)
         .thread_keep_alive(Duration::MAX)

@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use axum::extract::State;
-use axum::http::{HeaderMap, HeaderName, StatusCode, Uri, header};
+use axum::extract::{Request, State};
+use axum::http::{HeaderMap, HeaderName, Method, StatusCode, Uri, header};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Redirect, Response};
 use evidence_bundle_format::JobId;
 use maud::html;
 use serde::Deserialize;
 
-use super::gate::{COOKIE, Gate, SESSION_SECONDS, is_from_this_site};
-use crate::pages;
+use super::gate::{COOKIE, Gate, SESSION_SECONDS, is_from_this_site, session_keys};
 use crate::reply::{Rejection, Reply};
-use crate::request::{SmallBody, header_text, job_in};
+use crate::request::{SmallBody, header_text, is_from_browser, job_in};
+use crate::{Scope, pages};
 
 /// Where signing in leads: a job's page or the list. It has no URL, so it cannot lead off this site.
 #[derive(Default)]
@@ -39,7 +40,30 @@ impl Destination {
     }
 }
 
-pub(super) fn form(to: &Destination, problem: Option<&str>) -> Response {
+/// Lets through only requests with a credential. A browser without one gets the sign-in form.
+pub(super) async fn admit(gate: State<Arc<Gate>>, mut request: Request, next: Next) -> Reply {
+    let is_get = request.method() == Method::GET;
+    let Some(mut access) = gate.access(request.headers()).await? else {
+        if !is_get || !is_from_browser(&request) {
+            return Err(Rejection::NoCredential);
+        }
+        let has_ended = session_keys(request.headers()).next().is_some();
+        let problem = has_ended.then_some("Your sign-in has ended. Sign in again to go on.");
+        return Ok(form(&Destination::of(request.uri()), problem));
+    };
+    // A browser sends a cookie unasked. So beyond reading, a cookie can only download a bundle, and
+    // no other site can make it do that.
+    let headers = request.headers();
+    let is_page = request.uri().path().starts_with("/evidence/");
+    let is_meant = is_get && (is_page || is_from_this_site(headers) == Some(true));
+    if !headers.contains_key(header::AUTHORIZATION) && !is_meant {
+        access.scope = Scope::Attach;
+    }
+    request.extensions_mut().insert(access);
+    Ok(next.run(request).await)
+}
+
+fn form(to: &Destination, problem: Option<&str>) -> Response {
     let body = html! {
         main.card.small {
             h1 { "Sign in to see evidence" }
@@ -88,13 +112,13 @@ pub(super) async fn sign_out(gate: State<Arc<Gate>>, headers: HeaderMap) -> Repl
     Ok((cookie(&headers, "", 0), Destination::default().redirect()).into_response())
 }
 
-/// After a mistyped token the address is that of the form's target, and a bookmark or a password
-/// manager comes back to it.
+/// After a mistyped token the browser is at `/sign-in`, and a bookmark or a password manager may
+/// return there.
 pub(super) async fn go_home() -> Redirect {
     Destination::default().redirect()
 }
 
-/// It is `Lax`, so that a link from a ticket or a chat finds its reader signed in.
+/// The cookie is `Lax`, so that someone who follows a link from a ticket or a chat stays signed in.
 fn cookie(request: &HeaderMap, value: &str, seconds: i64) -> [(HeaderName, String); 1] {
     // The browser's origin shows whether a proxy in front of us speaks TLS.
     let has_tls = header_text(request, header::ORIGIN).is_some_and(|it| it.starts_with("https://"));

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::PathBuf;
 
 use evidence_bundle_format::Timestamp;
-use evidence_canonical_json::Document;
+
 use evidence_hash_chain::Digest;
-use evidence_store::{AtPath, NewEntry, Store, StoreError};
+use evidence_store::{AtPath, Store, StoreError};
 use serde::{Deserialize, Serialize};
 use subtle::ConstantTimeEq;
 
@@ -85,7 +85,7 @@ struct TokenFile {
     sha256: Digest,
 }
 
-/// A token as its holder shows it, reduced to what may be kept.
+/// A token that a client has sent, reduced to its id and its digest.
 #[derive(Clone)]
 pub(super) struct Presented {
     id: String,
@@ -184,9 +184,6 @@ impl Tokens {
     }
 
     fn audit(&self, action: &str, detail: &impl Serialize) -> Result<(), StoreError> {
-        let detail = Document::of(detail)?;
-        let (source, detail) = (Some("evidence-tokens"), detail.root());
-        let entry = NewEntry { source, detail, ..NewEntry::new(action, "ok") };
-        self.store.audit().append(&entry).map(drop)
+        self.store.audit().append_done("evidence-tokens", action, detail)
     }
 }

@@ -3,15 +3,16 @@
 use evidence_canonical_json::Value;
 use evidence_recorder::ToolOutcome;
 
-use super::{Connection, Passage, refusal};
-use crate::Problem;
+use super::Connection;
 use crate::calls::Serial;
 use crate::message::{CLIENT_INFO, Line, id_of, info_in, is_reply};
 use crate::operation::Operation;
+use crate::passage::why_refused;
 use crate::questions::Questions;
 use crate::reply::Reply;
 use crate::requests::Request;
 use crate::retries::is_retry;
+use crate::{Passage, Problem};
 
 const CANCELLED: &str = "cancelled by the client with no reply; it may have taken effect";
 const NO_ID: &str = "sent without an id, so no reply was due; it may have taken effect";
@@ -28,7 +29,7 @@ impl Connection {
             calls.extend(call.as_ref().map(|(serial, _)| *serial));
             if let Err(problem) = call.map_or_else(|| self.client_message(message), |call| call.1) {
                 self.calls.recording.report(&problem);
-                reason = self.options().strict.then(|| refusal(&problem));
+                reason = self.options().strict.then(|| why_refused(&problem));
             }
         }
         let requests = line.messages().filter(|message| message.get("method").is_some());
@@ -40,7 +41,7 @@ impl Connection {
         for serial in calls {
             self.calls.close(serial, Reply::absent(ToolOutcome::Failed, &reason));
         }
-        line.refusal(&reason)
+        Passage::refusing_line(line, &reason)
     }
 
     /// Records a call, unless it is the retry of an earlier one, and the answers that it carries.

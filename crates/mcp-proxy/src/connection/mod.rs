@@ -18,19 +18,7 @@ use crate::requests::Requests;
 use crate::retries::Retries;
 use crate::tasks::Tasks;
 use crate::tools::Tools;
-use crate::{Options, Problem};
-
-/// What to do with a line of the client's.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[must_use]
-pub enum Passage {
-    /// Give it to the server, unchanged.
-    Forward,
-    /// Keep it from the server, and send this to the client. It is empty if no reply is due.
-    Refuse(String),
-    /// Send this to the server in its place. The line answers the server, and cannot be recorded.
-    Replace(String),
-}
+use crate::{Options, Passage, Problem};
 
 /// How a connection ended.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -104,7 +92,7 @@ impl Connection {
         self.calls.give_up_on_expired();
         if hidden_calls(line).next().is_some() {
             return match self.unreadable_call(line) {
-                // Another server reads the line whole.
+                // Other servers read the line whole, so it is also recorded that way.
                 Passage::Forward => {
                     Line::read(line, |line| self.client_line(line)).unwrap_or(Passage::Forward)
                 }
@@ -125,7 +113,7 @@ impl Connection {
         self.end(ending);
     }
 
-    /// Gives the recorder back, since dropping it may wait for its sweep.
+    /// Like `finish`, but returns the recorder, since dropping it may wait for its sweep.
     pub(crate) fn end(&mut self, ending: &Ending) -> Option<Recorder> {
         self.tasks.place_early(true, &mut self.calls);
         let all_answered = self.calls.give_up_on_all() == 0;
@@ -143,8 +131,4 @@ impl Connection {
         };
         self.calls.recording.finish(JobEnd { error, ..JobEnd::new(status) }, how)
     }
-}
-
-fn refusal(problem: &Problem) -> String {
-    format!("the call was not made, because it could not be recorded: {problem}")
 }

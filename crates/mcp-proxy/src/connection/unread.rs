@@ -3,13 +3,14 @@
 use evidence_canonical_json::Document;
 use evidence_recorder::{Audit, Payload, ToolOutcome};
 
-use super::{Connection, Passage, refusal};
-use crate::Problem;
-use crate::message::{self, Line};
+use super::Connection;
+use crate::message::Line;
 use crate::operation::{METHODS, method_of};
+use crate::passage::why_refused;
 use crate::reply::Reply;
 use crate::requests::Request;
 use crate::skim::{Outline, Skim};
+use crate::{Passage, Problem};
 
 impl Connection {
     /// Notes that a line of the client's is over the limit. With `strict`, it is refused.
@@ -42,7 +43,7 @@ impl Connection {
         }
     }
 
-    /// Some server may make a call of what we cannot read, so the text is put on record.
+    /// A lenient server may run what we cannot read, so the line's text is recorded.
     pub(super) fn unreadable_call(&mut self, line: &[u8]) -> Passage {
         if !self.options().strict {
             let detail = serde_json::json!({ "line": String::from_utf8_lossy(line).trim_end() });
@@ -71,7 +72,7 @@ impl Connection {
         // JSON-RPC answers with a null id where there is none to be had.
         let null = ids(false).chain(ids(true)).next().is_none().then_some("null");
         let (requests, replies) = (ids(false).chain(null).collect(), ids(true).collect());
-        message::refusal(requests, replies, is_batch && null.is_none(), &refusal(problem))
+        Passage::refusing(requests, replies, is_batch && null.is_none(), &why_refused(problem))
     }
 }
 

@@ -6,7 +6,7 @@ use std::{io, thread};
 #[cfg_attr(not(unix), path = "other.rs")]
 mod system;
 
-pub(crate) use system::{Family, Signal, TERMINATE, exit_code, on_hangup, on_signal};
+pub(crate) use system::{Family, Signal, TERMINATE, on_hangup, on_signal};
 
 /// Starts a thread that nobody waits for.
 pub(crate) fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {

@@ -1,7 +1,7 @@
 //! Without signals and process groups, a server is ended by Windows' `taskkill`.
 
 use std::io::{self, Read};
-use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Signal;
@@ -14,10 +14,6 @@ pub(crate) fn on_signal(_: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
 
 pub(crate) fn on_hangup(_: impl FnOnce() + Send + 'static) -> io::Result<()> {
     Ok(())
-}
-
-pub(crate) fn exit_code(status: ExitStatus) -> u8 {
-    status.code().and_then(|code| code.try_into().ok()).unwrap_or(1)
 }
 
 pub(crate) struct Family {

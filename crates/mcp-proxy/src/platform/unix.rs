@@ -1,6 +1,6 @@
 use std::io::{self, PipeReader, PipeWriter, Read};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, ChildStdout, Command, Stdio};
 
 use rustix::event::{PollFd, PollFlags, poll};
 pub(crate) use rustix::process::Signal;
@@ -14,7 +14,7 @@ const ENDING_SIGNALS: [Signal; 4] = [Signal::TERM, Signal::INT, Signal::HUP, Sig
 const WATCHDOG: &str = "trap '' TERM INT HUP QUIT; read _; kill -TERM 0; sleep 1; kill -KILL 0";
 
 pub(crate) fn on_signal(handle: impl Fn(Signal) + Send + 'static) -> io::Result<()> {
-    // Caught, a limit on the size of files fails a write and does not end the process.
+    // With SIGXFSZ caught, a limit on file size fails a write and does not end the process.
     let caught = ENDING_SIGNALS.into_iter().chain([Signal::XFSZ]);
     let mut signals = Signals::new(caught.map(Signal::as_raw))?;
     let listen = move || {
@@ -34,12 +34,6 @@ pub(crate) fn on_hangup(handle: impl FnOnce() + Send + 'static) -> io::Result<()
             handle();
         }
     })
-}
-
-/// As a shell gives it: 128 and the signal's number, for a process that one ended.
-pub(crate) fn exit_code(status: ExitStatus) -> u8 {
-    let code = status.code().or(status.signal().map(|signal| 128 + signal));
-    code.and_then(|code| code.try_into().ok()).unwrap_or(1)
 }
 
 /// The server and whatever it starts, as one process group. Launchers such as `npx` make the real
@@ -71,13 +65,13 @@ impl Family {
     /// The server's output. It ends once the family is killed, even if a process that left the
     /// group still holds the pipe.
     pub(crate) fn output(&self, pipe: ChildStdout) -> io::Result<impl Read + use<>> {
-        // A reply that overflows the default 64 KiB costs the server a wait. Failing costs only that.
+        // A larger pipe saves the server from waiting on a long reply. A failure is harmless.
         #[cfg(target_os = "linux")]
         let _ = rustix::pipe::fcntl_setpipe_size(&pipe, 256 << 10);
         Ok(Output { pipe, alive: self.alive.0.try_clone()?, left: None })
     }
 
-    /// Failures are of processes that have gone already.
+    /// Errors are ignored, since they only mean that a process has gone already.
     pub(crate) fn send(&self, signal: Signal, server_is_running: bool) {
         let _ = kill_process_group(self.group, signal);
         if server_is_running && getpgid(Some(self.server)).is_ok_and(|group| group != self.group) {

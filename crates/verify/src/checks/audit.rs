@@ -13,7 +13,7 @@ use crate::{Check, Defect, Finding, Note};
 /// What a link repeats of its entry, beside `seq` and `hash`.
 const LINKED_FIELDS: [&str; 3] = ["action", "outcome", "ts"];
 
-/// What is kept of an entry. It has one size, however long the line was.
+/// What is kept of an entry. Its size is fixed, however long the line was.
 struct Entry {
     seq: u64,
     line: u64,
@@ -81,7 +81,7 @@ impl AuditSlice {
         }
     }
 
-    /// Holds a link on this line of the log against its entry.
+    /// Checks a link on this line of the log against its entry.
     pub(super) fn follow(&mut self, event: &Event<'_>, line: u64, report: &mut Report) {
         let link = event.data;
         let seq = (event.kind == EventKind::Audit).then(|| link.field("seq").as_u64());

@@ -62,8 +62,8 @@ impl LogCheck {
         Some(event)
     }
 
-    /// Holds the manifest against the whole log. A field of which the log says nothing is moved
-    /// from the manifest to the names of the `unsigned`, so that nobody shows it as fact.
+    /// Checks the manifest against the whole log. A field that the log does not state is removed
+    /// from the manifest and listed in `unsigned`, so that nobody shows it as fact.
     pub(super) fn compare(
         &self,
         manifest: &mut Manifest,

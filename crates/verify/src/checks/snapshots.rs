@@ -40,7 +40,7 @@ impl SnapshotIndex {
         Self { entries: entries.map(Vec::into_iter), ..Self::default() }
     }
 
-    /// Holds a snapshot on this line of the log against the index's next entry.
+    /// Checks a snapshot on this line of the log against the index's next entry.
     pub(super) fn follow(
         &mut self,
         event: &Event<'_>,
@@ -105,7 +105,7 @@ impl SnapshotIndex {
     }
 }
 
-/// The objects were checked by their listed hashes, which holds only if their files match those.
+/// Objects were checked only by their listed hashes, so a file that differs fails this check too.
 pub(super) fn heed_object_files(report: &mut Report) {
     let mut files = report.findings.iter().filter_map(|finding| finding.file.as_deref());
     if files.any(|file| file.starts_with(layout::SNAPSHOT_OBJECTS)) {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use evidence_bundle_format::mask;
 use evidence_canonical_json::{Kind, UNHASHED_KEY, Value};
 
-/// A text that is nothing but masks and white space does not count, because it would fit any exhibit.
+/// Whether the value has a mask and other text too. Masks alone would fit any exhibit.
 pub(super) fn occur_in(stored: Value<'_>) -> bool {
     let text = text(stored);
     let (mut rest, mut is_told) = (text.as_str(), false);

@@ -22,7 +22,7 @@ pub(super) struct LastLine {
     pub(super) proof: InclusionProof,
 }
 
-/// By that line's `seq`.
+/// The last line of each sound checkpoint, by its `seq`.
 pub(super) type LastLines = BTreeMap<u64, LastLine>;
 /// An object's key, and what is wrong with it.
 type Flaw<'a> = (&'a str, String);

@@ -1,4 +1,4 @@
-//! Holding one gateway's bundles against its audit log.
+//! Checking one gateway's bundles against its audit log.
 
 use std::collections::BTreeSet;
 
@@ -14,8 +14,8 @@ use super::{Fault, FleetCheck, GatewayReport, Listing, Objects};
 
 impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
     pub(super) fn gateway(&mut self, gateway: &str, zips: &[String]) -> Result<(), O::Error> {
-        // The gateway may be at work. So the bundles were listed first, and each other kind of
-        // object is listed after those that rest on it.
+        // The gateway may be uploading. So each kind of object is listed after those that depend on
+        // it, starting with the bundles.
         let (objects, mut listing) = (self.objects, Listing::default());
         let list = |kind| objects.list(&format!("{gateway}/{kind}"));
         for kind in [CHECKPOINTS, KEYS, AUDIT] {

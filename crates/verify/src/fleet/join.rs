@@ -1,7 +1,8 @@
 //! Whether a pack follows on from the checkpoints that its reader holds.
 //!
 //! A pack's checkpoint covers the log up to the day on which the pack was made, which may be well
-//! after its period. So it is the entry which that checkpoint ends with that says where to go on.
+//! after its period. So the next pack must go on from the period named in that checkpoint's last
+//! entry.
 
 use evidence_bundle_format::audit::{Belonging, Divergence};
 use evidence_tlog::{Inconsistency, SignedCheckpoint};
@@ -20,7 +21,7 @@ enum Place {
 }
 
 impl<O: Objects, S: Send + Default> FleetCheck<'_, O, S> {
-    /// Also says whether one of the checkpoints covers the pack's whole period.
+    /// Checks the pack against each held checkpoint, and says whether one covers its whole period.
     pub(super) fn join(&mut self, folder: &str, pack: &Pack<'_>) -> (Join, bool) {
         let (problems_before, mut places) = (self.report.problems.len(), Vec::new());
         for held in std::mem::take(&mut self.held) {

@@ -14,7 +14,7 @@ pub const PACK: &str = "evidence-pack";
 
 /// A segment of the audit log ends with the line that takes it past this size.
 pub const SEGMENT_BYTES: u64 = 4 << 20;
-/// That, and far more than the longest audit line that a recorder writes.
+/// The most that is read of a segment. It leaves room for a very long last line.
 pub const MAX_SEGMENT_BYTES: u64 = SEGMENT_BYTES + (16 << 20);
 
 /// An object's name within its gateway's folder. Numbers are padded, so that names sort by age.

@@ -8,7 +8,7 @@ use evidence_tlog::leaf_hash;
 use super::checkpoints::{LastLine, LastLines};
 use super::due::DueJobs;
 use super::layout::{MAX_SEGMENT_BYTES, PACK, is_pack};
-use super::pack::PackLog;
+use super::pack_log::PackLog;
 use super::{Fault, FleetCheck, GatewayReport, Listing, Object, Objects};
 use crate::in_parallel_on;
 
@@ -22,7 +22,7 @@ pub(super) struct ArchivedLog {
     pub(super) signed_seq: Option<u64>,
     pub(super) first_month: Option<String>,
     pub(super) problems: Vec<(Fault, String, String)>,
-    /// What else is noted if this is a pack's log, which starts anywhere.
+    /// What is noted besides if this is a pack's log, which may start at any entry.
     pub(super) pack: Option<PackLog>,
     chain: AuditChain,
     /// The archived checkpoints whose last line is still to come.
@@ -89,7 +89,8 @@ impl ArchivedLog {
         }
     }
 
-    /// The entries passed over may say anything of the jobs so far, so the account starts afresh.
+    /// Passes over a segment that cannot be read. It may say anything about the jobs so far, so
+    /// they are forgotten.
     fn skip(&mut self, object: &Object, (month, offset): &(String, u64)) {
         (self.chain, self.due, self.has_skipped) =
             (AuditChain::default(), DueJobs::default(), true);
@@ -169,7 +170,8 @@ impl ArchivedLog {
 
     fn end(&mut self, gateway: &str) {
         self.due.reach_upload();
-        // As an archive, a pack would pass without its jobs, which no run would have made due.
+        // A pack that was renamed to look like an archive would pass without its jobs, since no run
+        // makes them due.
         let has_no_run = !self.due.has_runs() && !self.has_skipped && self.problems.is_empty();
         if self.pack.is_none() && (self.signs_a_pack || (self.signed_seq.is_some() && has_no_run)) {
             let reason =

@@ -12,6 +12,7 @@ pub mod layout;
 mod listing;
 mod log;
 mod pack;
+mod pack_log;
 mod report;
 mod words;
 

@@ -1,34 +1,16 @@
-//! Holding a pack's bundles against its audit log, for the period that this log ends by naming.
+//! Checking a pack's bundles against its audit log, whose last entry names the pack's period.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evidence_bundle_format::audit::{
-    AuditEntry, AuditedJob, Belonging, Found, LogTree, PackScope, Standing, StoreEntry,
-};
+use evidence_bundle_format::audit::{AuditedJob, Belonging, Found, PackScope, Standing};
 use evidence_bundle_format::layout::JOB_END_PROOF;
-use evidence_bundle_format::{JobId, Manifest, Timestamp};
-use evidence_tlog::{InclusionProof, SignedCheckpoint};
+use evidence_bundle_format::{JobId, Manifest};
+use evidence_tlog::SignedCheckpoint;
 
 use super::bundles::bundle_at;
 use super::log::ArchivedLog;
+use super::pack_log::PackLog;
 use super::{Fault, FleetCheck, GatewayReport, Join, Objects, PackReport};
-
-/// One line of a pack's log.
-struct Line {
-    seq: u64,
-    time: Option<Timestamp>,
-    /// The checkpoint that ends with it.
-    checkpoint: Option<SignedCheckpoint>,
-}
-
-/// What a pack's log says beyond an archive's, as far as it has been read.
-#[derive(Default)]
-pub(super) struct PackLog {
-    first: Option<Line>,
-    last: Option<Line>,
-    /// The packs that were made, this one included, by the `seq` of their entries.
-    packs: BTreeMap<u64, PackScope>,
-}
 
 /// A pack whose log is shown to span its period.
 pub(super) struct Pack<'a> {
@@ -38,33 +20,6 @@ pub(super) struct Pack<'a> {
     pub(super) packs: &'a BTreeMap<u64, PackScope>,
     /// The `seq` of its log's first and last entries.
     pub(super) seqs: (u64, u64),
-}
-
-impl PackLog {
-    /// Takes in the next entry, before `tree` does. `proof` is that of a checkpoint that ends with it.
-    pub(super) fn observe(
-        &mut self,
-        entry: &AuditEntry<'_>,
-        said: Option<StoreEntry>,
-        proof: Option<&InclusionProof>,
-        tree: &mut LogTree,
-    ) {
-        let line = || Line {
-            seq: entry.seq,
-            time: entry.ts.parse().ok(),
-            checkpoint: proof.map(|proof| proof.checkpoint.clone()),
-        };
-        if self.first.is_none() {
-            proof.iter().for_each(|proof| tree.start_at(proof));
-            self.first = Some(line());
-        }
-        if let Some(StoreEntry::Pack(scope)) = said {
-            self.packs.insert(entry.seq, scope);
-            self.last = Some(line());
-        } else {
-            self.last = None;
-        }
-    }
 }
 
 impl<'a> Pack<'a> {
@@ -100,7 +55,7 @@ impl<'a> Pack<'a> {
         job.last_export.is_some_and(|seq| seq >= self.seqs.1 - self.scope.bundles)
     }
 
-    /// What speaks against a sound bundle.
+    /// Why a bundle that is sound in itself does not belong in this pack, if it does not.
     fn refusal(&self, manifest: &Manifest) -> Option<(Fault, String)> {
         let (noted, agent) = (self.log.due.job(&manifest.job_id), manifest.agent.as_deref());
         let ended_in_period = || manifest.ended_at.parse().is_ok_and(|it| self.scope.has_time(it));
@@ -113,7 +68,7 @@ impl<'a> Pack<'a> {
                 ));
             }
             _ if self.scope.of_agent(agent) != Belonging::Inside => "it is another agent's job",
-            // By its place alone: the key's holder can append an entry with any date.
+            // Only the position counts, since the key's holder can append an entry with any date.
             Some((seq, _)) if !self.scope.has_seq(seq) => "it ended outside the pack's period",
             None if is_traced => "the pack's audit log lacks this job's end",
             None if !ended_in_period() => "it ended outside the pack's period",

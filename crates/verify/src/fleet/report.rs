@@ -73,8 +73,8 @@ pub struct PackReport {
     /// Whether no entry of the period can lie before its log: that log starts with entry 1, or it
     /// joins an earlier pack. Otherwise only the date of its first entry says so.
     pub start_proved: bool,
-    /// Whether that holds, and one of those checkpoints covers the whole period. If not, the key's holder could have
-    /// rewritten the period's log before making the pack.
+    /// Whether the start is proved, and one of the caller's checkpoints covers the whole period. If
+    /// not, the key's holder could have rewritten the period's log before making the pack.
     pub under_held_checkpoint: bool,
 }
 

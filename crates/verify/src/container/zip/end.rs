@@ -4,8 +4,7 @@ use std::io::{Read, Seek, SeekFrom};
 
 use memchr::memmem;
 
-use super::header::LOCAL;
-use super::record::{self, Fields, SEE_ZIP64, agree, seek};
+use super::record::{self, Fields, LOCAL, SEE_ZIP64, agree, seek, single_disk};
 use crate::{Defect, Finding};
 
 const END: &[u8] = b"PK\x05\x06";
@@ -78,10 +77,6 @@ fn zip64(mut end: Fields<'_>, classic: &Directory, offset: u64) -> Result<Direct
         agree(field, wide, if narrow == see_zip64 { wide } else { narrow })?;
     }
     Ok(directory)
-}
-
-pub(super) fn single_disk(disk: u32) -> Result<(), Finding> {
-    if disk == 0 { Ok(()) } else { Err(Defect::ZipUnsupported.because("it is split into parts")) }
 }
 
 fn stray(count: u64, place: &str) -> Finding {

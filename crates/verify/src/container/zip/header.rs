@@ -3,14 +3,12 @@
 
 use std::io::Read;
 
-use super::end::single_disk;
 use super::extra;
-use super::record::{self, Fields, SEE_ZIP64, agree};
+use super::record::{self, Fields, LOCAL, SEE_ZIP64, agree, single_disk};
 use super::spellings::Spellings;
 use crate::container::EntryKind;
 use crate::{Defect, Finding};
 
-pub(super) const LOCAL: &[u8] = b"PK\x03\x04";
 const LOCAL_SIZE: usize = 30;
 const CENTRAL: &[u8] = b"PK\x01\x02";
 const CENTRAL_SIZE: usize = 46;

@@ -4,6 +4,8 @@ use std::io::{self, Read, Seek};
 
 use crate::{Defect, Finding};
 
+/// The signature of a local header, with which a zip starts.
+pub(super) const LOCAL: &[u8] = b"PK\x03\x04";
 /// What a 32-bit field holds when its value is in a zip64 record.
 pub(super) const SEE_ZIP64: u64 = u32::MAX as u64;
 
@@ -58,6 +60,10 @@ pub(super) fn read(file: &mut impl Read, count: usize) -> Result<Vec<u8>, Findin
 pub(super) fn seek(file: &mut impl Seek, offset: u64) -> io::Result<()> {
     let distance = offset.checked_signed_diff(file.stream_position()?);
     file.seek_relative(distance.ok_or_else(|| io::Error::other(cut_off()))?)
+}
+
+pub(super) fn single_disk(disk: u32) -> Result<(), Finding> {
+    if disk == 0 { Ok(()) } else { Err(Defect::ZipUnsupported.because("it is split into parts")) }
 }
 
 /// Fails unless two records give one value for a field.
