@@ -101,8 +101,10 @@ impl<'a> Unsigned<'a> {
         Self {
             start: own_start.filter(|_| signed.is_none()).or_else(late_start).filter(|_| is_news),
             work,
-            follows: follows.map(|job| job.id.clone()),
-            manifest: follows.and_then(|job| job.manifest.clone()).filter(|_| run.top.is_none()),
+            follows: follows.map(|job| job.stored.id().clone()),
+            manifest: follows
+                .filter(|_| run.top.is_none())
+                .and_then(|job| job.stored.manifest().ok()?),
         }
     }
 }
@@ -130,7 +132,7 @@ pub(crate) fn scripts(
 
         // A job that a crash left half written is finished under its own id.
         let begun = earlier.with_step(&start).filter(|job| !job.is_finished);
-        let job = begun.map(|job| job.id.clone()).unwrap_or_else(|| earlier.new_id());
+        let job = begun.map(|job| job.stored.id().clone()).unwrap_or_else(|| earlier.new_id());
         let is_interrupted = run.top.is_none() && follows.is_none();
         let mut script = Script { job: job.clone(), lines: Vec::new(), is_interrupted };
         let no_prompt = serde_json::from_str("{}")?;

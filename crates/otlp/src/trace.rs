@@ -9,7 +9,7 @@ use crate::Error;
 use crate::earlier::{END_WITH_ROOT, Earlier};
 use crate::note::{Note, Parent, SpanId};
 use crate::reader::{Reader, span_id};
-use crate::runs::{Run, runs};
+use crate::runs::runs;
 use crate::spool::{Header, Spool};
 use crate::steps::{Script, scripts};
 use crate::wire::{KeyValue, Span};
@@ -33,11 +33,13 @@ pub(crate) struct Trace {
     last_span: Instant,
     /// Whether its root has come, here or to an earlier job.
     has_root: bool,
+    pub(crate) earlier: Earlier,
 }
 
 impl Trace {
-    pub(crate) fn new(intake: &Intake, sender: Sender, header: Header) -> Self {
+    pub(crate) fn new(intake: &Intake, sender: Sender, header: Header, earlier: Earlier) -> Self {
         Self {
+            earlier,
             header,
             sender: sender.with_staged_steps(),
             reader: Reader::new(intake.recorder().stage()),
@@ -122,7 +124,8 @@ impl Trace {
     fn store(&mut self, intake: &Intake) -> Result<(), Error> {
         let store = intake.recorder().store();
         if self.spool.is_none() && self.notes[self.spooled..].iter().any(Note::is_of_agent) {
-            self.has_root |= Earlier::read(store, self.header.digest())?.has_signed(END_WITH_ROOT);
+            self.earlier.catch_up(store);
+            self.has_root |= self.earlier.has_signed(END_WITH_ROOT);
             self.spool = Some(Spool::create(store, &self.header)?);
         }
         if let Some(spool) = &self.spool {
@@ -167,7 +170,13 @@ impl Trace {
             self.has_root |= self.notes.iter().all(is_taken);
             return Ok(());
         }
-        let recorded = self.record_runs(intake, &runs, signed);
+        let recorded = if runs.is_empty() {
+            Ok(())
+        } else {
+            self.earlier.catch_up(intake.recorder().store());
+            let scripts = scripts(&runs, &self.header.trace_id, self.has_root, &mut self.earlier);
+            scripts.map_err(Error::from).and_then(|scripts| self.play(intake, scripts, signed))
+        };
         if recorded.as_ref().is_err_and(Error::may_pass) {
             return recorded;
         }
@@ -178,19 +187,13 @@ impl Trace {
         recorded
     }
 
-    fn record_runs(
+    fn play(
         &self,
         intake: &Intake,
-        runs: &[Run<'_>],
+        scripts: Vec<Script>,
         signed: &dyn Fn(&Manifest),
     ) -> Result<(), Error> {
-        if runs.is_empty() {
-            return Ok(());
-        }
-        let mut earlier = Earlier::read(intake.recorder().store(), self.header.digest())?;
-        for Script { job, lines, is_interrupted } in
-            scripts(runs, &self.header.trace_id, self.has_root, &mut earlier)?
-        {
+        for Script { job, lines, is_interrupted } in scripts {
             // One line at a time, so that no job is ended after a step of it has failed.
             for line in lines.split_inclusive(|byte| *byte == b'\n') {
                 let mut refusal = None;

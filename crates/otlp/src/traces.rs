@@ -8,6 +8,7 @@ use std::time::Duration;
 use evidence_bundle_format::lock;
 use evidence_recorder::{Intake, Manifest, Sender, Store};
 
+use crate::earlier::Earlier;
 use crate::note::Role;
 use crate::reader::role;
 use crate::spool::{self, Header, Spool};
@@ -20,7 +21,13 @@ const TABLES: usize = 64;
 /// A table with this many traces takes no new one that shows no agent's work.
 const MAX_TRACES_IN_TABLE: usize = 1024;
 
-type Table = HashMap<Header, Trace>;
+#[derive(Default)]
+struct Table {
+    open: HashMap<Header, Trace>,
+    /// The jobs of the last trace that had any. A trace may go on for thousands of runs, and each
+    /// would otherwise read the logs of all those before it.
+    recent: Option<Earlier>,
+}
 
 /// Gathers spans into runs, and records each run as a job once it has ended.
 ///
@@ -62,15 +69,15 @@ impl Traces {
             let trace_id = const_hex::encode(&spans[0].1.trace_id);
             let header = Header { sender: sender.name().map(str::to_owned), trace_id };
             let mut table = self.table(&header);
-            if table.get(&header).is_none_or(|trace| trace.spool.is_none()) {
+            if table.open.get(&header).is_none_or(|trace| trace.spool.is_none()) {
                 let is_agents =
                     spans.iter().any(|(_, span)| !matches!(role(span), Role::Other | Role::Chain));
                 let limit = self.intake.max_open_jobs();
                 if is_agents && self.spooled.load(Ordering::Relaxed) >= limit {
                     return Err(Error::TooManyTraces(limit));
                 } else if !is_agents
-                    && table.len() >= MAX_TRACES_IN_TABLE
-                    && !table.contains_key(&header)
+                    && table.open.len() >= MAX_TRACES_IN_TABLE
+                    && !table.open.contains_key(&header)
                 {
                     return Ok(());
                 }
@@ -104,7 +111,7 @@ impl Traces {
     pub fn close_idle(&self, idle: Duration) -> Vec<Error> {
         let mut errors = Vec::new();
         for table in &self.tables {
-            lock(table).retain(|_, trace| {
+            lock(table).open.retain(|_, trace| {
                 if trace.is_due(idle) {
                     let close = |trace: &mut Trace| trace.close(&self.intake, &self.on_signed);
                     errors.extend(self.counting(trace, close).err());
@@ -126,12 +133,17 @@ impl Traces {
         header: Header,
         work: impl FnOnce(&mut Trace) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let mut trace = table
-            .remove(&header)
-            .unwrap_or_else(|| Trace::new(&self.intake, sender.clone(), header.clone()));
+        let mut trace = table.open.remove(&header).unwrap_or_else(|| {
+            let digest = header.digest();
+            let earlier = table.recent.take_if(|earlier| earlier.trace == digest);
+            let earlier = earlier.unwrap_or_else(|| Earlier::new(digest));
+            Trace::new(&self.intake, sender.clone(), header.clone(), earlier)
+        });
         let result = self.counting(&mut trace, work);
         if !trace.is_empty() {
-            table.insert(header, trace);
+            table.open.insert(header, trace);
+        } else if !trace.earlier.jobs.is_empty() {
+            table.recent = Some(trace.earlier);
         }
         result
     }

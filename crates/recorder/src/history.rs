@@ -47,9 +47,13 @@ impl StoredSteps {
         Self(steps(job))
     }
 
-    /// Whether the job has a step with this id.
-    pub fn has(&self, step_id: &str) -> bool {
-        let id = Document::of(step_id).ok();
-        id.and_then(|id| step_digest(id.root())).is_some_and(|step| self.0.contains(&step))
+    /// The digest of each step's id.
+    pub fn digests(self) -> impl Iterator<Item = Digest> {
+        self.0.into_iter()
+    }
+
+    /// The digest that stands for this id of a step.
+    pub fn digest_of(step_id: &str) -> Option<Digest> {
+        step_digest(Document::of(step_id).ok()?.root())
     }
 }

@@ -111,6 +111,23 @@ fn a_remote_parent_is_not_waited_for() {
 }
 
 #[test]
+fn a_trace_of_many_runs_reads_each_signed_job_only_once() {
+    let rig = Rig::new();
+    let send = |id| {
+        let mut turn = span([id, 255], [1, 2], json!({"gen_ai.operation.name": "chat"}));
+        turn["flags"] = json!(0x301);
+        rig.traces.receive(&Sender::local("otlp"), &request(&[turn])).unwrap();
+    };
+    [1, 2, 3, 3].into_iter().for_each(send);
+    // If these logs were read again, their spans would now seem new.
+    for job in rig.store.jobs().unwrap() {
+        std::fs::write(job.log_path(), "").unwrap();
+    }
+    [1, 2, 3, 4].into_iter().for_each(send);
+    assert_eq!(rig.store.jobs().unwrap().len(), 4);
+}
+
+#[test]
 fn spans_that_are_each_others_parents_are_still_recorded() {
     let turn = |ids| {
         span(ids, [1, 2], json!({"gen_ai.operation.name": "chat", "gen_ai.usage.input_tokens": 1}))
