@@ -4,43 +4,53 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use crate::lines::{block_at, in_word, skip};
+use crate::lines::block_at;
 
 /// A shorter word is not reported.
 pub(crate) const MIN_BYTES: usize = 20;
 const BLOCK: usize = 64;
-/// Blocks overlap, so that the start of any long word lies whole in one.
-const STEP: usize = BLOCK - MIN_BYTES + 1;
 
 /// Reports each run of at least [`MIN_BYTES`] letters, digits, `-` and `_`.
 pub(crate) fn each(text: &[u8], mut found: impl FnMut(Range<usize>)) {
-    let (mut at, mut padded) = (0, [0; BLOCK]);
-    while at + MIN_BYTES <= text.len() {
-        match first_run(block_at(text, at, &mut padded)).map(|offset| at + offset) {
-            Some(start) => {
-                at = skip(text, start + MIN_BYTES, in_word);
-                found(start..at);
-            }
-            None => at += STEP,
+    // `carried` counts the bytes of a word that the block before has left open.
+    let (mut carried, mut padded) = (0, [0; BLOCK]);
+    for start in (0..=text.len()).step_by(BLOCK) {
+        let bits = word_bits(block_at(text, start, &mut padded));
+        let first = bits.trailing_ones() as usize;
+        if first == BLOCK {
+            carried += BLOCK;
+            continue;
         }
+        if carried + first >= MIN_BYTES {
+            found(start - carried..start + first);
+        }
+        // A bit stays if 2 in a row start there, then 4, 8, 16 and 20.
+        let runs = [1, 2, 4, 8, 4].into_iter().fold(bits, |runs, shift| runs & runs >> shift);
+        let mut starts = runs & !(bits << 1 | 1);
+        while starts != 0 {
+            let offset = starts.trailing_zeros() as usize;
+            let end = offset + (bits >> offset).trailing_ones() as usize;
+            if end < BLOCK {
+                found(start + offset..start + end);
+            }
+            starts &= starts - 1;
+        }
+        carried = bits.leading_ones() as usize;
     }
 }
 
-/// Where the first long word starts.
-fn first_run(block: &[u8; BLOCK]) -> Option<usize> {
-    let mut runs = 0;
+/// A bit for each byte that can be in a word.
+#[inline]
+fn word_bits(block: &[u8; BLOCK]) -> u64 {
+    let mut bits = 0;
     for (index, bytes) in block.as_chunks().0.iter().enumerate() {
         let bytes = u8x16::from_array(*bytes);
         let is_letter = within(bytes | u8x16::splat(0x20), b'a', b'z');
         let is_joiner = bytes.simd_eq(u8x16::splat(b'-')) | bytes.simd_eq(u8x16::splat(b'_'));
         let in_word = is_letter | within(bytes, b'0', b'9') | is_joiner;
-        runs |= u64::from(in_word.to_bitmask()) << (16 * index);
+        bits |= u64::from(in_word.to_bitmask()) << (16 * index);
     }
-    // A bit stays if 2 in a row start there, then 4, 8, 16 and 20.
-    for shift in [1, 2, 4, 8, 4] {
-        runs &= runs >> shift;
-    }
-    (runs != 0).then(|| runs.trailing_zeros() as usize)
+    bits
 }
 
 #[inline]
@@ -54,7 +64,7 @@ mod tests {
     #[test]
     fn a_word_is_found_at_any_offset() {
         for (start, length) in
-            (0..140).flat_map(|start| (15..90).map(move |length| (start, length)))
+            (0..140).flat_map(|start| (15..150).map(move |length| (start, length)))
         {
             for end in ["", " b"] {
                 let mut words = Vec::new();

@@ -46,6 +46,12 @@ impl<'a> Redacted<'a> {
         &self.notes.clues
     }
 
+    /// A text with nothing to mask, as most are.
+    pub(crate) fn clean(text: &'a str, max_bytes: usize, obscured: bool) -> Self {
+        let notes = Notes { clipped: text.len() > max_bytes, obscured, ..Notes::default() };
+        Self { text: text[..text.floor_char_boundary(max_bytes)].into(), notes }
+    }
+
     /// Masks `secrets` in `text`, reading no further than `end` and writing at most `max_bytes`.
     /// Also returns whether it was `max_bytes` that stopped it.
     pub(crate) fn new(

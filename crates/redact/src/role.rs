@@ -117,7 +117,6 @@ impl<'a> Siblings<'a> {
                 "kty" => is_jwk = true,
                 "kind" => is_manifest = text == "Secret",
                 "command" | "program" => program = Some(value),
-
                 key if labelled.is_none()
                     && [&nested::LABELS, &FIELDS]
                         .iter()
@@ -126,7 +125,7 @@ impl<'a> Siblings<'a> {
                     labelled = Role::named(text.as_bytes());
                 }
                 key if PathArgument::named(key).is_some() => {
-                    is_key_file |= reveal::is_key_file(text.as_bytes())
+                    is_key_file |= reveal::is_key_file(text.as_bytes());
                 }
                 _ => {}
             }

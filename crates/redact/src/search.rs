@@ -49,9 +49,11 @@ pub(crate) fn redact<'a>(
         let obscured =
             place.purpose != Purpose::Data && spare_code(search, window, place, &mut secrets);
         // Clean text is full after `max_bytes`; only masks can make room for more.
-        let clean = secrets.is_empty();
+        if secrets.is_empty() {
+            return Redacted::clean(text, max_bytes, obscured);
+        }
         let (mut redacted, full) = Redacted::new(text, secrets, end, max_bytes);
-        if clean || full || !redacted.clipped() || reach - max_bytes >= MAX_SHRINKAGE {
+        if full || !redacted.clipped() || reach - max_bytes >= MAX_SHRINKAGE {
             redacted.notes.obscured = obscured;
             return redacted;
         }

@@ -38,6 +38,7 @@ impl<const SLOTS: usize> WordList<SLOTS> {
         lengths >> (word.len() % 32) & 1 == 1 && self.has_in_slot(word)
     }
 
+    #[inline(never)]
     fn has_in_slot(&self, word: &[u8]) -> bool {
         let mut slot = hash(word);
         loop {

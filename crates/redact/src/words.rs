@@ -11,12 +11,13 @@ pub(crate) fn words_backwards(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut rest = text;
     std::iter::from_fn(move || {
         rest = &rest[..=rest.iter().rposition(u8::is_ascii_alphabetic)?];
-        let lower = rest.iter().rev().take_while(|byte| byte.is_ascii_lowercase()).count();
-        let before = rest[..rest.len() - lower].iter().rev();
-        let upper = before
-            .take(if lower > 0 { 1 } else { usize::MAX })
-            .take_while(|byte| byte.is_ascii_uppercase());
-        rest.split_off(rest.len() - lower - upper.count()..)
+        let start_of = |class: fn(&u8) -> bool| rest.iter().rposition(|byte| !class(byte));
+        let start = match start_of(u8::is_ascii_lowercase) {
+            Some(at) if at + 1 == rest.len() => start_of(u8::is_ascii_uppercase).map(|at| at + 1),
+            Some(at) => Some(at + usize::from(!rest[at].is_ascii_uppercase())),
+            None => None,
+        };
+        rest.split_off(start.unwrap_or(0)..)
     })
 }
 

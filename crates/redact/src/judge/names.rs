@@ -114,10 +114,11 @@ pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
         return Some(Hint::Sure);
     }
     let name = &name[name.len().saturating_sub(128)..];
-    let mut backwards = words_backwards(name).peekable();
-    let mut ceiling = Hint::Sure;
+    let mut backwards = words_backwards(name);
+    let (mut next, mut ceiling) = (backwards.next(), Hint::Sure);
     for _ in 0..MAX_WORDS {
-        let (word, before) = (backwards.next()?, backwards.peek().copied().unwrap_or_default());
+        let word = std::mem::replace(&mut next, backwards.next())?;
+        let before = next.unwrap_or_default();
         if let Some(hint) = word_hint(word, before) {
             // A chart's `existingSecret` names one that the cluster has.
             let is_weakened =
@@ -134,7 +135,7 @@ pub(crate) fn hint(name: &[u8]) -> Option<Hint> {
         if ABOUT.has(word) && !is_session_id {
             return None;
         }
-        if !SUFFIXES.has(word) {
+        if ceiling == Hint::Sure && !SUFFIXES.has(word) {
             // An unknown last word weakens a name: `API_KEY_BACKUP` a little, `token_stream` a lot.
             ceiling = if has(name, u8::is_ascii_lowercase) { Hint::Vague } else { Hint::Likely };
         }

@@ -114,7 +114,6 @@ fn cookies(header: &[u8], mut found: impl FnMut(Range<usize>)) {
 /// Whether a whole literal value is a secret.
 pub(crate) fn is_secret(value: &[u8], hint: Hint) -> bool {
     let value = bounded(value, 0, JUDGED_BYTES).trim_ascii();
-    let is_binary = has(value, |byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
     let plausible = match hint {
         Hint::Vague => is_key_like(value) && !is_id(value),
         Hint::Weak | Hint::Likely if is_uuid(value) => has(value, |byte| !b"0-".contains(byte)),
@@ -124,8 +123,8 @@ pub(crate) fn is_secret(value: &[u8], hint: Hint) -> bool {
         _ if value.iter().all(u8::is_ascii_digit) => value.len() >= 16,
         _ => value.len() >= 8 && is_opaque(value) && !KEYWORDS.has(value) && !is_digest(value),
     };
-
-    plausible && !is_binary && !is_stand_in(value) && !is_location(value) && !is_public_key(value)
+    let is_binary = || has(value, |byte| byte.is_ascii_control() && !byte.is_ascii_whitespace());
+    plausible && !is_binary() && !is_stand_in(value) && !is_location(value) && !is_public_key(value)
 }
 
 fn is_text(value: &[u8]) -> bool {

@@ -86,10 +86,11 @@ impl Command {
         let program = file_name(word);
         let program = program.strip_suffix(b".exe").unwrap_or(program);
         let named = FLAGS.iter().enumerate().filter(|(_, row)| row.0.has(program));
-        let rows: Vec<_> = named.map(|(index, row)| (index, row.1.is_empty())).collect();
         // An argument can be spelt like a program, as in `mysql -h mongo`, so earlier rows stay.
-        self.rows.retain(|(index, _)| rows.iter().all(|(new, _)| new != index));
-        self.rows.splice(..0, rows);
+        for (index, row) in named.rev() {
+            self.rows.retain(|(earlier, _)| *earlier != index);
+            self.rows.insert(0, (index, row.1.is_empty()));
+        }
         for (index, ready) in &mut self.rows {
             *ready |= FLAGS[*index].1.as_bytes() == word;
         }

@@ -28,22 +28,6 @@ pub(super) enum Joint {
     Code,
 }
 
-/// Longer ones come first.
-#[rustfmt::skip]
-const SIGNS: &[(&str, Joint)] = &[
-    ("===", Joint::Code), ("==", Joint::Code), ("!==", Joint::Code), ("!=", Joint::Code),
-    ("||", Joint::Code), ("??", Joint::Code), ("or ", Joint::Code),
-    ("(", Joint::Code), (",", Joint::Code),
-    (":=", Joint::Assignment), ("?=", Joint::Assignment), ("=>", Joint::Assignment),
-    ("::=", Joint::Assignment), (":::=", Joint::Assignment), (".=", Joint::Assignment),
-    ("<-", Joint::Assignment), ("=", Joint::Assignment),
-    (":", Joint::Colon), ("：", Joint::Colon), ("＝", Joint::Colon),
-    ("->", Joint::Loose), ("|", Joint::Loose), ("│", Joint::Loose),
-    ("is: ", Joint::Loose), ("is now ", Joint::Loose), ("is ", Joint::Loose),
-    ("was ", Joint::Loose), ("to ", Joint::Loose), ("set to ", Joint::Loose),
-    ("は", Joint::Loose), ("を", Joint::Loose), ("が", Joint::Loose),
-    ("是", Joint::Loose), ("为", Joint::Loose), ("는", Joint::Loose),
-];
 /// Names that a space is enough to join to their value.
 const DIRECTIVES: WordList = WordList::new("requirepass masterauth rootpw bindpw");
 /// Words after which `NAME VALUE` sets a variable.
@@ -92,8 +76,7 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
     if let Some(value) = after_aside(text, name.end) {
         return Some((Joint::Loose, value));
     }
-    let is_sign = |sign: &[u8]| sign[0] == first && text[at..].starts_with(sign);
-    let Some(&(sign, joint)) = SIGNS.iter().find(|(sign, _)| is_sign(sign.as_bytes())) else {
+    let Some((sign, joint)) = sign_at(&text[at..]) else {
         return match (is_break(&first), is_flag) {
             (true, true) => next_item(text, at),
             (false, _) if at > closed && (closed == name.end || is_quote(&first)) => {
@@ -127,6 +110,27 @@ pub(super) fn after(text: &[u8], name: &Range<usize>) -> Option<(Joint, usize)> 
         }
         _ => Some((joint, value)),
     }
+}
+
+/// The sign or the words that `rest` starts with, and their joint. Longer ones are tried first.
+#[rustfmt::skip]
+fn sign_at(rest: &[u8]) -> Option<(&'static str, Joint)> {
+    use Joint::{Assignment, Code, Colon, Loose};
+    let signs: &[(&str, Joint)] = match rest.first()? {
+        b'=' => &[("===", Code), ("==", Code), ("=>", Assignment), ("=", Assignment)],
+        b':' => &[(":=", Assignment), ("::=", Assignment), (":::=", Assignment), (":", Colon)],
+        b'!' => &[("!==", Code), ("!=", Code)],
+        b'?' => &[("??", Code), ("?=", Assignment)],
+        b'|' => &[("||", Code), ("|", Loose)],
+        b'(' | b',' => &[("(", Code), (",", Code)],
+        b'.' | b'<' | b'-' => &[(".=", Assignment), ("<-", Assignment), ("->", Loose)],
+        b'i' => &[("is: ", Loose), ("is now ", Loose), ("is ", Loose)],
+        b'o'..=b'w' => &[("or ", Code), ("was ", Loose), ("to ", Loose), ("set to ", Loose)],
+        0xef => &[("：", Colon), ("＝", Colon)],
+        0x80.. => &[("│", Loose), ("は", Loose), ("を", Loose), ("が", Loose), ("是", Loose), ("为", Loose), ("는", Loose)],
+        _ => &[],
+    };
+    signs.iter().copied().find(|(sign, _)| rest.starts_with(sign.as_bytes()))
 }
 
 /// Steps over what a prompt puts before its colon: `Key 1:`, `Key [None]:`, `password for bob:`.

@@ -148,20 +148,22 @@ pub(super) fn read_sentence(scan: &mut Scan<'_>, name: &Range<usize>) -> usize {
         at = skip(text, start, |byte| byte.is_ascii_graphic() && *byte != b'"');
         let end = skip_back(text, at, |byte| is_quote(byte) || b".,;:".contains(byte)).max(start);
         let word = &text[start..end];
-        let is_code = has(word, |byte| is_quote(byte) || b"()[]{}<>=:/".contains(byte))
-            || (word.contains(&b'@') && word.contains(&b'.'));
-        let is_odd = has(word, |byte| b"!#$%&*@^".contains(byte)) || is_generated(word);
-        if is_mixed(word)
-            && is_odd
-            && !is_code
-            && is_distinctive(word)
-            && at < name.end + SENTENCE_BYTES
-        {
+        if at < name.end + SENTENCE_BYTES && is_only_password(word) {
             scan.mask(start..end);
             break;
         }
     }
     name.end
+}
+
+/// Whether a word in a sentence can be nothing but a password.
+fn is_only_password(word: &[u8]) -> bool {
+    let is_code = || {
+        has(word, |byte| is_quote(byte) || b"()[]{}<>=:/".contains(byte))
+            || (word.contains(&b'@') && word.contains(&b'.'))
+    };
+    let is_odd = || has(word, |byte| b"!#$%&*@^".contains(byte)) || is_generated(word);
+    is_mixed(word) && is_odd() && !is_code() && is_distinctive(word)
 }
 
 #[cfg(test)]

@@ -66,8 +66,10 @@ pub(super) fn find(scan: &mut Scan<'_>) {
 
 /// Rules out most long names cheaply.
 fn may_be_random(word: &[u8]) -> bool {
-    let capitals = word.iter().filter(|byte| byte.is_ascii_uppercase()).count();
-    has(word, u8::is_ascii_digit) || (word.len() / 4..word.len() * 2 / 3).contains(&capitals)
+    let (digits, capitals) = word.iter().fold((0_u16, 0_u16), |(digits, capitals), byte| {
+        (digits + u16::from(byte.is_ascii_digit()), capitals + u16::from(byte.is_ascii_uppercase()))
+    });
+    digits > 0 || (word.len() / 4..word.len() * 2 / 3).contains(&capitals.into())
 }
 
 fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {

@@ -72,10 +72,9 @@ fn table(scan: &mut Scan<'_>, line_start: usize, mut heading: Range<usize>) -> O
         heading.start += opening + 3;
     }
     let line = &text[heading.clone()];
-    let separator = SEPARATORS
-        .map(str::as_bytes)
-        .into_iter()
-        .find(|separator| memchr::memmem::find(line, separator).is_some());
+    let separator = SEPARATORS.map(str::as_bytes).into_iter().find(|separator| {
+        memchr::memchr_iter(separator[0], line).any(|at| line[at..].starts_with(separator))
+    });
     // Only a rule under a lone word shows that it heads a column.
     let is_ruled =
         lines_after(text, heading.start).next().is_some_and(|line| is_rule(&text[line.content]));

@@ -27,11 +27,18 @@ pub(super) enum Rule {
     Token(usize),
 }
 
-const HASH_BITS: u32 = 15;
+const HASH_BITS: u32 = 16;
 /// How many neighbouring hashes share a chain of triggers.
-const HASHES_A_CHAIN: usize = 8;
+const HASHES_A_CHAIN: usize = 16;
 /// How many positions are filtered at a time.
 const BLOCK: usize = 64;
+const LANES: usize = 16;
+/// No trigger starts with these three bytes.
+const NONE: u8 = 0;
+/// More than one byte can follow them. The top bit is the one that a vector's bit mask takes.
+const ANY: u8 = 0x80;
+/// The bit that makes a capital a small letter.
+const LOWER_CASE: u8 = 0x20;
 
 struct Trigger {
     head: [u8; 3],
@@ -43,17 +50,18 @@ struct Trigger {
 }
 
 struct Index {
-    /// For each hash of three bytes, the [`bit`]s of the bytes that can follow them in a trigger.
-    followers: Box<[u8]>,
+    /// For each hash of three bytes, what follows them in a trigger: [`NONE`], [`ANY`], or one byte
+    /// with [`LOWER_CASE`] set.
+    followers: Box<[u8; 1 << HASH_BITS]>,
     /// The last trigger of each chain, counted from 1.
-    last: Box<[u16]>,
+    last: Box<[u16; (1 << HASH_BITS) / HASHES_A_CHAIN]>,
     triggers: Vec<Trigger>,
 }
 
 static INDEX: LazyLock<Index> = LazyLock::new(|| {
     let mut index = Index {
-        followers: vec![0; 1 << HASH_BITS].into(),
-        last: vec![0; (1 << HASH_BITS) / HASHES_A_CHAIN].into(),
+        followers: Box::new([NONE; _]),
+        last: Box::new([0; _]),
         triggers: Vec::with_capacity(1024),
     };
     index.add_exact("://", Rule::Url);
@@ -101,7 +109,9 @@ impl Index {
 
     fn add(&mut self, head: [u8; 3], tail: &'static [u8], any_case: bool, rule: Rule) {
         let hash = hash([head[0], head[1], head[2], 0]);
-        self.followers[hash] |= tail.first().map_or(u8::MAX, |&byte| bit(byte));
+        let follower = tail.first().map_or(ANY, |byte| byte | LOWER_CASE);
+        let known = &mut self.followers[hash];
+        *known = if *known == NONE || *known == follower { follower } else { ANY };
         let last = &mut self.last[hash / HASHES_A_CHAIN];
         self.triggers.push(Trigger { head, tail, any_case, rule, next: *last });
         *last = u16::try_from(self.triggers.len()).unwrap_or(*last);
@@ -110,17 +120,18 @@ impl Index {
     /// A bit for each place in `block` where a trigger may start. A branch
     /// for each place would be mispredicted, so sixteen are tested at once.
     fn candidates(&self, block: &[u8; BLOCK + 3]) -> u64 {
-        let (followers, mut allowed) = (&self.followers[..1 << HASH_BITS], [0; BLOCK]);
-        for (allowed, four) in allowed.iter_mut().zip(block.array_windows()) {
-            *allowed = followers[hash(*four)];
-        }
-        for (allowed, next) in allowed.iter_mut().zip(&block[3..]) {
-            *allowed &= bit(*next);
+        let mut followers = [NONE; BLOCK];
+        for (index, eight) in followers.chunks_exact_mut(8).enumerate() {
+            for (follower, head) in eight.iter_mut().zip(block[8 * index..][..11].array_windows()) {
+                *follower = self.followers[hash(*head)];
+            }
         }
         let mut places = 0;
-        for (index, lanes) in allowed.as_chunks().0.iter().enumerate() {
-            let none = u8x16::from_array(*lanes).simd_eq(u8x16::splat(0)).to_bitmask();
-            places |= u64::from(none ^ 0xffff) << (16 * index);
+        for (index, next) in block[3..].as_chunks().0.iter().enumerate() {
+            let followers = u8x16::from_array(followers.as_chunks().0[index]);
+            let next = u8x16::from_array(*next) | u8x16::splat(LOWER_CASE);
+            let fits = followers.simd_eq(next) | followers;
+            places |= u64::from(fits.to_bitmask()) << (LANES * index);
         }
         places
     }
@@ -160,15 +171,6 @@ fn take_set(pattern: &mut &'static [u8]) -> &'static [u8] {
 #[inline]
 fn hash(bytes: [u8; 4]) -> usize {
     (u32::from_le_bytes(bytes).wrapping_mul(0x9e37_7900) >> (32 - HASH_BITS)) as usize
-}
-
-/// One of eight bits, the same for both cases of a letter. Unlike `1 << (byte % 8)`, this can be
-/// done for many bytes at once.
-#[inline]
-fn bit(byte: u8) -> u8 {
-    let of_two = 1 + (byte & 1);
-    let of_four = if byte & 2 == 0 { of_two } else { of_two << 2 };
-    if byte & 4 == 0 { of_four } else { of_four << 4 }
 }
 
 /// Calls `found` with each trigger in `text`, from left to right.
