@@ -13,7 +13,7 @@ use crate::role::{Role, short_text};
 use crate::search::MAX_COMMAND_BYTES;
 use crate::shell::{self, Stage};
 use crate::word_list::WordList;
-use crate::words::{has, words};
+use crate::words::{has, holds, words};
 
 /// Words of a command that tells about a secret, or uses one, and does not print it.
 const DESCRIBERS: WordList = WordList::new(
@@ -119,8 +119,7 @@ fn plain_words<'a>(text: &'a [u8], stage: &Stage) -> Vec<&'a [u8]> {
     let all = stage.words.iter().map(|word| &text[word.clone()]);
     let echoes = all.clone().next().is_some_and(|word| ECHOES.has(word));
     // Other programs use what a substitution prints, and do not show it.
-    let substitutes =
-        |word: &[u8]| word.contains(&b'`') || word.array_windows().any(|two| two == b"$(");
+    let substitutes = |word: &[u8]| word.contains(&b'`') || holds(word, b"$(");
     all.filter(|word| echoes || !substitutes(word)).flat_map(parts).take(MAX_WORDS).collect()
 }
 

@@ -4,7 +4,8 @@ use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::judge::values::{has_chosen_digits, is_distinctive};
+use crate::judge::usage::is_used_as_code;
+use crate::judge::values::{has_chosen_digits, is_distinctive, is_named_secret};
 use crate::lines::{in_word, is_quote};
 use crate::recall::MIN_BYTES;
 use crate::reveal::{self, Reveals};
@@ -49,7 +50,7 @@ impl Clues {
         let masked = &text[secret.range.clone()];
         // The header of a JWT is the same in many.
         let is_header = masked.starts_with(b"eyJhbGci") && !masked.contains(&b'.');
-        if masked.len() > MAX_VALUE_BYTES || is_header {
+        if masked.len() > MAX_VALUE_BYTES || is_header || is_used_as_code(text, &secret.range) {
             return;
         }
         let plain = View::unescaped(masked);
@@ -82,7 +83,7 @@ fn is_surely_drawn(value: &[u8]) -> bool {
 /// `Utf16Reader`, is remembered only if it `is_given`.
 fn is_memorable(value: &[u8], is_given: bool) -> bool {
     let name = without_number(value);
-    let is_name = is_identifier(name)
+    let is_name = (is_identifier(name) || (count_digits(name) == 1 && is_named_secret(name)))
         && (count_digits(name) <= 1 || value.last().is_some_and(u8::is_ascii_alphabetic))
         && !has(name, |byte| *byte == b'-')
         && !has_chosen_digits(name);

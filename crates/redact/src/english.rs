@@ -99,8 +99,3 @@ pub(crate) fn is_unspeakable(text: &[u8]) -> bool {
         && rare_pairs(text) * 3 > text.len()
         && !reads_as_name(text)
 }
-
-/// Whether a text is words in small letters with nothing between them, like `allowinvalidhosts`.
-pub(crate) fn is_speakable(text: &[u8]) -> bool {
-    text.iter().all(u8::is_ascii_lowercase) && rare_pairs(text) * 6 < text.len()
-}

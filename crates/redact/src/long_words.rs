@@ -7,7 +7,7 @@ use wide::u8x16;
 use crate::lines::block_at;
 
 /// A shorter word is not reported.
-pub(crate) const MIN_BYTES: usize = 20;
+const MIN_BYTES: usize = 16;
 const BLOCK: usize = 64;
 
 /// Reports each run of at least [`MIN_BYTES`] letters, digits, `-` and `_`.
@@ -24,8 +24,8 @@ pub(crate) fn each(text: &[u8], mut found: impl FnMut(Range<usize>)) {
         if carried + first >= MIN_BYTES {
             found(start - carried..start + first);
         }
-        // A bit stays if 2 in a row start there, then 4, 8, 16 and 20.
-        let runs = [1, 2, 4, 8, 4].into_iter().fold(bits, |runs, shift| runs & runs >> shift);
+        // A bit stays if 2 in a row start there, then 4, 8 and 16.
+        let runs = [1, 2, 4, 8].into_iter().fold(bits, |runs, shift| runs & runs >> shift);
         let mut starts = runs & !(bits << 1 | 1);
         while starts != 0 {
             let offset = starts.trailing_zeros() as usize;
@@ -64,13 +64,13 @@ mod tests {
     #[test]
     fn a_word_is_found_at_any_offset() {
         for (start, length) in
-            (0..140).flat_map(|start| (15..150).map(move |length| (start, length)))
+            (0..140).flat_map(|start| (12..150).map(move |length| (start, length)))
         {
             for end in ["", " b"] {
                 let mut words = Vec::new();
                 let text = " ".repeat(start) + &"a".repeat(length) + end;
                 super::each(text.as_bytes(), |word| words.push(word));
-                assert_eq!(words, Vec::from_iter((length >= 20).then_some(start..start + length)));
+                assert_eq!(words, Vec::from_iter((length >= 16).then_some(start..start + length)));
             }
         }
     }

@@ -69,7 +69,6 @@ impl Place<'_> {
             None if self.is_run() => Purpose::Word,
             _ => Purpose::Argument,
         };
-
         Place { role, purpose, is_id, is_typed, in_shell: self.in_shell, runs_members: false }
     }
 

@@ -178,7 +178,6 @@ impl Search for Redactor {
     fn secrets(&self, text: &[u8], place: Place<'_>) -> Vec<Secret> {
         let mut found = self.find(text, if place.is_id { Scope::Id } else { Scope::All });
         place.role.find(text, &mut found);
-
         found
     }
 

@@ -5,6 +5,9 @@
 use crate::english::{rare_pairs, reads_as_name};
 use crate::lines::in_name;
 
+/// A longer run of letters is no word, though it can be a passphrase.
+const MAX_WORD_BYTES: usize = 20;
+
 /// The [`words`] of a text, last first.
 #[inline]
 pub(crate) fn words_backwards(text: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -84,7 +87,7 @@ pub(crate) fn is_all_words(text: &[u8]) -> bool {
 
 fn is_pronounceable(word: &[u8]) -> bool {
     let is_vowel = |byte: &u8| b"aeiouy".contains(&byte.to_ascii_lowercase());
-    (3..=20).contains(&word.len())
+    (3..=MAX_WORD_BYTES).contains(&word.len())
         && has(word, is_vowel)
         && word.split(is_vowel).all(|consonants| consonants.len() <= 4)
 }
@@ -103,7 +106,8 @@ fn english_words(text: &[u8], least: usize) -> impl Iterator<Item = &[u8]> {
 /// Whether a text is a name in code, like `JKBigInteger`, `auth.PBKDF2SHA1PasswordHasher` or
 /// `TLS_KRB5_WITH_RC4_128_MD5`.
 pub(crate) fn is_identifier(text: &[u8]) -> bool {
-    let has_words = || words(text).nth(1).is_some() || !has(text, u8::is_ascii_digit);
+    let is_one_word = || text.len() <= MAX_WORD_BYTES && !has(text, u8::is_ascii_digit);
+    let has_words = || words(text).nth(1).is_some() || is_one_word();
     text.iter().all(in_name)
         && (is_snake_case(text) || names_algorithm(text) || (has_words() && reads_as_name(text)))
 }
@@ -218,6 +222,11 @@ fn is_spelt_out(text: &[u8]) -> bool {
 /// Whether a text only stands in for a value, like `****` or `xxxx-xxxx`.
 pub(crate) fn is_filler(text: &[u8]) -> bool {
     text.iter().all(|byte| b"xXYZ*.-_#? ".contains(byte) || "•●…".as_bytes().contains(byte))
+}
+
+/// Whether `text` holds a `part` that is too short to be worth a searcher.
+pub(crate) fn holds<const N: usize>(text: &[u8], part: &[u8; N]) -> bool {
+    text.array_windows().any(|window| window == part)
 }
 
 #[inline]

@@ -78,8 +78,7 @@ const HARMLESS_KEYS: WordList =
 pub(crate) const PUBLIC: WordList = WordList::new("public pub publishable idempotency");
 /// Before any secret word, these often make the name a switch or a message.
 const SWITCHES: WordList = WordList::new(
-    "has is use no show hide allow require enable disable skip ask forgot invalid wrong missing \
-     change reset",
+    "has is use no show hide allow require enable disable skip ask forgot invalid wrong missing",
 );
 /// After a secret word, these say that the value is only about the secret.
 const ABOUT: WordList = WordList::new(
@@ -207,15 +206,14 @@ pub(crate) fn mentions_secret(text: &[u8]) -> bool {
     words(text).any(|word| word_hint(word, b"").is_some())
 }
 
-/// Whether a name is that of a token or an API key, which a machine draws and no person chooses.
-pub(crate) fn is_drawn(name: &[u8]) -> bool {
-    let is_key = |word| is(word, "key") && !CHOSEN_KEYS.has_word_of(name);
-    words(name).any(|word| is(word, "token") || is_key(word))
+/// As [`mentions_secret`], but not as the end of a longer word: `supersecret` names no variable.
+pub(crate) fn has_secret_word(text: &[u8]) -> bool {
+    words(text).any(|word| [&PASSWORDS, &SHORT, &LIKELY, &WEAK].iter().any(|list| list.has(word)))
 }
 
-/// Whether a name starts as that of a switch or a message does, like `InvalidSecretKey`.
-pub(crate) fn is_switch(name: &[u8]) -> bool {
-    words(name).next().is_some_and(|first| SWITCHES.has(first))
+/// Whether a name is that of a token or an API key, which a machine draws and no person chooses.
+pub(crate) fn is_for_drawn_key(name: &[u8]) -> bool {
+    words(name).any(|word| is(word, "token") || is(word, "key")) && !CHOSEN_KEYS.has_word_of(name)
 }
 
 /// Whether a field inside a secret only describes it, like `type` or `secretName`.

@@ -6,7 +6,7 @@ use super::names::mentions_secret;
 use super::values::{GRAMMAR, JUDGED_BYTES, KEYWORDS, has_grammar};
 use crate::lines::{bounded, skip};
 use crate::word_list::WordList;
-use crate::words::{has, is_filler, is_jumble, is_random, is_wordy, last_word, words};
+use crate::words::{has, holds, is_filler, is_jumble, is_random, is_wordy, last_word, words};
 
 /// Words of a value that its reader is meant to replace.
 const PLACEHOLDERS: WordList = WordList::new(
@@ -56,18 +56,14 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
         }
         // A regular expression for secrets.
         _ if value.array_windows().any(|three| matches!(three, b"a-z" | b"0-9"))
-            && (value.contains(&b']') || value.array_windows().any(|three| three == b"A-Z")) =>
+            && (value.contains(&b']') || holds(value, b"A-Z")) =>
         {
             true
         }
         _ if is_version(value) => true,
         // A short flag, and a constant such as `0x00000080`.
         [b'-', letter] => letter.is_ascii_alphabetic(),
-        [b'0', b'x', digits @ ..]
-            if digits.len() <= 8 && digits.array_windows().any(|two| two == b"00") =>
-        {
-            true
-        }
+        [b'0', b'x', digits @ ..] if digits.len() <= 8 && holds(digits, b"00") => true,
         // A key block with no body, or with a placeholder for it.
         _ if value.starts_with(b"-----BEGIN") => {
             value.split(|byte| !byte.is_ascii_alphanumeric()).all(|part| part.len() < 12)
@@ -87,7 +83,7 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
         [b'.', b'.', b'.', b' ', ..] => true,
         // Abbreviated, as in `sk-...` or `ghp_****`.
         [.., b'*', b'*', b'*'] | [.., 0xe2, 0x80, 0xa6] if value.len() <= 16 => true,
-        _ if value.len() <= 20 && value.array_windows().any(|three| three == b"...") => true,
+        _ if value.len() <= 20 && holds(value, b"...") => true,
         _ if value.ends_with(b"xxxxxx") || value.ends_with(b"XXXXXX") => true,
         // `YOURAPIKEYHERE` and `YourEncodedCredentials`
         [b'Y' | b'y', b'O' | b'o', b'U' | b'u', b'R' | b'r', rest @ ..]
@@ -99,7 +95,7 @@ pub(crate) fn is_stand_in(value: &[u8]) -> bool {
             true
         }
         // A template, such as `session={id}`.
-        [.., b'}'] if is_wordy(value) && value.array_windows().any(|two| two == b"={") => true,
+        [.., b'}'] if is_wordy(value) && holds(value, b"={") => true,
         // A variable that a compiler made up, such as `_ref$token`.
         [b'_', ..] if value.contains(&b'$') && is_wordy(value) => true,
         _ => no_digits && is_wordy(value) && is_placeholder(value),

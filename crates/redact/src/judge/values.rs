@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use super::names::{self, Hint, is, mentions_secret};
 use super::stand_ins::is_stand_in;
-use crate::english::{is_speakable, is_unspeakable};
+use crate::english::is_unspeakable;
 use crate::lines::{bounded, in_name, is_blank, is_quote, skip};
 use crate::word_list::WordList;
 use crate::words::{
-    count_digits, has, is_all_words, is_generated, is_hex, is_identifier, is_jumble, is_mixed,
-    is_random, is_snake_case, is_uuid, is_wordy, last_word, words, words_backwards,
+    count_digits, has, holds, is_all_words, is_generated, is_hex, is_identifier, is_jumble,
+    is_mixed, is_random, is_snake_case, is_uuid, is_wordy, last_word, words, words_backwards,
 };
 
 /// A value is judged by this many bytes.
@@ -68,7 +68,7 @@ pub(crate) fn secrets_in(value: &[u8], hint: Hint, mut found: impl FnMut(Range<u
         // Schemes with parameters name their secret, so that the rule for pairs finds it.
         let has_parameters = credential.array_windows().any(|[a, b]| *a == b'=' && *b != b'=');
         let is_word = is_wordy(credential) && !has(credential, |byte| byte.is_ascii_digit());
-        let is_prose = is_word && (credential.len() < 16 || mentions_secret(credential));
+        let is_prose = is_word && (credential.len() < 16 || names::has_secret_word(credential));
         if !has_parameters && !is_prose && is_secret(credential, Hint::Sure) {
             found(after_scheme..end);
         }
@@ -144,7 +144,7 @@ fn is_key_like(value: &[u8]) -> bool {
             || (is_mixed(value) && longest >= Some(8) && value.contains(&b'+'))
             || (value.len() >= 40 && !is_wordy(value)))
         && has(value, u8::is_ascii_alphabetic)
-        && !(is_all_words(value) || is_identifier(value) || is_speakable(value) || is_digest(value))
+        && !(is_all_words(value) || is_identifier(value) || is_digest(value))
 }
 
 /// Shorter than most keys, but plainly drawn from letters and digits.
@@ -171,15 +171,14 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
     // People end a password with digits, and programmers a long name.
     let ends_in_word = value.last().is_some_and(u8::is_ascii_alphabetic);
     let ends_as_name = (ends_in_word && !has_chosen_digits(value)) || words(value).count() > 4;
-    let is_name = (is_identifier(value) && ends_as_name)
+    let is_name = (ends_as_name && words(value).count() > 1 && is_identifier(value))
         || (ends_in_word && count_digits(value) == 1 && is_named_secret(value));
     let is_algorithm =
         ALGORITHMS.has_word_of(value) && (is_wordy(value) || parts().all(|part| part.len() <= 8));
     let is_name = is_name || is_algorithm || is_snake_case(value);
     let is_date = matches!(value, [b'1' | b'2', _, _, _, b'-', _, _, b'-', ..]);
     let is_address = value.starts_with(b"0x") && value.len() <= 18;
-    let is_generated = is_random(value)
-        && (count_digits(value) > 0 || (value.len() >= 12 && !is_speakable(value)));
+    let is_drawn = is_random(value) && (count_digits(value) > 0 || value.len() >= 12);
     let is_chosen = (count_digits(value) > 0 && parts().count() == 1)
         || parts().next_back().is_some_and(is_numbered)
         || value.len() > JUDGED_BYTES / 2
@@ -190,7 +189,7 @@ pub(crate) fn is_opaque(value: &[u8]) -> bool {
     value.iter().all(u8::is_ascii_graphic)
         && has_letters
         && (is_jumble(value)
-            || !(is_code || is_date || is_address || is_name) && (is_generated || is_chosen))
+            || !(is_code || is_date || is_address || is_name) && (is_drawn || is_chosen))
 }
 
 /// Whether digits follow an ordinary word, as in `Correct7Horse`, or stand for letters, as in
@@ -206,7 +205,7 @@ pub(crate) fn has_chosen_digits(value: &[u8]) -> bool {
     let mut numbered = value.split(u8::is_ascii_digit).rev().skip(1);
     // A bundler numbers its variables too, as in `refreshToken2`.
     value.iter().all(u8::is_ascii_alphanumeric)
-        && !names::is_drawn(value)
+        && !names::is_for_drawn_key(value)
         && (numbered.any(|part| is_ordinary(last_word(part))) || spells_with_digits)
 }
 
@@ -243,7 +242,7 @@ fn is_digest(value: &[u8]) -> bool {
     is(name, "sha") && matches!(rest, [b'2' | b'3' | b'5', _, _, b':' | b'-', ..] | [b'-', ..])
 }
 
-/// A path or a URL. Any credential in a URL is left to the rules for URLs.
+/// A path, a media type or a URL. Any credential in a URL is left to the rules for URLs.
 fn is_location(value: &[u8]) -> bool {
     let scheme = skip(value, 0, |byte| byte.is_ascii_lowercase() || byte.is_ascii_digit());
     let is_path = match value {
@@ -252,21 +251,14 @@ fn is_location(value: &[u8]) -> bool {
         }
         _ => {
             let extension = value.rsplit(|byte| *byte == b'.').next().unwrap_or(value);
-
             (extension.len() < value.len() && EXTENSIONS.has(extension))
                 || value.starts_with(b"projects/")
+                || value.starts_with(b"application/")
         }
     };
     let is_base64_like = has(value, u8::is_ascii_uppercase) && !is_wordy(value);
-    let is_route = value.array_windows().any(|two| two == b"/{") && is_wordy(value);
-    // `auth.token` and `application/jwt` say where a secret is kept, or what kind it is.
-    let is_dotted_name = has(value, |byte| b"./".contains(byte))
-        && value.iter().all(|byte| byte.is_ascii_lowercase() || b"./_+-".contains(byte))
-        && matches!(last_word(value), b"token" | b"jwt");
-    is_route
-        || is_dotted_name
-        || (scheme > 0 && value[scheme..].starts_with(b"://"))
-        || (is_path && !is_base64_like)
+    let is_route = holds(value, b"/{") && is_wordy(value);
+    is_route || (scheme > 0 && value[scheme..].starts_with(b"://")) || (is_path && !is_base64_like)
 }
 
 /// A label, a message or the name of a variable, like `Enter a password` or `DB_PASSWORD`.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::joints::{Joint, Pair, in_query};
 use super::literal::{is_literal, is_name};
 use super::scan::Scan;
-use crate::judge::names::{Hint, is_drawn, mentions_secret};
+use crate::judge::names::{Hint, is_for_drawn_key, mentions_secret};
 use crate::judge::values::{self, JUDGED_BYTES};
 use crate::lines::{bounded, in_name, is_blank, is_break, is_quote, skip, skip_back};
 use crate::word_list::WordList;
@@ -47,8 +47,9 @@ fn header_end(text: &[u8], start: usize) -> usize {
 
 /// The end of a passphrase: several words that fill the rest of the line and make no sentence.
 fn phrase_end(pair: &Pair, text: &[u8]) -> Option<usize> {
-    let is_chosen = pair.hint == Hint::Sure && !is_drawn(&text[pair.name.clone()]);
-    if !is_chosen || matches!(pair.joint, Joint::Flag | Joint::Loose) {
+    // Manuals describe a key after a colon.
+    let is_described = pair.joint == Joint::Colon && is_for_drawn_key(&text[pair.name.clone()]);
+    if pair.hint != Hint::Sure || is_described || matches!(pair.joint, Joint::Flag | Joint::Loose) {
         return None;
     }
     let text = bounded(text, pair.value, JUDGED_BYTES);

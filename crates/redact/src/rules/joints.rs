@@ -8,7 +8,7 @@ use crate::lines::{
     Line, bounded, in_name, is_blank, is_break, is_quote, line_below, skip, skip_back,
 };
 use crate::word_list::WordList;
-use crate::words::has;
+use crate::words::{has, holds};
 
 /// The kinds of joint, which differ in what a value without quotes can be.
 #[derive(Clone, Copy, PartialEq)]
@@ -149,7 +149,7 @@ fn after_aside(text: &[u8], at: usize) -> Option<usize> {
 
 fn name_is_in_arn(before: &[u8]) -> bool {
     let word = &before[skip_back(before, before.len(), u8::is_ascii_graphic)..];
-    word.array_windows().any(|four| four == b"arn:")
+    holds(word, b"arn:")
 }
 
 /// Whether a name that follows `before` is that of an XML element, perhaps with a namespace.

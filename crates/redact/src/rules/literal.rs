@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::joints::{Joint, Pair};
-use crate::judge::names::{Hint, is, is_drawn, mentions_secret};
+use crate::judge::names::{Hint, has_secret_word, is, is_for_drawn_key, mentions_secret};
 use crate::judge::values;
 use crate::lines::{
     Line, in_name, is_blank, is_break, is_quote, line_below, line_start, skip, skip_back,
@@ -21,8 +21,8 @@ const ABOUT_FLAGS: WordList = WordList::new(
 
 /// Whether a word is the value itself, and not the name of something that holds it.
 pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
-    // Its default may be a literal.
-    if text[word.clone()].starts_with(b"${") {
+    // A variable's default may be a literal, and Helm's `--set a.b=c.d,e=f` only looks like code.
+    if text[word.clone()].starts_with(b"${") || text[..pair.name.start].ends_with(b"--set ") {
         return true;
     }
     let next = text.get(skip(text, word.end, is_blank));
@@ -38,13 +38,13 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
     // In these places, a command line or a settings file is likelier than code.
     let is_setting = match pair.joint {
         Joint::Tight | Joint::Flag => true,
-        // A type or a variable often repeats the name, as in `signing_key: SigningKey`.
+        // A type often repeats the name, as in `signing_key: SigningKey`.
         Joint::Colon => {
-            ends_line
-                && !is_closed
-                && !words(word).any(|part| part.eq_ignore_ascii_case(last_word(name)))
+            let is_type = has(word, u8::is_ascii_uppercase)
+                && words(word).any(|part| part.eq_ignore_ascii_case(last_word(name)));
+            ends_line && !is_closed && !is_type
         }
-        Joint::Assignment => ends_line && !mentions_secret(word) && is_unindented(),
+        Joint::Assignment => ends_line && !has_secret_word(word) && is_unindented(),
         Joint::Element | Joint::Loose | Joint::Code => false,
     };
     let is_option = pair.joint == Joint::Flag
@@ -57,7 +57,6 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         Joint::Colon if matches!(word, [b'(', .., b':']) => true,
         // `libsecret:amd64`
         Joint::Colon => text[pair.value - 1] == b':' && word.len() < 6,
-
         // `secret = (given = read()) || none`
         Joint::Assignment if word.starts_with(b"(") && !word.contains(&b')') => {
             next.is_some_and(|byte| !is_break(byte))
@@ -75,10 +74,10 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
         && match pair.joint {
             _ if in_code => name != b"password" || text.get(pair.name.end).is_some_and(is_quote),
             Joint::Assignment => words(name).count() > 2 && !name.contains(&b'.'),
-            _ => words(name).count() > 2 && is_drawn(name),
+            _ => words(name).count() > 2 && is_for_drawn_key(name) && !name.contains(&b'-'),
         };
     // A machine draws tokens and keys, so a name in their place is a variable or a type.
-    let holds_key = is_drawn(name) || (!is_setting && is(last_word(name), "key"));
+    let holds_key = is_for_drawn_key(name) || (!is_setting && is(last_word(name), "key"));
     let ends_in_digit = word.last().is_some_and(u8::is_ascii_digit);
     // Between brackets, so is any name of several words.
     let is_operand = (in_code || is_closed)
@@ -157,7 +156,7 @@ pub(super) fn is_literal(pair: &Pair, text: &[u8], word: Range<usize>) -> bool {
             (name.starts_with(b"--") && has(word, u8::is_ascii_lowercase))
                 || !has(name, u8::is_ascii_lowercase)
                 || matches!(text[..pair.name.start].last(), Some(b'?' | b'&' | b';'))
-                || (is_one_word && !mentions_secret(word))
+                || (is_one_word && !has_secret_word(word))
                 || follows_setting(pair, text)
                 || is_unindented()
         }

@@ -8,7 +8,7 @@ use crate::judge::names::{self, Hint, is};
 use crate::judge::values;
 use crate::lines::{Line, in_name, is_quote, skip};
 use crate::word_list::WordList;
-use crate::words::{count_digits, has, is_generated, is_wordy, last_word, words};
+use crate::words::{count_digits, has, holds, is_generated, is_wordy, last_word, words};
 
 /// A function with one of these words is told which secret to find, and not the secret.
 const GETTERS: WordList = WordList::new("get fetch find load read delete");
@@ -26,33 +26,32 @@ pub(super) fn is_other_name(pair: &Pair, text: &[u8], range: &Range<usize>, hint
         // The next item of a list of names, as in `["password", "password2"]`.
         Joint::Code
             if hint < Hint::Sure
+                && joint.contains(&b',')
                 && value.len() < 12
                 && is_wordy(value)
                 && names::mentions_secret(value) =>
         {
             true
         }
-        // `get_password("service")` and `set_password("service", "user", …)`
+        // `get_password("service")`, `set_password("service", "user", …)` and `token("NUMBER")`
         Joint::Code if joint.starts_with(b"(") => {
             statement::precedes_string(text, range)
                 || (GETTERS.has_word_of(name) && !is_generated(value))
+                || (hint < Hint::Sure && value.iter().all(u8::is_ascii_uppercase))
         }
+        // `if key == "allowinvalidcertificates"`
+        Joint::Code => hint <= Hint::Weak && value.iter().all(u8::is_ascii_lowercase),
         // `Kind::ApiKey => "acme key"`. Perl writes `Password => "…"`.
         Joint::Assignment if joint.starts_with(b" =>") => {
             let is_variant = text[..pair.name.start].ends_with(b"::")
                 || (words(name).count() > 2 && !name.contains(&b'_'));
             is_variant && (is_snake || value.contains(&b' '))
         }
-        // `convert the sort_key to Utf16Str`
-        // or the attribute in `<Token xmlns="…">`
-        Joint::Loose => {
-            (hint == Hint::Weak && value.len() < 16)
-                || value.array_windows().any(|two| two == b"=\"")
-        }
+        // `convert the sort_key to Utf16Str`, or the attribute in `<Token xmlns="…">`
+        Joint::Loose => (hint == Hint::Weak && value.len() < 16) || holds(value, b"=\""),
         // Markdown puts a name or a command in backticks.
         Joint::Colon if joint.ends_with(b"`") => {
-            (is_snake && names::mentions_secret(value))
-                || value.array_windows().any(|two| two == b" -")
+            (is_snake && names::mentions_secret(value)) || holds(value, b" -")
         }
         // `option("--password", "db_password")` names the variable that gets it.
         Joint::Flag if joint.contains(&b',') => {
@@ -102,7 +101,10 @@ pub(super) fn is_other_name(pair: &Pair, text: &[u8], range: &Range<usize>, hint
             || (pair.joint == Joint::Colon
                 && text[..pair.name.start].ends_with(b" ")
                 && joint.first().is_some_and(is_quote)));
+    // Python fills in `f"{prefix}name"`.
+    let is_format = matches!(joint, [.., b'f', b'"' | b'\'']) && value.starts_with(b"{");
     is_name
+        || is_format
         || is_translation
         || is_part
         || is_pair
@@ -115,10 +117,15 @@ pub(super) fn is_other_name(pair: &Pair, text: &[u8], range: &Range<usize>, hint
 fn is_constant(name: &[u8], value: &[u8]) -> bool {
     let in_name = |word: &&[u8]| words(name).any(|own| own.eq_ignore_ascii_case(word));
     let shared = words(value).filter(in_name).count();
-    let is_path = value.starts_with(b"_") || has(value, |byte| b"./".contains(byte));
-    let is_about = names::mentions_secret(value) || shared > 1;
-    // `ADMIN_TOKEN = "super-secret-token"` says what it is.
-    let is_chosen = words(value).any(|word| is(word, "secret") && !in_name(&word));
-    let is_drawn = names::is_drawn(name) || names::is_switch(name);
-    !is_chosen && (shared > 2 || (shared > 0 && is_about && (is_path || is_drawn)))
+    let is_path = value.starts_with(b"_") || value.contains(&b'/');
+    // `ADMIN_TOKEN = "my-admin-token"` says what it is.
+    let is_chosen =
+        words(value).any(|word| is(word, "my") || is(word, "secret") && !in_name(&word));
+    let is_drawn = names::is_for_drawn_key(name);
+    // `STORAGE_KEY = "acme.auth.token"` says where a token is kept.
+    let is_dotted = memchr::memchr_iter(b'.', value).count() > 1 && value.ends_with(b".token");
+    let is_repeated = shared > 2 || (shared > 1 && is_drawn) || (shared > 0 && is_path);
+    // A store keeps a secret under a path, as in `vault_secret = "database/prod"`.
+    let is_stored = value.contains(&b'/') && is(last_word(name), "secret");
+    is_stored || (!is_chosen && (is_repeated || (is_dotted && is_drawn)))
 }

@@ -7,6 +7,7 @@ use super::other_names::is_other_name;
 use super::scan::Scan;
 use super::{bare, nested, phrases, statement, tables};
 use crate::judge::names::{self, Hint, is};
+use crate::judge::usage::is_used_as_code;
 use crate::judge::values::{self, JUDGED_BYTES};
 use crate::lines::{
     Line, bounded, in_name, is_blank, is_quote, line_below, skip, skip_back, skip_to,
@@ -132,6 +133,11 @@ impl Pair {
         let mut any = hint == Hint::Cookie && start.len() > JUDGED_BYTES / 2;
         values::secrets_in(&text[start.clone()], hint, |_| any = true);
         if !any || is_other_name(self, text, &start, hint) {
+            return None;
+        }
+        // Without quotes, it could be a name. After `=` alone it is likelier a setting.
+        let is_bare = start.start == self.value && self.joint != Joint::Tight;
+        if is_bare && hint < Hint::Sure && is_used_as_code(text, &start) {
             return None;
         }
         let is_whole = start.end + 16 < self.value + JUDGED_BYTES;

@@ -11,7 +11,8 @@ use regex::bytes::{Regex, RegexBuilder};
 use super::scan::Scan;
 use crate::judge::names::is;
 use crate::judge::stand_ins::is_stand_in;
-use crate::judge::values::{KEYWORDS, is_distinctive};
+use crate::judge::usage::is_used_as_code;
+use crate::judge::values::{KEYWORDS, is_distinctive, is_named_secret};
 use crate::lines::{bounded, is_quote, line_end, line_start, skip, skip_back};
 use crate::secret::Secret;
 use crate::word_list::WordList;
@@ -148,7 +149,10 @@ pub(super) fn read_sentence(scan: &mut Scan<'_>, name: &Range<usize>) -> usize {
         at = skip(text, start, |byte| byte.is_ascii_graphic() && *byte != b'"');
         let end = skip_back(text, at, |byte| is_quote(byte) || b".,;:".contains(byte)).max(start);
         let word = &text[start..end];
-        if at < name.end + SENTENCE_BYTES && is_only_password(word) {
+        if at < name.end + SENTENCE_BYTES
+            && is_only_password(word)
+            && !is_used_as_code(scan.text, &(start..end))
+        {
             scan.mask(start..end);
             break;
         }
@@ -162,7 +166,10 @@ fn is_only_password(word: &[u8]) -> bool {
         has(word, |byte| is_quote(byte) || b"()[]{}<>=:/".contains(byte))
             || (word.contains(&b'@') && word.contains(&b'.'))
     };
-    let is_odd = || has(word, |byte| b"!#$%&*@^".contains(byte)) || is_generated(word);
+    let is_odd = || {
+        has(word, |byte| b"!#$%&*@^".contains(byte))
+            || (is_generated(word) && !is_named_secret(word))
+    };
     is_mixed(word) && is_odd() && !is_code() && is_distinctive(word)
 }
 

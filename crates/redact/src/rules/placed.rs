@@ -46,7 +46,7 @@ fn is_placed_as_key(lead: &[u8], drawn: &[u8]) -> bool {
         [.., b'/'] => {
             let path = &token[skip_to(token, 0, b"://")..];
             let is_first = path.iter().filter(|byte| **byte == b'/').count() == 3;
-            let is_api = path.starts_with(b"://api.") || path.starts_with(b"://hooks.");
+            let is_api = path.starts_with(b"://api.") || path.starts_with(b"://hook");
             ((is_first && is_api) || path.ends_with(b"/api/") || path.ends_with(b"/key/"))
                 && !is_uuid(drawn)
         }

@@ -11,13 +11,15 @@ use crate::judge::names::{self, Hint};
 use crate::judge::stand_ins::is_stand_in;
 use crate::judge::values;
 use crate::lines::{bounded, in_word, is_base64, line_start, skip, skip_back, skip_to};
-use crate::long_words::{self, MIN_BYTES};
+use crate::long_words;
 use crate::word_list::WordList;
 use crate::words::{
     has, is_all_words, is_generated, is_hex, is_identifier, is_snake_case, is_uuid, last_word,
     words, words_backwards,
 };
 
+/// A shorter word is a key only if it is assigned to a service's name.
+const MIN_BYTES: usize = 20;
 /// A longer word is data.
 const MAX_BYTES: usize = 512;
 /// How far before a word its keyword may start.
@@ -73,6 +75,9 @@ fn may_be_random(word: &[u8]) -> bool {
 }
 
 fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
+    if word.len() < MIN_BYTES {
+        return is_short_vendor_key(text, &word).then_some(word);
+    }
     let drawn = &text[body_start(text, &word)..word.end];
     let is_name = drawn.starts_with(b"--")
         || text[..word.start].ends_with(b"def ")
@@ -99,12 +104,21 @@ fn secret_at(text: &[u8], word: Range<usize>) -> Option<Range<usize>> {
     is_secret.then_some(whole)
 }
 
+/// As in `MAXMIND=…`.
+fn is_short_vendor_key(text: &[u8], word: &Range<usize>) -> bool {
+    let end = skip_back(text, word.start, |byte| b"=: \"'".contains(byte));
+    let name = &text[skip_back(text, end, u8::is_ascii_alphabetic)..end];
+    has(&text[end..word.start], |byte| b"=:".contains(byte))
+        && is_vendor(b"", name)
+        && values::is_secret(&text[word.clone()], Hint::Weak)
+}
+
 /// Where a word's random part starts, after up to four short parts such as `acme_live_`.
 fn body_start(text: &[u8], word: &Range<usize>) -> usize {
     let is_label = |part: &&[u8]| {
         let letters = skip(part, 0, u8::is_ascii_alphabetic);
         let is_plain = words(part).count() <= 2 && part.len() <= (letters + 3).min(18);
-        letters > 0 && is_plain && part.iter().all(in_word) && !(part.len() > 4 && is_hex(part))
+        letters > 0 && is_plain && part.iter().all(in_word) && !(part.len() > 5 && is_hex(part))
     };
     let parts = text[word.clone()].split_inclusive(|byte| b"-_".contains(byte));
     word.start + parts.take(4).take_while(is_label).map(<[u8]>::len).sum::<usize>()

@@ -85,7 +85,8 @@ fn string_hint(
     let literal = bounded(&text[value.clone()], 0, values::JUDGED_BYTES);
     // It could be the next name to try.
     let is_name = || {
-        names::hint(literal).is_some()
+        (names::hint(literal).is_some()
+            || literal.contains(&b'_') && names::has_secret_word(literal))
             && (!has(literal, u8::is_ascii_digit)
                 || (literal.iter().filter(|byte| **byte == b'_').count() > 1
                     && literal.last().is_some_and(u8::is_ascii_alphabetic)))

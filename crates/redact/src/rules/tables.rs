@@ -9,7 +9,7 @@ use crate::lines::{
     self, Line, bounded, in_name, is_blank, is_break, is_quote, line_end, lines_after, skip,
     skip_back,
 };
-use crate::words::has;
+use crate::words::{has, holds};
 
 /// A longer line is not taken for a heading.
 const MAX_HEADING_BYTES: usize = 4096;
@@ -81,13 +81,13 @@ fn table(scan: &mut Scan<'_>, line_start: usize, mut heading: Range<usize>) -> O
     let separator = separator.or(is_ruled.then_some(b"|"))?;
     // Lists in source code have a space after each comma, or a comma at the end.
     let is_code = match separator {
-        b"," | b";" => line.ends_with(separator) || line.array_windows().any(|two| two == b", "),
-        // A choice between strings, as in a pattern or a type.
+        b"," | b";" => line.ends_with(separator) || holds(line, b", "),
         // The fields of a type, lined up.
         b"  " if line.ends_with(b" string") => true,
         // Markdown has a rule under its heading.
         b"|" if !is_ruled && line.starts_with(b"| `") => true,
-        _ => [b"| \"", b"| '"].iter().any(|bar| line.array_windows().any(|three| three == *bar)),
+        // A choice between strings, as in a pattern or a type.
+        _ => [b"| \"", b"| '"].iter().any(|bar| holds(line, bar)),
     };
     let hints = hints(text, &cells(text, heading.clone(), separator)).filter(|_| !is_code)?;
     let above = |start: usize| {

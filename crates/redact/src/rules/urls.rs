@@ -74,7 +74,7 @@ fn is_form(user: &[u8], password: &[u8]) -> bool {
             has(user, u8::is_ascii_uppercase)
                 && names_part(user)
                 && names_part(first)
-                && (words(first).count() <= words(user).count() || names::is_drawn(first))
+                && (words(first).count() <= words(user).count() || names::is_for_drawn_key(first))
         }
     }
 }

@@ -72,6 +72,16 @@ fn faults(templates: &str, is_right: impl Fn(&Case, &str) -> bool) -> String {
 }
 
 #[test]
+fn a_masked_word_that_code_calls_is_not_remembered() {
+    for (rest, later) in [("", "see [redacted]"), ("\nZq4Kv9Tx(region)", "see Zq4Kv9Tx")] {
+        let mut job = Job::default();
+        let first = job.say(&format!("password = 'Zq4Kv9Tx'{rest}"), MAX_BYTES);
+        assert!(first.starts_with("password = '[redacted]'"), "{first}");
+        assert_eq!(job.say("see Zq4Kv9Tx", MAX_BYTES), later);
+    }
+}
+
+#[test]
 fn what_a_call_asks_for_is_masked() {
     let faults = faults(include_str!("revealed.txt"), |case, stored| !case.leaks_into(stored));
     assert!(faults.is_empty(), "{faults}");

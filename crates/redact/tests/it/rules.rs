@@ -56,6 +56,8 @@ fn the_lines_around_a_word_can_show_it_to_be_harmless() {
         "save({\n    id: user.id,\n    password: hash\n});",
         "| Variable | Use |\n|---|---|\n| `ACME_API_KEY` | key |\n| `ACME_CLIENT_ID` | id |",
         "+---+---+\n| name | type |\n+---+---+\n| accessToken | String |\n+---+---+\n| client | Object |",
+        "Give the credentials to Zq4Kv9Tx first.\nclient = Zq4Kv9Tx(region)",
+        "import Zq4Kv9Tx from 'zq';\nThe token is Zq4Kv9Tx",
         "type Login struct {\n\tAccessKey  string\n\tRegionName  string\n}",
     ];
     for text in templates {
@@ -98,6 +100,19 @@ fn passwords_that_people_choose_are_masked_where_settings_stand() {
         ("DB_PASSWORD=§", "パスワード太郎"),
         ("login --password §", "root.pass"),
         ("[\"login\", \"--password\", \"§\"]", "admin_pass"),
+        ("token: §", "unusualpurpleelephantsnowstorm"),
+        ("{\"access_token_secret\": \"§\"}", "walrus-secret"),
+        ("{\"api_key\": \"§\"}", "walrus_key"),
+        ("{\"client_secret\": \"§\"}", "top.secret"),
+        ("{\"reset_password\": \"§\"}", "opensesame"),
+        ("app:\n  secret_key: §", "walrus_key"),
+        ("DB_PASSWORD=§", "my.token"),
+        ("API_KEY=§", "walrus horse battery staple"),
+        ("java -Dapp.secret=§ -jar app.jar", "supersecretkey"),
+        ("helm install --set db.password=§,db.user=app", "john.smith"),
+        ("settings['password'] == '§'", "secret123"),
+        ("ACME_KEY=§", "unusualpurpleelephantsnowstorm"),
+        ("X-Api-Key: §", "12345"),
         ("mongodb://User:§@db/", "admin_pass"),
         ("const secret = process.env.JWT_SECRET || '§';", "super-secret"),
     ];
