@@ -8,16 +8,23 @@ use crate::words::humps;
 
 /// Whether an argument of this name holds a command, a script or a query.
 pub fn is_command_argument(name: &str) -> bool {
-    const NAMES: &str = "command commands cmd cmdline commandline command_line script code shell \
-        argv args sql query";
-    NAMES.split(' ').any(|known| name.eq_ignore_ascii_case(known))
+    #[rustfmt::skip]
+    const NAMES: [&str; 13] = [
+        "command", "commands", "cmd", "cmdline", "commandline", "command_line", "script", "code", "shell",
+        "argv", "args", "sql", "query",
+    ];
+    NAMES.iter().any(|known| name.eq_ignore_ascii_case(known))
 }
 
 /// Whether a tool of this name runs whatever text it is given.
 pub fn runs_commands(tool: &str) -> bool {
-    const WORDS: &str = "exec execute run bash sh shell terminal powershell python repl stdin";
+    #[rustfmt::skip]
+    const WORDS: [&str; 11] = [
+        "exec", "execute", "run", "bash", "sh", "shell", "terminal", "powershell", "python", "repl",
+        "stdin",
+    ];
     let mut words = humps(tool).flat_map(|hump| hump.split(|byte| !byte.is_ascii_alphabetic()));
-    words.any(|word| WORDS.split(' ').any(|known| word.eq_ignore_ascii_case(known.as_bytes())))
+    words.any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes())))
 }
 
 impl ToolCall<'_> {

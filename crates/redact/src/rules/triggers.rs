@@ -146,8 +146,8 @@ impl Index {
     ) {
         while let Some(trigger) = self.triggers.get(usize::from(next).wrapping_sub(1)) {
             let end = at + 3 + trigger.tail.len();
-            if let Some((head, tail)) = text.get(at..end).and_then(<[u8]>::split_first_chunk)
-                && *head == trigger.head
+            if text.get(at..at + 3) == Some(&trigger.head)
+                && let Some(tail) = text.get(at + 3..end)
                 && tail.iter().zip(trigger.tail).all(|(byte, wanted)| {
                     byte == wanted || (trigger.any_case && byte.to_ascii_lowercase() == *wanted)
                 })
