@@ -26,19 +26,19 @@ impl Outcome {
     }
 }
 
-/// The options that every command takes.
+/// The options that every command accepts. In its help they follow its own.
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Global options")]
 pub(crate) struct Context {
-    /// The state folder [default: KOLO_HOME, else ~/.kolo]
-    #[arg(long, global = true, value_name = "DIR")]
+    /// The state folder, which holds the jobs and the key [default: KOLO_HOME, else ~/.kolo]
+    #[arg(long, global = true, display_order = 100, value_name = "DIR")]
     home: Option<PathBuf>,
     /// Print JSON on standard output
-    #[arg(long, global = true)]
+    #[arg(long, global = true, display_order = 101)]
     pub(crate) json: bool,
-    /// For an s3:// URL without AWS_* credentials, ask this machine's metadata service
+    /// For an s3:// URL, get credentials from this machine's metadata service if no AWS_* variable
+    /// gives them
     #[cfg(feature = "archive")]
-    #[arg(long, global = true, hide_short_help = true)]
+    #[arg(long, global = true, display_order = 102)]
     pub(crate) instance_credentials: bool,
 }
 

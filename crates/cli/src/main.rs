@@ -15,14 +15,16 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::commands::Cli;
+use crate::commands::{Cli, help};
 use crate::context::Outcome;
 
 fn main() -> ExitCode {
     let Cli { context, command } = match Cli::try_parse() {
         // To an agent, a hook's exit code 2 means that its call is forbidden.
         Err(error) if error.use_stderr() && is_run_by_agent() => return ExitCode::SUCCESS,
-        parsed => parsed.unwrap_or_else(|error| error.exit()),
+        // Help is an error too. It is laid out only now, so that a hook never waits for that.
+        Err(error) => help::command().try_get_matches().err().unwrap_or(error).exit(),
+        Ok(parsed) => parsed,
     };
     match command.run(&context) {
         Ok(Outcome::Success) => ExitCode::SUCCESS,

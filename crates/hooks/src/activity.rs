@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use evidence_agents::Agent;
-use evidence_bundle_format::{JobId, Timestamp};
+#[cfg(unix)]
+use evidence_bundle_format::JobId;
+use evidence_bundle_format::Timestamp;
 use evidence_hash_chain::Digest;
 use evidence_store::Store;
 use serde::{Deserialize, Serialize};
@@ -58,7 +60,11 @@ impl Diary {
     pub(crate) fn read(&self) -> Activity {
         serde_json::from_slice(&std::fs::read(self.path()).unwrap_or_default()).unwrap_or_default()
     }
+}
 
+/// Only hooks write, and they need Unix.
+#[cfg(unix)]
+impl Diary {
     /// Errors are ignored, since this file is the only place in which to report them.
     fn change(&self, change: impl FnOnce(&mut Activity, Timestamp)) {
         let _one_at_a_time = self.store.disk().lock(&self.path().with_extension("lock"));

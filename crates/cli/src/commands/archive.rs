@@ -8,7 +8,7 @@ use super::remote;
 use crate::context::{Context, Outcome, usage_error};
 use crate::output;
 
-/// Copy finished jobs, the audit log and a checkpoint to an object store
+/// Copy finished jobs, the audit log and a checkpoint to S3 or a folder
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -17,10 +17,10 @@ Examples:
 
 For S3, set AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_REGION, and for a compatible server AWS_ENDPOINT_URL.")]
 pub(crate) struct Args {
-    /// s3://BUCKET/PREFIX or file:///FOLDER [default: the setting archive]
+    /// The archive, as s3://BUCKET/PREFIX or file:///FOLDER [default: the setting `archive`]
     #[arg(long, value_name = "URL")]
     to: Option<String>,
-    /// Archive this job even though its log holds a secret, which you have revoked
+    /// Archive this job although its log holds a secret. Revoke the secret first
     #[arg(long, value_name = "JOB")]
     despite_secret: Vec<JobId>,
 }

@@ -26,13 +26,13 @@ subcommands!(Audit {
     Compare(Compare),
 });
 
-/// Print the newest audit entries, unchecked
+/// Print the newest entries of the audit log, without checking them
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
   kurahi audit tail -n 5")]
 pub(crate) struct Tail {
-    /// How many
+    /// How many entries to print
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
     lines: usize,
 }
@@ -69,7 +69,7 @@ impl Tail {
     }
 }
 
-/// Check the audit chain, and that the log has only grown since each checkpoint
+/// Check that the audit log is unbroken, and has only grown since a checkpoint
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -124,7 +124,7 @@ fn describe(History { ok, chain, tree, checkpoints, problems, losses, .. }: &His
     report(&rows, pass_or_fail(*ok, &format!("{verdict}{admits}")))
 }
 
-/// Sign a checkpoint of the audit log, to hand to auditors or to publish
+/// Sign a checkpoint, which lets an auditor notice if the audit log is rewritten
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
@@ -168,7 +168,7 @@ impl Checkpoint {
     }
 }
 
-/// Prove to an auditor that the log only grew between two checkpoints; no entry is revealed
+/// Prove that the audit log only grew between two checkpoints, revealing no entry
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -206,17 +206,18 @@ impl Prove {
     }
 }
 
-/// Check offline, without a state folder, that one checkpoint extends another
+/// Check, without the state folder, that one checkpoint extends another
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
-  kurahi audit compare january.txt february.txt --consistency-proof proof.txt --trust-file keys.txt")]
+  kurahi audit compare january.txt february.txt --trust-file keys.txt \\
+    --consistency-proof proof.txt")]
 pub(crate) struct Compare {
     /// The earlier checkpoint
     old: PathBuf,
     /// The later checkpoint
     new: PathBuf,
-    /// The operator's `audit prove` for the two, unless they have one size
+    /// The proof that `audit prove` wrote for the two. It is needed if their sizes differ
     #[arg(long, value_name = "FILE")]
     consistency_proof: Option<PathBuf>,
     #[command(flatten)]

@@ -15,19 +15,20 @@ use crate::output::{BAD, CAUTION, GOOD};
 const NO_MATCH_ADVICE: &str = "Even a changed space is no match. If a text was retyped or \
     pasted, or mixed CRLF and LF in several places, ask for a byte-for-byte copy.";
 
-/// Say which event a prompt, a reply, tool arguments, a result or a file matches
+/// Check that a prompt, a reply or a file is the one that a job recorded
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   kurahi evidence confirm job.zip prompt.txt report.pdf
   echo '{\"path\": \"notes.txt\"}' | kurahi evidence confirm job.zip -
 
-Exits with 1 if the bundle fails or a file matches nothing. A file that differs only in line
-ends, a final newline or a byte-order mark is a match, and is reported as differing in that.")]
+The exit code is 1 if the bundle fails or a file matches nothing. A file that differs only in its
+line ends, a final newline or a byte-order mark still matches, and the difference is reported.")]
 pub(crate) struct Args {
-    /// A zip, a folder or a job id
+    /// The job: a bundle's zip, folder or URL, or a job id or the start of one
     target: PathBuf,
-    /// What you were shown; `-` is standard input
+    /// Files that hold a prompt, a reply, a tool's arguments or result, or a file's contents; `-` is
+    /// standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     #[command(flatten)]

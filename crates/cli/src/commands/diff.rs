@@ -9,7 +9,7 @@ use super::verdicts::WithVerdict;
 use crate::context::{Context, Outcome};
 use crate::output;
 
-/// Verify a job, and print its changes as a unified diff that `git apply -R` accepts
+/// Verify a job, and print its changes as a diff that `git apply -R` undoes
 ///
 /// Paths are relative to the job's workspace. Each file that cannot be shown is named on standard
 /// error, and is a failure if it was asked for.
@@ -21,7 +21,7 @@ Examples:
 pub(crate) struct Args {
     #[command(flatten)]
     target: TargetArgs,
-    /// Only these files, or those in these folders
+    /// Print only these files, or the files in these folders
     #[arg(value_name = "PATH")]
     paths: Vec<String>,
     /// Also print the files that hold a secret

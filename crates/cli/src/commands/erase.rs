@@ -11,7 +11,7 @@ use crate::output;
 
 const UNKNOWN_COPIES: &str = "Backups, an agent's own transcripts and pages made by `view` are not known here, and stay too.";
 
-/// Remove jobs on request, and leave a tombstone in the audit log
+/// Remove chosen jobs, and note in the audit log that they were erased
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -21,13 +21,13 @@ pub(crate) struct Args {
     /// A whole job id, or the first 8 characters or more of a random one
     #[arg(required = true, value_name = "JOB")]
     jobs: Vec<String>,
-    /// Why. Auditors see this and it is kept for good, so give a ticket's number and no personal data
+    /// Why they are erased. Auditors see this for good, so give a ticket's number and no personal data
     #[arg(long, value_name = "TEXT")]
     reason: String,
     /// Only say what would be removed, and what would stay
     #[arg(long)]
     dry_run: bool,
-    /// Also erase jobs that another program recorded, whose holds cannot be seen from here
+    /// Also erase jobs that another program recorded, although its holds cannot be seen from here
     #[arg(long)]
     include_foreign: bool,
 }

@@ -8,19 +8,19 @@ use indicatif::DecimalBytes;
 use crate::context::{Context, Outcome};
 use crate::output;
 
-/// Write a finished job as a signed bundle, or all the jobs of a period as a pack
+/// Write one job as a signed bundle, or all the jobs of a period as a pack
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   kurahi evidence export 3f2a --out job.zip
   kurahi evidence export 3f2a
   kurahi evidence export --since 2027-01-01 --until 2027-01-31 --out january.zip
-  kurahi evidence export --since 2027-02-01 --agent atlas --checkpoint january.txt --out february.zip")]
+  kurahi evidence export --since 2027-02-01 --checkpoint january.txt --out february.zip")]
 pub(crate) struct Args {
     /// A job id, or the start of one
     #[arg(required_unless_present = "since", conflicts_with = "pack")]
     job: Option<String>,
-    /// A zip if it ends in .zip, else a folder [default: evidence-out/JOB]
+    /// Where to write it: a zip if the name ends in .zip, and otherwise a folder [default: evidence-out/JOB]
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
     /// Include snapshots that hold a secret, and export a log that holds one

@@ -9,43 +9,44 @@ use crate::context::usage_error;
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Filters")]
 pub(crate) struct Filters {
-    /// Jobs of this agent
+    /// Only jobs of this agent
     #[arg(long, value_name = "NAME")]
     agent: Option<String>,
-    /// Jobs of this session: a key in any letter case, or a glob
+    /// Only jobs of this session. Give its key in any letter case, or a glob
     #[arg(long, value_name = "KEY")]
     session: Option<String>,
-    /// Jobs that ended so, or that are running, interrupted or damaged
+    /// Only jobs with this status, such as succeeded, failed, running, interrupted or damaged
     #[arg(long)]
     status: Option<String>,
-    /// Jobs at work since then: 7d, 12h, a UTC day or an RFC 3339 time
+    /// Only jobs that were active at or after this time. Give an age such as 7d or 12h, a day in
+    /// UTC, or an RFC 3339 time
     #[arg(long, value_name = "WHEN")]
     since: Option<String>,
-    /// Jobs that had started by then
+    /// Only jobs that had started by this time
     #[arg(long, value_name = "WHEN")]
     until: Option<String>,
-    /// Jobs that called this tool
+    /// Only jobs that called this tool
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// Jobs that name this file: whole trailing parts of a path, or a glob
+    /// Only jobs that name this file. Give the last parts of its path, or a glob
     #[arg(long, value_name = "PATH")]
     file: Option<String>,
-    /// Jobs whose log shows that they changed this file, given as for --file
+    /// Only jobs whose log shows that they changed this file, given as for --file
     #[arg(long, value_name = "PATH")]
     changed: Option<String>,
-    /// Jobs that this job started
+    /// Only jobs that this job started
     #[arg(long, value_name = "JOB")]
     parent: Option<String>,
-    /// Jobs that ran on this user's behalf
+    /// Only jobs that ran on this user's behalf
     #[arg(long, value_name = "NAME")]
     user: Option<String>,
-    /// Jobs in which a permission or an approval was denied
+    /// Only jobs in which a permission or an approval was denied
     #[arg(long)]
     denied: bool,
-    /// Jobs whose recorded text holds this, in any letter case
+    /// Only jobs whose recorded text contains this, in any letter case
     #[arg(long, allow_hyphen_values = true)]
     text: Option<String>,
-    /// At most this many jobs, the newest
+    /// Only the newest N jobs
     #[arg(long, value_name = "N")]
     limit: Option<String>,
 }

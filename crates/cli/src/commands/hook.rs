@@ -23,9 +23,10 @@ fn agent() -> impl TypedValueParser<Value = &'static Agent> {
 
 #[derive(Debug, clap::Args)]
 struct Place {
+    /// The coding agent
     #[arg(value_parser = agent())]
     agent: &'static Agent,
-    /// Only for the project in this folder, and not for all of the user's work
+    /// Change the settings of the project in DIR, or in the current folder, instead of the user's
     #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = ".")]
     project: Option<PathBuf>,
 }
@@ -38,7 +39,7 @@ impl Place {
     }
 }
 
-/// Make an agent record every prompt as a signed job
+/// Add hooks to an agent's settings, so that each prompt is recorded as a signed job
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -7,14 +7,14 @@ use super::record;
 use crate::context::{Context, Outcome};
 use crate::output;
 
-/// Record the transcripts of Claude Code, Codex and Gemini CLI
+/// Record past work from the transcripts of Claude Code, Codex or Gemini CLI
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   kurahi evidence import ~/.claude/projects
   kurahi evidence import ~/.codex/sessions ~/.gemini/tmp
 
-It can be run again: what has been recorded is left out.")]
+You can run it again at any time, because it skips what has been recorded already.")]
 pub(crate) struct Args {
     /// Transcripts, or folders to search for them
     #[arg(value_name = "PATH", required = true)]

@@ -14,7 +14,7 @@ subcommands!(Key {
     Trust(Trust),
 });
 
-/// Print the signing key's id and public key; a store that has no key yet gets one
+/// Print the signing key's id and public key; a key is made if there is none yet
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
@@ -60,14 +60,14 @@ impl Rotate {
     }
 }
 
-/// Print a trust file for auditors, with the present key and all earlier ones
+/// Print a trust file, which lists the present key and all earlier ones for auditors
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-A key that has an end is trusted only for jobs with a verified timestamp from before it.
-
 Examples:
   kurahi evidence key trust > keys.txt
-  kurahi evidence key trust --end KEYID=2027-03-01 > keys.txt")]
+  kurahi evidence key trust --end KEYID=2027-03-01 > keys.txt
+
+A key that has an end is trusted only for jobs with a verified timestamp from before it.")]
 pub(crate) struct Trust {
     /// End a key at the start of a UTC day, or at an RFC 3339 time; may be repeated
     #[arg(long, value_name = "KEYID=DATE", value_parser = key_end)]

@@ -21,11 +21,11 @@ Examples:
   kurahi evidence list --file '*.sql' --until 2027-01-31 --json
   kurahi evidence list s3://evidence/production --denied")]
 pub(crate) struct Args {
-    /// An archive, as s3://BUCKET/PREFIX or a folder [default: the state folder]
+    /// The archive to search, as s3://BUCKET/PREFIX or a folder [default: the state folder]
     #[cfg(feature = "archive")]
     #[arg(conflicts_with = "reindex")]
     url: Option<String>,
-    /// Go on where an earlier list with --limit stopped
+    /// Continue from where an earlier list with --limit stopped
     #[arg(long, value_name = "NEXT")]
     cursor: Option<Cursor>,
     /// Read and verify every job again, instead of trusting the index

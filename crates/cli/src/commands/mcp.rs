@@ -1,16 +1,16 @@
 use std::ffi::OsString;
 use std::io::{stdin, stdout};
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
 use evidence_mcp_proxy::{Connection, Options, Problem, proxy};
 
-use crate::context::{Context, Outcome, usage_error};
+use super::program;
+use crate::context::{Context, Outcome};
 use crate::output;
 
-/// Stand in for a stdio MCP server, and record its calls
+/// Run a stdio MCP server, and record the calls that pass through to it
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -25,13 +25,13 @@ pub(crate) struct Args {
     /// The job's session key [default: agent:AGENT:main]
     #[arg(long, value_name = "KEY")]
     session: Option<String>,
-    /// The folder in which relative paths start; without it they get no snapshot
+    /// The folder in which relative paths start. Without it, files with such paths get no snapshot
     #[arg(long, value_name = "DIR")]
     workspace: Option<PathBuf>,
     /// Refuse a call that cannot be recorded
     #[arg(long)]
     strict: bool,
-    /// The longest message that is read; a longer one cannot be recorded
+    /// The size of the longest message that can be recorded
     #[arg(long, value_name = "BYTES", default_value_t = Options::default().max_line_bytes)]
     max_line_bytes: usize,
     /// How long to wait for each reply that is still due once standard input has closed
@@ -45,7 +45,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
         let Self { agent, session, workspace, strict, max_line_bytes, reply_wait, server } = self;
-        let (program, arguments) = server.split_first().ok_or_else(|| usage_error("no COMMAND"))?;
+        let mut server = program::command(&server)?;
         let workspace = workspace.map(std::path::absolute).transpose()?;
         if let Some(folder) = workspace.as_ref().filter(|folder| !folder.is_dir()) {
             output::warn(format!("the workspace {} is not a folder", folder.display()));
@@ -62,10 +62,10 @@ impl Args {
         let connection = Connection::new(recorder.ok(), options, warn);
 
         // An error is printed here, since `--json` would put it on the protocol's standard output.
-        Ok(match proxy(connection, Command::new(program).args(arguments), stdin(), stdout()) {
+        Ok(match proxy(connection, &mut server, stdin(), stdout()) {
             Ok(code) => Outcome::Exit(code),
             Err(error) => {
-                output::error(format!("cannot run `{}`: {error}", program.display()));
+                output::error(format!("cannot run `{}`: {error}", server.get_program().display()));
                 Outcome::Failure
             }
         })

@@ -12,6 +12,7 @@ mod diff;
 mod erase;
 mod export;
 mod filters;
+pub(crate) mod help;
 mod hold;
 mod hook;
 mod import;
@@ -19,6 +20,7 @@ mod key;
 mod list;
 mod mcp;
 mod pack;
+mod program;
 mod prune;
 mod record;
 mod recover;
@@ -42,23 +44,28 @@ mod view;
 mod walk;
 
 use anyhow::Result;
-use clap::CommandFactory;
 
 use crate::context::{Context, Outcome};
 use crate::output;
 
 /// Record what an AI agent did, and prove offline that the record is unchanged
+///
+/// One run of an agent is a job. Jobs are kept in the state folder, beside an audit log that notes
+/// when each one starts, ends or is removed. A bundle is a signed copy of one job for someone else
+/// to check, and a pack holds all the jobs of a period.
 #[derive(Debug, clap::Parser)]
 #[command(
     name = "kurahi",
     version,
     after_help = "\
 Examples:
-  kurahi evidence record job.jsonl --out job.zip
+  kurahi evidence hook install claude-code
+  kurahi evidence list --changed billing/config.yaml --since 7d
+  kurahi evidence export 3f2a --out job.zip
   kurahi evidence verify job.zip --trust-key KEYID
-  kurahi evidence list --file billing/config.yaml --since 7d --denied
 
-Exit codes: 0 success, 1 a failed check or something missing or unreadable, 2 a usage error."
+Add --help to any command for its own examples and options.
+The exit code is 0 for success, 1 if a check fails or something cannot be read, and 2 for bad usage."
 )]
 pub(crate) struct Cli {
     #[command(flatten)]
@@ -79,7 +86,7 @@ subcommands!(Command {
 });
 
 subcommands!(Evidence {
-    /// Record a coding agent through its hooks
+    /// Record Claude Code, Codex or Gemini CLI while it works
     #[command(subcommand)]
     Hook(hook::Command),
     Import(import::Args),
@@ -103,16 +110,16 @@ subcommands!(Evidence {
     Seal(seal::Args),
     Prune(prune::Args),
     Erase(erase::Args),
-    /// Put a job under a legal hold, which retention respects
+    /// Put a job under a legal hold, so that it cannot be pruned or erased
     Hold(hold::Args<true>),
     /// Lift a job's legal hold
     Release(hold::Args<false>),
     Serve(serve::Args),
-    /// Make, list and revoke the tokens of `serve`
+    /// Make, list and revoke the tokens that give access to the server
     #[command(subcommand)]
     Token(token::Command),
     Mcp(mcp::Args),
-    /// Show or change the signing key, or print a trust file
+    /// Show or change the signing key, or list the keys that auditors should trust
     #[command(subcommand)]
     Key(key::Key),
 });
@@ -123,13 +130,14 @@ subcommands!(Evidence {
 Example:
   kurahi completions bash > ~/.local/share/bash-completion/completions/kurahi")]
 pub(crate) struct Completions {
+    /// The shell that will read the script
     shell: clap_complete::Shell,
 }
 
 impl Completions {
     fn run(self, _: &Context) -> Result<Outcome> {
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "kurahi", &mut script);
+        clap_complete::generate(self.shell, &mut help::command(), "kurahi", &mut script);
         output::line(String::from_utf8(script)?)?;
         Ok(Outcome::Success)
     }

@@ -17,18 +17,19 @@ const REVEALED: &str = "of other agents it has only the audit entries: their job
 
 #[derive(Debug, clap::Args)]
 #[group(id = "pack")]
-#[command(next_help_heading = "A pack")]
+#[command(next_help_heading = "Options for a pack")]
 pub(super) struct Args {
-    /// The jobs that ended at or after this: a day in UTC, a time, or an age such as 30d
+    /// Write a pack of the jobs that ended at or after this time. Give a day in UTC, an RFC 3339
+    /// time, or an age such as 30d
     #[arg(long, value_name = "TIME", requires = "out")]
     since: Option<Moment>,
-    /// The jobs that ended at or before this; a day counts whole [default: now]
+    /// Leave out the jobs that ended after this time, or after the end of this day [default: now]
     #[arg(long, value_name = "TIME", requires = "since")]
     until: Option<Moment>,
-    /// Only this agent's jobs
+    /// Include only this agent's jobs
     #[arg(long, value_name = "NAME", requires = "since")]
     agent: Option<String>,
-    /// The checkpoint that the auditor kept, so that the pack's log reaches back to it
+    /// Make the pack's audit log reach back to this checkpoint, which the auditor has kept
     #[arg(long, value_name = "FILE", requires = "since")]
     checkpoint: Vec<PathBuf>,
     /// Include this job although its log holds a secret; may be repeated

@@ -6,7 +6,7 @@ use indicatif::DecimalBytes;
 use crate::context::{Context, Outcome};
 use crate::output;
 
-/// Remove the jobs that are past their retention
+/// Remove the jobs that are older than the retention period
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -19,7 +19,7 @@ pub(crate) struct Args {
     /// Only say what would be removed
     #[arg(long)]
     dry_run: bool,
-    /// Also remove jobs that another program recorded, whose holds cannot be seen from here
+    /// Also remove jobs that another program recorded, although its holds cannot be seen from here
     #[arg(long)]
     include_foreign: bool,
 }
@@ -59,7 +59,7 @@ fn describe(report: &PruneReport) -> String {
         (report.held, "under a legal hold, or named gov-…"),
         (
             report.foreign,
-            "recorded by another program, whose holds cannot be seen from here (--include-foreign removes them)",
+            "recorded by another program, although its holds cannot be seen from here (--include-foreign removes them)",
         ),
         (report.unarchived, "not in the archive yet (run `archive`)"),
         (

@@ -13,20 +13,21 @@ use crate::context::{Context, Outcome, usage_error};
 use crate::input::{STANDARD_INPUT, Signals};
 use crate::output;
 
-/// Record job scripts, step by step as they arrive
+/// Record any agent from a job script, which has one JSON step on each line
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   kurahi evidence record job.jsonl --out job.zip
   my-agent | kurahi evidence record --json")]
 pub(crate) struct Args {
-    /// JSON lines, one step a line
+    /// The files to read; `-` is standard input
     #[arg(value_name = "SCRIPT", default_value = STANDARD_INPUT)]
     scripts: Vec<PathBuf>,
-    /// Also export the one job here, and verify the bundle
+    /// Also export the job as a bundle to this path, and verify it. There must be only one job
     #[arg(long, value_name = "PATH")]
     out: Option<PathBuf>,
-    /// Answer each step with {"done":LINE,"ok":BOOL}, and print only JSON. Snapshots need a sender that waits for it
+    /// Answer each step with {"done":LINE,"ok":BOOL}, and print only JSON. A snapshot shows a change
+    /// only if the sender waits for its answer before editing the file
     #[arg(long)]
     ack: bool,
 }

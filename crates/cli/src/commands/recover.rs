@@ -2,13 +2,14 @@ use anyhow::Result;
 
 use crate::context::{Context, Outcome};
 
-/// Go on after a restore that lost signed audit entries; the log admits the loss to every auditor
+/// Continue after restoring a backup that lacks signed audit entries
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Example:
   kurahi audit recover && kurahi audit checkpoint --out after-restore.txt
 
-Look for a newer copy of audit/ first. A checkpoint that covers a lost entry fails for good.")]
+Look for a newer copy of audit/ first. Afterwards the log admits the loss to every auditor, and a
+checkpoint that covers a lost entry fails for good.")]
 pub(crate) struct Args;
 
 impl Args {

@@ -15,7 +15,7 @@ use super::walk::walk;
 use crate::context::{Context, Outcome, usage_error};
 use crate::output;
 
-/// Verify jobs, and total their failures, decisions, files, tokens and cost by agent
+/// Verify jobs, and total their failures, decisions, files and cost by agent
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -23,21 +23,22 @@ Examples:
   kurahi evidence report february.zip --trust-file keys.txt --out february.html
   kurahi evidence report exports/ --agent billing --csv > jobs.csv
 
-Only verified jobs count, and the others are named. Exits with 1 if anything fails verification.")]
+Only verified jobs are counted, and the others are named. The exit code is 1 if any fails.")]
 pub(crate) struct Args {
-    /// A bundle, a pack, a folder of zips, a job id, or an archive's folder or URL [default: the store]
+    /// What to report on: a bundle, a pack, a folder of zips, a job id, or an archive's folder or
+    /// URL [default: the state folder]
     #[arg(value_name = "TARGET")]
     targets: Vec<PathBuf>,
     /// Print a header and one row for each job
     #[arg(long)]
     csv: bool,
-    /// Also write a page to print, with charts by day. Only an earlier page is written over
+    /// Also write a page to print, with charts by day. It replaces no file but an earlier page
     #[arg(long, value_name = "PAGE.html")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    options: VerifierOptions,
-    #[command(flatten)]
     filters: Box<Filters>,
+    #[command(flatten)]
+    options: VerifierOptions,
 }
 
 impl Args {

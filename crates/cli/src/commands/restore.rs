@@ -18,9 +18,9 @@ Example:
 pub(crate) struct Args {
     #[command(flatten)]
     target: TargetArgs,
-    /// The file: absolute, or relative to the job's workspace
+    /// The file to restore, as an absolute path or one relative to the job's workspace
     path: String,
-    /// Where to write it. Nothing is ever written over
+    /// Where to write it. No file may exist there yet
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 }

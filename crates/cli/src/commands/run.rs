@@ -1,10 +1,9 @@
 use std::ffi::OsString;
-use std::process::Command;
 
 use anyhow::Result;
 use evidence_run::{Error, own_exporter};
 
-use super::record;
+use super::{program, record};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output;
 
@@ -53,9 +52,10 @@ Examples:
   kurahi evidence run -- python agent.py
   kurahi evidence run --json -- node agent.mjs
 
-The exit code is the program's. The jobs are named on standard error, or with --json on standard output.")]
+The exit code is the program's. The recorded jobs are listed on standard error, or with --json on
+standard output.")]
 pub(crate) struct Args {
-    /// Record even if the environment sends traces elsewhere; they then come here instead
+    /// Record even if the environment sends traces elsewhere. They then come here instead
     #[arg(long)]
     replace_exporter: bool,
     /// The program and its arguments
@@ -65,16 +65,14 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) fn run(self, context: &Context) -> Result<Outcome> {
-        let (program, arguments) =
-            self.program.split_first().ok_or_else(|| usage_error("no COMMAND"))?;
+        let command = program::command(&self.program)?;
         if let Some(variable) = own_exporter().filter(|_| !self.replace_exporter) {
             return Err(usage_error(&format!(
                 "{variable} is set, so the program has an exporter of its own, which would get no traces; unset it, or give --replace-exporter"
             )));
         }
-        let (recorder, mut command) = (record::recorder(context)?, Command::new(program));
+        let recorder = record::recorder(context)?;
         let is_enabled = recorder.settings().enabled;
-        command.args(arguments);
         let ran = match evidence_run::run(recorder, command) {
             Err(error @ Error::Program(..)) => {
                 context.report(&error.into());

@@ -5,17 +5,17 @@ use evidence_recorder::SealReport;
 use crate::context::{Context, Outcome};
 use crate::output;
 
-/// Close and sign the jobs whose recorder died
+/// Close and sign the jobs that were left open by a crash
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   kurahi evidence seal
   kurahi evidence seal 3f2a --assume-dead")]
 pub(crate) struct Args {
-    /// Job ids, or their starts [default: every unfinished job]
+    /// The jobs to seal, each as an id or the start of one [default: every unfinished job]
     #[arg(value_name = "JOB")]
     jobs: Vec<String>,
-    /// Vouch that these jobs of another program are no longer being written
+    /// Seal these jobs although another program recorded them. Make sure that it has stopped
     #[arg(long, requires = "jobs")]
     assume_dead: bool,
 }

@@ -12,22 +12,23 @@ use super::verifier_options::VerifierOptions;
 use crate::context::{self, Context, Outcome};
 use crate::output;
 
-/// Record over HTTP and serve the API and the job pages, until Ctrl-C or SIGTERM
+/// Run a server that records over HTTP and shows jobs in a browser
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-The first line of output is the URL. Every route needs a token from `token create`.
-
 Examples:
   kurahi evidence serve
-  kurahi evidence serve --listen 127.0.0.1:0 --json")]
+  kurahi evidence serve --listen 127.0.0.1:0 --json
+
+The first line of output is the server's URL. Every request needs a token from `token create`.
+Stop the server with Ctrl-C or SIGTERM.")]
 pub(crate) struct Args {
-    /// HOST:PORT, or a port on loopback; port 0 takes a free one
+    /// Where to listen: HOST:PORT, or only a port for loopback. Port 0 takes a free one
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8790", value_parser = address)]
     listen: SocketAddr,
     #[command(flatten)]
-    limits: RecordingLimits,
-    #[command(flatten)]
     options: VerifierOptions,
+    #[command(flatten)]
+    limits: RecordingLimits,
 }
 
 #[derive(Debug, clap::Args)]
@@ -36,16 +37,16 @@ struct RecordingLimits {
     /// Close a job or a trace as interrupted after this long without a step
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().idle.as_secs(), value_parser = value_parser!(u64).range(1..))]
     idle_timeout: u64,
-    /// The largest body, as it is sent
+    /// The largest size of a request's body as it is sent
     #[arg(long, value_name = "BYTES", default_value_t = Limits::default().body_bytes)]
     max_body_bytes: usize,
-    /// The largest body, once inflated
+    /// The largest size of a request's body once it is decompressed
     #[arg(long, value_name = "BYTES", default_value_t = Limits::default().inflated_bytes)]
     max_inflated_bytes: usize,
-    /// The most open jobs, and the most open traces
+    /// How many jobs may be open at once, and how many traces
     #[arg(long, value_name = "N", default_value_t = Limits::default().open_jobs)]
     max_open_jobs: usize,
-    /// The most requests a second for one token
+    /// How many requests one token may make in a second
     #[arg(long, value_name = "N", default_value_t = Limits::default().requests_a_second, value_parser = value_parser!(u32).range(1..))]
     max_rate: u32,
 }

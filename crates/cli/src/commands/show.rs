@@ -12,7 +12,7 @@ use crate::output::{CAUTION, table};
 /// Past this many decisions, those that allowed something are not listed.
 const MOST_DECISIONS: usize = 20;
 
-/// Verify a job, and print its counts, files, policy decisions and signing key
+/// Verify a job, and sum up its calls, files, decisions and signer
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:

@@ -15,7 +15,7 @@ use crate::output;
 /// One job, and how to verify it.
 #[derive(Debug, clap::Args)]
 pub(crate) struct TargetArgs {
-    /// A zip, its URL, a folder, a job id or the start of one
+    /// The job: a bundle's zip, folder or URL, or a job id or the start of one
     target: PathBuf,
     #[command(flatten)]
     options: VerifierOptions,

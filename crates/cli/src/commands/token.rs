@@ -15,10 +15,10 @@ Examples:
   kurahi evidence token create --scope admin --label backups
   kurahi evidence token create --scope attach --session atlas --session 'agent:*:billing'")]
 pub(crate) struct Create {
-    /// `record` can only record, `attach` reads, and `admin` also exports
+    /// What the token may do: `record` only records, `attach` reads, and `admin` also exports
     #[arg(long, value_name = "record|attach|admin")]
     scope: Scope,
-    /// Show or record only these sessions: a glob over the session key or, without `:`, over the agent
+    /// Limit it to the sessions whose key matches this glob. A glob without `:` matches the agent
     #[arg(long, value_name = "PATTERN", value_parser = pattern)]
     session: Vec<String>,
     /// Whom or what the token is for

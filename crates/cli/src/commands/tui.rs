@@ -13,15 +13,15 @@ use crate::context::{Context, Outcome, usage_error};
 /// Browse jobs and step through them in the terminal
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
-Inside, type /evidence <jobId>, /evidence next, /evidence prev or /evidence jump <step>, or use
-the arrow keys. e goes to the next error, d to the next denial, and q quits. s searches
-for a text, or with the filters of `list`, such as --changed config.yaml --since 7d.
-
 Examples:
   kurahi tui
-  kurahi tui job.zip --trust-key KEYID")]
+  kurahi tui job.zip --trust-key KEYID
+
+Move with the arrow keys. Press e for the next error, d for the next denial, and q to quit. Press s
+to search for a text, or with the filters of `list`, such as --changed config.yaml --since 7d.
+You can also type /evidence <jobId>, /evidence next, /evidence prev or /evidence jump <step>.")]
 pub(crate) struct Args {
-    /// A zip, a folder or a job id to open at once
+    /// A job to open at once: a bundle's zip, folder or URL, or a job id
     target: Option<String>,
     #[command(flatten)]
     options: VerifierOptions,

@@ -10,6 +10,10 @@ use evidence_ledger::{read_checkpoint, read_consistency_proof};
 use evidence_timestamp::Authorities;
 use evidence_verify::{Anchors, KeyId, Limits, PublicKey, Trust, TrustedKey, Verifier};
 
+const KEYS: &str = "Keys to trust";
+const HISTORY: &str = "Checkpoints and timestamps";
+const LIMITS: &str = "Limits on what is read";
+
 /// The trusted keys and the limits, for every command that verifies.
 #[derive(Debug, clap::Args)]
 pub(crate) struct VerifierOptions {
@@ -22,28 +26,34 @@ pub(crate) struct VerifierOptions {
 }
 
 #[derive(Debug, clap::Args)]
-#[command(next_help_heading = "Limits")]
 struct LimitOptions {
-    /// The size of the manifest and of the snapshot index
+    /// The largest size of a bundle's manifest, and of its list of snapshots
     #[arg(long, value_name = "N", default_value_t = Limits::default().manifest_bytes)]
+    #[arg(help_heading = LIMITS)]
     max_manifest_bytes: u64,
-    /// The length of a line of the log or the audit slice
+    /// The largest size of one event or audit entry
     #[arg(long, value_name = "N", default_value_t = Limits::default().line_bytes)]
+    #[arg(help_heading = LIMITS)]
     max_line_bytes: u64,
     /// How deep JSON may nest
     #[arg(long, value_name = "N", default_value_t = Limits::default().nesting)]
+    #[arg(help_heading = LIMITS)]
     max_nesting: usize,
-    /// The number of JSON values in one line or file
+    /// How many JSON values one line or file may hold
     #[arg(long, value_name = "N", default_value_t = Limits::default().values)]
+    #[arg(help_heading = LIMITS)]
     max_values: usize,
-    /// The number of files and folders in a bundle
+    /// How many files and folders a bundle may hold
     #[arg(long, value_name = "N", default_value_t = Limits::default().entries)]
+    #[arg(help_heading = LIMITS)]
     max_entries: usize,
-    /// The inflated size of a whole bundle; the default alone has more room for snapshots
+    /// The largest size of an unpacked bundle. Unless you set it, snapshots get extra room
     #[arg(long, value_name = "N", default_value_t = Limits::default().total_bytes)]
+    #[arg(help_heading = LIMITS)]
     max_total_bytes: u64,
-    /// The number of problems after which a bundle is given up
+    /// Stop checking a bundle after this many problems
     #[arg(long, value_name = "N", default_value_t = Limits::default().findings)]
+    #[arg(help_heading = LIMITS)]
     max_findings: usize,
 }
 
@@ -70,14 +80,15 @@ impl VerifierOptions {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct TrustOptions {
-    /// Fail unless every signer is among the trusted keys; may be repeated
-    #[arg(long, value_name = "KEYID", value_parser = key_id)]
+    /// Trust the key with this id; may be repeated. Once any key is trusted, other signers fail
+    #[arg(long, value_name = "KEYID", value_parser = key_id, help_heading = KEYS)]
     trust_key: Vec<KeyId>,
-    /// Trust the keys in this file, such as `key trust` prints: one id a line, `#` before a comment
-    #[arg(long, value_name = "FILE")]
+    /// Trust the keys in this file, as `key trust` prints it. It has one key on each line, and `#`
+    /// starts a comment
+    #[arg(long, value_name = "FILE", help_heading = KEYS)]
     trust_file: Vec<PathBuf>,
-    /// Trust this public key, as `key show` prints it; checkpoints need more than a key's id
-    #[arg(long, value_name = "KEY", allow_hyphen_values = true)]
+    /// Trust this public key, as `key show` prints it. An id is not enough to check a checkpoint
+    #[arg(long, value_name = "KEY", allow_hyphen_values = true, help_heading = KEYS)]
     public_key: Vec<PublicKey>,
 }
 
@@ -100,11 +111,12 @@ impl TrustOptions {
 
 #[derive(Debug, clap::Args)]
 pub(crate) struct CheckpointOptions {
-    /// Fail unless the audit history is that of this checkpoint, kept from before; may be repeated
-    #[arg(long, value_name = "FILE")]
+    /// Fail unless the audit log agrees with this checkpoint, which you kept earlier; may be repeated
+    #[arg(long, value_name = "FILE", help_heading = HISTORY)]
     checkpoint: Vec<PathBuf>,
-    /// Accept that audit entries under a checkpoint are gone, if the oldest one left is no later than DATE
+    /// Accept that old audit entries have been removed, if the oldest one left is no later than DATE
     #[arg(long, value_name = "DATE", requires = "checkpoint", value_parser = date)]
+    #[arg(help_heading = HISTORY)]
     removed_before: Option<Timestamp>,
 }
 
@@ -123,11 +135,12 @@ impl CheckpointOptions {
 struct AnchorOptions {
     #[command(flatten)]
     held: CheckpointOptions,
-    /// The operator's `audit prove`, where that checkpoint and the bundle's differ in size
-    #[arg(long, value_name = "FILE", requires = "checkpoint")]
+    /// The proof that `audit prove` wrote. It is needed if your checkpoint and the bundle's differ
+    /// in size
+    #[arg(long, value_name = "FILE", requires = "checkpoint", help_heading = HISTORY)]
     consistency_proof: Vec<PathBuf>,
-    /// Fail unless a timestamp by this authority dates the job: its certificate, or its CA's
-    #[arg(long, value_name = "FILE")]
+    /// Fail unless the job has a timestamp from this authority. Give its certificate, or its CA's
+    #[arg(long, value_name = "FILE", help_heading = HISTORY)]
     tsa_cert: Vec<PathBuf>,
 }
 

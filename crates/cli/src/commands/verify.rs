@@ -17,28 +17,29 @@ use super::walk::{Seen, walk};
 use crate::context::{Context, Outcome, usage_error};
 use crate::output::{self, BAD, CAUTION};
 
-/// Check that bundles, packs and archives are unchanged, and that their jobs keep a policy
+/// Check that evidence is unchanged, and test it against a policy
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
   kurahi evidence verify job.zip
   kurahi evidence verify job.zip --trust-key KEYID
   kurahi evidence verify exports/ --trust-file keys.txt --policy policy.json5
-  kurahi evidence verify february.zip --trust-file keys.txt --checkpoint kept.txt --save-checkpoint kept.txt
+  kurahi evidence verify february.zip --trust-file keys.txt \\
+    --checkpoint kept.txt --save-checkpoint kept.txt
   kurahi evidence verify job.zip --checkpoint january.txt --tsa-cert authority.pem
   kurahi evidence verify s3://evidence/production --trust-file keys.txt --json
   kurahi evidence verify --all")]
 pub(crate) struct Args {
-    /// A bundle, a pack, a folder of zips, a job id, or an archive's folder or URL
+    /// What to check: a bundle, a pack, a folder of zips, a job id, or an archive's folder or URL
     #[arg(required_unless_present = "all", value_name = "TARGET")]
     targets: Vec<PathBuf>,
-    /// Check the whole store, and that no job in its audit log is missing or replaced
+    /// Check the whole state folder, and that no job in its audit log is missing or replaced
     #[arg(long, conflicts_with_all = ["targets", "consistency_proof"])]
     all: bool,
-    /// Fail unless every job is shown to keep the rules in this JSON5 file
+    /// Fail unless every job is shown to follow the rules in this JSON5 file
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
-    /// Write a sound pack's checkpoint here, to give as --checkpoint with the next pack
+    /// If the pack is sound, save its checkpoint here. Give that as --checkpoint with the next pack
     #[arg(long, value_name = "FILE", conflicts_with = "all")]
     save_checkpoint: Option<PathBuf>,
     #[command(flatten)]

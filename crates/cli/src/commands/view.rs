@@ -15,7 +15,7 @@ use crate::context::{Context, Outcome};
 Example:
   kurahi evidence view job.zip --out job.html --trust-key KEYID")]
 pub(crate) struct Args {
-    /// Where to write the page. Only an earlier page is written over
+    /// Where to write the page. It replaces no file but an earlier page
     #[arg(long, value_name = "PAGE.html")]
     out: PathBuf,
     #[command(flatten)]
