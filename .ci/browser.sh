@@ -7,10 +7,7 @@ source .ci/lib.sh
 
 debian chromium faketime firefox-esr openssl
 command -v npm >/dev/null || debian nodejs npm
-if [ -z "${WASM_TOOLCHAIN:-}" ] && [ ! -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)" ]; then
-  conda wasm rust=1.96 rust-std-wasm32-unknown-unknown=1.96
-  export WASM_TOOLCHAIN=$tools/wasm
-fi
+wasm
 
 cargo build --locked -p evidence-cli
 cargo xtask web-verifier

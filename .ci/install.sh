@@ -2,6 +2,11 @@
 # Installs the project as a stranger would, away from this checkout, and runs the main job with each result.
 set -euo pipefail
 cd "$(dirname "$0")/.."
+source .ci/lib.sh
+
+debian python3-venv
+wasm
+
 repository=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -10,6 +15,29 @@ export KOLO_HOME=$scratch/home
 main_job() {
   "$1" evidence record "$repository/testdata/example-job.jsonl" --out "$scratch/$2.zip"
 }
+
+# From the files of a release. The `dev` profile only saves time.
+cargo xtask dist --profile dev --out "$scratch/dist"
+(cd "$scratch/dist" && sha256sum --check --strict SHA256SUMS)
+cmp "$scratch/dist/verifier.html" "${CARGO_TARGET_DIR:-target}/web-verifier/verifier.html"
+
+python3 -m venv "$scratch/venv"
+"$scratch/venv/bin/pip" install --quiet --disable-pip-version-check --no-index --find-links "$scratch/dist" kurahi
+main_job "$scratch/venv/bin/kurahi" wheel
+
+mkdir "$scratch/archive"
+tar -xzf "$scratch"/dist/*.tar.gz -C "$scratch/archive" --strip-components 1
+(
+  cd "$scratch/archive"
+  cmp kurahi ../venv/bin/kurahi
+  ./kurahi evidence verify ../wheel.zip
+  bash -c 'source completions/kurahi.bash && complete -p kurahi'
+  for licence in LICENSE-APACHE LICENSE-MIT THIRD-PARTY-NOTICES.txt RUST-NOTICES.html; do
+    cmp "$licence" ../venv/lib/*/site-packages/kurahi-*.dist-info/licenses/"$licence"
+  done
+  # This crate's licence demands that its notice is passed on.
+  grep -q '^object_store .*, NOTICE.txt$' THIRD-PARTY-NOTICES.txt
+)
 
 # From git. `--debug` only saves time.
 (cd "$scratch" && cargo install --quiet --debug --git "file://$repository" --root installed evidence-cli)

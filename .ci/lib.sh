@@ -40,3 +40,11 @@ frameworks() {
   "$tools/frameworks/bin/uv" pip install --quiet --compile-bytecode --python "$tools/frameworks/bin/python" \
     -r .ci/frameworks/requirements.txt
 }
+
+# Rust's WebAssembly target. If rustup's toolchain lacks it, WASM_TOOLCHAIN names one that has it.
+wasm() {
+  [ -z "${WASM_TOOLCHAIN:-}" ] || return 0
+  [ ! -d "$(rustc --print target-libdir --target wasm32-unknown-unknown)" ] || return 0
+  conda wasm rust=1.96 rust-std-wasm32-unknown-unknown=1.96
+  export WASM_TOOLCHAIN=$tools/wasm
+}

@@ -2,6 +2,7 @@
 
 mod bench;
 mod conformance;
+mod dist;
 mod interop;
 mod redaction;
 mod soak;
@@ -16,6 +17,7 @@ use clap::Parser;
 #[derive(Debug, Parser)]
 enum Task {
     Bench(bench::Args),
+    Dist(dist::Args),
     Interop(interop::Args),
     Conformance(conformance::Args),
     Redaction(redaction::Args),
@@ -27,6 +29,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(task) => task.run(),
+        Task::Dist(task) => task.run(),
         Task::Interop(task) => task.run(),
         Task::Conformance(task) => task.run(),
         Task::Redaction(task) => task.run(),

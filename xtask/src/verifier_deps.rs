@@ -4,7 +4,6 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, ensure};
-use xshell::cmd;
 
 use crate::workspace;
 
@@ -26,11 +25,8 @@ const ALLOWED: &[&str] = &[
 const BARRED_FROM_GATEWAYS: &str = "evidence-timestamp rustls rustls-webpki ring aws-lc-rs \
     openssl native-tls ureq reqwest hyper http tokio";
 
-/// The crates that these packages link, with these features.
-fn linked(selection: &[&str]) -> Result<BTreeSet<String>> {
-    let (shell, edges) = (workspace::shell()?, "--edges=normal,no-proc-macro");
-    let tree = cmd!(shell, "cargo tree {selection...} {edges} --prefix=none").read()?;
-    Ok(tree.lines().filter_map(|line| Some(line.split_once(' ')?.0.to_owned())).collect())
+fn linked_names(selection: &[&str]) -> Result<BTreeSet<String>> {
+    Ok(workspace::linked(selection)?.into_iter().map(|(name, _)| name).collect())
 }
 
 /// Check what the verifier depends on, and what a gateway that records and exports does
@@ -39,7 +35,7 @@ pub(crate) struct Args {}
 
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
-        let verifier = linked(&["-p", "evidence-verify", "--all-features"])?;
+        let verifier = linked_names(&["-p", "evidence-verify", "--all-features"])?;
         // On ARM, `cpufeatures` asks the C library.
         let allowed = ALLOWED.iter().flat_map(|group| group.split(' ')).chain(["libc"]);
         let allowed = allowed.map(String::from).collect();
@@ -47,7 +43,7 @@ impl Args {
         ensure!(others.is_empty(), "evidence-verify must not depend on {others:?}");
         println!("evidence-verify links {} crates, all allowed", verifier.len());
 
-        let gateway = linked(&["-p", "evidence-recorder", "-p", "evidence-export"])?;
+        let gateway = linked_names(&["-p", "evidence-recorder", "-p", "evidence-export"])?;
         let barred: Vec<_> =
             BARRED_FROM_GATEWAYS.split(' ').filter(|name| gateway.contains(*name)).collect();
         ensure!(barred.is_empty(), "recording and exporting must not depend on {barred:?}");

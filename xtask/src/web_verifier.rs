@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use xshell::cmd;
 
-use crate::workspace;
+use crate::workspace::{self, Metadata};
 
-const TARGET: &str = "wasm32-unknown-unknown";
-const PACKAGE: &str = "evidence-web-verifier";
+pub(crate) const TARGET: &str = "wasm32-unknown-unknown";
+pub(crate) const PACKAGE: &str = "evidence-web-verifier";
 /// Names the folder of a Rust toolchain that has the target, where the default one does not.
 const TOOLCHAIN_VARIABLE: &str = "WASM_TOOLCHAIN";
 
@@ -37,7 +37,7 @@ impl Args {
 /// Builds the page and gives its path.
 pub(crate) fn build() -> Result<PathBuf> {
     let shell = workspace::shell()?;
-    let folder = workspace::root().canonicalize()?.join("target/web-verifier");
+    let folder = Metadata::read(&["--no-deps"])?.target_directory.join("web-verifier");
     let rustc = std::env::var_os(TOOLCHAIN_VARIABLE).map(|root| Path::new(&root).join("bin/rustc"));
     cmd!(shell, "cargo rustc -q -p {PACKAGE} --lib --crate-type cdylib --release")
         .args(["--target", TARGET, "--target-dir"])

@@ -4,11 +4,12 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const root = fileURLToPath(new URL("../../..", import.meta.url));
-export const binary = process.env.KURAHI ?? join(root, "target/debug/kurahi");
+export const target = resolve(root, process.env.CARGO_TARGET_DIR ?? "target");
+export const binary = process.env.KURAHI ?? join(target, "debug/kurahi");
 export const home = mkdtempSync(join(tmpdir(), "evidence-browser-"));
 export const options = { cwd: root, env: { ...process.env, KOLO_HOME: home } };
 

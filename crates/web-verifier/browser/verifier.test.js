@@ -18,9 +18,9 @@ import {
   verdict,
   withPage,
 } from "./browsers.js";
-import { evidence, home, recorded, root, run } from "./kurahi.js";
+import { evidence, home, recorded, root, run, target } from "./kurahi.js";
 
-const verifier = pathToFileURL(join(root, "target/web-verifier/verifier.html")).href;
+const verifier = pathToFileURL(join(target, "web-verifier/verifier.html")).href;
 const [example, hostile] = ["example", "hostile"].map(recorded);
 
 const statusSays = (page, words) =>
