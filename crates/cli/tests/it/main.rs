@@ -19,6 +19,7 @@ mod linked;
 mod mcp;
 mod operating;
 mod recording;
+mod released;
 mod reporting;
 #[cfg(unix)]
 mod running;

@@ -1,5 +1,3 @@
-use std::fs;
-
 use crate::sandbox::{Sandbox, testdata};
 
 pub(crate) const JOB: &str = r#"{"type":"job.start","agent":"atlas","jobId":"job-one"}
@@ -61,45 +59,4 @@ fn export_takes_a_prefix_and_has_a_default_place() {
         sandbox.run(&["evidence", "export", "other", "--json"]).exits(1).json()["ok"],
         false
     );
-}
-
-/// What a released version wrote must open in every later one. Never regenerate these files.
-#[test]
-fn what_earlier_versions_stored_still_opens() {
-    for version in fs::read_dir(testdata("released")).unwrap() {
-        let (sandbox, version) = (Sandbox::new(), version.unwrap().path());
-        let bundles = fs::read_dir(version.join("bundles")).unwrap();
-        let bundles: Vec<_> =
-            bundles.map(|entry| entry.unwrap().path().display().to_string()).collect();
-        let arguments =
-            ["evidence", "verify"].into_iter().chain(bundles.iter().map(String::as_str));
-        sandbox.run(&Vec::from_iter(arguments)).exits(0);
-
-        let mut pending = vec![version.join("home")];
-        while let Some(path) = pending.pop() {
-            match fs::read_dir(&path) {
-                Ok(entries) => pending.extend(entries.map(|entry| entry.unwrap().path())),
-                Err(_) => sandbox.write(
-                    path.strip_prefix(&version).unwrap().to_str().unwrap(),
-                    fs::read(&path).unwrap(),
-                ),
-            }
-        }
-        assert_eq!(
-            sandbox.run(&["evidence", "seal", "--json"]).exits(0).json()["sealed"][0],
-            "killed"
-        );
-        sandbox.run(&["evidence", "verify", "--all"]).exits(0);
-        let exported = sandbox.run(&["evidence", "export", "example", "--json"]).exits(0).json();
-        assert_eq!(exported["missing"], serde_json::json!([]));
-        let [checkpoint, keys] =
-            ["checkpoint.txt", "keys.txt"].map(|name| version.join(name).display().to_string());
-        sandbox
-            .run(&["audit", "verify", "--checkpoint", &checkpoint, "--trust-file", &keys])
-            .exits(0);
-        assert_eq!(
-            sandbox.run(&["evidence", "prune", "--days", "0", "--json"]).exits(0).json()["held"],
-            1
-        );
-    }
 }
