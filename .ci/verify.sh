@@ -9,8 +9,9 @@ debian zip unzip python3 libarchive-tools p7zip-full g++
 cargo xtask conformance --check
 cargo xtask verifier-deps
 cargo test --locked -p evidence-cli --test it large:: -- --ignored
-cargo fmt --manifest-path crates/verify/fuzz/Cargo.toml --check
-cargo clippy --manifest-path crates/verify/fuzz/Cargo.toml --target-dir target -- -D warnings
+cp Cargo.lock fuzz
+cargo fmt --manifest-path fuzz/Cargo.toml --check
+cargo clippy --manifest-path fuzz/Cargo.toml --target-dir "${CARGO_TARGET_DIR:-target}" -- -D warnings
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
