@@ -46,32 +46,42 @@ pub fn carried_text(result: Value<'_>) -> Option<Cow<'_, str>> {
 /// The JSON of all that [`result_text`] leaves out of a result, unless that is nothing.
 pub fn rest_of_result(result: Value<'_>) -> Option<String> {
     let has_text = |value: Value<'_>| value.field("text").kind() == Kind::String;
-    let object = |members: &[String]| format!("{{{}}}", members.join(","));
-    let without = |object: Value<'_>, name| {
-        let others = object.members().filter(|(key, _)| !key.is_str(name));
-        Vec::from_iter(others.map(|(key, value)| format!("{}:{}", key.source(), value.source())))
+    let is_bare = |part: Value<'_>| {
+        has_text(part)
+            && part.members().count() == 1 + usize::from(part.field("type").is_str("text"))
     };
-    let parts = result.field("content").items();
-    let rest = if has_text(result) {
-        without(result, "text")
+    let (parts, mut rest) = (result.field("content").items(), String::new());
+    if has_text(result) {
+        open_object_without(result, "text", &mut rest);
     } else if parts.clone().any(has_text) {
-        let mut rest = without(result, "content");
-        let is_bare = |part: Value<'_>| {
-            has_text(part)
-                && part.members().count() == 1 + usize::from(part.field("type").is_str("text"))
-        };
+        open_object_without(result, "content", &mut rest);
         if !parts.clone().all(is_bare) {
-            let parts = parts.map(|part| match has_text(part) {
-                true => object(&without(part, "text")),
-                false => part.source().to_owned(),
-            });
-            rest.push(format!("\"content\":[{}]", Vec::from_iter(parts).join(",")));
+            rest.extend([comma_after(&rest), "\"content\":["]);
+            for part in parts {
+                rest += comma_after(&rest);
+                if has_text(part) {
+                    open_object_without(part, "text", &mut rest);
+                    rest.push('}');
+                } else {
+                    rest += part.source();
+                }
+            }
+            rest.push(']');
         }
-        rest
-    } else {
-        return None;
-    };
-    (!rest.is_empty()).then(|| object(&rest))
+    }
+    (rest.len() > "{".len()).then(|| rest + "}")
+}
+
+/// Appends an object without one of its members, and without its closing brace.
+fn open_object_without(object: Value<'_>, name: &str, json: &mut String) {
+    json.push('{');
+    for (key, value) in object.members().filter(|(key, _)| !key.is_str(name)) {
+        json.extend([comma_after(json), key.source(), ":", value.source()]);
+    }
+}
+
+fn comma_after(json: &str) -> &'static str {
+    if json.ends_with(['{', '[']) { "" } else { "," }
 }
 
 /// Whether a structured result says of itself that the call failed.

@@ -7,6 +7,8 @@ use crate::tape::{Escapes, Tag, keys, sorted_keys};
 use crate::text::serialize_raw;
 use crate::{Value, string};
 
+const PIECE_BYTES: usize = 32 << 10;
+
 /// Something that has a canonical JSON text.
 pub trait Canonical {
     /// Appends that text.
@@ -143,10 +145,19 @@ impl Value<'_> {
     }
 
     /// Gives the [`compact`](Self::compact) text in pieces, so that a long one is never held whole.
-    pub fn compact_in_pieces(self, mut take: impl FnMut(&str)) {
-        let mut piece = String::new();
-        self.write(Order::AsWritten, &mut piece, |piece| {
-            if piece.len() > 32 << 10 {
+    pub fn compact_in_pieces(self, take: impl FnMut(&str)) {
+        self.in_pieces(Order::AsWritten, take);
+    }
+
+    /// The same for the [`canonical`](Self::canonical) text.
+    pub fn canonical_in_pieces(self, take: impl FnMut(&str)) {
+        self.in_pieces(Order::Sorted, take);
+    }
+
+    fn in_pieces(self, order: Order, mut take: impl FnMut(&str)) {
+        let mut piece = String::with_capacity(self.source().len().min(PIECE_BYTES));
+        self.write(order, &mut piece, |piece| {
+            if piece.len() > PIECE_BYTES {
                 take(piece);
                 piece.clear();
             }

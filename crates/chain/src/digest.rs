@@ -27,7 +27,12 @@ impl Digest {
 
     /// The digest of a JSON value: a string's is over its text, any other's over canonical JSON.
     pub fn of_value(value: Value<'_>) -> Self {
-        Self::of(value.as_str().unwrap_or_else(|| value.canonical().into()).as_bytes())
+        let mut hasher = Hasher::default();
+        match value.as_str() {
+            Some(text) => hasher.update(text.as_bytes()),
+            None => value.canonical_in_pieces(|piece| hasher.update(piece.as_bytes())),
+        }
+        hasher.digest()
     }
 
     /// The digest that a JSON string spells, if it spells one.

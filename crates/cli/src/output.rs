@@ -5,6 +5,7 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 
+use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use evidence_bundle_format::printable;
@@ -21,7 +22,12 @@ const WIDEST_COLUMN: usize = 200;
 
 /// Prints to standard output, with a newline.
 pub(crate) fn line(text: impl Display) -> Result<()> {
-    write(anstream::stdout(), &format!("{text}\n"))
+    let (stdout, text) = (anstream::stdout(), format!("{text}\n"));
+    match stdout.current_choice() {
+        // Left to the stream, each stretch between two colours would be a system call of its own.
+        ColorChoice::Never => exact(&anstream::adapter::strip_str(&text).to_string()),
+        _ => write(stdout, &text),
+    }
 }
 
 /// Prints the very bytes of a text, with any escapes in it.

@@ -158,8 +158,10 @@ fn read_row(
     job: &Candidate,
     stamps: &mut Vec<Stamped>,
 ) -> Result<Option<ListedJob>, IndexError> {
+    // SQLite leaves out a left join that nothing reads, as where every job is visible.
     let sql = format!(
-        "SELECT listed, stamp FROM names CROSS JOIN jobs USING (job) WHERE names.id = ? AND {}",
+        "SELECT listed, stamp FROM names LEFT JOIN jobs USING (job)
+         WHERE names.id = ? AND listed IS NOT NULL AND {}",
         view.visible
     );
     let read = |row: &rusqlite::Row<'_>| Ok((row.get::<_, String>(0)?, row.get::<_, String>(1)?));

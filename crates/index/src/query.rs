@@ -1,5 +1,7 @@
 //! Finding the jobs that meet conditions, newest first, without reading more than it takes.
 
+use std::collections::HashSet;
+
 use rusqlite::Connection;
 use rusqlite::functions::FunctionFlags;
 
@@ -10,6 +12,8 @@ use crate::{Cursor, Sessions};
 
 /// So few jobs are fetched and sorted. Of more, a scan from the newest soon finds a page.
 const FEW: usize = 2000;
+/// Sets up to this size are read to see what they have in common, which may be few jobs or none.
+const MANY: usize = 20_000;
 
 /// A job that has been found, with what a search of its text must know.
 #[derive(Debug, Clone)]
@@ -96,7 +100,7 @@ impl<'a> View<'a> {
             }));
         }
         other.push(Sql::plain(self.visible));
-        let source = match self.fewest(sets)? {
+        let source = match self.narrowed(sets)? {
             Some(jobs) => format!("NOT INDEXED WHERE job IN ({}) AND", numbers(&jobs)),
             None => "INDEXED BY newest WHERE".to_owned(),
         };
@@ -119,15 +123,22 @@ impl<'a> View<'a> {
         })
     }
 
-    /// The jobs of the smallest set, if they are few. SQLite cannot tell a rare value from a common one.
-    fn fewest(&self, sets: &[Set]) -> rusqlite::Result<Option<Vec<i64>>> {
-        let mut fewest = None;
+    /// A few jobs among which are all that the sets have in common, if such can be found quickly.
+    /// SQLite cannot tell a rare value from a common one.
+    fn narrowed(&self, sets: &[Set]) -> rusqlite::Result<Option<Vec<i64>>> {
+        let mut common = None::<Vec<i64>>;
         for set in sets {
-            let most = fewest.as_ref().map_or(FEW, Vec::len);
+            let few = common.as_ref().map(Vec::len).filter(|jobs| *jobs < FEW);
+            let most = few.unwrap_or(if sets.len() > 1 { MANY } else { FEW });
             let first = set.members.between("", &format!(" LIMIT {most}"));
-            let jobs = first.rows(self.index, |row| row.get(0))?;
-            fewest = Some(jobs).filter(|jobs| jobs.len() < most).or(fewest);
+            let mut jobs = first.rows(self.index, |row| row.get(0))?;
+            if jobs.len() < most {
+                if let Some(earlier) = common.map(HashSet::<i64>::from_iter) {
+                    jobs.retain(|job| earlier.contains(job));
+                }
+                common = Some(jobs);
+            }
         }
-        Ok(fewest)
+        Ok(common.filter(|jobs| jobs.len() < FEW))
     }
 }

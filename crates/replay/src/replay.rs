@@ -26,8 +26,10 @@ pub struct Replay {
     open_before: Vec<Option<usize>>,
     /// Each job of the run, with its first step.
     parts: Vec<(String, usize)>,
-    replies: History,
-    statuses: History,
+    replies: History<Text>,
+    statuses: History<Text>,
+    /// Without the two counts that each [`Step`] has. The others change far less often.
+    tallies: History<Tally>,
 }
 
 #[derive(Debug, Clone)]
@@ -35,15 +37,16 @@ struct Step {
     elapsed_ms: Option<u64>,
     topic: Topic,
     tone: Tone,
-    tally: Tally,
+    tool_calls: u64,
+    unanswered_calls: u64,
     audit_links: usize,
     open_calls: usize,
     newest_open_call: Option<usize>,
 }
 
-/// The values that a text has had, each with the step that set it.
-#[derive(Debug, Clone, Default)]
-struct History(Vec<(usize, Text)>);
+/// The values that something has had, each with the step that set it.
+#[derive(Debug, Clone)]
+struct History<T>(Vec<(usize, T)>);
 
 /// A job as it stood after one step. It serializes as the state of `replay --json`.
 #[derive(Debug, Clone, Serialize)]
@@ -132,12 +135,24 @@ impl Replay {
                 .map(|(started, now)| (now.millis() - started.millis()).try_into().unwrap_or(0)),
             topic,
             tone,
-            tally: account.summary.tally,
+            tool_calls: 0,
+            unanswered_calls: 0,
             audit_links: account.summary.audit_seqs.len(),
             open_calls: open_calls.len(),
             newest_open_call,
         });
+        self.keep_tally();
         self.lines.push(event);
+    }
+
+    /// Makes the account's tally that of the last step.
+    fn keep_tally(&mut self) {
+        let (step, mut tally) = (self.total(), self.account.summary.tally);
+        if let Some(last) = self.steps.last_mut() {
+            last.tool_calls = std::mem::take(&mut tally.tool_calls);
+            last.unanswered_calls = std::mem::take(&mut tally.unanswered_calls);
+            self.tallies.set(step, Some(&tally));
+        }
     }
 
     /// How much a reader would miss a step.
@@ -169,9 +184,7 @@ impl Replay {
 
     pub(crate) fn abandon(&mut self) {
         self.account.summary = std::mem::take(&mut self.account.summary).abandoned();
-        if let Some(last) = self.steps.last_mut() {
-            last.tally = self.account.summary.tally;
-        }
+        self.keep_tally();
     }
 
     /// What the whole job did.
@@ -195,7 +208,11 @@ impl Replay {
             event: self.lines.line(step),
             elapsed_ms: self.elapsed_ms(step),
             status: self.statuses.at(step).cloned().unwrap_or_else(unfinished),
-            tally: at.map(|at| at.tally).unwrap_or_default(),
+            tally: Tally {
+                tool_calls: at.map_or(0, |at| at.tool_calls),
+                unanswered_calls: at.map_or(0, |at| at.unanswered_calls),
+                ..self.tallies.at(step).copied().unwrap_or_default()
+            },
             open_tools: at.map(|at| self.open_tools(step, at)).unwrap_or_default(),
             files_touched: files.map(|(path, _)| path).collect(),
             audit_seqs: &self.account.summary.audit_seqs[..at.map_or(0, |at| at.audit_links)],
@@ -278,13 +295,22 @@ impl State<'_> {
     }
 }
 
-impl History {
-    fn set(&mut self, step: usize, text: Option<&Text>) {
-        self.0.extend(text.map(|text| (step, text.clone())));
+impl<T> Default for History<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Clone + PartialEq> History<T> {
+    fn set(&mut self, step: usize, value: Option<&T>) {
+        let last = self.0.last().map(|(_, last)| last);
+        let changed = value.filter(|value| last != Some(value));
+        self.0.extend(changed.map(|value| (step, value.clone())));
     }
 
-    fn at(&self, step: usize) -> Option<&Text> {
-        self.0[..self.0.partition_point(|(set_at, _)| *set_at <= step)].last().map(|(_, text)| text)
+    fn at(&self, step: usize) -> Option<&T> {
+        let so_far = &self.0[..self.0.partition_point(|(set_at, _)| *set_at <= step)];
+        so_far.last().map(|(_, value)| value)
     }
 }
 
