@@ -2,6 +2,7 @@ use std::io::{self, BufRead, IsTerminal};
 
 use anyhow::{Context as _, Result};
 use evidence_replay::{Details, Headline, Inspection, Move, MoveError, ShownChange, Tone};
+use evidence_verify::Completeness;
 
 use super::target::{Needs, TargetArgs};
 use super::verdicts::{WithVerdict, heading, labelled};
@@ -30,7 +31,7 @@ pub(crate) struct Args {
     /// Print every step
     #[arg(long, conflicts_with = "step")]
     all: bool,
-    /// Print each event once, as its line of JSON from the log, and nothing if the job fails
+    /// Print each event as one line of JSON. Nothing is printed if the job fails verification
     #[arg(long, conflicts_with_all = ["step", "all"])]
     events: bool,
     #[command(flatten)]
@@ -64,9 +65,14 @@ impl Args {
     }
 }
 
-/// A state repeats lists that grow with the job, so all the states take quadratic room. This is linear.
+/// Each state repeats lists that grow with the job, so `--all` prints a quadratic amount. This
+/// prints a linear one.
 fn print_events(job: &Inspection) -> Result<Outcome> {
     anyhow::ensure!(job.is_sound(), "{}", job.verdict());
+    // The events alone do not show that the log is unsigned, or that some of it is missing.
+    if !job.verdict().passed() || job.verdict().completeness() != Completeness::Complete {
+        output::warn(job.verdict());
+    }
     for step in 1..=job.replay().total() {
         let event = job.replay().read(step, |event| event.line.compact());
         output::exact(&(event.with_context(|| format!("cannot read step {step} back"))? + "\n"))?;

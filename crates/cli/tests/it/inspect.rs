@@ -104,9 +104,26 @@ fn an_unfinished_job_is_shown_as_unsigned() {
     for run in surfaces(&sandbox, "demo", &[]) {
         assert!(run.exits(0).stdout.contains("UNSIGNED: "));
     }
+    let streamed = sandbox.run(&["evidence", "replay", "demo", "--events"]).exits(0);
+    assert!(streamed.stdout.lines().count() == 3 && streamed.stderr.contains("UNSIGNED: "));
     let shown = sandbox.run(&["evidence", "show", "demo", "--json"]).json();
     assert_eq!(shown["summary"]["status"], "interrupted");
     assert_eq!((&shown["summary"]["signed"], &shown["manifest"]), (&false.into(), &Value::Null));
+}
+
+#[test]
+fn streamed_events_come_with_a_warning_if_the_log_is_incomplete() {
+    let sandbox = recorded();
+    let warning = |target: &str| {
+        let run = sandbox.run(&["evidence", "replay", target, "--events"]).exits(0);
+        assert!(run.stdout.starts_with('{'));
+        run.stderr
+    };
+    assert_eq!(warning("demo"), "");
+    for name in ["truncated", "interrupted", "linked-log-left-out"] {
+        let bundle = testdata(&format!("conformance/pass/{name}.zip"));
+        assert!(warning(&bundle).starts_with("warning: PASS"), "{name}");
+    }
 }
 
 #[test]
