@@ -5,7 +5,8 @@ use std::fmt::Write;
 
 use crate::scan::{copy_to_special, find_special};
 
-// Tables, because no processor can predict which escape comes next. A zero stands for none.
+// These are tables because a branch on the kind of escape is hard to predict. A zero means that
+// there is no such escape.
 static MEANING_OF_LETTER: [u8; 256] = table(b"ntrbf\"\\/", b"\n\t\r\x08\x0c\"\\/");
 static LETTER_OF_CHARACTER: [u8; 256] = table(b"\n\t\r\x08\x0c\"\\", b"ntrbf\"\\");
 
@@ -32,7 +33,7 @@ pub fn utf16_len(text: &str) -> usize {
     text.bytes().map(|byte| usize::from(byte & 0xc0 != 0x80) + usize::from(byte >= 0xf0)).sum()
 }
 
-/// The text without what JavaScript's `trim` removes: Unicode's white space, less U+0085, and U+FEFF.
+/// Trims as JavaScript does. Unlike [`str::trim`], it removes U+FEFF and keeps U+0085.
 pub fn trim(text: &str) -> &str {
     text.trim_matches(|c: char| c == '\u{feff}' || (c.is_whitespace() && c != '\u{85}'))
 }

@@ -33,8 +33,9 @@ pub(crate) struct Node {
     pub(crate) tag: Tag,
     pub(crate) start: u32,
     pub(crate) end: u32,
-    /// For a value, the first node after it and everything in it. A key needs none, so an object's
-    /// nth key names the key that comes nth in canonical order.
+    /// For a value, this is the first node after the value and everything in it. Keys use the field
+    /// to hold their object's sorted order: the nth key as written points to the nth key in that
+    /// order.
     pub(crate) link: u32,
 }
 

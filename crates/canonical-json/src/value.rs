@@ -4,7 +4,7 @@ use crate::string;
 use crate::tape::{self, Escapes, Node, Tag};
 use crate::text::{Text, serialize_raw};
 
-/// The largest integer below which a double holds every integer.
+/// A double holds every integer up to this one exactly.
 const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 
 /// The six types of JSON.

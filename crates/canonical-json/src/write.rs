@@ -176,7 +176,7 @@ impl Value<'_> {
         let mut tasks = Vec::new();
         self.begin(order, out, &mut tasks);
         let mut separate = |out: &mut String| {
-            // No value ends with an opening bracket.
+            // An entry needs a comma unless it is the first, which follows an opening bracket.
             if !matches!(out.as_bytes().last(), Some(b'[' | b'{')) {
                 out.push(',');
                 drain(out);

@@ -24,7 +24,8 @@ const WIDEST_COLUMN: usize = 200;
 pub(crate) fn line(text: impl Display) -> Result<()> {
     let (stdout, text) = (anstream::stdout(), format!("{text}\n"));
     match stdout.current_choice() {
-        // Left to the stream, each stretch between two colours would be a system call of its own.
+        // The stream would strip the colours too, but with a system call for each stretch between
+        // two.
         ColorChoice::Never => exact(&anstream::adapter::strip_str(&text).to_string()),
         _ => write(stdout, &text),
     }
@@ -93,14 +94,14 @@ where
 }
 
 /// A progress bar on standard error, drawn only on a terminal. Dropping it clears it.
-pub(crate) fn progress(total: u64) -> ProgressBar {
+pub(crate) fn progress() -> ProgressBar {
     let style = ProgressStyle::with_template("{wide_bar} {pos}/{len} ({eta} left)");
-    ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
+    ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()))
 }
 
 /// A callback that shows how many are done, of how many, until it is dropped.
 pub(crate) fn show_progress() -> impl Fn(usize, usize) {
-    let bar = progress(0);
+    let bar = progress();
     move |done, total| {
         bar.update(|state| state.set_len(total as u64));
         bar.set_position(done as u64);

@@ -11,7 +11,7 @@ use crate::sql::{Set, Sql};
 use crate::unknown_values::{explain, whole_parent};
 use crate::{Filter, IndexError, ListedJob, Listing, NotSearched, TextMatches, TextPattern};
 
-/// How many of the jobs that may hide a match are given where the filter has no limit.
+/// If the filter has no limit, at most this many jobs that may hide a match are listed.
 const DOUBTFUL_JOBS: usize = 100;
 /// Searching a small log is quicker than handing it to another thread.
 const MOST_IN_A_BATCH: usize = 32;
@@ -31,7 +31,7 @@ pub(crate) fn answer<E: From<IndexError> + Send>(
     index: &Connection,
     filter: &Filter,
     now: Timestamp,
-    parent_is_whole: bool,
+    parent_is_whole_id: bool,
     threads: usize,
     search: impl Fn(&Candidate, &TextPattern) -> Result<TextMatches, E> + Sync,
 ) -> Result<(Listing, Vec<Stamped>), E> {
@@ -41,7 +41,7 @@ pub(crate) fn answer<E: From<IndexError> + Send>(
     // A job that is indexed again gets a new number, so the queries must see one state.
     let one_state = index.unchecked_transaction().map_err(ours)?;
     let mut filter = filter.clone();
-    if !parent_is_whole {
+    if !parent_is_whole_id {
         filter.parent = whole_parent(&view, &filter, &mut listing.notes).map_err(ours)?;
     }
     let filter = &filter;
@@ -146,7 +146,8 @@ impl Page {
     }
 }
 
-/// Whether the answer may name this job. To a limited asker, a hidden job is as one that is gone.
+/// Whether the answer may name this job. To an asker who is limited to some sessions, a hidden job
+/// must look like one that does not exist.
 fn may_name(view: &View<'_>, filter: &Filter, id: &str) -> rusqlite::Result<bool> {
     Ok(filter.within.is_none() || view.has_any(&Set::with_id(id))?)
 }
@@ -158,7 +159,7 @@ fn read_row(
     job: &Candidate,
     stamps: &mut Vec<Stamped>,
 ) -> Result<Option<ListedJob>, IndexError> {
-    // SQLite leaves out a left join that nothing reads, as where every job is visible.
+    // If every job is visible, nothing reads `jobs`, and SQLite then skips the left join.
     let sql = format!(
         "SELECT listed, stamp FROM names LEFT JOIN jobs USING (job)
          WHERE names.id = ? AND listed IS NOT NULL AND {}",

@@ -78,8 +78,8 @@ fn started_by(until: i64, since: Option<i64>) -> Set {
     Set::any_of(&[recorded, Sql::joined(&reported, " AND ")].map(Set::of))
 }
 
-/// The jobs with a term that matches, and those with one that may. Only the terms of this `name`
-/// are judged, or without one those that hold this `part`.
+/// Gives two sets: the jobs with a term that matches, and those with one that may. To save time,
+/// only terms with this `name` are judged, or, without a name, those that contain `part`.
 fn terms(
     index: &Connection,
     kind: Term,

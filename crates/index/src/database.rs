@@ -65,7 +65,7 @@ pub fn list(
     }
     let mut attempt = |connection: Result<Connection, IndexError>| {
         match refresh_and_answer(connection?, store, filter, &mut progress) {
-            // That is no fault of the index.
+            // A bad filter is no reason to build the index again.
             Err(IndexError::Filter(error)) => Ok(Err(error.into())),
             other => other.map(Ok),
         }
@@ -158,7 +158,8 @@ fn refresh_and_answer(
         Ok::<_, IndexError>(crate::text::search_stored(&store.job(id), job.has_links, text))
     };
     let threads = std::thread::available_parallelism().map_or(1, usize::from);
-    // A pruned job's id is not the start of another. A limited asker must not learn of either.
+    // The id of a pruned job is whole, and must not be taken as the start of another id. An asker
+    // who is limited to some sessions must not learn that the id was ever used.
     let parent = filter.parent.as_ref().filter(|_| filter.within.is_none());
     let is_whole =
         parent.and_then(|id| id.parse().ok()).is_some_and(|id| store.job(id).was_ever_used());

@@ -16,7 +16,7 @@ pub(crate) const RUNNING: &str = "running";
 pub(crate) const INTERRUPTED: &str = "interrupted";
 pub(crate) const DAMAGED: &str = "damaged";
 
-/// How much of what a job did its log may lack.
+/// How much a job's log may lack, from least to most.
 #[derive(Clone, Copy)]
 pub(crate) enum Gap {
     None,
@@ -140,7 +140,8 @@ impl EntryReader {
         };
         let summary = if has_died { self.summary.abandoned() } else { self.summary };
         let owned = |text: &Option<Text>| text.as_deref().map(String::from);
-        // What follows such a part is listed with the run's first job.
+        // A linked job that has a successor has lost nothing at its cap, so it is not listed as
+        // truncated.
         let is_middle_part = summary.first_job_id.is_some() && !summary.continued_in.is_empty();
         let totals = summary.cost.totals.iter().map(|(currency, sum)| (currency.to_string(), *sum));
         let totals = totals.filter(|(_, sum)| sum.is_finite()).collect();

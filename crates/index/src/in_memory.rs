@@ -71,7 +71,7 @@ pub enum Match {
     Yes,
 }
 
-/// Holds one job against a filter, while a verifier reads it. The limit and the cursor play no part,
+/// Tests one job against a filter while a verifier reads it. The limit and the cursor play no part,
 /// and a parent must be a [whole id](interpret).
 #[derive(Debug)]
 pub struct Matcher<'a> {
@@ -113,7 +113,7 @@ impl<'a> Matcher<'a> {
     }
 }
 
-/// Leaves the index as it was.
+/// Tests one entry in an empty index. The transaction is rolled back, so the index stays empty.
 fn judge(
     index: &Connection,
     entry: &Entry,

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Cursor, MatchingStep};
 
-/// A job that was recorded this long after it ran, as an imported one is, says when it ran.
+/// If a job was recorded this long after it ran, as an imported one may be, a note says when it
+/// ran.
 const LATE_MILLIS: i64 = 60 * 60 * 1000;
 
 /// The answer to a [`Filter`](crate::Filter). It serializes as the JSON of the `list` command.
@@ -78,7 +79,8 @@ impl Listing {
             }
         }
         let (mut nested, mut is_placed) = (Vec::new(), vec![false; self.jobs.len()]);
-        // Jobs that name each other as parents are under no top.
+        // Jobs that name each other as parents have no top job, so every job is tried as a top at
+        // the end.
         for top in tops.into_iter().chain(0..self.jobs.len()) {
             let mut pending = vec![(0, top)];
             while let Some((depth, at)) = pending.pop() {

@@ -12,7 +12,7 @@ use crate::Match;
 /// Longer texts, and those of several lines, are contents and not paths.
 const MAX_PATH_BYTES: usize = 4096;
 const PATCH_MARK: &str = " File: ";
-/// Clipping shortens the values of this many arguments, and drops none.
+/// If a call has at most this many arguments, clipping shortens their values but drops none.
 const FEW_ARGUMENTS: usize = 32;
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', '{'];
 
@@ -95,7 +95,8 @@ pub(crate) fn placed(path: &str, workspace: Option<&str>) -> Option<String> {
     is_path.then(|| normalised(path, workspace))
 }
 
-/// Whether clipping a call's arguments may have cut paths. It spares a lone path beside a long text.
+/// Whether clipping a call's arguments may have cut paths. A few plain arguments, such as one path
+/// and a long text, lose none.
 pub(crate) fn may_have_lost_paths(content: Content<'_>) -> bool {
     let args = content.stored();
     let is_plain = |(_, value): (Value<'_>, Value<'_>)| {

@@ -10,9 +10,10 @@ use crate::entry::Gap;
 use crate::sql::{Set, Sql, numbers};
 use crate::{Cursor, Sessions};
 
-/// So few jobs are fetched and sorted. Of more, a scan from the newest soon finds a page.
+/// Fewer jobs than this are fetched and then sorted. With more, it is quicker to scan from the
+/// newest job until the page is full.
 const FEW: usize = 2000;
-/// Sets up to this size are read to see what they have in common, which may be few jobs or none.
+/// Sets of up to this size are read whole and intersected, because that may leave few jobs.
 const MANY: usize = 20_000;
 
 /// A job that has been found, with what a search of its text must know.
@@ -33,7 +34,7 @@ pub(crate) struct View<'a> {
     pub(crate) visible: &'static str,
 }
 
-/// The jobs after one place, up to and with another.
+/// The jobs that come after one place, up to and including another.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Span<'a> {
     pub(crate) after: Option<&'a Cursor>,
@@ -123,8 +124,8 @@ impl<'a> View<'a> {
         })
     }
 
-    /// A few jobs among which are all that the sets have in common, if such can be found quickly.
-    /// SQLite cannot tell a rare value from a common one.
+    /// A short list that includes every job that is in all the sets, if one can be found quickly.
+    /// SQLite's planner cannot do this, because it does not know which values are rare.
     fn narrowed(&self, sets: &[Set]) -> rusqlite::Result<Option<Vec<i64>>> {
         let mut common = None::<Vec<i64>>;
         for set in sets {

@@ -65,7 +65,8 @@ impl Set {
         }
     }
 
-    /// The job of this id, in any gateway's folder. `-` is the character after `,`.
+    /// The job with this id. An archived job is named `ID,URL`, and `-` sorts right after `,`, so
+    /// the range covers those names too.
     pub(crate) fn with_id(id: &str) -> Self {
         let sql = "job IN (SELECT job FROM names WHERE id >= ? AND id < ? || '-')";
         Self::of(Sql::with(sql, id.to_owned()))
@@ -74,7 +75,8 @@ impl Set {
     /// The jobs that have any of these terms.
     pub(crate) fn using(terms: &[i64]) -> Self {
         let list = numbers(terms);
-        // With many terms, it is quicker to go through those of the job.
+        // With many terms, it is quicker to go through the job's own. The `+` keeps SQLite from
+        // looking up each term.
         let term = if terms.len() > 4 { "+term" } else { "term" };
         let uses = format!("SELECT 1 FROM uses WHERE uses.job = jobs.job AND {term} IN ({list})");
         Self {

@@ -1,4 +1,4 @@
-//! Telling a slip of the keyboard from an honest "no jobs".
+//! Notes that tell a mistyped filter from one that really matches no job.
 
 use evidence_bundle_format::Timestamp;
 

@@ -6,7 +6,7 @@ use evidence_bundle_format::layout;
 use evidence_replay::{Inspection, Topic};
 use evidence_verify::{Defect, Finding};
 
-/// What is wrong at a step. Of several, the least is shown.
+/// What is wrong at a step. If a step has several faults, the one that comes first here is shown.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Fault {
     Changed,
@@ -17,7 +17,8 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
-    /// A wrong root names the last line too, but any step may be the one that differs.
+    /// A wrong root is no fault of a step: it is reported at the last line, but any step may
+    /// differ.
     fn of(defect: Defect) -> Option<Self> {
         match defect {
             Defect::WrongHash => Some(Self::Changed),
@@ -58,7 +59,8 @@ pub(crate) fn by_step(job: &Inspection) -> BTreeMap<usize, Fault> {
     faults
 }
 
-/// Lines that are no events are no steps, and a run's linked logs come before its own last line.
+/// The step of the line that a finding names. A malformed line is not a step, and the steps of
+/// linked jobs come before the first job's end.
 fn step_of(job: &Inspection, finding: &Finding) -> Option<usize> {
     let (verdict, replay) = (job.verdict(), job.replay());
     let (file, line) = (finding.file.as_deref()?, finding.line?);

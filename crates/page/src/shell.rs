@@ -33,7 +33,7 @@ impl Shell<'_> {
         self.policy(Medium::Served)
     }
 
-    /// It is built around the body in place, since that may be large.
+    /// The whole document. It reuses the body's memory, since the body may be large.
     pub(crate) fn document(&self, title: &str, mut body: String, medium: Medium) -> String {
         // Without a referrer, a browser would not tell a site that a form is its own.
         let referrer = if medium == Medium::Served { "same-origin" } else { "no-referrer" };
@@ -45,7 +45,7 @@ impl Shell<'_> {
                 meta http-equiv="Content-Security-Policy" content=(self.policy(medium));
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta name="referrer" content=(referrer);
-                // Or else a browser asks the server for one, against the policy.
+                // Without an icon, a browser asks the server for one, which the policy forbids.
                 @if medium == Medium::Served { link rel="icon" href="data:,"; }
                 title { (title) }
                 style { (PreEscaped(self.whole_style())) }

@@ -30,8 +30,8 @@ impl JobPage<'_> {
         }
     }
 
-    /// A row that opens, if all its steps' details are to be had. A browser opens it for a link to
-    /// what is inside, so that is where the ids are.
+    /// A row that opens to show its details, or `None` if some cannot be read. The ids are inside
+    /// it, because a browser opens a row when a link points into it.
     pub(crate) fn whole_row(
         &self,
         row: Row,

@@ -25,15 +25,17 @@ pub(crate) struct List<'a> {
 #[derive(Clone)]
 enum Drawn {
     LeftOut,
-    /// A line of so many bytes. It is drawn again later, so that no page is held twice.
+    /// Only the row's line, of this size. It is drawn again later, so that the page is never in
+    /// memory twice.
     Bare(usize),
     Whole(Box<str>),
 }
 
 impl JobPage<'_> {
-    /// Rows get their lines first, and then their details. Both go to the `wanted` step, to the
-    /// faults, and then by weight. But the steps that are `linked` to need a line for the link to
-    /// land on, so theirs come before weight.
+    /// Shares out `bytes` among the rows. Each row first gets its one-line form, and then its
+    /// details if there is room. The `wanted` step is served first, then the faults, and then the
+    /// others by weight. A `linked` step gets its line early, so that the link has somewhere to
+    /// land.
     pub(crate) fn list<'a>(
         &'a self,
         rows: &'a [Row],
@@ -90,8 +92,9 @@ impl List<'_> {
         self.rows.iter().zip(&self.drawn).filter(|(_, drawn)| !matches!(drawn, Drawn::LeftOut))
     }
 
-    /// The heading and the filters, of which a server has `chosen` one. In a file, the style sheet
-    /// reads which filter is the link's target, so a link to a step brings all the steps back.
+    /// The heading and the filters. On a served page, `chosen` is the active filter. In a file, the
+    /// style sheet takes that from the URL's fragment, so a link to a step shows all the steps
+    /// again.
     pub(crate) fn heading(&self, chosen: Option<Filter>) -> Markup {
         let (all, steps) = (&self.page.outline.rows, self.page.job.replay().total());
         html! {

@@ -9,7 +9,7 @@ use maud::{Markup, html};
 use crate::faults::Fault;
 use crate::medium::Medium;
 
-/// The list of steps marks the others.
+/// The banner names this many faulty steps. The others are marked only in the list of steps.
 const MOST_FAULTS_NAMED: usize = 5;
 
 pub(crate) fn banner(job: &Inspection, faults: &BTreeMap<usize, Fault>, medium: Medium) -> Markup {

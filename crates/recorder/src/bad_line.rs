@@ -3,7 +3,7 @@ use evidence_canonical_json::ParseError;
 
 use crate::{Error, StoreError};
 
-/// Several times a result of 100 MB, the largest that we measure.
+/// This is several times the largest result that the benchmarks measure, which is 100 MB.
 pub(crate) const MAX_LINE_BYTES: usize = 512 << 20;
 
 /// Why a line of a script was not recorded, or not whole.
@@ -62,7 +62,7 @@ pub enum BadLine {
 }
 
 impl BadLine {
-    /// Whether the same line may be taken later, because the fault is not the line's.
+    /// Whether sending the same line again may succeed, because the line itself is not at fault.
     pub fn may_pass(&self) -> bool {
         match self {
             Self::Failed(Error::Store(StoreError::IdUsed(_)) | Error::SecretJobId) => false,

@@ -1,4 +1,4 @@
-//! Events that are ready but for what their job must add.
+//! Redacted events that wait for their job to add the last fields.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -17,16 +17,16 @@ use crate::reading::Reading;
 use crate::redacted::{Kept, Label};
 use crate::watches::CallName;
 
-/// An event that lacks only what its job must add, with what it means for that job.
+/// A redacted event, with the facts that its job must take from it.
 pub(crate) enum Draft {
-    /// With the message itself, if that is one word and is not stored.
+    /// The last field is the raw message, if that is a single word and is not stored.
     User(Kept, Clues, Option<String>),
     Turn(build::ModelTurn, Spend, Clues),
 
     Call(build::ToolCall, CallName, Arguments),
     Result(EventData, CallName, Clues),
     Change(Box<ChangeDraft>),
-    /// This and an approval have an audit entry if they are denials.
+    /// A permission or an approval has an audit entry if it is a denial.
     Permission(build::Permission, Option<AuditDraft>),
     Approval(build::Approval, Approved, Option<AuditDraft>, Clues),
     LoopStop(build::LoopGuard, AuditDraft),

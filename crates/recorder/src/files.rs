@@ -1,6 +1,5 @@
-//! The workspace's files: what they were before a call, what they became, and outputs at the end.
+//! The workspace's files: what they were before a call, and what they became.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
@@ -12,8 +11,8 @@ use crate::draft::{ChangeDraft, Draft};
 use crate::drafter::Drafter;
 use crate::keeper::Keeper;
 use crate::log::Sent;
-use crate::reading::{Reading, digest_file, real_path};
-use crate::redacted::{Json, Kept, Label, document, parsed};
+use crate::reading::{Reading, real_path};
+use crate::redacted::{Json, Kept, Label, document};
 use crate::shared::random_id;
 use crate::watches::{Look, Seen, Watched};
 use crate::{Captured, Error, FileChange, JobHandle, Recorded, ToolCall};
@@ -21,10 +20,6 @@ use crate::{Captured, Error, FileChange, JobHandle, Recorded, ToolCall};
 const MAX_PATH_BYTES: usize = 4096;
 /// A longer list of files goes on in another event, so that no line is beyond a verifier's limits.
 const MAX_LISTED_BYTES: usize = 2 << 20;
-/// The outputs must fit in the one line of `job.end`. Any beyond this are admitted as a gap.
-const MAX_OUTPUTS_BYTES: usize = 48 << 20;
-/// What an output takes beside its name and its path.
-const OUTPUT_BYTES: usize = 120;
 
 /// Whether a snapshot's sender waits for it before it lets the tool run.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,11 +29,11 @@ pub(crate) enum Timing {
 }
 
 impl Drafter {
-    fn path(&self, path: &Path) -> Label {
+    pub(crate) fn path(&self, path: &Path) -> Label {
         Label::of(&self.redactor.identifier(&path.to_string_lossy(), MAX_PATH_BYTES))
     }
 
-    /// The files that a call edits, if clipping has left its stored arguments unable to say.
+    /// The files that a call edits, if clipping has cut them from its stored arguments.
     pub(crate) fn clipped_edits(
         &self,
         call: &ToolCall<'_>,
@@ -87,12 +82,12 @@ impl JobHandle {
         keeper.take(path, reading.contents(), |hash, bytes| self.keep(hash, bytes))
     }
 
-    fn located(&self, path: &Path) -> PathBuf {
+    pub(crate) fn located(&self, path: &Path) -> PathBuf {
         self.running.profile.workspace.join(path)
     }
 
-    /// A redacted path, without the secrets that only this job knows either.
-    fn without_secrets(&self, path: Label) -> Label {
+    /// Masks, in a redacted path, the secrets that only this job knows.
+    pub(crate) fn without_secrets(&self, path: Label) -> Label {
         let state = self.state();
         let seen = state.as_ref().map(|state| &state.memory.seen).filter(|seen| !seen.is_empty());
         let masked = seen.and_then(|seen| seen.text(&path.text, false, MAX_PATH_BYTES));
@@ -161,7 +156,8 @@ impl JobHandle {
 
     /// Records what the files have become. One failure does not stop the others.
     pub(crate) fn look_again(&self, looks: Vec<Look>) -> Result<(), Error> {
-        // The reading is the recorder's own, and no part of the sender's step.
+        // The recorder reads these files by itself, so the event gets no step id or time from the
+        // sender.
         let results = looks.iter().map(|look| self.sent(Sent::default()).look(look));
         results.fold(Ok(()), Result::and)
     }
@@ -203,35 +199,6 @@ impl JobHandle {
             false => contents.try_for_each(|(hash, bytes)| self.keep(&hash, &bytes)),
         };
         kept.and(self.append(data.before(before?).after(after?).into(), false))
-    }
-
-    pub(crate) fn with_outputs(
-        &self,
-        end: build::JobEnd,
-        outputs: &BTreeMap<String, PathBuf>,
-    ) -> Result<build::JobEnd, Error> {
-        // Redacted as the keys of one object, the names stay unique.
-        let names =
-            Document::of(&outputs.keys().map(|name| (name, ())).collect::<BTreeMap<_, _>>())?;
-        let names = self.drafter().redactor.json(names.root(), usize::MAX);
-        let names = parsed(&names)?;
-        let names = Vec::from_iter(names.root().members().filter_map(|(name, _)| name.as_str()));
-        let (mut described, mut bytes) = (BTreeMap::new(), 0);
-        for (name, path) in names.iter().zip(outputs.values()) {
-            let stored = self.without_secrets(self.drafter().path(path));
-            bytes += OUTPUT_BYTES + serde_json::to_string(&(name, &stored.text))?.len();
-            if bytes > MAX_OUTPUTS_BYTES {
-                let left_out = (outputs.len() - described.len()) as u64;
-                // The job remembers a gap that it could not write.
-                let _ = self.gap(Some(left_out), "more outputs than one job can list");
-                break;
-            }
-            let entry = digest_file(&self.located(path)).ok();
-            let (sha256, size) = entry.map(|entry| (entry.sha256, entry.size)).unzip();
-            let output = build::Output::default().path(stored).sha256(sha256).size(size);
-            described.insert(&**name, output);
-        }
-        Ok(end.outputs(described))
     }
 }
 

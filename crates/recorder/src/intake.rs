@@ -19,7 +19,7 @@ use crate::redacted::Label;
 use crate::shared::random_id;
 use crate::{BadLine, Error, Job, Recorded, Recorder, Sender, StoredSteps, history};
 
-/// How many ended jobs' steps one script keeps at hand.
+/// One script remembers the step ids of at most this many ended jobs.
 const MAX_RECALLED_JOBS: usize = 256;
 
 /// A step for a job that has started.
@@ -55,11 +55,12 @@ pub struct Intake {
     slots: Mutex<HashMap<JobId, Arc<Mutex<Slot>>>>,
 }
 
-/// The place of one job. Whoever holds it may start, take up, add to or end that job.
+/// Each job has a slot. Whoever holds its lock may start, resume, add to or end that job.
 #[derive(Default)]
 struct Slot {
     open: Option<OpenJob>,
-    /// It has left the table, so whoever was waiting for it must ask again.
+    /// The slot has been removed from `slots`, so whoever waited for its lock must look it up
+    /// again.
     is_retired: bool,
 }
 
@@ -154,7 +155,7 @@ impl Intake {
         }
     }
 
-    /// Takes up the job if a server left it open, and it is this sender's or none is given.
+    /// Resumes the job if a server left it open. With `only_of`, it must be that sender's job.
     fn resume(&self, id: &JobId, open: &mut Option<OpenJob>, only_of: Option<&str>) {
         let stored = self.recorder.store().job(id.clone());
         if open.is_some() || !stored.is_open() || !matches!(stored.first_job(), Ok(None)) {
@@ -188,7 +189,7 @@ impl Drop for Intake {
 }
 
 impl Visit<'_> {
-    /// Gives the job's id, and whether it is new. It is not if it has this start already.
+    /// Gives the job's id, and whether the job is new. It is not new if this start was sent before.
     pub(crate) fn start(
         &mut self,
         start: StartDraft,
@@ -206,7 +207,7 @@ impl Visit<'_> {
             if open.is_none() && lock(&intake.slots).len() > intake.max_open_jobs {
                 return Err(BadLine::TooManyJobs(intake.max_open_jobs));
             }
-            // The name is the host's and not the sender's, and a mask would lose who owns the job.
+            // The name is not redacted: the host chose it, and a mask would hide who owns the job.
             let name = sender.name().map(Label::own);
             let identity = start.identity.sender(IfSome(name));
             let job = intake.recorder.begin(StartDraft {
@@ -251,7 +252,8 @@ impl Visit<'_> {
         })
     }
 
-    /// Another sender's job is as one that is not there.
+    /// The open job, if it is this sender's. Another sender's job is treated as if it did not
+    /// exist.
     fn own<'s>(&self, slot: &'s mut Option<OpenJob>) -> Option<&'s mut OpenJob> {
         slot.as_mut().filter(|open| open.sender == self.sender.name)
     }

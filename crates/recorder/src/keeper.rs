@@ -15,7 +15,8 @@ pub(crate) struct Keeper(pub(crate) Mutex<Keeping>);
 
 pub(crate) enum Keeping {
     All,
-    /// Every reading of each path, in order. `None` is one without contents.
+    /// The host has not decided yet. This holds every reading of each path, with `None` for a
+    /// reading that has no contents.
     Undecided(HashMap<PathBuf, Vec<Option<Object>>>),
     Only(HashSet<PathBuf>),
 }

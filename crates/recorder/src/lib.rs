@@ -30,6 +30,7 @@
 
 mod bad_line;
 mod captured;
+mod commit;
 mod cost;
 mod draft;
 mod drafter;
@@ -46,6 +47,8 @@ mod linked;
 mod log;
 mod memory;
 mod objects;
+mod outputs;
+mod read_log;
 mod reading;
 mod recorded;
 mod recorder;

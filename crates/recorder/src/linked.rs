@@ -25,7 +25,7 @@ pub(crate) fn entry(id: JobId, root: Option<Digest>) -> build::LinkedJob {
 pub(crate) struct Logs {
     pub(crate) first: LogWriter,
     newest: Option<LogWriter>,
-    /// A linked job that has begun, but that the log before it could not name yet.
+    /// A linked job that has begun, but is not named in the previous log because that write failed.
     unnamed: Option<LogWriter>,
     /// The linked jobs that have ended.
     ended: Vec<(JobId, build::LinkedJob)>,

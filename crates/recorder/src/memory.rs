@@ -14,7 +14,7 @@ use evidence_redact::{Clues, JobMemory, Redacted, RedactedJson};
 use crate::Error;
 use crate::redacted::{EXCERPT_BYTES, Kept, LABEL_BYTES, document, parsed};
 
-/// How many calls' changed digests are kept for approvals that come after them.
+/// An approval may follow its call, so the changed digests of this many calls are remembered.
 const MAX_CHANGED_DIGESTS: usize = 256;
 
 /// A call's arguments, as the redactor left them.
@@ -22,7 +22,8 @@ pub(crate) struct Arguments {
     tool: String,
     pub(crate) kept: Kept,
     is_whole: bool,
-    /// `None` if there is neither a mask nor a cut, so that the question does not arise.
+    /// Whether masks or clipping hide what the call does. It is `None` if nothing was masked or
+    /// clipped.
     pub(crate) obscured: Option<bool>,
     clues: Clues,
 }
@@ -92,7 +93,8 @@ impl Memory {
         Ok(args)
     }
 
-    /// The digest of approved arguments, which is their call's even if a prompt has passed since.
+    /// The digest of approved arguments. It must equal their call's digest, even if the job has
+    /// learnt more secrets since that call.
     pub(crate) fn approved(&mut self, args: Arguments) -> Result<Kept, Error> {
         match self.changed_digests.iter().find(|[before, _]| *before == args.kept.0.digest) {
             Some(&[_, digest]) => {
@@ -102,8 +104,8 @@ impl Memory {
         }
     }
 
-    /// Learns from a user's message. If it is only the `word` of a known password, its digest would
-    /// be that of the password.
+    /// Learns from a user's message. If the message is a single `word` that is a known password, it
+    /// is masked first, because its digest would let a reader guess the password.
     pub(crate) fn message(&mut self, text: Kept, clues: &Clues, word: Option<&str>) -> Kept {
         self.seen.learn(clues);
         let masked = word.and_then(|word| self.seen.text(word, false, usize::MAX));
@@ -178,7 +180,8 @@ fn revised_json(field: &HostText<'_>, masked: &RedactedJson) -> Option<Stored> {
     Some(revised(field, Kept::masked_json(masked).ok()?, masked.clipped()))
 }
 
-/// The raw digest stays only where the first pass had cut the value, so that it cannot be guessed.
+/// A masked value gets a new digest. A clipped one keeps its raw digest, because the missing part
+/// keeps a reader from guessing the secret.
 fn revised(field: &HostText<'_>, Kept(masked): Kept, clipped: bool) -> Stored {
     let clipped = clipped.then_some(true);
     match field.has_digest && !field.clipped {

@@ -50,7 +50,8 @@ impl JobHandle {
     }
 }
 
-/// The lines that hold a secret, if the others together hold none.
+/// The numbers of the lines that hold a secret. It is `None` if the contents are too long, or if a
+/// secret spans several lines.
 fn secret_lines(contents: &[u8], is_secret: impl Fn(&[u8]) -> bool) -> Option<BTreeSet<usize>> {
     if contents.len() > MAX_SEARCHED_BYTES {
         return None;

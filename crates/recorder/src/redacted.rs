@@ -92,7 +92,8 @@ impl Kept {
         Self::as_text(value, stored, guessable, clipped, || Self::digest_of(raw))
     }
 
-    /// As [`text`](Self::text), for the compact JSON of `raw`, which may be too long to hold twice.
+    /// Like [`text`](Self::text), where the raw text is the compact JSON of `raw`. That may be very
+    /// long, so it is digested in pieces.
     pub(crate) fn json_as_text(
         raw: Value<'_>,
         stored: &str,
@@ -157,7 +158,8 @@ impl Kept {
         }))
     }
 
-    /// The digest, the length and the mark of masking apart from what is stored.
+    /// Splits it in two. The first part has the digest and the length, and the second has the
+    /// stored value.
     pub(crate) fn split(self) -> (Self, Self) {
         let Stored { value, clipped, is_host_text, .. } = self.0;
         let digest = Stored { value: None, clipped: None, ..self.0 };

@@ -15,17 +15,17 @@ use crate::job::Running;
 use crate::linked::Logs;
 use crate::log::LogWriter;
 use crate::memory::Memory;
+use crate::read_log::{ReadLog, read_log};
 use crate::redacted::Label;
-use crate::seal::{ReadLog, read_log};
 use crate::state::State;
 use crate::tally::Tally;
 use crate::{Job, JobHandle, Recorder, Unsealable};
 
-/// The fields of a `job.start` that its linked jobs do not repeat, by the start of their names.
+/// Linked jobs do not repeat the fields of `job.start` whose names start with one of these.
 const OWN_FIELDS: [&str; 7] =
     ["prompt", "digestMasked", "parentJobId", "startedAt", "owner", "stepDigest", "lostBefore"];
 
-/// What a run's events say of the state that wrote them.
+/// The state of the earlier recorder, as far as the run's events show it.
 #[derive(Default)]
 struct Recalled {
     start: Option<(build::JobStart, Profile, Option<Timestamp>)>,
@@ -94,7 +94,8 @@ impl Recorder {
         let Recalled { start, mut tally, digests_of_calls } = recalled;
         let Some((_, profile, started_at)) = start else { return Ok(None) };
         if logs.is_full(&self.shared) {
-            // What was dropped had only been counted, in memory.
+            // The count of dropped events was only in the earlier recorder's memory, so it is not
+            // known.
             tally.gaps.admit(None);
         }
         let (shared, started_at) =

@@ -1,17 +1,15 @@
 //! Closing and signing the jobs whose recorder died.
 
 use std::collections::HashSet;
-use std::fs::File;
-use std::io::BufReader;
 
 use evidence_bundle_format::schema::{IfSome, build};
-use evidence_bundle_format::{Event, Gaps, JobId, Lines, LogFollower};
-use evidence_canonical_json::Parser;
-use evidence_store::{AtPath, JobState, OpenJob, StoredJob};
+use evidence_bundle_format::{Gaps, JobId};
+use evidence_store::{JobState, OpenJob, StoredJob};
 use serde::Serialize;
 
 use crate::linked;
-use crate::log::{LogWriter, Progress};
+use crate::log::LogWriter;
+use crate::read_log::{ReadLog, read_log};
 use crate::shared::Shared;
 use crate::tally::Tally;
 use crate::{Error, Unsealable};
@@ -80,7 +78,8 @@ impl Shared {
             }
             JobState::Finished if !job.is_open() => return Ok(false),
             JobState::Finished => {}
-            // Or cutting a log and deleting its manifest would get the shorter story signed.
+            // A job that has ended is never signed again. Otherwise, someone could cut its log,
+            // delete its manifest and have the shorter log signed.
             _ if job.has_end_entry()? && !job.is_finished() => {
                 return Err(Unsealable::LostManifest);
             }
@@ -130,7 +129,8 @@ fn linked_to(first: &StoredJob) -> Vec<StoredJob> {
     }
 }
 
-/// The end of a job with these gaps of its own. It covers its linked jobs as a host's end would.
+/// The `job.end` for a dead job with these gaps. Like a normal end, it lists the linked jobs and
+/// counts their gaps too.
 fn end_of_run(job: &StoredJob, gaps: Gaps) -> build::JobEnd {
     let (mut tally, mut list) = (Tally::default(), Vec::new());
     tally.gaps = gaps;
@@ -141,50 +141,4 @@ fn end_of_run(job: &StoredJob, gaps: Gaps) -> build::JobEnd {
         list.push(linked::entry(job.id().clone(), root));
     }
     tally.admit_gaps(build::JobEnd::default()).linked(IfSome((!list.is_empty()).then_some(list)))
-}
-
-#[derive(Default)]
-pub(crate) struct ReadLog {
-    /// Counts the newline that the last line may lack.
-    pub(crate) progress: Progress,
-    pub(crate) has_ended: bool,
-    pub(crate) lacks_newline: bool,
-    pub(crate) torn: Vec<u8>,
-}
-
-pub(crate) fn read_log(
-    job: &StoredJob,
-    mut visit: impl FnMut(&Event<'_>),
-) -> Result<ReadLog, Unsealable> {
-    let path = job.log_path();
-    let file = File::open(&path).if_present(&path)?.ok_or(Unsealable::Empty)?;
-    let mut lines = Lines::new(BufReader::with_capacity(1 << 16, file), u64::MAX);
-    let (mut read, mut parser) = (ReadLog::default(), Parser::default());
-    let mut follower = LogFollower::of_job(job.id().as_str());
-    while let Some(line) = lines.next_line().at(&path)? {
-        let broken = |problem: &dyn ToString| Unsealable::Broken {
-            line: line.number,
-            problem: problem.to_string(),
-        };
-        let value = match parser.parse_bytes(line.bytes) {
-            // A crash tears only the last line, and nothing is written after the end.
-            Err(_) if !line.is_ended && !follower.has_ended() => {
-                read.torn = line.bytes.to_vec();
-                break;
-            }
-            parsed => parsed.map_err(|error| broken(&error))?,
-        };
-        if line.bytes.ends_with(b"\r") {
-            return Err(broken(&"its line ends were converted to CRLF"));
-        }
-        let event = Event::read(value).map_err(|error| broken(&error))?;
-        if let Some(fault) = follower.follow(&event).first() {
-            return Err(broken(fault));
-        }
-        visit(&event);
-        (read.lacks_newline, read.progress.last_time) = (!line.is_ended, event.time());
-        [line.bytes, b"\n"].into_iter().for_each(|part| read.progress.bytes.update(part));
-    }
-    (read.has_ended, read.progress.facts) = (follower.has_ended(), follower.facts().clone());
-    if read.progress.facts.count == 0 { Err(Unsealable::Empty) } else { Ok(read) }
 }

@@ -30,7 +30,7 @@ pub(crate) struct State {
     pub(crate) digests_of_calls: HashMap<String, ArgsDigest>,
     /// What the sender says of the step at hand.
     pub(crate) sent: Sent,
-    /// The steps with an id whose events are in the log, or will be.
+    /// The number of steps that have an id and whose events are in the log, or will be.
     pub(crate) stored_steps: u64,
     admitted_losses: u64,
     /// The gaps whose events could not be written yet.
@@ -91,7 +91,7 @@ impl State {
         self.sync().map(|()| recorded)
     }
 
-    /// Tells what became of the last.
+    /// Writes the gaps that are waiting, and tells what became of the last one.
     pub(crate) fn write_waiting_gaps(&mut self) -> Result<Recorded, Error> {
         let mut recorded = Recorded::Disabled;
         while let Some((missed, sent)) = self.waiting_gaps.front() {

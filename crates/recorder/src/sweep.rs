@@ -15,7 +15,8 @@ use crate::{Error, history};
 const FULL_SWEEP_INTERVAL: Duration = Duration::from_hours(1);
 /// How often an idle recorder tries the audit entries that had to be put off.
 const RETRY_INTERVAL: Duration = Duration::from_secs(2);
-/// For this long after its last event, no sweep seals a job that its server may take up again.
+/// A server may resume a job after a restart, so a sweep leaves such a job alone for this long
+/// after its last event.
 const WAIT_FOR_SERVER: Duration = Duration::from_hours(1);
 
 pub(crate) struct Sweep {
@@ -29,7 +30,7 @@ impl Sweep {
         let sweep = move || own.keep_house(&leave);
         let thread = thread::Builder::new().name("evidence-sweep".to_owned()).spawn(sweep).ok();
         if thread.is_none() {
-            // With no thread to be had, the caller sweeps once.
+            // If no thread can be started, the caller sweeps once.
             let (stay, leave) = mpsc::channel();
             drop(stay);
             shared.keep_house(&leave);
@@ -50,12 +51,13 @@ impl Drop for Sweep {
 
 impl Shared {
     fn keep_house(&self, leave: &Receiver<()>) {
-        // What our own dead processes left is found without reading the store, so each looks for it.
+        // Every recorder clears up after dead ones, because that does not need a read of the whole
+        // store.
         self.report(self.store.clear_up());
         self.seal_and_report(self.report(self.store.open_jobs()).unwrap_or_default());
         let mut due = Instant::now();
         loop {
-            // After a recent sweep, a process that is gone before the next is due skips its own.
+            // If any process has swept recently, this one waits until the next sweep is due.
             if Instant::now() >= due {
                 let wait = self.time_to_next_sweep().unwrap_or_else(|| {
                     self.report(self.sweep());
@@ -65,7 +67,7 @@ impl Shared {
             }
             let wait = RETRY_INTERVAL.min(due.saturating_duration_since(Instant::now()));
             let is_leaving = leave.recv_timeout(wait) != Err(RecvTimeoutError::Timeout);
-            // After a failure they go on waiting, and the next append reports its cause.
+            // If this fails, the entries go on waiting, and the next append reports the cause.
             let _ = self.store.audit().write_waiting();
             if is_leaving {
                 return;
@@ -74,7 +76,7 @@ impl Shared {
     }
 
     fn sweep(&self) -> Result<(), Error> {
-        let note = format!("{}{}", self.sweep_terms(), self.store.now());
+        let note = format!("{}{}", self.note_prefix(), self.store.now());
         // A full disk must not stop retention.
         let _ = self.store.disk().create(&self.store.state_path("swept"), note.as_bytes());
         self.seal_and_report(self.store.jobs()?);
@@ -93,15 +95,16 @@ impl Shared {
         }
     }
 
-    /// A sweep under another retention period does not count.
-    fn sweep_terms(&self) -> String {
+    /// The note of the last sweep starts with the retention period, so that a change of period
+    /// brings a new sweep.
+    fn note_prefix(&self) -> String {
         let settings = self.store.settings().ok().filter(Settings::prunes_in_background);
         settings.map_or("no retention, at ".into(), |it| format!("{} days, at ", it.retention_days))
     }
 
     fn time_to_next_sweep(&self) -> Option<Duration> {
         let note = std::fs::read_to_string(self.store.state_path("swept")).ok()?;
-        let last: Timestamp = note.strip_prefix(&self.sweep_terms())?.parse().ok()?;
+        let last: Timestamp = note.strip_prefix(&self.note_prefix())?.parse().ok()?;
         let elapsed = u64::try_from(self.store.now().millis() - last.millis()).ok()?;
         FULL_SWEEP_INTERVAL.checked_sub(Duration::from_millis(elapsed))
     }

@@ -1,7 +1,8 @@
 //! When to look again at the files of a snapshot: once the call that it was for has ended.
 //!
-//! A snapshot need not name its call, and hosts take it either before or after they record the call.
-//! So it waits for every call that it may be for, and names one only if there was no other.
+//! A snapshot need not name its call, and a host may take it before or after it records the call.
+//! So the files are watched until every call that it may be for has ended. A change names its call
+//! only if there was just one.
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::PathBuf;
@@ -65,14 +66,14 @@ struct Watch {
 #[derive(PartialEq, Eq)]
 enum NextCall {
     No,
-    /// A call was running without a snapshot, so only if the next begins before that ends.
+    /// Only if the next call begins while the running one, which had no snapshot, is still open.
     IfOverlapping,
     Yes,
 }
 
 #[derive(Default)]
 pub(crate) struct Watches {
-    /// Each with whether a snapshot has been taken for it.
+    /// The calls that await a result, each with whether a snapshot has been taken for it.
     open_calls: VecDeque<(CallName, bool)>,
     watches: BTreeMap<usize, Watch>,
     added: usize,

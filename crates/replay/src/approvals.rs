@@ -51,7 +51,7 @@ impl Approvals {
         let clue = approval.args_digest().map(Clue::Arguments);
         let clue = clue.or(approval.tool_call_id().map(Clue::Id));
         let call = match &clue {
-            // A digest is what was approved, even if the call of that id has other arguments.
+            // The digest says what was approved, even if the call with that id has other arguments.
             Some(clue @ Clue::Arguments(_)) => self.calls.get(clue).copied(),
             Some(clue) => open.or(self.calls.get(clue).copied()),
             None => open,

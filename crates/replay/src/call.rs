@@ -157,6 +157,12 @@ fn holds_error_flag(result: ToolResult<'_>) -> bool {
 }
 
 impl<'a> ToolTotals<'a> {
+    /// The calls, the failed ones, the unknown ones and the time, each as a table's cell.
+    pub fn figures(&self) -> [String; 4] {
+        let [calls, failed, unknown] = [self.calls, self.failed, self.unknown].map(words::number);
+        [calls, failed, unknown, self.duration_ms.map(words::duration).unwrap_or_default()]
+    }
+
     /// The totals of each tool, the most used first.
     pub fn of(calls: &'a [Call]) -> Vec<Self> {
         let mut tools = BTreeMap::new();

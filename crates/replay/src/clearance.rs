@@ -7,6 +7,7 @@ use evidence_bundle_format::{Decision, Event, Timestamp};
 
 use crate::approvals::Clue;
 use crate::pairing::MOST_SEARCHED;
+use crate::summary::reported_at;
 use crate::{Call, Outcome};
 
 /// What was decided about one call.
@@ -37,7 +38,7 @@ pub enum Consent {
     ForOtherArguments,
 }
 
-/// An approval, on its way to its call.
+/// An approval that is still to be matched with its call.
 #[derive(Debug, Clone)]
 struct Offer {
     step: usize,
@@ -73,8 +74,8 @@ impl Clearances {
             let place = waiting.iter().take(MOST_SEARCHED).position(|offer| offer.fits(call))?;
             waiting.remove(place)
         }));
-        // Of an answer to its id and one to its arguments, the later overrules. If they agree, the
-        // one to its arguments is left for another call.
+        // One approval may match the call's id and another its arguments. The later one wins. If
+        // they agree, the one that matches the arguments is kept for another call.
         if matches!(&offers[..], [by_args, by_id] if by_args.decision == by_id.decision) {
             let spare = offers.remove(0);
             self.waiting.entry(spare.clues[0].clone()).or_default().push_front(spare);
@@ -171,10 +172,6 @@ pub(crate) fn close(
     }
 }
 
-fn reported_at(event: &Event<'_>) -> Option<Timestamp> {
-    event.common().at()?.parse().ok()
-}
-
 impl Clearance {
     /// Whether an approval allows this very call and came before its result, and no denial followed.
     pub fn is_approved(&self) -> bool {
@@ -221,7 +218,7 @@ impl Offer {
         call.clearance.decide(self.step, decision);
     }
 
-    /// For an approval that does not say which of the `open` calls it means.
+    /// Applies an approval that does not say which of the `open` calls it means.
     fn apply_to_any(&self, open: &[usize], calls: &mut [Call]) {
         let is_sole_denial = open.len() == 1 && self.decision == Some(Decision::Deny);
         for call in open {

@@ -51,8 +51,8 @@ impl Cost {
         spend.unmetered_turns += u64::from(!usage.is_metered());
     }
 
-    /// Holds the signed cost against the turns. `is_capped` says that some of those are not in the
-    /// log, and `lacks_turns` that some may never have been counted.
+    /// Compares the cost in `job.end` with the turns. `is_capped` says that some turns are not in
+    /// the log, and `lacks_turns` that some may never have been counted.
     pub(crate) fn end(
         &mut self,
         cost: Option<schema::Cost<'_>>,

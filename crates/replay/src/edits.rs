@@ -60,7 +60,8 @@ impl Account {
         edits
     }
 
-    /// A change that names no call is put down to the newest of the file's `callers` that has none.
+    /// Adds the file's changes. One that names no call is credited to the newest of the file's
+    /// `callers` that has no change yet.
     fn add_changes(
         &self,
         file: &TouchedFile,
@@ -91,11 +92,11 @@ impl Account {
     }
 }
 
-/// What a call alone shows of a file that it names, or that was read for it.
+/// How well the call alone shows a change to a file that it names, or that was read for it.
 fn proof_by_call(call: &Call, is_named: bool, file: Option<&TouchedFile>) -> Option<Proof> {
     let is_unchanged = file.is_some_and(|file| file.status() == FileStatus::Unchanged);
     match call.outcome {
-        // A denial is told from other failures, so that it can be counted.
+        // A denied call is listed, unlike other failed ones, so that the attempt can be counted.
         _ if is_named && call.was_stopped() => Some(Proof::Called),
         Outcome::Failed if is_named && !call.runs_programs() => None,
         Outcome::Succeeded | Outcome::Failed if is_unchanged => None,

@@ -66,7 +66,7 @@ impl Inspection {
         Self { children, ..self }
     }
 
-    /// Those jobs, as far as they were added.
+    /// The jobs that [`with_children`](Self::with_children) added.
     pub fn children(&self) -> &[JobId] {
         &self.children
     }
@@ -77,12 +77,12 @@ impl Inspection {
         Self { diffs, ..self }
     }
 
-    /// Those diffs, as far as they were added.
+    /// The diffs that [`with_diffs`](Self::with_diffs) added.
     pub fn diffs(&self) -> &[ShownChange] {
         &self.diffs
     }
 
-    /// Those that one step saw.
+    /// The diffs of the changes that were seen at one step.
     pub fn diffs_at(&self, step: usize) -> &[ShownChange] {
         let rest = &self.diffs[self.diffs.partition_point(|change| change.step < step)..];
         &rest[..rest.partition_point(|change| change.step == step)]

@@ -12,6 +12,10 @@ use crate::Headline;
 
 /// Lines leave memory in batches of this size, so that writing them takes few calls.
 const BATCH_BYTES: usize = 256 << 10;
+/// With [`Keep::Lines`], lines beyond this size go to the file.
+const BYTES_BEFORE_FILE: usize = 4 << 20;
+/// With [`Keep::Headlines`], lines beyond this size are kept as headlines.
+const BYTES_BEFORE_HEADLINES: usize = 12 << 20;
 
 /// How much of each step an [`Inspection`](crate::Inspection) keeps.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -62,11 +66,13 @@ impl KeptLines {
         let line = event.line.source();
         match self.keep {
             Keep::Figures => return,
-            Keep::Headlines if self.settled_bytes > 12 << 20 => {
+            Keep::Headlines if self.settled_bytes > BYTES_BEFORE_HEADLINES => {
                 return self.steps.push(Kept::Headline(Box::new(Headline::of(event))));
             }
-            // In a browser, even asking for the temporary folder is a panic.
-            Keep::Lines if self.settled_bytes > 4 << 20 && !cfg!(target_family = "wasm") => {
+            // A browser has no temporary folder, and asking for one panics.
+            Keep::Lines
+                if self.settled_bytes > BYTES_BEFORE_FILE && !cfg!(target_family = "wasm") =>
+            {
                 self.leaving += 1;
                 self.leaving_bytes += line.len();
             }

@@ -14,7 +14,7 @@ pub(crate) const MOST_SEARCHED: usize = 256;
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Pairing {
     groups: HashMap<Option<Text>, Vec<Group>>,
-    /// The tool of each.
+    /// The open calls, each with its tool.
     pub(crate) open: BTreeMap<usize, Option<Text>>,
     made: usize,
 }
@@ -23,7 +23,8 @@ pub(crate) struct Pairing {
 #[derive(Debug, Clone, PartialEq, Eq)]
 struct Group {
     tool: Option<Text>,
-    /// A call that is still open when the model speaks again yields its id to the newer ones.
+    /// The model's turn in which the calls were made. If a later turn uses their id again, a result
+    /// goes to the newer call.
     turn: u64,
     calls: Vec<usize>,
     outcomes: Vec<Outcome>,

@@ -7,7 +7,7 @@ use serde_json::value::RawValue;
 
 use crate::describe::classify;
 use crate::kept_lines::{Keep, KeptLines, read_line};
-use crate::summary::RUNNING;
+use crate::summary::{RUNNING, reported_at};
 use crate::{Account, Headline, Outcome, Tally, Tone, Topic, words};
 
 /// A whole log, with the [`State`] after any step.
@@ -28,7 +28,8 @@ pub struct Replay {
     parts: Vec<(String, usize)>,
     replies: History<Text>,
     statuses: History<Text>,
-    /// Without the two counts that each [`Step`] has. The others change far less often.
+    /// These leave out the counts of calls and of open calls. Those change often, so each [`Step`]
+    /// has its own.
     tallies: History<Tally>,
 }
 
@@ -38,7 +39,6 @@ struct Step {
     topic: Topic,
     tone: Tone,
     tool_calls: u64,
-    unanswered_calls: u64,
     audit_links: usize,
     open_calls: usize,
     newest_open_call: Option<usize>,
@@ -77,7 +77,7 @@ pub struct State<'a> {
     pub last_text: Option<&'a Text>,
 }
 
-/// How much a reader would miss a step, where there is no room for all.
+/// How important a step is to a reader. A page that has no room for every step keeps the heaviest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weight {
     /// Any step that is neither of the others.
@@ -125,9 +125,9 @@ impl Replay {
             _ => {}
         }
         let (topic, tone) = classify(event);
-        let reported = || event.common().at().and_then(|at| at.parse().ok());
+
         let span = match self.reported_start {
-            Some(start) => Some(start).zip(reported().or(account.summary.last_reported_at)),
+            Some(start) => Some(start).zip(reported_at(event).or(account.summary.last_reported_at)),
             None => self.started.zip(event.time()),
         };
         self.steps.push(Step {
@@ -136,7 +136,6 @@ impl Replay {
             topic,
             tone,
             tool_calls: 0,
-            unanswered_calls: 0,
             audit_links: account.summary.audit_seqs.len(),
             open_calls: open_calls.len(),
             newest_open_call,
@@ -145,17 +144,17 @@ impl Replay {
         self.lines.push(event);
     }
 
-    /// Makes the account's tally that of the last step.
+    /// Stores the account's present tally as that of the last step.
     fn keep_tally(&mut self) {
         let (step, mut tally) = (self.total(), self.account.summary.tally);
         if let Some(last) = self.steps.last_mut() {
             last.tool_calls = std::mem::take(&mut tally.tool_calls);
-            last.unanswered_calls = std::mem::take(&mut tally.unanswered_calls);
+            tally.unanswered_calls = 0;
             self.tallies.set(step, Some(&tally));
         }
     }
 
-    /// How much a reader would miss a step.
+    /// How important a step is to a reader.
     pub fn weight(&self, step: usize) -> Weight {
         let call = self.account.call_at(step);
         match self.topic(step) {
@@ -201,7 +200,7 @@ impl Replay {
             _ => if step == 0 { "not started" } else { RUNNING }.into(),
         };
         let files = self.account.files().iter();
-        let files = files.filter(|(_, file)| file.turns.partition_point(|at| *at <= step) % 2 == 1);
+        let files = files.filter(|(_, file)| file.flips.partition_point(|at| *at <= step) % 2 == 1);
         State {
             step,
             total: self.total(),
@@ -210,7 +209,7 @@ impl Replay {
             status: self.statuses.at(step).cloned().unwrap_or_else(unfinished),
             tally: Tally {
                 tool_calls: at.map_or(0, |at| at.tool_calls),
-                unanswered_calls: at.map_or(0, |at| at.unanswered_calls),
+                unanswered_calls: at.map_or(0, |at| at.open_calls as u64),
                 ..self.tallies.at(step).copied().unwrap_or_default()
             },
             open_tools: at.map(|at| self.open_tools(step, at)).unwrap_or_default(),
@@ -254,7 +253,8 @@ impl Replay {
         self.steps.get(step.checked_sub(1)?)
     }
 
-    /// A call that is open now was open when each newer one was made, so it is on their chain.
+    /// Follows `open_before` back from the newest open call. Every call that is open at `step` was
+    /// open when each newer one was made, so that chain has them all.
     fn open_tools(&self, step: usize, at: &Step) -> Vec<OpenTool<'_>> {
         let chain = std::iter::successors(at.newest_open_call, |call| self.open_before[*call]);
         let mut open: Vec<_> = chain

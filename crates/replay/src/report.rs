@@ -171,8 +171,7 @@ impl Report<'_> {
         let totals = ToolTotals::of(calls);
         if totals.len() < calls.len() {
             let rows = totals.iter().map(|tool| {
-                let [calls, failed, unknown] = [tool.calls, tool.failed, tool.unknown].map(number);
-                let time = tool.duration_ms.map(duration).unwrap_or_default();
+                let [calls, failed, unknown, time] = tool.figures();
                 [cell(tool.name), calls, failed, unknown, time]
             });
             self.page.table(["Tool", "Calls:", "Failed:", "Outcome unknown:", "Time:"], rows);

@@ -91,9 +91,12 @@ pub struct Summary {
     pub(crate) files: Box<Files>,
     #[serde(skip)]
     reported_times: u64,
-    /// What the job's end says of a cap: whether it has the totals, and all kinds of token.
+    /// Whether the end of a capped job has the totals of turns and calls.
     #[serde(skip)]
-    end_counts: (bool, bool),
+    end_has_totals: bool,
+    /// Whether it has the totals of every kind of token.
+    #[serde(skip)]
+    end_has_tokens: bool,
 }
 
 /// How an event bears on the calls before it.
@@ -120,13 +123,13 @@ impl Summary {
         self.files.step += 1;
         self.files.just_settled.clear();
         self.gaps.observe(event);
-        if let Some(at) = event.common().at().and_then(|at| at.parse().ok()) {
+        if let Some(at) = reported_at(event) {
             self.first_reported_at = self.first_reported_at.min(Some(at)).or(Some(at));
             self.last_reported_at = self.last_reported_at.max(Some(at));
             self.reported_times += 1;
         }
         let bearing = self.count(event);
-        self.qualify();
+        self.update_derived();
         bearing
     }
 
@@ -134,7 +137,7 @@ impl Summary {
         use Body::*;
         let (tally, body) = (&mut self.tally, event.body());
         match body {
-            // A later one opens a linked job of the same run.
+            // Only the first start counts. A later one opens a linked job of the same run.
             JobStart(start) if self.events == 1 => self.start(start),
             ModelTurn(turn) => {
                 let usage = turn.usage().unwrap_or_default();
@@ -246,24 +249,24 @@ impl Summary {
             tally.model_turns = tally.model_turns.max(end.steps().unwrap_or(0));
             tally.tool_calls = tally.tool_calls.max(end.tool_calls().unwrap_or(0));
             (tally.usage, tally.unmetered_turns) = self.cost.usage();
-            let counts_tokens = end.cost().and_then(|cost| cost.complete()).is_some();
-            self.end_counts = (end.steps().and(end.tool_calls()).is_some(), counts_tokens);
+            self.end_has_totals = end.steps().and(end.tool_calls()).is_some();
+            self.end_has_tokens = end.cost().and_then(|cost| cost.complete()).is_some();
         }
     }
 
-    /// Says of each figure whether it is whole, and brings those that are derived up to date.
-    fn qualify(&mut self) {
-        let (tally, (has_totals, has_tokens)) = (&mut self.tally, self.end_counts);
+    /// Updates the figures that follow from others, and the flags that mark a figure as incomplete.
+    fn update_derived(&mut self) {
+        let tally = &mut self.tally;
         let (is_capped, lacks_steps) = (self.gaps.is_truncated(), self.gaps.has_unknown_steps());
         tally.unanswered_calls = self.pairing.open.len() as u64;
         tally.counts_incomplete = is_capped || lacks_steps;
-        tally.lacks_totals = lacks_steps || (is_capped && !has_totals);
+        tally.lacks_totals = lacks_steps || (is_capped && !self.end_has_totals);
         tally.usage_incomplete = lacks_steps
-            || (is_capped && !has_tokens)
+            || (is_capped && !self.end_has_tokens)
             || tally.unmetered_turns > 0
             || tally.hides_model;
         tally.may_have_changed_more = tally.counts_incomplete || self.files.may_have_changed_more();
-        for (name, is_changed) in self.files.news.drain(..) {
+        for (name, is_changed) in self.files.flipped.drain(..) {
             _ = if is_changed {
                 self.files_changed.insert(name)
             } else {
@@ -305,7 +308,7 @@ impl Summary {
         if self.status.as_deref() == Some(RUNNING) {
             self.status = Some("interrupted".into());
             self.gaps.interrupted = true;
-            self.qualify();
+            self.update_derived();
         }
         self
     }
@@ -317,6 +320,12 @@ impl Summary {
     }
 }
 
+/// The call, if there is exactly one.
 pub(crate) fn only(calls: &[usize]) -> Option<usize> {
     calls.first().copied().filter(|_| calls.len() == 1)
+}
+
+/// The time that an event's source gave for it.
+pub(crate) fn reported_at(event: &Event<'_>) -> Option<Timestamp> {
+    event.common().at()?.parse().ok()
 }

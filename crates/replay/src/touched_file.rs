@@ -8,7 +8,7 @@ use evidence_canonical_json::Text;
 use crate::pairing::MOST_SEARCHED;
 use crate::words;
 
-/// In place of contents, where a link itself was made, replaced or removed.
+/// The reason for having no contents when a call made, replaced or removed a symbolic link itself.
 const LINK: &str = "link";
 
 /// A file that was read for an edit, or that an editing tool was called on.
@@ -25,7 +25,7 @@ pub struct TouchedFile {
     last: Option<Reading>,
     /// Whether an edit came before the first reading.
     pub(crate) edited_first: bool,
-    /// The edits since the last reading.
+    /// The edits since the last reading, whose effect nobody has seen yet.
     unseen: Vec<Edit>,
     sure_edits: usize,
     seen_to_change: bool,
@@ -35,8 +35,9 @@ pub struct TouchedFile {
     pub(crate) awaits_tool: bool,
     pub(crate) was_read_late: bool,
     pub(crate) outcomes: BTreeMap<&'static str, u64>,
-    /// The steps at which it came to count as changed, and ceased to, in turn.
-    pub(crate) turns: Vec<usize>,
+    /// The steps at which it switched between changed and unchanged. The first is a switch to
+    /// changed.
+    pub(crate) flips: Vec<usize>,
 }
 
 /// A call that edited a file, or may have.
@@ -250,7 +251,8 @@ impl TouchedFile {
         }
     }
 
-    /// Takes in both sides of a call. `is_own` knows that call among the unseen edits.
+    /// Takes in the readings from before and after a call. `is_own` picks out that call's edit
+    /// among the unseen ones.
     pub(crate) fn compare(&mut self, change: Change, is_own: impl Fn(&Edit) -> bool) {
         if self.repeats(&change) {
             return;

@@ -31,7 +31,7 @@ pub struct App<J> {
 }
 
 impl<J: Jobs> App<J> {
-    /// The UI on a session, as that stands.
+    /// A UI that starts from the session's present state.
     pub fn new(session: Session<J>) -> Self {
         Self { session, row: 0, scroll: 0, typed: None, problem: None }
     }

@@ -10,7 +10,7 @@ pub enum Row {
     Job {
         /// The job.
         job: Box<ListedJob>,
-        /// How many of its forebears stand above it.
+        /// How deep it is nested under the jobs that started it.
         depth: usize,
     },
     /// A step of the job above that holds the text.

@@ -6,7 +6,7 @@ use evidence_replay::{Inspection, Move, MoveError};
 use crate::Row;
 use crate::search::filter_of;
 
-/// Whatever keeps a host from listing or opening jobs.
+/// The error with which a host fails to list or open jobs.
 pub type HostError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Where the jobs are.

@@ -100,8 +100,9 @@ pub(super) fn build(change: &Change) -> Result<Vec<u8>> {
     Ok(stage!(Zip, zip::write(&stage!(Entries, entries.collect::<Vec<_>>()))))
 }
 
-/// The least bundle of a job, with its log's root. `note` makes another log for the same id.
-pub(super) fn least(
+/// The smallest bundle of a job, and its log's root. A different `note` gives a different log for
+/// the same id.
+pub(super) fn smallest(
     job: &str,
     agent: &str,
     time: &str,

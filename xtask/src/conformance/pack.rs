@@ -109,7 +109,7 @@ fn time(day: &str) -> String {
 
 impl Job {
     fn bundle(self) -> Result<(Vec<u8>, Digest)> {
-        bundle::least(self.id, self.agent, &time(self.day), self.note, self.key)
+        bundle::smallest(self.id, self.agent, &time(self.day), self.note, self.key)
     }
 
     pub(super) fn object(self) -> Result<(String, Vec<u8>)> {

@@ -54,14 +54,8 @@ impl Args {
         for path in &self.checkpoint {
             request.checkpoints.push(read_checkpoint(path)?);
         }
-        let (exporter, progress) = (exporter()?, output::progress(0));
-        let exporter = exporter.despite_secret_in(self.despite_secret.clone());
-        let packed = exporter.pack(&request, out, |done, total| {
-            progress.set_length(total as u64);
-            progress.set_position(done as u64);
-        });
-        progress.finish_and_clear();
-        let packed = packed?;
+        let exporter = exporter()?.despite_secret_in(self.despite_secret.clone());
+        let packed = exporter.pack(&request, out, output::show_progress())?;
         packed.warnings.iter().for_each(output::warn);
         packed.check.problems.iter().for_each(output::warn);
         packed.check.not_checked.iter().for_each(output::warn);

@@ -103,7 +103,8 @@ fn report(
         (verdict, reading)
     };
     let (mut all, mut notes) = (Vec::new(), Vec::new());
-    // Copies are kept, for the reason that a survey copies a judgement.
+    // Each entry is copied, so that the worker thread's memory is freed and not held in small
+    // pieces.
     let mut keep = || all.extend(entries.try_iter().map(|entry| entry.map(|it| Entry::clone(&it))));
     let mut survey = walk(context, verifier, targets, &read, &mut |_| {
         keep();

@@ -1,6 +1,5 @@
 use anyhow::Result;
 use evidence_bundle_format::{JobId, Manifest};
-use evidence_replay::words::{duration, number};
 use evidence_replay::{Account, Inspection, Summary, ToolTotals};
 use serde::Serialize;
 
@@ -55,8 +54,7 @@ fn describe(job: &Inspection) -> String {
 
 fn tools(account: &Account) -> Option<String> {
     let rows = ToolTotals::of(&account.calls).into_iter().map(|tool| {
-        let [calls, failed, unknown] = [tool.calls, tool.failed, tool.unknown].map(number);
-        let time = tool.duration_ms.map(duration).unwrap_or_default();
+        let [calls, failed, unknown, time] = tool.figures();
         [tool.name.to_owned(), calls, failed, unknown, time]
     });
     let calls = if account.summary.tally.counts_incomplete { "CALLS IN LOG" } else { "CALLS" };

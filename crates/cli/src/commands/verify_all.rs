@@ -82,7 +82,8 @@ pub(super) fn refuse_timestamps(verifier: &Verifier) -> Result<()> {
     if verifier.anchors.timestamps.is_some() { Err(usage_error(&refusal)) } else { Ok(()) }
 }
 
-/// What follows the jobs, but for the verdict line. The store lacks the contents of `absent` snapshots.
+/// Prints what comes between the jobs and the verdict line. `absent` is the number of snapshots
+/// whose contents the store lacks.
 pub(super) fn print_store(context: &Context, report: &StoreReport, absent: u64) -> Result<()> {
     let history = &report.history;
     if report.has_undated_key {

@@ -50,7 +50,7 @@ pub(super) fn walk(
     read: &Read<'_>,
     show: &mut dyn FnMut(Seen<'_>) -> Result<()>,
 ) -> Result<Survey> {
-    let progress = output::progress(0);
+    let progress = output::progress();
     let mut walk = Walk { context, verifier, read, show, progress, survey: Survey::default() };
     #[cfg(feature = "archive")]
     if let Some(url) = super::remote::fleet_among(targets)? {

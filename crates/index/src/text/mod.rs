@@ -95,8 +95,9 @@ impl TextMatches {
         self.steps.extend(found.filter(|_| self.steps.len() < MOST_STEPS));
     }
 
-    /// Looks through a log, and parses only the lines that may hold the text. If `holds_back_end`,
-    /// its `job.end` is not taken in but given.
+    /// Looks through a log, and parses only the lines that may hold the text. With
+    /// `holds_back_end`, it returns the line of `job.end` unsearched, so that linked jobs can be
+    /// searched first.
     fn read(
         &mut self,
         log: &Path,

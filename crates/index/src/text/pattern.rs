@@ -18,7 +18,8 @@ const BETWEEN_WORDS: &str = r#"(?:\s|\\\r?\n|["']\s*,\s*["'])+"#;
 #[derive(Debug, Clone)]
 pub struct TextPattern {
     decoded: Regex,
-    /// One of these matches the JSON of every value in which `decoded` is found.
+    /// A quick test on raw JSON. If `decoded` is found in a value, one of these matches that
+    /// value's JSON.
     encoded: [bytes::Regex; 2],
 }
 

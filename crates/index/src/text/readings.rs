@@ -7,7 +7,7 @@ use evidence_bundle_format::is_command_argument;
 use evidence_canonical_json::{Document, Kind, Value};
 use regex::{Captures, Regex};
 
-/// Is shown each text in turn, until it finds something.
+/// A callback that is given each text in turn, until it finds something.
 pub(super) type Look<'a, T> = dyn FnMut(&str) -> Option<T> + 'a;
 
 /// How often JSON may have been put in a string of other JSON.

@@ -89,7 +89,8 @@ fn looks_like_start(line: &[u8]) -> bool {
     value.is_some_and(|value| value.trim_ascii_start().starts_with(b"\"job.start\""))
 }
 
-/// A sender that was asked to wait has not, if its tool's result or its job's end is here already.
+/// Marks the snapshots that were read before their edit. If the tool's result or the job's end
+/// arrived together with a snapshot, the sender did not wait, and that snapshot stays late.
 pub(super) fn trust_awaited_snapshots(lines: &mut [Line]) {
     let mut later = HashSet::new();
     for Line { action, job, .. } in lines.iter_mut().rev() {

@@ -103,8 +103,8 @@ impl Recorder {
 }
 
 impl Intake {
-    /// Takes some lines of a job script. Their jobs stay open for later lines, which must name them.
-    /// No file is read on the sender's word.
+    /// Takes some lines of a job script. Their jobs stay open for later lines, which must name
+    /// them. A step that asks for a file to be read is refused.
     pub fn play(&self, sender: &Sender, lines: &[u8], observe: impl FnMut(ScriptEvent)) {
         let mut player = Player::new(self.visit(sender), observe).leaving_jobs_open();
         let reader = Reader { drafter: &self.recorder.shared.drafter, sender, reads_files: false };

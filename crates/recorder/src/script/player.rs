@@ -14,26 +14,26 @@ use crate::intake::{Step, Taken, Visit};
 use crate::log::Sent;
 
 /// An open job that the script has started or named.
-struct Met {
+struct OpenJob {
     line: u64,
-    /// The stray lines that cannot have been its own.
+    /// The number of stray lines from before it started, or that it has admitted already.
     earlier_stray_lines: u64,
     bad_lines: u64,
 }
 
 pub(super) struct Player<'a, F> {
     intake: Visit<'a>,
-    open: HashMap<JobId, Met>,
+    open: HashMap<JobId, OpenJob>,
     /// The job of the last `job.start`.
     newest: Option<JobId>,
     /// The open job to which the script gave no id.
     nameless: Option<JobId>,
     /// Whether the job that the steps without an id are for could not be started.
-    lacks_nameless: bool,
+    nameless_start_failed: bool,
     /// Whether steps name their jobs, so that they may come in any order.
     is_interleaved: bool,
     /// Whether the jobs outlive the script, which is then one request of many.
-    is_part: bool,
+    jobs_stay_open: bool,
     /// The refused lines that could have been any open job's.
     stray_lines: u64,
     remarks: HashSet<Remark>,
@@ -48,9 +48,9 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
             open: HashMap::new(),
             newest: None,
             nameless: None,
-            lacks_nameless: false,
+            nameless_start_failed: false,
             is_interleaved: false,
-            is_part: false,
+            jobs_stay_open: false,
             stray_lines: 0,
             remarks: HashSet::new(),
             observe,
@@ -59,7 +59,7 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
     }
 
     pub(super) fn leaving_jobs_open(self) -> Self {
-        Self { is_part: true, ..self }
+        Self { jobs_stay_open: true, ..self }
     }
 
     pub(super) fn play(&mut self, Line { action, job, sent, mistyped, remarks }: Line) {
@@ -87,22 +87,22 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
     fn job_of(&mut self, named: Option<JobId>) -> Result<JobId, BadLine> {
         self.is_interleaved |= named.is_some();
         let unnamed = || match (self.is_interleaved, self.open.len()) {
-            _ if self.lacks_nameless => Err(BadLine::NoJob),
-            (false, _) if self.is_part => self.newest.clone().ok_or(BadLine::WhichJob),
+            _ if self.nameless_start_failed => Err(BadLine::NoJob),
+            (false, _) if self.jobs_stay_open => self.newest.clone().ok_or(BadLine::WhichJob),
             (false, _) => self.newest.clone().ok_or(BadLine::NoJob),
-            (true, 0 | 1) if !self.is_part => {
+            (true, 0 | 1) if !self.jobs_stay_open => {
                 self.open.keys().next().cloned().ok_or(BadLine::NoJob)
             }
-            // Its steps cannot name it, so those that name none are its own.
+            // A job that was started without an id gets the steps that name no job.
             (true, _) => self.nameless.clone().ok_or(BadLine::WhichJob),
         };
         named.map_or_else(unnamed, Ok)
     }
 
-    fn meet(&mut self, id: &JobId, earlier_stray_lines: u64) {
+    fn note_open(&mut self, id: &JobId, earlier_stray_lines: u64) {
         if !self.open.contains_key(id) {
             self.open
-                .insert(id.clone(), Met { line: self.line, earlier_stray_lines, bad_lines: 0 });
+                .insert(id.clone(), OpenJob { line: self.line, earlier_stray_lines, bad_lines: 0 });
         }
     }
 
@@ -114,13 +114,13 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
         mistyped: Option<BadLine>,
     ) {
         if let Some(unreachable) =
-            self.nameless.take_if(|_| named.is_none()).filter(|_| !self.is_part)
+            self.nameless.take_if(|_| named.is_none()).filter(|_| !self.jobs_stay_open)
         {
             self.close_unfinished(&unreachable);
         }
         // Even after a bad start, the steps that follow are not the earlier job's.
         self.newest = None;
-        self.lacks_nameless &= named.is_some() && self.is_interleaved;
+        self.nameless_start_failed &= named.is_some() && self.is_interleaved;
         match start.and_then(|start| self.intake.start(*start, sent)) {
             Ok((id, is_new)) => {
                 (self.observe)(ScriptEvent::Started(id.clone()));
@@ -128,7 +128,7 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
                     (self.observe)(ScriptEvent::LeftOut(self.line, Recorded::Disabled));
                 }
                 if is_new {
-                    self.meet(&id, self.stray_lines);
+                    self.note_open(&id, self.stray_lines);
                     mistyped.into_iter().for_each(|problem| self.refuse(Some(&id), problem));
                 } else {
                     (self.observe)(ScriptEvent::Again);
@@ -139,7 +139,7 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
             Err(problem) => {
                 // A second start of an open job may be another run, whose steps would mix with it.
                 named.iter().for_each(|id| self.intake.count_bad_lines(id, 1));
-                self.lacks_nameless |= named.is_none();
+                self.nameless_start_failed |= named.is_none();
                 (self.observe)(ScriptEvent::BadLine(self.line, problem));
             }
         }
@@ -152,7 +152,7 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
         sent: Sent,
         mistyped: Option<BadLine>,
     ) {
-        self.meet(id, 0);
+        self.note_open(id, 0);
         mistyped.into_iter().for_each(|problem| self.refuse(Some(id), problem));
         if matches!(step, Ok(Step::End(_))) {
             self.admit_bad_lines_of(id);
@@ -170,16 +170,18 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
         if !self.intake.is_open(id) {
             self.open.remove(id);
             self.nameless.take_if(|nameless| nameless == id);
-            // The rest of a script that is sent again is still to be recognised.
+            // If the steps have ids, the job stays the newest, so that the rest of a resent script
+            // is recognised.
             self.newest.take_if(|newest| newest == id && sent.step.is_none());
             self.is_interleaved &= !self.open.is_empty();
         }
     }
 
-    /// Without a job, the line could have been any open job's.
+    /// Counts and reports a refused line. If its job is not known, it counts against every open
+    /// job.
     fn refuse(&mut self, job: Option<&JobId>, problem: BadLine) {
         let count = job.map_or(Some(&mut self.stray_lines), |id| {
-            self.open.get_mut(id).map(|met| &mut met.bad_lines)
+            self.open.get_mut(id).map(|open| &mut open.bad_lines)
         });
         // A failure to write has been counted already, as a lost event.
         count
@@ -189,10 +191,10 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
     }
 
     fn admit_bad_lines_of(&mut self, id: &JobId) {
-        if let Some(met) = self.open.get_mut(id) {
+        if let Some(open) = self.open.get_mut(id) {
             let stray = self.stray_lines
-                - std::mem::replace(&mut met.earlier_stray_lines, self.stray_lines);
-            self.intake.count_bad_lines(id, stray + std::mem::take(&mut met.bad_lines));
+                - std::mem::replace(&mut open.earlier_stray_lines, self.stray_lines);
+            self.intake.count_bad_lines(id, stray + std::mem::take(&mut open.bad_lines));
         }
     }
 
@@ -216,7 +218,7 @@ impl<'a, F: FnMut(ScriptEvent)> Player<'a, F> {
 
     /// In the order in which they started.
     fn open_jobs(&self) -> Vec<JobId> {
-        let mut open = Vec::from_iter(self.open.iter().map(|(id, met)| (met.line, id.clone())));
+        let mut open = Vec::from_iter(self.open.iter().map(|(id, open)| (open.line, id.clone())));
         open.sort();
         open.into_iter().map(|(_, id)| id).collect()
     }

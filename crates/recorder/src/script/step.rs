@@ -19,7 +19,7 @@ use crate::{
     Payload, Permission, Sender, ToolCall, ToolOutcome, ToolResult,
 };
 
-/// A word of the sender's that is not known, redacted.
+/// A field's name or a decision that the recorder does not know. It has been redacted.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Remark {
     Field(String),
@@ -43,8 +43,8 @@ pub(super) struct StepReader<'a> {
     sender: &'a Sender,
     reads_files: bool,
     pub(super) fields: Fields<'a>,
-    /// The fields of `usage`.
-    nested: Option<Fields<'a>>,
+    /// The fields of a model turn's `usage`.
+    usage: Option<Fields<'a>>,
     remarks: Vec<Remark>,
 }
 
@@ -53,14 +53,14 @@ impl<'a> StepReader<'a> {
         Reader { drafter, sender, reads_files }: Reader<'a>,
         fields: Fields<'a>,
     ) -> Self {
-        Self { drafter, sender, reads_files, fields, nested: None, remarks: Vec::new() }
+        Self { drafter, sender, reads_files, fields, usage: None, remarks: Vec::new() }
     }
 
     /// The first optional field of a wrong type, and the words that are not known.
     pub(super) fn flaws(mut self) -> (Option<BadLine>, Vec<Remark>) {
-        let unasked = self.nested.iter().chain([&self.fields]).flat_map(Fields::unasked);
+        let unasked = self.usage.iter().chain([&self.fields]).flat_map(Fields::unasked);
         self.remarks.extend(unasked.map(|name| Remark::Field(self.drafter.label(&name).text)));
-        (self.fields.mistyped.or(self.nested.and_then(|usage| usage.mistyped)), self.remarks)
+        (self.fields.mistyped.or(self.usage.and_then(|usage| usage.mistyped)), self.remarks)
     }
 
     pub(super) fn step(&mut self, type_name: &str) -> Result<Step, BadLine> {
@@ -166,8 +166,8 @@ impl<'a> StepReader<'a> {
         let [text, reasoning, prompt, provider, model, profile_id, stop_reason, error] =
             texts.each_ref().map(Option::as_deref);
         let object = |usage: Value<'a>| (usage.kind() == Kind::Object).then(|| Fields::of(usage));
-        self.nested = self.fields.optional_as("usage", "an object", object);
-        let usage = self.nested.as_mut().map(|usage| Usage::from_fn(|name| usage.count(name)));
+        self.usage = self.fields.optional_as("usage", "an object", object);
+        let usage = self.usage.as_mut().map(|usage| Usage::from_fn(|name| usage.count(name)));
         let (text, reasoning) = (text.unwrap_or_default(), reasoning.unwrap_or_default());
         self.drafter.model_turn(&ModelTurn {
             text,

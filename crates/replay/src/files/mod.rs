@@ -1,4 +1,4 @@
-//! Which files a job changed: by what was observed, and else by its calls.
+//! Which files a job changed. Readings of a file decide that, and without them its calls do.
 
 mod names;
 
@@ -22,8 +22,9 @@ pub(crate) struct Files {
     names: HashMap<String, Text>,
     /// The paths that were last seen to lead to another file, and that file's name.
     links: HashMap<String, Text>,
-    /// The files that have come to count as changed, or ceased to, since this was last emptied.
-    pub(crate) news: Vec<(Text, bool)>,
+    /// The files that have switched to changed (true) or back (false) since the summary last took
+    /// these.
+    pub(crate) flipped: Vec<(Text, bool)>,
     /// The files of which it is not known whether they changed.
     in_doubt: usize,
     /// The calls that could have changed files which they do not name.
@@ -44,7 +45,7 @@ pub(crate) struct OpenCall {
     seen: BTreeSet<Text>,
     /// The files that were snapshotted while it was open, each with whether it was the only call.
     watched: BTreeMap<Text, bool>,
-    /// The start of its command or address, to know a permission's target by.
+    /// The start of its command or URL, which is compared with a permission's target.
     subject: Option<String>,
     edits_open_file: bool,
     is_denied: bool,
@@ -78,8 +79,8 @@ impl Files {
         self.in_doubt += usize::from(after == FileStatus::Unknown);
         self.in_doubt -= usize::from(before == FileStatus::Unknown);
         if before.is_changed() != after.is_changed() {
-            file.turns.push(self.step);
-            self.news.push((name.clone(), after.is_changed()));
+            file.flips.push(self.step);
+            self.flipped.push((name.clone(), after.is_changed()));
         }
     }
 
@@ -100,7 +101,8 @@ impl Files {
         self.open.insert(number, call);
     }
 
-    /// Adds an open call to the doubts, or takes it out. A denied call raises none.
+    /// An open call may be changing files. This adds it to the counts that say so, or takes it out
+    /// of them. A denied call is not counted.
     fn count(&mut self, call: &OpenCall, is_open: bool) {
         let moved = |count: usize| if is_open { count + 1 } else { count.saturating_sub(1) };
         if call.reaches_far() {
@@ -147,7 +149,8 @@ impl Files {
             call.edits.insert(self.name(&path));
         }
         let may_have_run = !failed || (call.reach == Reach::Anything && !call.is_denied);
-        // A snapshot names the files that the arguments do not, and those carry the doubt.
+        // If a snapshot was taken for the call, it has named the files that the arguments leave
+        // out.
         let is_unnamed = call.reach == Reach::Unnamed && !call.watched.values().any(|own| *own);
         let reaches_far = is_unnamed || call.reach == Reach::Anything;
         self.far_reaching += usize::from(reaches_far && may_have_run);

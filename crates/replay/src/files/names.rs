@@ -78,7 +78,7 @@ impl Files {
     }
 }
 
-/// What is the same for every spelling of a plain path.
+/// The key by which a path is looked up. Windows ignores letter case.
 fn key(place: &str) -> String {
     if is_windows_path(place) { place.to_lowercase() } else { place.to_owned() }
 }
