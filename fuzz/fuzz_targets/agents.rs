@@ -17,9 +17,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         }
         let steps =
             transcript.steps().iter().cloned().chain(of_hooks.into_iter().map(Step::of_hook));
-        let lines =
-            steps.filter_map(|step| Some(step.fields(None, |_| None)?.at(step.at.as_deref())));
-        let ending = Ending::of(transcript.steps().iter()).map(|ending| ending.fields());
+        let lines = steps.filter_map(|step| step.fields(None, |_| None));
+        let ending = Ending::of(transcript.steps()).map(|ending| ending.fields());
         for line in lines.chain(ending).map(|fields| fields.line()) {
             assert_eq!(line.lines().count(), 1);
             Document::parse(&line).unwrap();

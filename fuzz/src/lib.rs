@@ -37,10 +37,11 @@ pub fn records_soundly(record: impl FnOnce(Recorder)) {
 /// Holds a sound job against a policy. No word of the outcome may control a terminal.
 pub fn judge(policy: &Policy, job: Source<'_>) {
     let (mut account, mut judge) = (Account::default(), Judge::new(policy));
-    Verifier::default().verify_with(job, |event| {
+    let verdict = Verifier::default().verify_with(job, |event| {
         account.observe(event);
         judge.observe(event, &account);
     });
+    assert!(verdict.passed(), "{verdict}");
     let mut compliance = Compliance::new(policy);
     compliance.add("job", judge.finish(&account));
     let findings = compliance.findings().map(ToString::to_string);
