@@ -5,7 +5,7 @@ mod search;
 
 use std::fs;
 
-use evidence_index::{Filter, ListedJob, list};
+use evidence_index::{Entry, Filter, IndexError, ListedJob, list, list_entries};
 use evidence_recorder::{JobStart, Recorder, ScriptEvent, Settings, Store, Timestamp};
 
 struct Home {
@@ -186,4 +186,28 @@ fn a_limit_gives_the_start_of_the_whole_list_when_jobs_start_together() {
         );
     }
     assert_eq!(home.ids(&Filter { limit: Some(3), ..Filter::default() })[0], "a b c");
+}
+
+#[test]
+fn two_common_filters_give_just_the_jobs_that_pass_both() {
+    let home = Home::new();
+    home.record("job", 0, "");
+    let first = Entry::of_stored(&home.store.job("job".parse().unwrap()));
+    let entries = (0..5000).map(|number| {
+        let mut entry = first.clone();
+        entry.listed.job_id = format!("job-{number}").parse().unwrap();
+        entry.listed.agent = Some(if number < 2502 { "early" } else { "late" }.into());
+        entry.listed.status = if number < 2500 { "succeeded" } else { "failed" }.into();
+        entry
+    });
+    let found = |agent: &str, status: &str| {
+        let filter =
+            Filter { agent: Some(agent.into()), status: Some(status.into()), ..Filter::default() };
+        let no_text = |_: &str, _: &_| Ok::<_, IndexError>(Default::default());
+        let listing = list_entries(entries.clone(), &filter, home.store.now(), 1, no_text).unwrap();
+        Vec::from_iter(listing.jobs.iter().map(|job| job.job_id.to_string()))
+    };
+    assert_eq!(found("early", "failed"), ["job-2500", "job-2501"]);
+    assert_eq!(found("late", "succeeded"), [""; 0]);
+    assert_eq!(found("late", "failed").len(), 2498);
 }
