@@ -6,6 +6,10 @@ use wide::u8x16;
 
 const LANES: usize = 16;
 const BLOCK: usize = 2 * LANES;
+/// The bytes that one word of bits can describe.
+pub(crate) const STRETCH: usize = 2 * BLOCK;
+/// Room to copy a whole stretch from anywhere in the first.
+pub(crate) const WINDOW: usize = 2 * STRETCH;
 
 fn is_special(byte: &u8) -> bool {
     matches!(byte, b'"' | b'\\' | ..0x20)
@@ -40,20 +44,30 @@ pub(crate) fn find_special(bytes: &[u8], mut from: usize) -> Option<usize> {
     bytes[from..].iter().position(is_special).map(|offset| from + offset)
 }
 
-/// Like [`find_special`], but it may pass over `\n` and `\t`, which are most of all escapes.
+/// Like [`find_special`], but it may pass over `\n`, `\t`, `\r` and `\"`, which are nearly all escapes.
+/// It stops at an escaped backslash, so each backslash that it passes does start an escape.
 #[inline]
 pub(crate) fn find_unusual(bytes: &[u8], mut from: usize) -> Option<usize> {
+    let is_usual = |it| equal(it, b'n') | equal(it, b't') | equal(it, b'r') | equal(it, b'"');
+    // 1 if the first byte is the letter of an escape that began in the block before.
+    let mut carried = 0;
     while let Some(block) = bytes.get(from..)?.first_chunk()
         && let Some(following) = bytes[from + 1..].first_chunk()
     {
-        let usual = mask(block, |lanes| equal(lanes, b'\\'))
-            & mask(following, |lanes| equal(lanes, b'n') | equal(lanes, b't'));
-        match mask(block, special) & !usual {
-            0 => from += BLOCK,
+        let usual = mask(block, |lanes| equal(lanes, b'\\')) & mask(following, is_usual);
+        match mask(block, special) & !(usual | usual << 1 | carried) {
+            0 => (from, carried) = (from + BLOCK, usual >> (BLOCK - 1)),
             found => return Some(from + found.trailing_zeros() as usize),
         }
     }
-    find_special(bytes, from)
+    find_special(bytes, from + carried as usize)
+}
+
+/// A bit for each backslash in the window's first stretch.
+#[inline]
+pub(crate) fn backslashes(window: &[u8; WINDOW]) -> u64 {
+    let blocks = window[..STRETCH].as_chunks().0.iter().rev();
+    blocks.fold(0, |bits, block| bits << BLOCK | u64::from(mask(block, |it| equal(it, b'\\'))))
 }
 
 /// Copies `text` up to its first special byte, and gives the rest.

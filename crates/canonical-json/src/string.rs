@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use crate::scan::{copy_to_special, find_special};
+use crate::scan::{STRETCH, WINDOW, backslashes, copy_to_special, find_special};
 
 // These are tables because a branch on the kind of escape is hard to predict. A zero means that
 // there is no such escape.
@@ -102,18 +102,51 @@ pub(crate) fn has_lone_surrogate(contents: &str) -> bool {
 }
 
 /// The text that the contents stand for, with U+FFFD for each lone surrogate.
+///
+/// Tool output has an escape about every ten bytes, so all those of a stretch are found at once.
 pub(crate) fn unescape(contents: &str) -> String {
-    let mut text = String::with_capacity(contents.len());
-    let mut rest = copy_to_special(contents, &mut text);
-    while let Some((piece, length)) = escape(rest) {
-        text.push(if let Piece::Escaped(character) = piece {
-            character
-        } else {
-            char::REPLACEMENT_CHARACTER
-        });
-        rest = copy_to_special(&rest[length..], &mut text);
+    let mut text = vec![0; contents.len() + WINDOW];
+    let (mut read, mut written) = (0, 0);
+    while let Some(rest @ [_, ..]) = contents.as_bytes().get(read..) {
+        let mut last;
+        let window = match rest.first_chunk() {
+            Some(window) => window,
+            None => {
+                last = [0; WINDOW];
+                last[..rest.len()].copy_from_slice(rest);
+                &last
+            }
+        };
+        let (mut escapes, mut from) = (backslashes(window), 0);
+        while from < STRETCH {
+            // Copying a whole stretch and keeping a part is quicker than a copy of varying length.
+            let out = &mut text[written..][..WINDOW];
+            out[..STRETCH].copy_from_slice(&window[from..][..STRETCH]);
+            let at = escapes.trailing_zeros() as usize;
+            written += at - from;
+            from = at;
+            if escapes == 0 {
+                break;
+            } else if window[at + 1] == b'u' {
+                let (character, length) = match unicode_escape(&contents[read + at..]) {
+                    Some((Piece::Escaped(character), length)) => (character, length),
+                    _ => (char::REPLACEMENT_CHARACTER, 6),
+                };
+                written += character.encode_utf8(&mut text[written..]).len();
+                from += length;
+                escapes &= !(((1 << length) - 1) << at);
+            } else {
+                text[written] = MEANING_OF_LETTER[usize::from(window[at + 1])];
+                (written, from) = (written + 1, at + 2);
+                escapes &= !(0b11 << at);
+            }
+        }
+        read += from;
     }
-    text
+    // What was read past the end is padding.
+    text.truncate(written - (read - contents.len()));
+    // Only whole escapes were replaced, so this is UTF-8 as the contents were.
+    String::from_utf8(text).unwrap_or_default()
 }
 
 /// Writes contents again, with only the escapes that JavaScript uses.

@@ -121,7 +121,7 @@ proptest! {
     }
 
     #[test]
-    fn long_strings_are_judged_as_serde_json_judges_them(contents in r#"(\\[nt\\"/]|[nt]|[a-zé]{0,40}){0,9}[\\"\n]?[a-z]{0,70}"#) {
+    fn long_strings_are_judged_as_serde_json_judges_them(contents in r#"(\\[ntr\\"/]|\\u00[0-9a-f]{2}|\\ud83d\\ude00|[ntru]|[a-zé]{0,40}){0,60}[\\"\n]?[a-z]{0,70}"#) {
         let text = format!("\"{contents}\"");
         let ours = Document::parse(text.as_str()).ok().and_then(|json| json.root().as_str().map(String::from));
         prop_assert_eq!(ours, serde_json::from_str::<String>(&text).ok());
