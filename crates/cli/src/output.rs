@@ -4,6 +4,7 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstream::ColorChoice;
 use anstyle::{AnsiColor, Style};
@@ -20,12 +21,13 @@ pub(crate) const CAUTION: Style = AnsiColor::Yellow.on_default().bold();
 /// A longer cell pushes its own row aside, so that one huge text does not pad every row.
 const WIDEST_COLUMN: usize = 200;
 
+static HAS_READER: AtomicBool = AtomicBool::new(true);
+
 /// Prints to standard output, with a newline.
 pub(crate) fn line(text: impl Display) -> Result<()> {
     let (stdout, text) = (anstream::stdout(), format!("{text}\n"));
     match stdout.current_choice() {
-        // The stream would strip the colours too, but with a system call for each stretch between
-        // two.
+        // The stream would strip colours too, but with a system call for each uncoloured stretch.
         ColorChoice::Never => exact(&anstream::adapter::strip_str(&text).to_string()),
         _ => write(stdout, &text),
     }
@@ -43,11 +45,19 @@ pub(crate) fn json(value: &impl Serialize) -> Result<()> {
 
 /// A closed pipe is no error, and must not stop a command: a recording has to go on, and a FAIL
 /// has to reach the exit code.
-fn write(mut stream: impl Write, text: &str) -> Result<()> {
-    match stream.write_all(text.as_bytes()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
+fn write(mut stdout: impl Write, text: &str) -> Result<()> {
+    match stdout.write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => {
+            HAS_READER.store(false, Ordering::Relaxed)
+        }
+        written => written?,
     }
+    Ok(())
+}
+
+/// Whether standard output is still being read. A command that only prints can stop if it is not.
+pub(crate) fn has_reader() -> bool {
+    HAS_READER.load(Ordering::Relaxed)
 }
 
 pub(crate) fn error(message: impl Display) {
@@ -61,7 +71,7 @@ pub(crate) fn warn(message: impl Display) {
 /// Prints to standard error, where standard output is another program's.
 pub(crate) fn aside(text: &str) {
     // There is nowhere left to report a broken standard error.
-    let _ = write(anstream::stderr(), &format!("{text}\n"));
+    let _ = anstream::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
 fn diagnose(style: Style, label: &str, message: impl Display) {

@@ -57,7 +57,8 @@ impl Args {
             Some(Err(error)) if job.is_sound() => return Err(usage_error(&error.to_string())),
             Some(Err(error)) => return Err(error.into()),
             None if self.all || (context.json && nothing_is_piped_in()?) => {
-                (0..=job.replay().total()).try_for_each(|step| stepper.print(step))?;
+                let mut steps = (0..=job.replay().total()).take_while(|_| output::has_reader());
+                steps.try_for_each(|step| stepper.print(step))?;
             }
             None => stepper.follow_commands()?,
         }
@@ -73,7 +74,7 @@ fn print_events(job: &Inspection) -> Result<Outcome> {
     if !job.verdict().passed() || job.verdict().completeness() != Completeness::Complete {
         output::warn(job.verdict());
     }
-    for step in 1..=job.replay().total() {
+    for step in (1..=job.replay().total()).take_while(|_| output::has_reader()) {
         let event = job.replay().read(step, |event| event.line.compact());
         output::exact(&(event.with_context(|| format!("cannot read step {step} back"))? + "\n"))?;
     }
@@ -96,7 +97,7 @@ impl Stepper<'_> {
             output::line(KEYS)?;
             self.print(step)?;
         }
-        for line in io::stdin().lock().split(b'\n') {
+        for line in io::stdin().lock().split(b'\n').take_while(|_| output::has_reader()) {
             let line = String::from_utf8_lossy(&line?).to_lowercase();
             let command = line.trim_start_matches('\u{feff}').trim();
             if matches!(command, "q" | "quit" | "exit") {

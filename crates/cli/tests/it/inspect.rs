@@ -1,5 +1,8 @@
 //! `show`, `replay`, `view` and `tui`.
 
+use std::io::{ErrorKind, Write};
+use std::process::Stdio;
+
 use serde_json::Value;
 
 use crate::sandbox::{Run, Sandbox, testdata};
@@ -161,6 +164,20 @@ fn view_harms_no_evidence() {
     view("new/page.html").exits(0);
     view("new/page.html").exits(0);
     sandbox.run(&["evidence", "verify", "demo.zip", "demo"]).exits(0);
+}
+
+#[test]
+fn the_stepper_stops_once_nobody_reads_its_output() {
+    let sandbox = recorded();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = sandbox.command(&["evidence", "replay", "demo"]);
+    let mut stepper = command.stdin(Stdio::piped()).stdout(writer).spawn().unwrap();
+    // This is far more than a pipe holds.
+    let commands = format!("{:<1000}\n", "next").repeat(5000);
+    let sent = stepper.stdin.take().unwrap().write_all(commands.as_bytes());
+    assert!(stepper.wait().unwrap().success());
+    assert_eq!(sent.unwrap_err().kind(), ErrorKind::BrokenPipe);
 }
 
 #[test]
