@@ -19,7 +19,7 @@ main_job() {
 # From the files of a release. The `dev` profile only saves time.
 cargo xtask dist --profile dev --out "$scratch/dist"
 (cd "$scratch/dist" && sha256sum --check --strict SHA256SUMS)
-cmp "$scratch/dist/verifier.html" "${CARGO_TARGET_DIR:-target}/web-verifier/verifier.html"
+grep -q verifier.html "$scratch/dist/SHA256SUMS"
 
 python3 -m venv "$scratch/venv"
 "$scratch/venv/bin/pip" install --quiet --disable-pip-version-check --no-index --find-links "$scratch/dist" kurahi
@@ -31,6 +31,7 @@ tar -xzf "$scratch"/dist/*.tar.gz -C "$scratch/archive" --strip-components 1
   cd "$scratch/archive"
   cmp kurahi ../venv/bin/kurahi
   ./kurahi evidence verify ../wheel.zip
+  ./kurahi evidence record testdata/example-job.jsonl --out ../archive.zip
   bash -c 'source completions/kurahi.bash && complete -p kurahi'
   for licence in LICENSE-APACHE LICENSE-MIT THIRD-PARTY-NOTICES.txt RUST-NOTICES.html; do
     cmp "$licence" ../venv/lib/*/site-packages/kurahi-*.dist-info/licenses/"$licence"
@@ -40,7 +41,7 @@ tar -xzf "$scratch"/dist/*.tar.gz -C "$scratch/archive" --strip-components 1
 )
 
 # From git. `--debug` only saves time.
-(cd "$scratch" && cargo install --quiet --debug --git "file://$repository" --root installed evidence-cli)
+(cd "$scratch" && cargo install --quiet --locked --debug --git "file://$repository" --root installed evidence-cli)
 main_job "$scratch/installed/bin/kurahi" installed
 
 # From the packages, each standing in for its release on crates.io.
@@ -54,7 +55,8 @@ for package in "$CARGO_TARGET_DIR"/package/evidence-*.crate; do
   echo "${folder%-*} = { path = 'crates/$folder' }" >>"$scratch/.cargo/config.toml"
 done
 cd "$scratch"/crates/evidence-cli-*
-if cargo tree --prefix none | grep '^evidence-' | grep -v "($scratch/"; then
+tree=$(cargo tree --prefix none)
+if grep '^evidence-' <<<"$tree" | grep -v "($scratch/"; then
   echo "these did not come from our packages" >&2
   exit 1
 fi

@@ -22,7 +22,8 @@ pub(crate) fn kurahi(profile: &str) -> Result<PathBuf> {
     let shell = shell()?;
     let format = "--message-format=json-render-diagnostics";
     let messages =
-        cmd!(shell, "cargo build -q -p evidence-cli --profile {profile} {format}").read()?;
+        cmd!(shell, "cargo build -q --locked -p evidence-cli --profile {profile} {format}")
+            .read()?;
     let executable = |line| {
         Some(serde_json::from_str::<serde_json::Value>(line).ok()?["executable"].as_str()?.into())
     };

@@ -25,8 +25,8 @@ pub enum ExportError {
     /// The job's record holds a secret, which no export can take out.
     #[error(
         "job {job} holds a secret in {leaks}, and a signed log cannot be edited; revoke the secret, and then let the \
-         job go as it is with `export --include-secrets` or `archive --despite-secret {job}`; if it is no secret, \
-         narrow the pattern in `redactPatterns`"
+         job go as it is with `export {job} --include-secrets`, or in a pack or an archive with \
+         `--despite-secret {job}`; if it is no secret, narrow the pattern in `redactPatterns`"
     )]
     HoldsSecret {
         /// The job.

@@ -19,6 +19,18 @@ use crate::{web_verifier, workspace};
 const NAME: &str = "kurahi";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
+/// The manual, and the files that its examples use.
+const MANUAL: &[&str] = &[
+    "README.md",
+    "CHANGELOG.md",
+    "docs",
+    "testdata/example-job.jsonl",
+    "testdata/example-week.jsonl",
+    "testdata/example-workspace",
+    "testdata/conformance/fail/event-edited.zip",
+    "testdata/conformance/pass/honest.zip",
+];
+
 /// Each shell, and the name under which it looks for a completion script.
 const COMPLETIONS: [(&str, &str); 5] = [
     ("bash", "kurahi.bash"),
@@ -50,7 +62,7 @@ impl Args {
         let binary = File { mode: 0o755, ..File::read(format!("{NAME}{EXE_SUFFIX}"), &path)? };
         let licences =
             [in_repository(&["LICENSE-APACHE", "LICENSE-MIT"])?, notices.clone()].concat();
-        let manual = in_repository(&["README.md", "CHANGELOG.md", "docs"])?;
+        let manual = in_repository(MANUAL)?;
 
         let archive = archive(
             &[vec![binary.clone()], completions(&path)?, licences.clone(), manual].concat(),

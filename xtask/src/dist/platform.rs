@@ -45,10 +45,15 @@ fn minor_of(version: &str) -> Result<Option<u32>> {
     minor.map(Some).with_context(|| format!("the binary needs {version}, whose age is not known"))
 }
 
-/// The version that rustc builds for, such as `11_0`.
+/// The version that rustc builds for, such as `11_0`. From 11 on, pip knows only whole versions,
+/// so a minor one is rounded up.
 fn oldest_macos() -> Result<String> {
     let shell = workspace::shell()?;
     let setting = cmd!(shell, "rustc --print deployment-target").read()?;
     let (_, version) = setting.split_once('=').context("rustc named no macOS version")?;
-    Ok(version.replace('.', "_"))
+    let (major, minor) = version.split_once('.').unwrap_or((version, "0"));
+    Ok(match major.parse::<u32>()? {
+        major @ 11.. => format!("{}_0", major + u32::from(minor != "0")),
+        major => format!("{major}_{minor}"),
+    })
 }

@@ -15,7 +15,8 @@ pub(crate) struct Filters {
     /// Only jobs of this session. Give its key in any letter case, or a glob
     #[arg(long, value_name = "KEY")]
     session: Option<String>,
-    /// Only jobs with this status, such as succeeded, failed, running, interrupted or damaged
+    /// Only jobs with this status, such as succeeded, failed, running or damaged. A job whose
+    /// recorder died is `interrupted` until it is sealed, and `failed` from then on
     #[arg(long)]
     status: Option<String>,
     /// Only jobs that were active at or after this time. Give an age such as 7d or 12h, a day in

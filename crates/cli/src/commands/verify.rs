@@ -60,6 +60,7 @@ impl Args {
             false => (verifier.verify(source), Reading::default()),
         };
         let mut printer = Printer::new(context, self.targets.len());
+        printer.prints_checkpoint = self.save_checkpoint.is_none();
         let survey =
             walk(context, &verifier, &self.targets, &read, &mut |seen| printer.show(seen))?;
         let unsaved = match (&self.save_checkpoint, &printer.checkpoint) {
@@ -116,6 +117,7 @@ struct Printer<'a> {
     noun: &'static str,
     absent_snapshots: u64,
     checkpoint: Option<SignedCheckpoint>,
+    prints_checkpoint: bool,
     /// The verdict on the only target, which is held back to be the last line.
     conclusion: Option<Conclusion>,
 }
@@ -130,6 +132,7 @@ impl<'a> Printer<'a> {
             noun,
             absent_snapshots: 0,
             checkpoint: None,
+            prints_checkpoint: true,
             conclusion: None,
         }
     }
@@ -181,7 +184,7 @@ impl<'a> Printer<'a> {
             .iter()
             .map(|it| format!("NOT CHECKED {}", printable(&it.to_string())));
         let failed = problems.iter().map(|text| format!("{BAD}FAIL{BAD:#} {}", printable(text)));
-        let checkpoint = checkpoint.map(|text| {
+        let checkpoint = checkpoint.filter(|_| self.prints_checkpoint).map(|text| {
             let lines = Vec::from_iter(text.lines().map(printable)).join("\n");
             format!("The checkpoint to keep for the next pack, which --save-checkpoint FILE writes:\n\n{lines}\n")
         });

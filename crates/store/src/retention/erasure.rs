@@ -11,8 +11,8 @@ use evidence_bundle_format::audit::{
 };
 use serde::Serialize;
 
-use super::OtherCopy;
 use super::removal::remove;
+use super::{GOVERNANCE_PREFIX, OtherCopy};
 use crate::job::Mark;
 use crate::locks::OPERATOR_PATIENCE;
 use crate::{Store, StoreError, StoredJob, disk};
@@ -51,9 +51,12 @@ pub enum EraseRefusal {
     /// A name is only the start of this job's id.
     #[display("an erasure cannot be undone, so give the whole id, which may be {_0}")]
     PartOfId(JobId),
-    /// This job must be kept.
-    #[display("job {_0} is under a legal hold, which `release` lifts, or is named gov-…")]
+    /// This job is under a legal hold.
+    #[display("job {_0} is under a legal hold, which `release` lifts")]
     Held(JobId),
+    /// This job's name marks it as a record of governance.
+    #[display("job {_0} is always kept, because its id starts with {GOVERNANCE_PREFIX}")]
+    Governance(JobId),
     /// This job has not ended.
     #[display("job {_0} has not ended; wait for it, or run `seal` if its recorder has died")]
     Unfinished(JobId),
@@ -181,7 +184,7 @@ impl StoredJob {
     fn refusal(&self, options: &Erase) -> Option<EraseRefusal> {
         let (id, exists) = (self.id().clone(), self.exists());
         if self.is_kept() {
-            Some(EraseRefusal::Held(id))
+            Some(if self.is_held() { EraseRefusal::Held(id) } else { EraseRefusal::Governance(id) })
         } else if exists && (self.is_open() || !self.is_finished()) {
             Some(EraseRefusal::Unfinished(id))
         } else {
