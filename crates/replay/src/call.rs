@@ -33,8 +33,9 @@ pub struct Call {
     /// Whether its command cannot be read whole.
     pub is_obscured: bool,
     pub(crate) args_digest: Option<Digest>,
-    /// The files that it edits (true), or that were only read for it.
-    pub(crate) files: BTreeMap<Text, bool>,
+    /// The files that it edits (true), or that were only read for it, sorted. A map would take
+    /// room for a dozen in every call.
+    pub(crate) files: Box<[(Text, bool)]>,
     /// The step of its result, if that is surely its own.
     pub result_step: Option<usize>,
     /// The step from which it no longer counts as open.
@@ -86,7 +87,7 @@ impl Call {
             reach: Reach::default(),
             is_obscured: call.is_obscured(),
             args_digest: call.args().digest(),
-            files: BTreeMap::new(),
+            files: Box::default(),
             result_step: None,
             closed_at: None,
         }

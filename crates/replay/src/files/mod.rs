@@ -56,8 +56,10 @@ impl OpenCall {
     pub(crate) fn describe(&self, call: &mut Call) {
         call.reach = self.reach;
         let watched = self.watched.keys().filter(|_| self.reach != Reach::ReadOnly);
-        watched.for_each(|name| _ = call.files.entry(name.clone()).or_insert(false));
-        call.files.extend(self.edits.iter().chain(&self.seen).map(|name| (name.clone(), true)));
+        let mut files = BTreeMap::from_iter(std::mem::take(&mut call.files));
+        watched.for_each(|name| _ = files.entry(name.clone()).or_insert(false));
+        files.extend(self.edits.iter().chain(&self.seen).map(|name| (name.clone(), true)));
+        call.files = files.into_iter().collect();
     }
 
     fn reaches_far(&self) -> bool {
