@@ -56,6 +56,9 @@ const seesStep = (page, step) =>
     `step-${step}`,
   );
 
+/** The server sends a step open, so it can be seen before the script that hears keys has focused it. */
+const hearsKeysAt = (page, step) => Promise.all([seesStep(page, step), page.waitForSelector(`#step-${step}:focus`)]);
+
 /** Starts a server for one test, and gives its URL. */
 async function during(context, starting) {
   const server = await starting;
@@ -176,7 +179,7 @@ inEachBrowser((browser) => {
 
   test("arrows move among the steps, and one Tab leaves them", async (context) => {
     const page = await signedIn(context, `${site.url}/evidence/long?step=2#step-2`);
-    await seesStep(page, 2);
+    await hearsKeysAt(page, 2);
     await press(page, "Home", "ArrowDown", "Enter", "ArrowDown", "j", "Enter");
     assert.deepEqual(await textsOf(page, "details[open] h3 a"), ["Step 6", "Step 7"]);
     await press(page, "ArrowUp", "Tab");
@@ -187,7 +190,7 @@ inEachBrowser((browser) => {
 
   test("a keyboard reaches a step whose details did not fit on its page", async (context) => {
     const page = await signedIn(context, `${site.url}/evidence/wordy?step=2#step-2`);
-    await seesStep(page, 2);
+    await hearsKeysAt(page, 2);
     await press(page, "End", "Enter", "Tab");
     assert.equal(await textOf(page, ":focus"), "Show step 398 in full");
     await submit(page);
