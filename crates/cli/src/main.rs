@@ -14,6 +14,7 @@ mod output;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::error::ErrorKind;
 
 use crate::commands::{Cli, help};
 use crate::context::Outcome;
@@ -22,6 +23,7 @@ fn main() -> ExitCode {
     let Cli { context, command } = match Cli::try_parse() {
         // To an agent, a hook's exit code 2 means that its call is forbidden.
         Err(error) if error.use_stderr() && is_run_by_agent() => return ExitCode::SUCCESS,
+        Err(error) if error.kind() == ErrorKind::DisplayVersion => error.exit(),
         // Help is an error too. It is laid out only now, so that a hook never waits for that.
         Err(error) => help::command().try_get_matches().err().unwrap_or(error).exit(),
         Ok(parsed) => parsed,

@@ -96,7 +96,7 @@ pub(super) fn rooted(files: Files) -> Result<(Files, Vec<String>), Finding> {
     let Some(root) = root.map(str::to_owned) else {
         if files.keys().any(|name| pack_of(name).is_some()) {
             return Err(Defect::SeveralBundles
-                .because("it is a pack, which only `verify` and `report` take whole"));
+                .because("it is a pack: give it whole to `verify` or `report`, or unzip it"));
         }
         let zip = files.keys().find(|name| name.ends_with(".zip"));
         let hint = |zip| Defect::NoManifest.because(format_args!("perhaps the bundle is {zip}"));
