@@ -27,7 +27,8 @@ const OPTIONS = {
   firefox: () => ({
     browser: "firefox",
     executablePath: process.env.FIREFOX ?? onPath("firefox-esr firefox"),
-    extraPrefsFirefox: { "network.dns.disabled": true },
+    // The panel that opens after a download would take the keys that later tests press.
+    extraPrefsFirefox: { "network.dns.disabled": true, "browser.download.alwaysOpenPanel": false },
   }),
 };
 
